@@ -1,0 +1,153 @@
+//! The user's settings, applied to one folder.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+use crate::rules::{Access, Rules, resolve};
+use crate::{Confinement, places};
+
+/// The `[sandbox]` table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub enabled: bool,
+    pub network: bool,
+    /// More writable paths.
+    pub write: Vec<PathBuf>,
+    /// Hidden paths to allow.
+    pub read: Vec<PathBuf>,
+    /// Withheld variables to pass on.
+    pub env: Vec<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { enabled: true, network: true, write: Vec::new(), read: Vec::new(), env: Vec::new() }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Denied {
+    #[error("The sandbox hides {0}. The user can allow it with `sandbox.read` in config.toml.")]
+    Read(PathBuf),
+    #[error("The sandbox does not allow writing {0}. The user can allow it with `sandbox.write` in config.toml.")]
+    Write(PathBuf),
+    #[error("The sandbox hides {0}: it belongs to a running process. Only `sandbox.enabled = false` allows it.")]
+    Process(PathBuf),
+    #[error("{0} leads through a loop of symbolic links.")]
+    Loop(PathBuf),
+}
+
+/// What work in one folder may touch. Making one does no I/O; the first check does, so keep it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Policy {
+    settings: Settings,
+    baton_home: PathBuf,
+    folder: PathBuf,
+    /// The variables that say where things are, so that another process reads this policy in the same way.
+    variables: BTreeMap<String, PathBuf>,
+    #[serde(skip)]
+    rules: OnceLock<Arc<Rules>>,
+}
+
+impl PartialEq for Policy {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.settings, &self.baton_home, &self.folder, &self.variables)
+            == (&other.settings, &other.baton_home, &other.folder, &other.variables)
+    }
+}
+
+impl Policy {
+    /// `folder` is the workspace, or an isolated checkout inside Baton's home. Give its real path: a symbolic link
+    /// that a command could have made grants nothing.
+    pub fn new(settings: &Settings, baton_home: &Path, folder: &Path) -> Self {
+        Self::in_environment(settings, baton_home, folder, |name| std::env::var_os(name))
+    }
+
+    /// As [`Self::new`], with `HOME`, `TMPDIR` and the like taken from `lookup`.
+    pub fn in_environment(
+        settings: &Settings,
+        baton_home: &Path,
+        folder: &Path,
+        lookup: impl Fn(&str) -> Option<OsString>,
+    ) -> Self {
+        let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.into());
+        let variables = places::variables()
+            .filter_map(|name| Some((name.into(), lookup(name).filter(|value| !value.is_empty())?.into())))
+            .collect();
+        let (baton_home, folder) = (absolute(baton_home), absolute(folder));
+        Self { settings: settings.clone(), baton_home, folder, variables, rules: OnceLock::new() }
+    }
+
+    #[must_use]
+    pub fn with_writable(mut self, path: impl AsRef<Path>) -> Self {
+        self.settings.write.push(path.as_ref().into());
+        Self { rules: OnceLock::new(), ..self }
+    }
+
+    #[must_use]
+    pub fn with_readable(mut self, path: impl AsRef<Path>) -> Self {
+        self.settings.read.push(path.as_ref().into());
+        Self { rules: OnceLock::new(), ..self }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The real path to read, for a path relative to the folder.
+    pub fn check_read(&self, path: &Path) -> Result<PathBuf, Denied> {
+        self.check(path, Access::Read, Denied::Read)
+    }
+
+    /// The real path to write, which need not exist yet.
+    pub fn check_write(&self, path: &Path) -> Result<PathBuf, Denied> {
+        self.check(path, Access::Write, Denied::Write)
+    }
+
+    /// Makes `command` run confined. Call it after giving the arguments, and before setting standard streams or
+    /// clearing the environment: on macOS it replaces the command with one that wraps it.
+    pub fn confine(&self, command: &mut Command) -> io::Result<()> {
+        Confinement::new(self).map(|confinement| confinement.apply(command))
+    }
+
+    fn check(&self, path: &Path, wanted: Access, denied: fn(PathBuf) -> Denied) -> Result<PathBuf, Denied> {
+        let real = resolve(&self.locate(path)).ok_or_else(|| Denied::Loop(path.into()))?.path;
+        if !self.settings.enabled {
+            return Ok(real);
+        }
+        // The kernel keeps commands out of other processes, but a file tool runs inside the runtime itself.
+        let in_proc = real.strip_prefix("/proc").ok().and_then(Path::to_str);
+        if in_proc.is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()) || rest == "kcore") {
+            return Err(Denied::Process(real));
+        }
+        let rules = self.rules.get_or_init(|| Arc::new(Rules::new(self)));
+        if rules.access(&real) >= Some(wanted) { Ok(real) } else { Err(denied(real)) }
+    }
+
+    pub(crate) fn baton_home(&self) -> &Path {
+        &self.baton_home
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<&Path> {
+        self.variables.get(name).map(PathBuf::as_path)
+    }
+
+    /// Makes a path absolute, from the user's home if it starts with `~` and otherwise from the folder.
+    pub(crate) fn locate(&self, path: &Path) -> PathBuf {
+        match (path.strip_prefix("~"), self.variable("HOME")) {
+            (Ok(rest), Some(home)) => self.folder.join(home).join(rest),
+            _ => self.folder.join(path),
+        }
+    }
+}

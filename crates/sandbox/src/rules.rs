@@ -1,0 +1,86 @@
+//! A policy as real paths, free of symbolic links.
+
+use std::path::{Component, Path, PathBuf};
+
+use crate::{Policy, places};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    Read,
+    Write,
+}
+
+/// A grant covers all that is beneath it, except what is hidden there. A grant at or inside a hidden path opens it again.
+#[derive(Debug)]
+pub struct Rules {
+    pub grants: Vec<(PathBuf, Access)>,
+    pub hidden: Vec<PathBuf>,
+}
+
+impl Rules {
+    pub fn new(policy: &Policy) -> Self {
+        let readable = policy.settings().read.iter().map(|path| (policy.locate(path), Access::Read));
+        let writable = places::writable(policy).into_iter().map(|path| (path, Access::Write));
+        let wanted: Vec<_> =
+            readable.chain(writable).filter_map(|(path, access)| Some((resolve(&path)?, access))).collect();
+        // Otherwise a command could widen the next one's rights, by swapping a granted folder for a link.
+        let could_be_planted = |link: &PathBuf| {
+            wanted.iter().any(|(grant, access)| *access == Access::Write && is_inside(link, &grant.path))
+        };
+        let trusted = wanted.iter().filter(|(grant, _)| !grant.links.iter().any(could_be_planted));
+        Self {
+            grants: trusted
+                .map(|(grant, access)| (grant.path.clone(), *access))
+                .chain([("/".into(), Access::Read)])
+                .collect(),
+            hidden: places::hidden(policy).iter().filter_map(|path| Some(resolve(path)?.path)).collect(),
+        }
+    }
+
+    pub fn access(&self, real: &Path) -> Option<Access> {
+        let veils: Vec<_> = self.hidden.iter().filter(|hidden| real.starts_with(hidden)).collect();
+        let reaches = |grant: &Path| real.starts_with(grant) && veils.iter().all(|hidden| grant.starts_with(hidden));
+        self.grants.iter().filter(|(grant, _)| reaches(grant)).map(|(_, access)| *access).max()
+    }
+}
+
+pub fn is_inside(path: &Path, folder: &Path) -> bool {
+    path.starts_with(folder) && path != folder
+}
+
+#[derive(Default)]
+pub struct Resolved {
+    pub path: PathBuf,
+    /// Where each link that was followed lies.
+    links: Vec<PathBuf>,
+}
+
+/// Follows the links in an absolute path, whose end need not exist. `None` for a loop.
+pub fn resolve(path: &Path) -> Option<Resolved> {
+    let mut resolved = Resolved::default();
+    resolved.follow(path).map(|()| resolved)
+}
+
+impl Resolved {
+    fn follow(&mut self, path: &Path) -> Option<()> {
+        const MOST_LINKS: usize = 40;
+        for component in path.components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => _ = self.path.pop(),
+                Component::RootDir | Component::Prefix(_) => self.path.push(component),
+                Component::Normal(name) => {
+                    self.path.push(name);
+                    let Ok(target) = self.path.read_link() else { continue };
+                    if self.links.len() == MOST_LINKS {
+                        return None;
+                    }
+                    self.links.push(self.path.clone());
+                    self.path.pop();
+                    self.follow(&target)?;
+                }
+            }
+        }
+        Some(())
+    }
+}
