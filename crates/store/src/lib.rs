@@ -1,0 +1,92 @@
+//! A task's state and log in one SQLite file. One transition is one transaction.
+
+mod error;
+mod file;
+mod log;
+
+pub use error::Error;
+pub use file::{FORMAT_VERSION, exists};
+
+use baton_kernel::{Change, Task, Transition};
+use rusqlite::{Connection, OptionalExtension, Row, params};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use xxhash_rust::xxh3::xxh3_64;
+
+/// Rows that the runtime keeps beside the kernel's.
+const SETUP: &str = "setup";
+
+pub struct Store {
+    connection: Connection,
+}
+
+/// A setup row, to be committed with a transition's changes.
+pub fn setup_change(key: &str, value: &impl Serialize) -> Change {
+    let value = serde_json::to_string(value).expect("setup has only text keys");
+    Change { table: SETUP, key: key.to_string(), value: Some(value) }
+}
+
+/// SQLite checks its structure but not its content, and a flipped byte must not become a fact.
+fn checksum(text: &str) -> i64 {
+    xxh3_64(text.as_bytes()).cast_signed()
+}
+
+/// The text in the first column, checked against the second.
+fn checked<'a>(row: &'a Row<'_>, what: &str) -> Result<&'a str, Error> {
+    let text = row.get_ref(0)?.as_str().map_err(|error| Error::Malformed(format!("{what}: {error}")))?;
+    if row.get::<_, i64>(1)? != checksum(text) {
+        return Err(Error::Malformed(format!("{what} does not match its checksum")));
+    }
+    Ok(text)
+}
+
+impl Store {
+    /// Returns once the transition is on disk.
+    pub fn commit(&mut self, transition: &Transition) -> Result<(), Error> {
+        if transition.changes.is_empty() && transition.records.is_empty() {
+            return Ok(());
+        }
+        let transaction = self.connection.transaction()?;
+        {
+            let mut put = transaction.prepare_cached(
+                "INSERT INTO state VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET value = ?3, checksum = ?4",
+            )?;
+            let mut delete = transaction.prepare_cached("DELETE FROM state WHERE name = ? AND key = ?")?;
+            for Change { table, key, value } in &transition.changes {
+                match value {
+                    Some(value) => put.execute(params![table, key, value, checksum(value)])?,
+                    None => delete.execute(params![table, key])?,
+                };
+            }
+            let mut append = transaction.prepare_cached("INSERT INTO log VALUES (?, ?, ?, ?, ?)")?;
+            for record in &transition.records {
+                let json = serde_json::to_string(record).expect("records have only text keys");
+                let (seq, dialog) = (record.seq.cast_signed(), record.dialog.as_str());
+                append.execute(params![seq, dialog, record.course, json, checksum(&json)])?;
+            }
+        }
+        Ok(transaction.commit()?)
+    }
+
+    /// Reads the live facts, and of the log only its length.
+    pub fn load(&self) -> Result<Task, Error> {
+        let snapshot = self.connection.unchecked_transaction()?;
+        let mut select = snapshot.prepare("SELECT value, checksum, name, key FROM state WHERE name != ?")?;
+        let rows = select.query_and_then([SETUP], |row| {
+            Ok::<_, Error>((row.get(2)?, row.get(3)?, checked(row, "a row of the state")?.to_string()))
+        })?;
+        let task = Task::load(rows.collect::<Result<Vec<_>, _>>()?).map_err(Error::Malformed)?;
+        let (logged, expected) = (self.last_seq()?, task.last_seq());
+        if logged != expected {
+            return Err(Error::Malformed(format!("the log ends at event {logged}, but the state is at {expected}")));
+        }
+        Ok(task)
+    }
+
+    pub fn setup<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
+        let mut select =
+            self.connection.prepare_cached("SELECT value, checksum FROM state WHERE name = ? AND key = ?")?;
+        let read = |row: &Row<'_>| Ok(checked(row, key).and_then(|json| Ok(serde_json::from_str(json)?)));
+        select.query_row([SETUP, key], read).optional()?.transpose()
+    }
+}

@@ -21,7 +21,10 @@ pub enum Message<'a> {
     Answer(&'a Answer),
     /// The result of the latest answer's call at `index`. Results can come in any order, and all
     /// of them come before the next `Told`.
-    Result { index: usize, output: &'a ToolOutput },
+    Result {
+        index: usize,
+        output: &'a ToolOutput,
+    },
 }
 
 /// A model's whole answer. One that broke off is a [`Failure`] instead.

@@ -42,6 +42,17 @@ pub struct ToolCall {
     pub arguments: String,
 }
 
+impl ToolCall {
+    /// One line for a person: the tool, and the argument that says most about the call.
+    pub fn summary(&self) -> String {
+        const TELLING: [&str; 9] =
+            ["/command", "/pattern", "/glob", "/path", "/handle", "/question", "/verdict", "/tasks/0/task", "/reason"];
+        let arguments: Value = serde_json::from_str(&self.arguments).unwrap_or_default();
+        let detail = TELLING.iter().find_map(|pointer| arguments.pointer(pointer)?.as_str());
+        crate::headline(&format!("{} {}", self.name, detail.unwrap_or_default()))
+    }
+}
+
 /// Reads a call's arguments. The error is for the model, and names the argument at fault.
 pub fn parse_arguments<T: DeserializeOwned>(tool: &str, arguments: &str) -> Result<T, String> {
     let value: Value = serde_json::from_str(arguments)

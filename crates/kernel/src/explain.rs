@@ -1,0 +1,216 @@
+//! Reading a task's status off its state.
+
+use baton_transcript::headline;
+
+use crate::state::{Alarm, BlockCause, CheckoutStage, Dialog, Goal, Hold, Stage, Work};
+use crate::{
+    Blocked, CallKind, DialogId, DialogState, DialogStatus, GoalStatus, Handle, InFlight, JobKind, PartialResult,
+    Phase, QuestionStatus, Rest, RetryStatus, Status, Task, TaskState, WorkKind,
+};
+
+impl Task {
+    /// The runtime is doing something for the task, other than watching a command.
+    pub fn is_busy(&self) -> bool {
+        let moves_files = |dialog: &Dialog| {
+            dialog.checkout.as_ref().is_some_and(|checkout| !matches!(checkout.stage, CheckoutStage::Open))
+        };
+        let is_frozen = |id: &DialogId| self.acting(id).is_some() && self.blocks.has(&BlockCause::Workspace);
+        self.running.iter().any(|id| !is_frozen(id))
+            || self.head.sweeping
+            || !self.dying.is_empty()
+            || self.goal.as_ref().is_some_and(|goal| goal.inspection.is_some())
+            || self.dialogs.iter().any(|(_, dialog)| moves_files(dialog))
+    }
+
+    /// A command or a deadline is pending that will let some dialog run.
+    fn is_waiting(&self) -> bool {
+        let awaits_person = |id: &DialogId| self.questions.of(id).any(|(_, question)| question.default.is_none());
+        let would_run = |id: &DialogId| !self.is_held(id) && !awaits_person(id);
+        self.jobs.iter().any(|(_, job)| job.kind != JobKind::Service && would_run(&job.work.owner))
+            || self.alarms.iter().any(|(alarm, _)| match alarm {
+                Alarm::Timer(id) => would_run(&self.timers[id].work.owner),
+                Alarm::Question(id) => would_run(&self.questions[id].dialog),
+                Alarm::Retry(id) => would_run(id),
+                Alarm::Foreground(_) | Alarm::Silence(_) | Alarm::CheckIn(_) | Alarm::Outage(_) => false,
+            })
+    }
+
+    /// None while something is under way. It means something only for a task that is being driven.
+    pub fn rest(&self) -> Option<Rest> {
+        if self.is_busy() || self.is_waiting() {
+            return None;
+        }
+        Some(match self.state() {
+            TaskState::Achieved => Rest::Achieved,
+            TaskState::Blocked if self.head.hold.is_none() => Rest::Blocked,
+            TaskState::Blocked | TaskState::Stopped | TaskState::Paused => Rest::Held,
+            TaskState::Asking => Rest::Asking,
+            TaskState::Running | TaskState::Waiting | TaskState::Idle | TaskState::Malformed => Rest::Idle,
+        })
+    }
+
+    fn state(&self) -> TaskState {
+        let any_dialog =
+            |holds: &dyn Fn(&DialogId, &Dialog) -> bool| self.dialogs.iter().any(|(id, one)| holds(id, one));
+        let can_run = |id: &DialogId, _: &Dialog| self.is_ready(id) || self.awaits_checkout(id);
+        match self.head.hold {
+            _ if self.is_achieved() => TaskState::Achieved,
+            _ if !self.blocks.is_empty() => TaskState::Blocked,
+            Some(Hold::Stopped) => TaskState::Stopped,
+            Some(Hold::Paused { .. }) => TaskState::Paused,
+            None if !self.questions.is_empty() => TaskState::Asking,
+            None if self.is_busy() || any_dialog(&can_run) => TaskState::Running,
+            None if self.is_waiting() => TaskState::Waiting,
+            None if any_dialog(&|_, dialog| dialog.interrupted) => TaskState::Paused,
+            // Only a driver reads the goal table, so an unfinished goal is never idle.
+            None if self.goal.is_some() => TaskState::Running,
+            None => TaskState::Idle,
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        let state = self.state();
+        let (services, in_flight) = self.all_work().partition(|work| work.kind == WorkKind::Service);
+        let blocked = self.blocks.iter().next().map(|(cause, block)| Blocked {
+            code: block.code,
+            message: block.message.clone(),
+            lifts_itself: matches!(cause, BlockCause::Outage(_) | BlockCause::Silence(_)),
+        });
+        let questions = self.questions.iter().map(|(id, question)| QuestionStatus {
+            id: *id,
+            dialog: question.dialog.clone(),
+            text: question.text.clone(),
+            default: question.default.clone(),
+            until: self.alarms.get(&Alarm::Question(*id)).copied(),
+        });
+        let mut dialogs: Vec<_> = self.dialogs.iter().collect();
+        dialogs.sort_by_cached_key(|(id, _)| self.lineage(id));
+        Status {
+            state,
+            title: headline(self.objective()),
+            created: self.head.created,
+            updated: self.head.updated,
+            archived: self.head.archived,
+            goal: self.goal.as_ref().map(|goal| self.goal_status(goal, state)),
+            blocked,
+            in_flight,
+            services,
+            dialogs: dialogs.into_iter().map(|(id, dialog)| self.dialog_status(id, dialog)).collect(),
+            questions: questions.collect(),
+            taskdoc: self.taskdoc.clone(),
+            usage: self.spend(),
+            usage_by_agent: self.head.spend_by_agent.clone(),
+            limits: self.settings.limits.clone(),
+            answer: self.dialogs[&DialogId::main()].last_text.clone(),
+        }
+    }
+
+    /// The path from main down to a dialog, which sorts dialogs as a tree is printed.
+    fn lineage<'a>(&'a self, id: &'a DialogId) -> Vec<u64> {
+        let parent = |id: &&'a DialogId| {
+            let dialog = &self.dialogs[id];
+            dialog.parent.as_ref().filter(|parent| self.dialogs.get(parent).is_some_and(|up| up.depth < dialog.depth))
+        };
+        let number = |id: &DialogId| id.as_str().rsplit('-').next()?.parse().ok();
+        let mut path: Vec<u64> = std::iter::successors(Some(id), parent).filter_map(number).collect();
+        path.reverse();
+        path
+    }
+
+    fn goal_status(&self, goal: &Goal, state: TaskState) -> GoalStatus {
+        let main = DialogId::main();
+        let phase = match state {
+            TaskState::Achieved => Phase::Achieved,
+            TaskState::Blocked => Phase::Blocked,
+            TaskState::Stopped | TaskState::Paused => Phase::Paused,
+            _ => Phase::Active,
+        };
+        GoalStatus {
+            phase,
+            round: goal.round,
+            spec: goal.spec.clone(),
+            stalled_rounds: goal.stalled_rounds,
+            deferred: self.is_quiet(&main) && self.has_in_flight(&main),
+            verifying: self.verification().is_some(),
+            receipt: if let Stage::Achieved(receipt) = &goal.stage { Some(receipt.clone()) } else { None },
+        }
+    }
+
+    fn all_work(&self) -> impl Iterator<Item = InFlight> {
+        let show = |handle, kind, work: &Work, callee, until| InFlight {
+            handle,
+            kind,
+            owner: work.owner.clone(),
+            callee,
+            label: work.label.clone(),
+            since: work.since,
+            until,
+        };
+        let calls = self.calls.iter().map(move |(id, call)| {
+            let kind = match call.kind {
+                CallKind::Assignment => WorkKind::Call,
+                CallKind::Question => WorkKind::Question,
+                CallKind::FreshLook => WorkKind::FreshLook,
+            };
+            show(Handle::Call(*id), kind, &call.work, Some(call.callee.clone()), None)
+        });
+        let jobs = self.jobs.iter().filter_map(move |(id, job)| {
+            let kind = match job.kind {
+                JobKind::Foreground => return None,
+                JobKind::Background => WorkKind::Job,
+                JobKind::Service => WorkKind::Service,
+                JobKind::Check => WorkKind::Check,
+            };
+            Some(show(Handle::Job(*id), kind, &job.work, None, job.timeout.map(|timeout| job.work.since + timeout)))
+        });
+        let timers = self.timers.iter().map(move |(id, timer)| {
+            show(Handle::Timer(*id), WorkKind::Timer, &timer.work, None, self.alarms.get(&Alarm::Timer(*id)).copied())
+        });
+        calls.chain(jobs).chain(timers)
+    }
+
+    fn dialog_status(&self, id: &DialogId, dialog: &Dialog) -> DialogStatus {
+        let has_triggers = self.triggers.has_any_of(id);
+        let state = match () {
+            () if self.running.contains(id) => DialogState::Running,
+            () if self.questions.has_any_of(id) => DialogState::Asking,
+            () if self.is_held(id) && (has_triggers || dialog.interrupted || id.is_main()) => DialogState::Held,
+            () if has_triggers => DialogState::Queued,
+            () => DialogState::Idle,
+        };
+        let fresh_looks = self.calls.of(id).filter(|(_, call)| call.kind == CallKind::FreshLook).count();
+        let results = self.settled.of(id).map(|(handle, settled)| PartialResult {
+            handle: *handle,
+            callee: settled.call.callee.clone(),
+            outcome: settled.outcome,
+            text: headline(&settled.text),
+        });
+        let unseen = self.triggers.of(id).filter_map(|(_, trigger)| trigger.cause.owed());
+        let retry = self.alarms.get(&Alarm::Retry(id.clone())).map(|at| RetryStatus {
+            at: *at,
+            failures: dialog.retry.as_ref().map_or(0, |retry| retry.failures),
+            message: dialog.retry.as_ref().map_or("the provider is cooling down".into(), |retry| retry.message.clone()),
+        });
+        DialogStatus {
+            id: id.clone(),
+            agent: dialog.agent.clone(),
+            role: dialog.role,
+            parent: dialog.parent.clone(),
+            depth: dialog.depth,
+            thread: dialog.thread.clone(),
+            title: dialog.title.clone(),
+            state,
+            tool: self.first_step(id).map(|(_, step)| step.call.summary()),
+            generation: dialog.number,
+            course: dialog.course.number,
+            isolated: dialog.checkout.is_some(),
+            calls: self.calls.of(id).count() - fresh_looks,
+            fresh_looks,
+            jobs: self.jobs.of(id).filter(|(_, job)| job.kind == JobKind::Background).count(),
+            timers: self.timers.of(id).count(),
+            owes: self.owed(id).into_iter().chain(unseen).collect(),
+            results: results.collect(),
+            retry,
+        }
+    }
+}

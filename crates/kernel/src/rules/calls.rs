@@ -1,0 +1,238 @@
+//! Calls between dialogs: making them, answering them, and delivering a batch.
+
+use baton_transcript::{RESULT_BYTES, headline};
+
+use super::steps::{Acted, Done, usable, within};
+use crate::state::{Call, Settled};
+use crate::tools::{AskBack, Assignment, Delegate, FreshLook, Reply};
+use crate::{
+    CallId, CallKind, Cause, DialogId, Event, Handle, LEAD, MESSAGE_BYTES, Outcome, REVIEWER, Role, Task, wording,
+};
+
+const REPLY_BYTES: usize = 1_000_000;
+const MOST_FRESH_LOOKS: u32 = 16;
+
+impl Task {
+    pub(crate) fn delegate(&mut self, id: &DialogId, Delegate { tasks }: Delegate) -> Acted {
+        let depth = self.settings.limits.depth;
+        if self.dialogs[id].depth >= depth {
+            return Err(format!("DEPTH_LIMIT: delegation goes only {depth} levels deep. Do this work yourself."));
+        }
+        if tasks.is_empty() {
+            return Err("`tasks` is empty.".into());
+        }
+        // All or nothing, so that the model can simply send the corrected call again.
+        tasks.iter().try_for_each(|assignment| self.check_assignment(id, assignment))?;
+        let started: Vec<String> = tasks.into_iter().map(|assignment| self.assign(id, assignment)).collect();
+        Ok(Done::HandedOff(format!("Started {}. You will be woken with the results.", started.join(", "))))
+    }
+
+    fn check_assignment(&self, caller: &DialogId, assignment: &Assignment) -> Result<(), String> {
+        let callable =
+            || self.settings.agents.keys().map(String::as_str).filter(|name| ![LEAD, REVIEWER].contains(name));
+        if !callable().any(|name| name == assignment.agent) {
+            let names = callable().collect::<Vec<_>>().join(", ");
+            return Err(format!("Nothing was started: `agent` must be one of {names}, not {:?}.", assignment.agent));
+        }
+        usable("`task`", &assignment.task, MESSAGE_BYTES)?;
+        let Some(thread) = self.thread_of(assignment) else { return Ok(()) };
+        let dialog = &self.dialogs[thread];
+        let is_busy = dialog.assignment.is_some()
+            || dialog.checkout.is_some()
+            || !self.is_quiet(thread)
+            || self.has_in_flight(thread);
+        if is_busy && dialog.parent.as_ref() != Some(caller) {
+            return Err(format!("THREAD_BUSY: {thread} is working for another dialog. Nothing was started."));
+        }
+        Ok(())
+    }
+
+    fn thread_of(&self, assignment: &Assignment) -> Option<&DialogId> {
+        let key = (assignment.agent.clone(), assignment.thread.clone()?);
+        self.dialogs.of(&Some(key)).next().map(|(id, _)| id)
+    }
+
+    fn assign(&mut self, caller: &DialogId, assignment: Assignment) -> String {
+        let existing = self.thread_of(&assignment).cloned();
+        let Assignment { agent, task, thread, isolate } = assignment;
+        let thread = thread.filter(|name| !name.is_empty());
+        let callee = existing.unwrap_or_else(|| self.open_dialog(Role::Callee, &agent, thread, Some(caller), &task));
+        let depth = self.dialogs[caller].depth + 1;
+        let dialog = &mut self.dialogs[&callee];
+        (dialog.parent, dialog.depth, dialog.title) = (Some(caller.clone()), depth, headline(&task));
+        let handle = self.make_call(caller, &callee, CallKind::Assignment, task);
+        self.calls[&handle].isolate = isolate == Some(true);
+        format!("{handle} ({callee})")
+    }
+
+    pub(crate) fn fresh_look(&mut self, id: &DialogId, FreshLook { question, count }: FreshLook) -> Acted {
+        usable("`question`", &question, MESSAGE_BYTES)?;
+        let count = count.unwrap_or(1);
+        if !(1..=MOST_FRESH_LOOKS).contains(&count) {
+            return Err(format!("`count` must be from 1 to {MOST_FRESH_LOOKS}."));
+        }
+        let agent = self.dialogs[id].agent.clone();
+        let ask = |_| {
+            let callee = self.open_dialog(Role::FreshLook, &agent, None, Some(id), &question);
+            self.make_call(id, &callee, CallKind::FreshLook, question.clone()).to_string()
+        };
+        let handles: Vec<String> = (0..count).map(ask).collect();
+        Ok(Done::HandedOff(format!("Started {}. You will be woken with the answers.", handles.join(", "))))
+    }
+
+    pub(crate) fn ask_back(&mut self, id: &DialogId, AskBack { question }: AskBack) -> Acted {
+        usable("`question`", &question, MESSAGE_BYTES)?;
+        let assignment = self.dialogs[id].assignment.ok_or("You have no open assignment, so nobody to ask back.")?;
+        let caller = self.calls[&assignment].work.owner.clone();
+        let handle = self.make_call(id, &caller, CallKind::Question, question);
+        Ok(Done::HandedOff(format!("Asked {caller} as {handle}. You will be woken with the answer.")))
+    }
+
+    fn make_call(&mut self, caller: &DialogId, callee: &DialogId, kind: CallKind, request: String) -> CallId {
+        self.head.last.call += 1;
+        let handle = CallId(self.head.last.call);
+        let (work, batch) = (self.work(caller, &request), self.dialogs[caller].number);
+        self.record(caller, Event::CallMade { handle, kind, callee: callee.clone(), request: request.clone() });
+        self.calls.insert(handle, Call { work, kind, callee: callee.clone(), batch, request, isolate: false });
+        let cause = if kind == CallKind::Question { Cause::Question { handle } } else { Cause::Assignment { handle } };
+        self.trigger(callee, cause, String::new());
+        self.note_action(caller);
+        handle
+    }
+
+    /// The callee sees an assignment. Only now does it replace the one before.
+    pub(crate) fn take_assignment(&mut self, id: &DialogId, handle: CallId) -> String {
+        let replaced = self.dialogs[id].assignment.replace(handle);
+        if let Some(old) = replaced {
+            self.settle_call(old, Outcome::Superseded, format!("Replaced by {handle}."), false);
+            for question in self.calls.keys_where(id, |call| call.kind == CallKind::Question) {
+                self.cancel_own(id, Handle::Call(question));
+            }
+        }
+        let call = &self.calls[&handle];
+        if call.kind == CallKind::FreshLook {
+            return wording::request(handle, call);
+        }
+        let is_isolated = self.dialogs[id].checkout.is_some();
+        wording::join([self.taskdoc_page(), wording::request(handle, call), wording::assigned(replaced, is_isolated)])
+    }
+
+    pub(crate) fn take_question(&mut self, id: &DialogId, handle: CallId) -> String {
+        let seen = self.ticket();
+        self.dialogs[id].questions.push((handle, seen));
+        wording::request(handle, &self.calls[&handle])
+    }
+
+    pub(crate) fn reply(&mut self, id: &DialogId, Reply { text, to }: Reply) -> Acted {
+        within("`text` is too long", &text, REPLY_BYTES)?;
+        let owed = self.owed(id);
+        let dialog = &self.dialogs[id];
+        // While a callee waits for an answer the assignment cannot be closed, so a lone question is meant.
+        let handle = match (to, dialog.questions.as_slice()) {
+            (Some(to), _) => Some(to).filter(|to| owed.contains(to)),
+            (None, []) => dialog.assignment,
+            (None, [(question, _)]) => Some(*question),
+            (None, _) => None,
+        };
+        let Some(handle) = handle else { return Err(wording::no_such_obligation(&owed)) };
+        if dialog.assignment != Some(handle) {
+            self.settle_call(handle, Outcome::Replied, text, true);
+            let more_replies_follow = self.steps.of(id).skip(1).any(|(_, step)| step.call.name == "reply");
+            let open = wording::list(self.dialogs[id].questions.iter().map(|(question, _)| question));
+            return Ok(if open.is_empty() || more_replies_follow {
+                Done::HandedOff(format!("Answered {handle}."))
+            } else {
+                Done::Result(format!("Answered {handle}. Still waiting for your answer: {open}."))
+            });
+        }
+        if self.has_in_flight(id) {
+            return Err(wording::work_in_flight(&self.in_flight(id)));
+        }
+        self.withdraw_questions(id);
+        self.answer_assignment(id, Outcome::Replied, text);
+        self.acting_mut(id).skip = Some("your reply had ended the assignment".into());
+        Ok(Done::EndsTurn(format!("Replied to {handle}.")))
+    }
+
+    /// The replies that a dialog knows it owes.
+    pub(crate) fn owed(&self, id: &DialogId) -> Vec<CallId> {
+        let dialog = &self.dialogs[id];
+        dialog.assignment.into_iter().chain(dialog.questions.iter().map(|(handle, _)| *handle)).collect()
+    }
+
+    /// Ends the assignment that the dialog has seen, if it has one, and deals with its checkout.
+    pub(crate) fn answer_assignment(&mut self, id: &DialogId, outcome: Outcome, text: String) {
+        let Some(handle) = self.dialogs[id].assignment.take() else { return };
+        self.touch(id);
+        if self.dialogs[id].checkout.is_some() {
+            let merge = matches!(outcome, Outcome::Replied | Outcome::DirectFallback);
+            self.close_checkout(id, merge, Some((handle, outcome, text)));
+        } else {
+            self.hand_services_to_main(id);
+            self.settle_call(handle, outcome, text, true);
+        }
+    }
+
+    pub(crate) fn fall_back_on_questions(&mut self, id: &DialogId) {
+        let dialog = &self.dialogs[id];
+        if dialog.questions.is_empty() || self.questions.has_any_of(id) {
+            return;
+        }
+        let latest_work = self.in_flight(id).iter().map(|(_, work)| work.ticket).max().unwrap_or_default();
+        let text = dialog.last_text.clone();
+        for (handle, seen) in dialog.questions.clone() {
+            if latest_work < seen {
+                self.settle_call(handle, Outcome::DirectFallback, text.clone(), true);
+            }
+        }
+    }
+
+    /// Calls off a call and all the work under it. A caller that does so itself need not be told.
+    pub(crate) fn cancel_call(&mut self, handle: CallId, why: &str, tell: bool) {
+        let callee = self.calls[&handle].callee.clone();
+        let is_current = self.dialogs[&callee].assignment == Some(handle);
+        if is_current {
+            self.abort(&callee);
+        }
+        if is_current && tell {
+            return self.answer_assignment(&callee, Outcome::Cancelled, why.into());
+        }
+        if is_current {
+            self.close_checkout(&callee, false, None);
+        }
+        self.settle_call(handle, Outcome::Cancelled, why.into(), tell);
+    }
+
+    /// The one way in which a call ends.
+    pub(crate) fn settle_call(&mut self, handle: CallId, outcome: Outcome, text: String, tell: bool) {
+        let Some(call) = self.calls.remove(&handle) else { return };
+        let (caller, callee, batch) = (call.work.owner.clone(), call.callee.clone(), call.batch);
+        let dialog = &mut self.dialogs[&callee];
+        dialog.assignment.take_if(|assignment| *assignment == handle);
+        dialog.questions.retain(|(question, _)| *question != handle);
+        self.triggers.take_where(&callee, |trigger| trigger.cause.owed() == Some(handle));
+        self.record(&caller, Event::CallSettled { handle, callee: callee.clone(), outcome, text: text.clone() });
+        if tell {
+            self.settled.insert(handle, Settled { call, outcome, text });
+        }
+        self.close_batch(&caller, batch);
+        self.touched.extend([caller, callee]);
+    }
+
+    /// Triggers the caller if the batch can grow no more, has settled, and holds something to tell.
+    pub(crate) fn close_batch(&mut self, caller: &DialogId, batch: u64) {
+        let cause = Cause::Batch { generation: batch };
+        let is_open = (self.dialogs[caller].number == batch && self.acting(caller).is_some())
+            || self.calls.of(caller).any(|(_, call)| call.batch == batch);
+        if !is_open && self.settled.of(caller).any(|(_, settled)| settled.call.batch == batch) {
+            self.trigger(caller, cause, String::new());
+        }
+    }
+
+    pub(crate) fn take_batch(&mut self, id: &DialogId, batch: u64) -> String {
+        let results = self.settled.take_where(id, |settled| settled.call.batch == batch);
+        // A large batch must still fit the caller's context; `output` reads the rest of a result.
+        let share = (self.context_bytes(id) / 3 / results.len().max(1)).clamp(500, RESULT_BYTES);
+        wording::join(results.iter().map(|(handle, settled)| wording::result(*handle, settled, share)))
+    }
+}

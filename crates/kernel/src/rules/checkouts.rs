@@ -1,0 +1,119 @@
+//! An isolated callee's own copy of the files, from its assignment to its reply.
+
+use crate::state::{Checkout, CheckoutStage};
+use crate::{CallId, Cause, DialogId, Effect, Folder, Outcome, Task};
+
+impl Task {
+    /// Where a dialog works: in its own checkout, or wherever its caller does.
+    pub(crate) fn folder_of(&self, id: &DialogId) -> Folder {
+        let dialog = self.dialogs.get(id)?;
+        match (&dialog.checkout, dialog.assignment) {
+            (Some(checkout), _) => Some(checkout.name.clone()),
+            (None, Some(assignment)) => self.folder_of(&self.calls[&assignment].work.owner),
+            (None, None) => None,
+        }
+    }
+
+    /// The first assignment that waits for this dialog and asks for isolation.
+    fn isolated_assignment(&self, id: &DialogId) -> Option<CallId> {
+        self.triggers.of(id).find_map(|(_, trigger)| match trigger.cause {
+            Cause::Assignment { handle } if self.calls[&handle].isolate => Some(handle),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn awaits_checkout(&self, id: &DialogId) -> bool {
+        match &self.dialogs[id].checkout {
+            Some(checkout) => !matches!(checkout.stage, CheckoutStage::Open),
+            None => self.isolated_assignment(id).is_some(),
+        }
+    }
+
+    /// Opens or closes a checkout as its dialog, which has no open generation, needs.
+    pub(crate) fn attend_checkout(&mut self, id: &DialogId) {
+        if !self.driven {
+            return;
+        }
+        let dialog = &self.dialogs[id];
+        match dialog.checkout.as_ref().map(|checkout| &checkout.stage) {
+            None => {
+                let Some(handle) = self.isolated_assignment(id) else { return };
+                let origin = self.folder_of(&self.calls[&handle].work.owner);
+                let checkout = Checkout { name: handle.to_string(), origin, stage: CheckoutStage::Opening };
+                self.dialogs[id].checkout = Some(checkout);
+                self.request_checkout_work(id);
+            }
+            Some(CheckoutStage::Open) => {
+                let is_called_for = |cause: Cause| matches!(cause, Cause::Assignment { .. });
+                if dialog.assignment.is_none() && !self.triggers.of(id).any(|(_, trigger)| is_called_for(trigger.cause))
+                {
+                    self.close_checkout(id, false, None);
+                }
+            }
+            Some(CheckoutStage::Closing { begun: false, .. }) if !self.dying.has_any_of(id) => {
+                if let Some(Checkout { stage: CheckoutStage::Closing { begun, .. }, .. }) =
+                    &mut self.dialogs[id].checkout
+                {
+                    *begun = true;
+                }
+                self.request_checkout_work(id);
+            }
+            Some(CheckoutStage::Opening | CheckoutStage::Closing { .. }) => {}
+        }
+    }
+
+    /// Asks the runtime for whatever the checkout's stage is waiting on.
+    pub(crate) fn request_checkout_work(&mut self, id: &DialogId) {
+        let Some(Checkout { name, origin, stage }) = &self.dialogs[id].checkout else { return };
+        let (dialog, name, origin) = (id.clone(), name.clone(), origin.clone());
+        match *stage {
+            CheckoutStage::Opening => self.emit(Effect::OpenCheckout { dialog, name, from: origin }),
+            CheckoutStage::Closing { merge, begun: true, .. } => {
+                self.emit(Effect::CloseCheckout { dialog, name, into: origin, merge });
+            }
+            CheckoutStage::Open | CheckoutStage::Closing { begun: false, .. } => {}
+        }
+    }
+
+    pub(crate) fn checkout_opened(&mut self, id: &DialogId, result: Result<(), String>) {
+        let Some(dialog) = self.dialogs.get_mut(id) else { return };
+        let Some(Checkout { stage: stage @ CheckoutStage::Opening, .. }) = &mut dialog.checkout else { return };
+        match result {
+            Ok(()) => *stage = CheckoutStage::Open,
+            Err(error) => {
+                dialog.checkout = None;
+                if let Some(handle) = self.isolated_assignment(id) {
+                    self.settle_call(handle, Outcome::Failed, format!("No checkout could be made: {error}"), true);
+                }
+            }
+        }
+        self.touch(id);
+    }
+
+    /// Starts closing an open checkout. Its services go with it.
+    pub(crate) fn close_checkout(&mut self, id: &DialogId, merge: bool, result: Option<(CallId, Outcome, String)>) {
+        let Some(checkout) = &mut self.dialogs[id].checkout else { return };
+        if matches!(checkout.stage, CheckoutStage::Opening) {
+            // The checkout is for the next assignment; this one was done in the caller's folder.
+            return result.into_iter().for_each(|(call, outcome, text)| self.settle_call(call, outcome, text, true));
+        }
+        checkout.stage = CheckoutStage::Closing { merge, begun: false, result };
+        let folder = Some(checkout.name.clone());
+        let inside = self.jobs.iter().filter(|(_, job)| job.folder == folder);
+        for job in inside.map(|(job, _)| *job).collect::<Vec<_>>() {
+            self.cancel_job(job, None);
+        }
+        self.touch(id);
+    }
+
+    pub(crate) fn checkout_closed(&mut self, id: &DialogId, note: &str) {
+        let is_closing = |checkout: &mut Checkout| matches!(checkout.stage, CheckoutStage::Closing { begun: true, .. });
+        let Some(checkout) = self.dialogs.get_mut(id).and_then(|dialog| dialog.checkout.take_if(is_closing)) else {
+            return;
+        };
+        if let CheckoutStage::Closing { result: Some((handle, outcome, text)), .. } = checkout.stage {
+            self.settle_call(handle, outcome, format!("{text}\n\n{note}"), true);
+        }
+        self.touch(id);
+    }
+}

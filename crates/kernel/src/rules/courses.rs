@@ -1,0 +1,115 @@
+//! Context windows: measuring one, leaving it, and opening the next with nothing lost.
+
+use baton_transcript::{Answer, RESULT_BYTES, clip};
+
+use super::steps::{Acted, Done, usable};
+use crate::state::{Course, Unseen};
+use crate::tools::NewCourse;
+use crate::{DialogId, Event, Role, Task, Ticket, wording};
+
+/// On the low side, so that an estimate errs towards an early handoff.
+const BYTES_PER_TOKEN: u64 = 3;
+/// How much of the room that a course began with is used before a handoff is asked for.
+const HANDOFF_PERCENT: u64 = 75;
+
+impl Task {
+    pub(crate) fn context_bytes(&self, id: &DialogId) -> usize {
+        usize::try_from(self.agent_of(id).context_tokens.saturating_mul(BYTES_PER_TOKEN)).unwrap_or(usize::MAX)
+    }
+
+    pub(crate) fn count_context(&mut self, id: &DialogId, text: &str) {
+        let used = &mut self.dialogs[id].course.used_tokens;
+        *used = used.saturating_add(text.len() as u64 / BYTES_PER_TOKEN);
+    }
+
+    pub(crate) fn keep_unseen(&mut self, id: &DialogId, call: Option<String>, text: &str) {
+        if !text.is_empty() {
+            let ticket = self.ticket();
+            self.unseen.insert(ticket, Unseen { dialog: id.clone(), call, text: text.to_string() });
+        }
+    }
+
+    pub(crate) fn note_answer_in_course(&mut self, id: &DialogId, attempt: Ticket, answer: &Answer) {
+        self.unseen.take_all(id);
+        self.count_context(id, &answer.text);
+        answer.calls.iter().for_each(|call| self.count_context(id, &call.arguments));
+        let course = &mut self.dialogs[id].course;
+        // The service's own count replaces the estimate, where it gives one.
+        if answer.usage.input_tokens > 0 {
+            course.used_tokens = answer.usage.total_tokens();
+        }
+        course.base_tokens.get_or_insert(course.used_tokens);
+        course.seen_until = attempt;
+    }
+
+    pub(crate) fn handoff_request(&mut self, id: &DialogId) -> String {
+        let limit = self.agent_of(id).context_tokens;
+        let dialog = &mut self.dialogs[id];
+        let Course { base_tokens: Some(base), used_tokens, handoff_requested: false, .. } = dialog.course else {
+            return String::new();
+        };
+        let threshold = base.saturating_add(limit.saturating_sub(base) / 100 * HANDOFF_PERCENT);
+        dialog.course.handoff_requested = used_tokens > threshold && dialog.role != Role::FreshLook;
+        if dialog.course.handoff_requested { wording::notice(wording::HANDOFF) } else { String::new() }
+    }
+
+    /// Some servers cut an overlong prompt in silence, so a dialog that ignored the request is moved on.
+    pub(crate) fn leave_full_course(&mut self, id: &DialogId) {
+        let course = &self.dialogs[id].course;
+        if course.handoff_requested && course.used_tokens >= self.agent_of(id).context_tokens {
+            self.start_course(id, None);
+        }
+    }
+
+    pub(crate) fn new_course(&mut self, id: &DialogId, NewCourse { handoff }: NewCourse) -> Acted {
+        usable("`handoff`", &handoff, RESULT_BYTES)?;
+        self.acting_mut(id).handoff = Some(handoff);
+        Ok(Done::Result("The new course has begun.".into()))
+    }
+
+    /// With no new handoff the course is forced, and the last handoff is the best there is.
+    pub(crate) fn start_course(&mut self, id: &DialogId, handoff: Option<String>) {
+        let forced = handoff.is_none();
+        let old = std::mem::take(&mut self.dialogs[id].course);
+        let handoff = handoff.or(old.handoff);
+        self.dialogs[id].course =
+            Course { number: old.number + 1, handoff, seen_until: old.seen_until, ..Course::default() };
+        self.record(id, Event::CourseStarted { forced });
+    }
+
+    /// What a later course must know, whatever the handoff says. The first learns it all from its triggers.
+    pub(crate) fn course_opening(&mut self, id: &DialogId) -> String {
+        let course = &mut self.dialogs[id].course;
+        if std::mem::replace(&mut course.opened, true) || course.number == 1 {
+            return String::new();
+        }
+        let dialog = &self.dialogs[id];
+        let mut parts = vec![wording::notice(wording::NEW_COURSE)];
+        match dialog.role {
+            Role::Main => {
+                parts.extend([self.goal_protocol(), self.taskdoc_page()]);
+                parts.push(self.persons_messages(dialog.course.seen_until, self.context_bytes(id) / 4));
+            }
+            Role::Callee => parts.push(self.taskdoc_page()),
+            Role::Reviewer => parts.extend(self.review_brief().map(str::to_string)),
+            Role::FreshLook => {}
+        }
+        parts.extend(self.owed(id).into_iter().map(|handle| wording::request(handle, &self.calls[&handle])));
+        parts.extend(dialog.course.handoff.as_deref().map(wording::handoff));
+        // Results can be fetched again, so they are what gives way if the old course was too full.
+        let share = (self.context_bytes(id) / 3 / self.unseen.of(id).count().max(1)).max(500);
+        parts.extend(self.unseen.of(id).map(|(_, unseen)| match &unseen.call {
+            Some(call) => wording::carried_result(call, &clip(&unseen.text, share)),
+            None => unseen.text.clone(),
+        }));
+        wording::join(parts)
+    }
+
+    /// What the person said to main before `until`. Where it is too much, each message gives way alike.
+    pub(crate) fn persons_messages(&self, until: Ticket, bytes: usize) -> String {
+        let messages = || self.said.iter().filter(|(at, _)| **at < until).map(|(_, said)| said.0.as_str());
+        let fits = messages().map(str::len).sum::<usize>() <= bytes;
+        let share = if fits { bytes } else { (bytes / self.said.len()).max(200) };
+        wording::join(messages().map(|text| wording::person(&clip(text, share))))
+    }
+}

@@ -1,0 +1,84 @@
+//! A dialog's own calls, jobs and timers, until it has seen how they ended.
+
+use super::steps::{Acted, Done};
+use crate::state::{CheckoutStage, Work};
+use crate::tools::Cancel;
+use crate::{DialogId, Handle, JobKind, Role, Task, wording};
+
+impl Task {
+    /// The work that has not ended yet.
+    pub(crate) fn unsettled(&self, id: &DialogId) -> impl Iterator<Item = (Handle, &Work)> + use<'_> {
+        let calls = self.calls.of(id).map(|(handle, call)| (Handle::Call(*handle), &call.work));
+        let jobs = self.jobs.of(id).filter(|(_, job)| job.kind == JobKind::Background);
+        let timers = self.timers.of(id).map(|(handle, timer)| (Handle::Timer(*handle), &timer.work));
+        calls.chain(jobs.map(|(handle, job)| (Handle::Job(*handle), &job.work))).chain(timers)
+    }
+
+    /// The work that has ended without the dialog having heard.
+    fn unheard(&self, id: &DialogId) -> impl Iterator<Item = (Handle, &Work)> + use<'_> {
+        let results = self.settled.of(id).map(|(handle, settled)| (Handle::Call(*handle), &settled.call.work));
+        results
+            .chain(self.triggers.of(id).filter_map(|(_, trigger)| trigger.cause.settled().zip(trigger.work.as_ref())))
+    }
+
+    pub(crate) fn in_flight(&self, id: &DialogId) -> Vec<(Handle, &Work)> {
+        self.unsettled(id).chain(self.unheard(id)).collect()
+    }
+
+    pub(crate) fn has_in_flight(&self, id: &DialogId) -> bool {
+        self.unsettled(id).chain(self.unheard(id)).next().is_some()
+    }
+
+    /// What every wake-up ends with: the work in flight and the replies owed.
+    pub(crate) fn standing_notice(&self, id: &DialogId) -> String {
+        if self.dialogs[id].role == Role::FreshLook {
+            return String::new();
+        }
+        wording::standing(&self.in_flight(id), &self.owed(id), self.now)
+    }
+
+    pub(crate) fn owner_of(&self, handle: Handle) -> Option<&DialogId> {
+        let work = match handle {
+            Handle::Call(id) => &self.calls.get(&id)?.work,
+            Handle::Job(id) => &self.jobs.get(&id)?.work,
+            Handle::Timer(id) => &self.timers.get(&id)?.work,
+        };
+        Some(&work.owner)
+    }
+
+    pub(crate) fn cancel(&mut self, id: &DialogId, Cancel { handle }: Cancel) -> Acted {
+        if self.unheard(id).any(|(ended, _)| ended == handle) {
+            return Ok(Done::Result(format!("{handle} had already ended. You will be told how.")));
+        }
+        if self.owner_of(handle) != Some(id) {
+            return Err(format!("{handle} is not running, or is not yours."));
+        }
+        let note = self.fate_of_changes(handle);
+        self.cancel_own(id, handle);
+        Ok(Done::Result(format!("Cancelled {handle}.{note}")))
+    }
+
+    fn fate_of_changes(&self, handle: Handle) -> String {
+        let Handle::Call(call) = handle else { return String::new() };
+        let callee = &self.dialogs[&self.calls[&call].callee];
+        match callee.checkout.as_ref().map(|checkout| (&checkout.name, &checkout.stage)) {
+            Some((name, CheckoutStage::Open)) if callee.assignment == Some(call) => {
+                format!(" None of its changes were applied; any are kept in $BATON_UNMERGED/{name}.patch.")
+            }
+            Some((_, CheckoutStage::Closing { merge: true, .. })) => " Its changes were already being merged.".into(),
+            _ => String::new(),
+        }
+    }
+
+    /// A dialog calls off its own work, and so is not woken to hear of it.
+    pub(crate) fn cancel_own(&mut self, id: &DialogId, handle: Handle) {
+        match handle {
+            Handle::Call(call) if self.calls.has(&call) => {
+                self.cancel_call(call, &format!("Cancelled by {id}."), false)
+            }
+            Handle::Call(_) => {}
+            Handle::Job(job) => self.cancel_job(job, None),
+            Handle::Timer(timer) => self.cancel_timer(timer, None),
+        }
+    }
+}

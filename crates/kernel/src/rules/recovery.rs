@@ -1,0 +1,72 @@
+//! A restart is one more input: every effect that the state still waits on is asked for again.
+
+use crate::state::{Alarm, Generation, Waiting};
+use crate::{Cause, DialogId, EXTERNAL_TOOL_PREFIX, Effect, Event, JobId, JobKind, Task, wording};
+
+impl Task {
+    pub(crate) fn recover(&mut self, boot: String) {
+        self.driven = true;
+        if std::mem::replace(&mut self.head.attended, true) {
+            self.announce(Event::Restarted);
+        }
+        let rebooted = self.head.boot != boot;
+        self.head.boot = boot;
+        for id in self.dialogs.keys() {
+            self.recover_generation(&id);
+            self.request_checkout_work(&id);
+        }
+        for job in self.jobs.keys() {
+            self.recover_job(job, rebooted);
+        }
+        for job in self.dying.keys() {
+            self.emit(Effect::EndCommand { job });
+        }
+        if self.head.sweeping {
+            self.emit(Effect::EndAllCommands);
+        }
+        if self.goal.as_ref().is_some_and(|goal| goal.inspection.is_some()) {
+            self.goal_mut().inspection = None;
+        }
+        self.touch_all();
+    }
+
+    fn recover_generation(&mut self, id: &DialogId) {
+        let waiting = match &self.dialogs[id].generation {
+            None => return,
+            Some(Generation::Acting(acting)) => acting.waiting,
+            Some(Generation::Streaming { .. }) => {
+                self.abandon_generation(id, "cut by a restart", None);
+                return self.trigger(id, Cause::Resume, String::new());
+            }
+        };
+        match (waiting, self.first_step(id)) {
+            (Some(Waiting::Tool), Some((_, step))) if step.call.name.starts_with(EXTERNAL_TOOL_PREFIX) => {
+                self.finish_act(id, Err(wording::MAY_HAVE_RUN.into()));
+            }
+            (Some(Waiting::Tool), Some((step, _))) => self.run_tool(id, step, true),
+            (Some(Waiting::Output), _) => self.acting_mut(id).waiting = None,
+            (Some(Waiting::Tool | Waiting::Command(_)) | None, _) => {}
+        }
+    }
+
+    fn recover_job(&mut self, handle: JobId, rebooted: bool) {
+        if rebooted {
+            self.jobs[&handle].may_start = false;
+        }
+        self.run_command(handle);
+        let job = &self.jobs[&handle];
+        let is_watched = matches!(job.kind, JobKind::Background | JobKind::Check);
+        // A command that ended while nobody drove the task gets a moment to say so before a deadline rings.
+        let soonest = self.now + crate::Span::seconds(1);
+        if let Some(silence) = job.silence {
+            self.emit(Effect::Watch { job: handle, bytes: silence.bytes });
+        } else if is_watched && !self.alarms.has(&Alarm::Silence(handle)) {
+            self.alarms.insert(Alarm::Silence(handle), soonest);
+        }
+        for alarm in [Alarm::Foreground(handle), Alarm::Silence(handle), Alarm::CheckIn(handle)] {
+            if self.alarms.get(&alarm).is_some_and(|due| *due < soonest) {
+                self.alarms.insert(alarm, soonest);
+            }
+        }
+    }
+}

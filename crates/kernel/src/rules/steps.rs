@@ -1,0 +1,181 @@
+//! Working through the tool calls of an answer, one at a time and in order.
+
+use baton_transcript::{RESULT_BYTES, ToolCall, ToolOutput, clip, headline, parse_arguments};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::state::{Acting, Generation, Step, Waiting};
+use crate::{DialogId, EXTERNAL_TOOL_PREFIX, Effect, Event, Role, Task, Ticket, offered_tools, wording};
+
+const ARGUMENT_BYTES: usize = 4_000_000;
+
+/// What became of a call that was not refused.
+pub(crate) enum Done {
+    /// An ordinary result, which leaves a follow-up.
+    Result(String),
+    /// The work is in other hands, and its end will be a trigger.
+    HandedOff(String),
+    /// The turn is over, whatever the other calls left.
+    EndsTurn(String),
+    Waiting(Waiting),
+}
+
+/// The error is a refusal, for the model to read.
+pub(crate) type Acted = Result<Done, String>;
+
+impl Task {
+    pub(crate) fn plan_steps(&mut self, id: &DialogId, calls: &[ToolCall]) {
+        // A call that closes something judges all the others, wherever the model put it.
+        let answers_assignment = !id.is_main() && self.dialogs[id].questions.is_empty();
+        let closes = |call: &ToolCall| match call.name.as_str() {
+            "goal_verify" | "review" => true,
+            "reply" => answers_assignment,
+            _ => false,
+        };
+        let mut calls: Vec<(usize, &ToolCall)> = calls.iter().enumerate().collect();
+        calls.sort_by_key(|(_, call)| closes(call));
+        for (index, call) in calls {
+            let ticket = self.ticket();
+            self.steps.insert(ticket, Step { dialog: id.clone(), index, call: call.clone() });
+        }
+    }
+
+    pub(crate) fn acting(&self, id: &DialogId) -> Option<&Acting> {
+        match &self.dialogs[id].generation {
+            Some(Generation::Acting(acting)) => Some(acting),
+            Some(Generation::Streaming { .. }) | None => None,
+        }
+    }
+
+    pub(crate) fn acting_mut(&mut self, id: &DialogId) -> &mut Acting {
+        let Some(Generation::Acting(acting)) = &mut self.dialogs[id].generation else {
+            unreachable!("{id} is not acting")
+        };
+        acting
+    }
+
+    pub(crate) fn first_step(&self, id: &DialogId) -> Option<(Ticket, &Step)> {
+        self.steps.of(id).next().map(|(ticket, step)| (*ticket, step))
+    }
+
+    pub(crate) fn run_steps(&mut self, id: &DialogId) {
+        while let Some(acting) = self.acting(id).filter(|acting| acting.waiting.is_none()) {
+            let Some((ticket, step)) = self.first_step(id) else { return self.close_generation(id) };
+            let acted = match &acting.skip {
+                Some(why) => Err(format!("Skipped, because {why}.")),
+                None if self.may_act(id) => self.act(id, ticket, &step.call.clone()),
+                None => return,
+            };
+            self.finish_act(id, acted);
+        }
+    }
+
+    /// A step waits for what was cancelled to be gone, and for the snapshot that the goal starts from.
+    fn may_act(&self, id: &DialogId) -> bool {
+        self.driven && !self.head.sweeping && !self.dying.has_any_of(id) && !self.awaits_baseline()
+    }
+
+    fn act(&mut self, id: &DialogId, step: Ticket, call: &ToolCall) -> Acted {
+        let (name, arguments) = (call.name.as_str(), call.arguments.as_str());
+        let (role, agent) = (self.dialogs[id].role, self.agent_of(id));
+        let is_external = name.starts_with(EXTERNAL_TOOL_PREFIX) && matches!(role, Role::Main | Role::Callee);
+        if !is_external && !offered_tools(role, &agent.tools).any(|tool| tool == name) {
+            let offered: Vec<&str> = offered_tools(role, &agent.tools).collect();
+            return Err(format!("You have no tool `{}`. Yours are: {}.", headline(name), offered.join(", ")));
+        }
+        within("The arguments", arguments, ARGUMENT_BYTES)?;
+        match name {
+            "shell" => self.shell(id, parse_arguments(name, arguments)?),
+            "output" => self.output(step, parse_arguments(name, arguments)?),
+            "cancel" => self.cancel(id, parse_arguments(name, arguments)?),
+            "sleep" => self.sleep(id, parse_arguments(name, arguments)?),
+            "delegate" => self.delegate(id, parse_arguments(name, arguments)?),
+            "fresh_look" => self.fresh_look(id, parse_arguments(name, arguments)?),
+            "ask_back" => self.ask_back(id, parse_arguments(name, arguments)?),
+            "reply" => self.reply(id, parse_arguments(name, arguments)?),
+            "ask_human" => self.ask_human(id, parse_arguments(name, arguments)?),
+            "new_course" => self.new_course(id, parse_arguments(name, arguments)?),
+            "taskdoc" => self.write_taskdoc(parse_arguments(name, arguments)?),
+            "checklist" => self.change_checklist(parse_arguments(name, arguments)?),
+            "goal_verify" => self.goal_verify(parse_arguments(name, arguments)?),
+            "review" => self.review(id, parse_arguments(name, arguments)?),
+            _ => {
+                self.run_tool(id, step, false);
+                Ok(Done::Waiting(Waiting::Tool))
+            }
+        }
+    }
+
+    pub(crate) fn run_tool(&mut self, id: &DialogId, step: Ticket, repeated: bool) {
+        let (call, folder) = (self.steps[&step].call.clone(), self.folder_of(id));
+        self.emit(Effect::RunTool { dialog: id.clone(), step, call, folder, repeated });
+    }
+
+    /// The dialog whose first step is `step`, if that waits for `wanted`.
+    pub(crate) fn waiter(&self, step: Ticket, wanted: Waiting) -> Option<DialogId> {
+        let id = &self.steps.get(&step)?.dialog;
+        (self.first_step(id)?.0 == step && self.acting(id)?.waiting == Some(wanted)).then(|| id.clone())
+    }
+
+    pub(crate) fn tool_finished(&mut self, step: Ticket, output: ToolOutput) {
+        let Some(id) = self.waiter(step, Waiting::Tool) else { return };
+        if !output.is_error && matches!(self.steps[&step].call.name.as_str(), "write" | "edit") {
+            self.note_action(&id);
+        }
+        self.acting_mut(&id).follow_up = true;
+        self.finish_step(&id, output);
+    }
+
+    pub(crate) fn finish_act(&mut self, id: &DialogId, acted: Acted) {
+        let acting = self.acting_mut(id);
+        acting.follow_up |= matches!(acted, Ok(Done::Result(_)) | Err(_));
+        acting.ends_turn |= matches!(acted, Ok(Done::EndsTurn(_)));
+        match acted {
+            Ok(Done::Waiting(waiting)) => acting.waiting = Some(waiting),
+            Ok(Done::Result(text) | Done::HandedOff(text) | Done::EndsTurn(text)) => {
+                self.finish_step(id, ToolOutput::ok(text));
+            }
+            Err(text) => self.finish_step(id, ToolOutput::error(text)),
+        }
+    }
+
+    fn finish_step(&mut self, id: &DialogId, mut output: ToolOutput) {
+        let step = self.first_step(id).map(|(ticket, _)| ticket).and_then(|ticket| self.steps.remove(&ticket));
+        let Step { index, call, .. } = step.expect("a step is open");
+        output.text = wording::defuse(&clip(&output.text, RESULT_BYTES)).into_owned();
+        let acting = self.acting_mut(id);
+        acting.waiting = None;
+        for part in [&call.name, &call.arguments, wording::without_paging_hint(&output.text)] {
+            acting.digest = xxh3_64_with_seed(part.as_bytes(), acting.digest);
+        }
+        self.count_context(id, &output.text);
+        // A handoff's own receipt would be the only thing that most new courses had to carry.
+        if call.name != "new_course" || output.is_error {
+            self.keep_unseen(id, Some(call.summary()), &output.text);
+        }
+        self.record(id, Event::ToolFinished { index, tool: call.name, output });
+        self.touch(id);
+    }
+
+    /// Closes a cut generation at once, without waiting to hear from a tool that is still running.
+    pub(crate) fn give_up_steps(&mut self, id: &DialogId) {
+        if self.acting(id).is_some_and(|acting| acting.waiting.is_some()) {
+            self.finish_act(id, Err(wording::MAY_HAVE_RUN.into()));
+        }
+        self.run_steps(id);
+    }
+}
+
+pub(crate) fn within(what: &str, text: &str, bytes: usize) -> Result<(), String> {
+    if text.len() > bytes {
+        return Err(format!("{what}: {} bytes, and the limit is {bytes}. Put long text in a file.", text.len()));
+    }
+    Ok(())
+}
+
+/// Text that says something, and not too much.
+pub(crate) fn usable(what: &str, text: &str, bytes: usize) -> Result<(), String> {
+    if text.trim().is_empty() {
+        return Err(format!("{what} is empty."));
+    }
+    within(&format!("{what} is too long"), text, bytes)
+}

@@ -1,0 +1,101 @@
+//! What a person decides about a task, and no model can change.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Span;
+
+/// The agent of the main dialog.
+pub const LEAD: &str = "lead";
+pub const REVIEWER: &str = "reviewer";
+
+/// The longest objective, message, answer or assignment.
+pub const MESSAGE_BYTES: usize = 256_000;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub limits: Limits,
+    /// Whether the goal waits for main's work in flight.
+    pub defer: bool,
+    pub agents: BTreeMap<String, Agent>,
+}
+
+/// As much of an agent as the rules depend on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Agent {
+    pub provider: String,
+    pub context_tokens: u64,
+    pub tools: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub calls: u64,
+    pub cost_usd: f64,
+    pub tokens: Option<u64>,
+    pub time: Option<Span>,
+    pub rounds: u32,
+    pub stalled_rounds: u32,
+    pub diligence: u32,
+    pub parallel: usize,
+    pub depth: u32,
+    pub wait: Span,
+    pub check_in: Span,
+    pub question: Span,
+    pub foreground: Span,
+    pub stream_idle: Span,
+    pub outage: Span,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            calls: 2000,
+            cost_usd: 50.0,
+            tokens: None,
+            time: None,
+            rounds: 100,
+            stalled_rounds: 3,
+            diligence: 0,
+            parallel: 16,
+            depth: 4,
+            wait: Span::minutes(10),
+            check_in: Span::minutes(30),
+            question: Span::minutes(30),
+            foreground: Span::minutes(2),
+            stream_idle: Span::minutes(5),
+            outage: Span::minutes(12 * 60),
+        }
+    }
+}
+
+impl Limits {
+    /// Refuses the values under which a task could never move, or would spin.
+    pub fn check(&self) -> Result<(), String> {
+        let positive = [
+            ("cost_usd", self.cost_usd > 0.0 && self.cost_usd.is_finite()),
+            ("rounds", self.rounds > 0),
+            ("stalled_rounds", self.stalled_rounds > 0),
+            ("parallel", self.parallel > 0),
+            ("wait", self.wait.0 > 0),
+            ("stream_idle", self.stream_idle.0 > 0),
+        ];
+        match positive.iter().find(|(_, holds)| !holds) {
+            Some((name, _)) => Err(format!("limits.{name} must be a finite amount above zero")),
+            None => Ok(()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GoalSpec {
+    pub objective: String,
+    /// Commands that must exit 0.
+    pub checks: Vec<String>,
+    /// Globs of files that must not change.
+    pub protect: Vec<String>,
+    pub review: bool,
+}

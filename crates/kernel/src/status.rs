@@ -1,0 +1,186 @@
+//! The one view of a task that every interface shows. It is computed from state and never stored.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    BlockCode, CallId, DialogId, GoalSpec, Handle, Limits, Outcome, QuestionId, Receipt, Role, Spend, Taskdoc, Time,
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Status {
+    pub state: TaskState,
+    pub title: String,
+    pub created: Time,
+    pub updated: Time,
+    pub archived: bool,
+    pub goal: Option<GoalStatus>,
+    pub blocked: Option<Blocked>,
+    /// What has not settled.
+    pub in_flight: Vec<InFlight>,
+    pub services: Vec<InFlight>,
+    /// Parents come before their callees. A dialog that has finished is in the log only.
+    pub dialogs: Vec<DialogStatus>,
+    pub questions: Vec<QuestionStatus>,
+    pub taskdoc: Taskdoc,
+    pub usage: Spend,
+    pub usage_by_agent: BTreeMap<String, Spend>,
+    pub limits: Limits,
+    /// What main said last.
+    pub answer: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskState {
+    #[default]
+    Malformed,
+    Achieved,
+    Blocked,
+    Stopped,
+    Paused,
+    Asking,
+    Running,
+    Waiting,
+    Idle,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GoalStatus {
+    pub phase: Phase,
+    pub round: u32,
+    #[serde(flatten)]
+    pub spec: GoalSpec,
+    pub stalled_rounds: u32,
+    /// Main is asleep until its work in flight ends.
+    pub deferred: bool,
+    pub verifying: bool,
+    pub receipt: Option<Receipt>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Active,
+    Paused,
+    Blocked,
+    Achieved,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Blocked {
+    pub code: BlockCode,
+    pub message: String,
+    /// The job or the provider coming back is enough.
+    pub lifts_itself: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct InFlight {
+    pub handle: Handle,
+    pub kind: WorkKind,
+    pub owner: DialogId,
+    pub callee: Option<DialogId>,
+    pub label: String,
+    pub since: Time,
+    /// When a timer fires or a job times out.
+    pub until: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkKind {
+    Call,
+    Question,
+    FreshLook,
+    Job,
+    Check,
+    Service,
+    Timer,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DialogStatus {
+    pub id: DialogId,
+    pub agent: String,
+    pub role: Role,
+    pub parent: Option<DialogId>,
+    pub depth: u32,
+    pub thread: Option<String>,
+    pub title: String,
+    pub state: DialogState,
+    /// The tool call under way. A running dialog with none is thinking.
+    pub tool: Option<String>,
+    pub generation: u64,
+    pub course: u32,
+    pub isolated: bool,
+    pub calls: usize,
+    pub fresh_looks: usize,
+    pub jobs: usize,
+    pub timers: usize,
+    pub owes: Vec<CallId>,
+    /// Calls that have settled and that it has not seen yet.
+    pub results: Vec<PartialResult>,
+    pub retry: Option<RetryStatus>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DialogState {
+    Running,
+    Queued,
+    Asking,
+    Held,
+    Idle,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PartialResult {
+    pub handle: CallId,
+    pub callee: DialogId,
+    pub outcome: Outcome,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RetryStatus {
+    pub at: Time,
+    pub failures: u32,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct QuestionStatus {
+    pub id: QuestionId,
+    pub dialog: DialogId,
+    pub text: String,
+    pub default: Option<String>,
+    /// When the default is used.
+    pub until: Option<Time>,
+}
+
+/// Why nothing more can happen without a person.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rest {
+    Achieved,
+    Blocked,
+    /// Paused, stopped or interrupted.
+    Held,
+    Asking,
+    Idle,
+}
+
+impl fmt::Display for TaskState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for DialogState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

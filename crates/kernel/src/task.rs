@@ -1,0 +1,247 @@
+//! One task: its state, and the one way to change it.
+
+use std::collections::BTreeSet;
+
+use baton_transcript::headline;
+
+use crate::state::{
+    Alarm, Block, Call, Dialog, Dying, Fingerprint, Goal, Head, Job, Question, Said, Settled, Step, Timer, Trigger,
+    Unseen, Work,
+};
+use crate::table::{Single, Stored, Table};
+use crate::{
+    Cause, DialogId, Effect, Event, GoalSpec, Input, LEAD, Record, Refusal, Role, Settings, Taskdoc, Ticket, Time,
+    Transition,
+};
+
+#[derive(Default)]
+pub struct Task {
+    pub(crate) head: Single<Head>,
+    pub(crate) settings: Single<Settings>,
+    pub(crate) goal: Single<Option<Goal>>,
+    pub(crate) taskdoc: Single<Taskdoc>,
+    pub(crate) dialogs: Table<Dialog>,
+    pub(crate) steps: Table<Step>,
+    pub(crate) triggers: Table<Trigger>,
+    pub(crate) unseen: Table<Unseen>,
+    pub(crate) calls: Table<Call>,
+    pub(crate) settled: Table<Settled>,
+    pub(crate) jobs: Table<Job>,
+    pub(crate) dying: Table<Dying>,
+    pub(crate) timers: Table<Timer>,
+    pub(crate) questions: Table<Question>,
+    pub(crate) alarms: Table<Time>,
+    pub(crate) blocks: Table<Block>,
+    pub(crate) said: Table<Said>,
+    pub(crate) fingerprints: Table<Fingerprint>,
+
+    // Nothing below is stored.
+    pub(crate) now: Time,
+    pub(crate) driven: bool,
+    /// The dialogs with an open generation.
+    pub(crate) running: BTreeSet<DialogId>,
+    /// The dialogs that were ready when last looked at, by their place in line.
+    pub(crate) queue: BTreeSet<(Ticket, DialogId)>,
+    /// The dialogs that this input has affected. No step looks at any other.
+    pub(crate) touched: BTreeSet<DialogId>,
+    records: Vec<Record>,
+    effects: Vec<Effect>,
+}
+
+impl Task {
+    /// A task whose main dialog waits for a goal or a message.
+    pub fn new(settings: Settings, now: Time) -> Self {
+        let mut task = Self { now, ..Self::default() };
+        task.head.created = now;
+        *task.settings = settings;
+        task.open_dialog(Role::Main, LEAD, None, None, "");
+        task
+    }
+
+    /// Rebuilds a task from its stored rows: table, key and value. The error is a diagnostic.
+    pub fn load(rows: impl IntoIterator<Item = (String, String, String)>) -> Result<Self, String> {
+        let mut task = Self::default();
+        for (name, key, value) in rows {
+            let mut tables = task.tables().into_iter();
+            let (_, table) = tables.find(|(known, _)| *known == name).ok_or(format!("unknown table {name:?}"))?;
+            table.load(&key, &value).map_err(|error| format!("{name} {key}: {error}"))?;
+        }
+        if let Some(missing) = task.take_transition().changes.first() {
+            return Err(format!("the {} row is missing", missing.table));
+        }
+        task.now = task.head.updated;
+        let running = task.dialogs.iter().filter(|(_, dialog)| dialog.generation.is_some());
+        task.running = running.map(|(id, _)| id.clone()).collect();
+        task.check_invariants()?;
+        Ok(task)
+    }
+
+    fn tables(&mut self) -> [(&'static str, &mut dyn Stored); 18] {
+        [
+            ("head", &mut self.head),
+            ("settings", &mut self.settings),
+            ("goal", &mut self.goal),
+            ("taskdoc", &mut self.taskdoc),
+            ("dialogs", &mut self.dialogs),
+            ("steps", &mut self.steps),
+            ("triggers", &mut self.triggers),
+            ("unseen", &mut self.unseen),
+            ("calls", &mut self.calls),
+            ("settled", &mut self.settled),
+            ("jobs", &mut self.jobs),
+            ("dying", &mut self.dying),
+            ("timers", &mut self.timers),
+            ("questions", &mut self.questions),
+            ("alarms", &mut self.alarms),
+            ("blocks", &mut self.blocks),
+            ("said", &mut self.said),
+            ("fingerprints", &mut self.fingerprints),
+        ]
+    }
+
+    /// Takes in one fact and all that follows from it. Only a person's command can be refused.
+    pub fn apply(&mut self, input: Input, now: Time) -> Result<(), Refusal> {
+        self.now = now;
+        match input {
+            Input::Command(command) => self.obey(command).map_err(Refusal)?,
+            Input::Drive { boot } => self.recover(boot),
+            Input::Release => (self.driven, self.head.attended) = (false, false),
+            Input::Tick => self.ring_alarms(),
+            Input::Answered { dialog, attempt, answer, cost_micros } => {
+                self.answered(&dialog, attempt, answer, cost_micros);
+            }
+            Input::Failed { dialog, attempt, failure } => self.failed(&dialog, attempt, failure),
+            Input::ToolFinished { step, output } => self.tool_finished(step, output),
+            Input::OutputRead { step, page } => self.output_read(step, page),
+            Input::CommandEnded { job, exit, output } => self.job_ended(job, exit, &output),
+            Input::CommandGone { job } => self.touched.extend(self.dying.remove(&job).map(|dying| dying.owner)),
+            Input::AllCommandsGone => {
+                self.head.sweeping = false;
+                self.touch_all();
+            }
+            Input::Probed { job, activity } => self.probed(job, activity),
+            Input::Printed { job } => self.printed(job),
+            Input::Inspected { attempt, result } => self.inspected(attempt, result),
+            Input::CheckoutOpened { dialog, result } => self.checkout_opened(&dialog, result),
+            Input::CheckoutClosed { dialog, note } => self.checkout_closed(&dialog, &note),
+        }
+        self.settle();
+        Ok(())
+    }
+
+    fn settle(&mut self) {
+        loop {
+            while let Some(id) = self.touched.pop_first() {
+                self.attend(&id);
+            }
+            if self.driven {
+                self.pursue_goal();
+            }
+            if self.touched.is_empty() && !self.open_next_generation() {
+                return;
+            }
+        }
+    }
+
+    fn ring_alarms(&mut self) {
+        while let Some((alarm, _)) = self.alarms.first().filter(|(_, due)| **due <= self.now) {
+            let alarm = alarm.clone();
+            self.alarms.remove(&alarm);
+            match alarm {
+                Alarm::Timer(id) => self.timer_fired(id),
+                Alarm::Question(id) => self.use_default_answer(id),
+                Alarm::Foreground(id) => self.move_to_background(id),
+                Alarm::Silence(job) => self.emit(Effect::Probe { job }),
+                Alarm::CheckIn(id) => self.check_in(id),
+                Alarm::Retry(id) => self.touch(&id),
+                Alarm::Outage(id) => self.show_outage(&id),
+            }
+        }
+    }
+
+    /// When the task needs an [`Input::Tick`].
+    pub fn deadline(&self) -> Option<Time> {
+        self.alarms.first().map(|(_, due)| *due)
+    }
+
+    pub fn take_transition(&mut self) -> Transition {
+        let mut changes = Vec::new();
+        for (name, table) in self.tables() {
+            table.drain_changes(name, &mut changes);
+        }
+        Transition { changes, records: std::mem::take(&mut self.records), effects: std::mem::take(&mut self.effects) }
+    }
+
+    /// The `seq` of the latest record.
+    pub fn last_seq(&self) -> u64 {
+        self.head.last.seq
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn goal_spec(&self) -> Option<&GoalSpec> {
+        self.goal.as_ref().map(|goal| &goal.spec)
+    }
+
+    /// The hash of the workspace as it was when the goal began.
+    pub fn baseline(&self) -> Option<&str> {
+        self.goal.as_ref()?.baseline.as_deref()
+    }
+
+    /// The goal's objective or, without a goal, the person's first message.
+    pub fn objective(&self) -> &str {
+        let first_message = || self.said.iter().next().map_or("", |(_, said)| &said.0);
+        self.goal_spec().map_or_else(first_message, |spec| &spec.objective)
+    }
+
+    /// The agent, role, current course and opening time of a dialog that is still there.
+    pub fn dialog(&self, id: &DialogId) -> Option<(&str, Role, u32, Time)> {
+        self.dialogs.get(id).map(|dialog| (dialog.agent.as_str(), dialog.role, dialog.course.number, dialog.opened))
+    }
+
+    pub(crate) fn record(&mut self, dialog: &DialogId, event: Event) {
+        self.head.last.seq += 1;
+        self.head.updated = self.now;
+        let course = self.dialogs[dialog].course.number;
+        self.records.push(Record { seq: self.head.last.seq, at: self.now, dialog: dialog.clone(), course, event });
+    }
+
+    /// Records an event of the task as a whole.
+    pub(crate) fn announce(&mut self, event: Event) {
+        self.record(&DialogId::main(), event);
+    }
+
+    pub(crate) fn emit(&mut self, effect: Effect) {
+        self.effects.push(effect);
+    }
+
+    pub(crate) fn ticket(&mut self) -> Ticket {
+        self.head.last.ticket += 1;
+        Ticket(self.head.last.ticket)
+    }
+
+    pub(crate) fn touch(&mut self, id: &DialogId) {
+        self.touched.insert(id.clone());
+    }
+
+    pub(crate) fn touch_all(&mut self) {
+        self.touched.extend(self.dialogs.keys());
+    }
+
+    pub(crate) fn trigger(&mut self, id: &DialogId, cause: Cause, text: String) {
+        self.add_trigger(Trigger { dialog: id.clone(), cause, text, work: None });
+    }
+
+    pub(crate) fn add_trigger(&mut self, trigger: Trigger) {
+        self.touch(&trigger.dialog);
+        let ticket = self.ticket();
+        self.triggers.insert(ticket, trigger);
+    }
+
+    /// Notes that `owner` starts a call, job or timer now.
+    pub(crate) fn work(&mut self, owner: &DialogId, label: &str) -> Work {
+        Work { owner: owner.clone(), label: headline(label), since: self.now, ticket: self.ticket() }
+    }
+}

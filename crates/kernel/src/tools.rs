@@ -1,0 +1,129 @@
+//! The tools whose meaning is a rule: who is offered each, and its arguments.
+//! Their schemas go into every request, so the argument types carry no doc comments.
+
+use std::fmt;
+
+use baton_transcript::ToolSpec;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{CallId, Handle, Role};
+
+/// The tools that an agent's definition chooses from. The others come with the dialog's role.
+pub const WORK_TOOLS: [&str; 10] =
+    ["read", "search", "write", "edit", "shell", "output", "cancel", "sleep", "delegate", "fresh_look"];
+
+/// Marks a tool of another program, whose calls are never repeated.
+pub const EXTERNAL_TOOL_PREFIX: &str = "mcp__";
+
+/// The built-in tools of a dialog whose agent lists `chosen`.
+pub fn offered_tools(role: Role, chosen: &[String]) -> impl Iterator<Item = &'static str> {
+    let (work, own): (&[&str], &[&str]) = match role {
+        Role::Main => (&WORK_TOOLS, &["reply", "ask_human", "new_course", "taskdoc", "checklist", "goal_verify"]),
+        Role::Callee => (&WORK_TOOLS, &["ask_back", "reply", "ask_human", "new_course"]),
+        Role::Reviewer => (&[], &["read", "search", "new_course", "review"]),
+        Role::FreshLook => (&[], &[]),
+    };
+    work.iter().filter(|tool| chosen.iter().any(|name| name == *tool)).chain(own).copied()
+}
+
+pub fn tool_schema(tool: &str) -> Option<Value> {
+    Some(match tool {
+        "shell" => ToolSpec::schema_of::<Shell>(),
+        "output" => ToolSpec::schema_of::<Output>(),
+        "cancel" => ToolSpec::schema_of::<Cancel>(),
+        "sleep" => ToolSpec::schema_of::<Sleep>(),
+        "delegate" => ToolSpec::schema_of::<Delegate>(),
+        "fresh_look" => ToolSpec::schema_of::<FreshLook>(),
+        "ask_back" => ToolSpec::schema_of::<AskBack>(),
+        "reply" => ToolSpec::schema_of::<Reply>(),
+        "ask_human" => ToolSpec::schema_of::<AskHuman>(),
+        "new_course" => ToolSpec::schema_of::<NewCourse>(),
+        "taskdoc" => ToolSpec::schema_of::<WriteTaskdoc>(),
+        "checklist" => ToolSpec::schema_of::<Checklist>(),
+        "goal_verify" => ToolSpec::schema_of::<GoalVerify>(),
+        "review" => ToolSpec::schema_of::<Review>(),
+        _ => return None,
+    })
+}
+
+macro_rules! arguments {
+    ($($name:ident { $($field:ident: $kind:ty),* })*) => {$(
+        #[derive(Clone, Serialize, Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        pub(crate) struct $name { $(pub $field: $kind),* }
+    )*};
+}
+
+arguments! {
+    Shell { command: String, background: Option<bool>, service: Option<bool>, timeout_s: Option<f64> }
+    Output { handle: Handle, offset: Option<u64> }
+    Cancel { handle: Handle }
+    Sleep { seconds: f64, reason: Option<String> }
+    Delegate { tasks: Vec<Assignment> }
+    Assignment { agent: String, task: String, thread: Option<String>, isolate: Option<bool> }
+    FreshLook { question: String, count: Option<u32> }
+    AskBack { question: String }
+    Reply { text: String, to: Option<CallId> }
+    AskHuman { question: String, default: Option<String> }
+    NewCourse { handoff: String }
+    WriteTaskdoc { section: Section, text: String }
+    Checklist { items: Vec<ItemChange> }
+    ItemChange { id: String, status: ItemStatus, text: Option<String>, note: Option<String> }
+    GoalVerify { verdict: Verdict, summary: String, next_step: Option<String>, evidence: Option<Vec<Evidence>> }
+    Evidence { claim: String, command: String }
+    Review { approved: bool, reason: String }
+}
+
+impl GoalVerify {
+    pub fn evidence(&self) -> &[Evidence] {
+        self.evidence.as_deref().unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Section {
+    Constraints,
+    Progress,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Continue,
+    Achieved,
+    Blocked,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Item {
+    pub id: String,
+    pub status: ItemStatus,
+    pub text: String,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ItemStatus {
+    Open,
+    Done,
+    Dropped,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Item {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("[")?;
+        self.status.serialize(&mut *f)?;
+        write!(f, "] {}: {}", self.id, self.text)?;
+        self.note.iter().try_for_each(|note| write!(f, " ({note})"))
+    }
+}

@@ -1,0 +1,104 @@
+//! Creating, opening, migrating and copying the database file.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use baton_kernel::Transition;
+use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
+use rusqlite::{Connection, OpenFlags};
+use rusqlite_migration::{M, Migrations};
+
+use crate::{Error, Store};
+
+const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("../migrations/1.sql"))];
+pub const FORMAT_VERSION: i64 = MIGRATIONS.len() as i64;
+
+const FILE: &str = "task.db";
+const DRAFT: &str = "task.db.new";
+
+/// Whether the folder holds a task. One whose creation was cut short does not.
+pub fn exists(folder: &Path) -> bool {
+    folder.join(FILE).exists()
+}
+
+impl Store {
+    /// Makes a task's store, whole or not at all.
+    pub fn create(folder: &Path, first: &Transition) -> Result<Self, Error> {
+        Self::publish(folder, |draft| {
+            let connection = Connection::open(draft)?;
+            connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")?;
+            let mut store = Self { connection };
+            store.migrate()?;
+            store.commit(first)?;
+            Ok(store)
+        })
+    }
+
+    /// Copies this store as it stands into another folder, where `amend` changes it before it becomes a task.
+    pub fn copy_to(&self, folder: &Path, amend: impl FnOnce(&mut Self) -> Result<(), Error>) -> Result<Self, Error> {
+        Self::publish(folder, |draft| {
+            self.connection.execute("VACUUM INTO ?", [draft.to_string_lossy()])?;
+            let mut copy = Self { connection: Connection::open(draft)? };
+            amend(&mut copy)?;
+            Ok(copy)
+        })
+    }
+
+    fn publish(folder: &Path, fill: impl FnOnce(&Path) -> Result<Self, Error>) -> Result<Self, Error> {
+        let draft = folder.join(DRAFT);
+        File::create(&draft)?;
+        fill(&draft)?.connection.pragma_update(None, "journal_mode", "WAL")?;
+        File::open(&draft)?.sync_all()?;
+        fs::rename(draft, folder.join(FILE))?;
+        for named_in in folder.ancestors().take(2) {
+            File::open(named_in)?.sync_all()?;
+        }
+        Self::open(folder)
+    }
+
+    /// Opens a store for the one process that holds the task's lock, and brings its format up to date.
+    pub fn open(folder: &Path) -> Result<Self, Error> {
+        let (mut store, version) = Self::connect(folder, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        if store.connection.is_readonly(rusqlite::MAIN_DB)? {
+            return Err(Error::ReadOnly);
+        }
+        store.connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
+        if version < FORMAT_VERSION {
+            store.migrate()?;
+        }
+        Ok(store)
+    }
+
+    /// Opens a store beside its writer, if it has one.
+    pub fn open_to_read(folder: &Path) -> Result<Self, Error> {
+        match Self::connect(folder, OpenFlags::SQLITE_OPEN_READ_ONLY)? {
+            (store, FORMAT_VERSION) => Ok(store),
+            _ => Self::open(folder),
+        }
+    }
+
+    fn connect(folder: &Path, access: OpenFlags) -> Result<(Self, i64), Error> {
+        let connection = Connection::open_with_flags(folder.join(FILE), access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        // Closing must not write to a store that turns out to be damaged.
+        connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        connection.pragma_update(None, "cache_size", -512)?;
+        match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
+            ..=0 => Err(Error::Malformed("the file is empty or has no format version".into())),
+            version @ 1..=FORMAT_VERSION => Ok((Self { connection }, version)),
+            version => Err(Error::Newer(version)),
+        }
+    }
+
+    fn migrate(&mut self) -> Result<(), Error> {
+        Migrations::from_slice(MIGRATIONS).to_latest(&mut self.connection).map_err(|error| match error {
+            rusqlite_migration::Error::RusqliteError { err, .. } => err.into(),
+            other => Error::Unavailable(other.to_string()),
+        })
+    }
+
+    /// Folds the write-ahead log into the file, so that a task at rest is small and quick to open.
+    pub fn close(self) -> Result<(), Error> {
+        self.connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        self.connection.close().map_err(|(_, error)| error.into())
+    }
+}

@@ -1,0 +1,34 @@
+//! Reading the log.
+
+use baton_kernel::{CallId, DialogId, Record};
+use rusqlite::{Params, params};
+
+use crate::{Error, Store, checked};
+
+impl Store {
+    pub fn last_seq(&self) -> Result<u64, Error> {
+        let last: Option<i64> = self.connection.query_row("SELECT max(seq) FROM log", [], |row| row.get(0))?;
+        Ok(last.unwrap_or(0).cast_unsigned())
+    }
+
+    /// The first `count` records after `seq`.
+    pub fn records_after(&self, seq: u64, count: u32) -> Result<Vec<Record>, Error> {
+        self.select("WHERE seq > ? ORDER BY seq LIMIT ?", params![i64::try_from(seq).unwrap_or(i64::MAX), count])
+    }
+
+    /// Everything that happened to a dialog in one course.
+    pub fn course(&self, dialog: &DialogId, course: u32) -> Result<Vec<Record>, Error> {
+        self.select("WHERE dialog = ? AND course = ? ORDER BY seq", params![dialog.as_str(), course])
+    }
+
+    /// The record of how a call ended.
+    pub fn settlement(&self, call: CallId) -> Result<Option<Record>, Error> {
+        let filter = "WHERE record ->> 'type' = 'call_settled' AND record ->> 'handle' = ? ORDER BY seq DESC LIMIT 1";
+        Ok(self.select(filter, [call.to_string()])?.pop())
+    }
+
+    fn select(&self, filter: &str, values: impl Params) -> Result<Vec<Record>, Error> {
+        let mut select = self.connection.prepare_cached(&format!("SELECT record, checksum FROM log {filter}"))?;
+        select.query_and_then(values, |row| Ok(serde_json::from_str(checked(row, "an event of the log")?)?))?.collect()
+    }
+}
