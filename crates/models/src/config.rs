@@ -1,0 +1,145 @@
+//! The `[providers.NAME]` and `[models."NAME"]` tables. The built-in data has the same shape.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// Declares a table whose keys are all optional, so that one can be laid over another.
+macro_rules! layered {
+    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $kind:ty,)* }) => {
+        $(#[$about])*
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        pub struct $name {
+            $($(#[$doc])* #[serde(skip_serializing_if = "Option::is_none")] pub $field: Option<$kind>,)*
+        }
+
+        impl $name {
+            pub(crate) fn over(self, base: Self) -> Self {
+                Self { $($field: self.$field.or(base.$field),)* }
+            }
+        }
+    };
+}
+
+layered! {
+    /// Where a service is, and which dialect it speaks.
+    ProviderConfig {
+        api: Api,
+        /// As that API's own SDK takes it: for `anthropic`, without `/v1`.
+        base_url: String,
+        api_key_env: String,
+        auth: Auth,
+        default_model: String,
+        /// The window of every model here, unless the user's table for the model gives one.
+        context_tokens: u64,
+        /// The key is optional, and hosted models' limits and prices do not apply.
+        self_hosted: bool,
+        headers: BTreeMap<String, String>,
+        /// More fields for every request.
+        body: Map<String, Value>,
+        max_tokens_field: String,
+        /// Dots nest, as in `reasoning.effort`.
+        effort_field: String,
+        /// Models whose ids start with one of these are sent `cache_control`.
+        cache_control_for: Vec<String>,
+        anthropic_version: String,
+        /// Has Anthropic drop thinking that is bound to another history, instead of refusing the request.
+        drop_stale_thinking: bool,
+        /// Every assistant message needs `reasoning_content`, if only an empty one.
+        reasoning_required: bool,
+        /// An answer's first call needs a Gemini thought signature, if only the placeholder.
+        signature_required: bool,
+        /// Calls go back as `functions.NAME:N`, which Kimi K2's chat template needs.
+        numbered_call_ids: bool,
+    }
+}
+
+layered! {
+    /// What one model can do, and what it costs.
+    ModelConfig {
+        /// The whole window: input and output.
+        context_tokens: u64,
+        max_output_tokens: u64,
+        images: bool,
+        /// The levels that the model accepts. Another level becomes the next one up, or else the highest.
+        efforts: Vec<Effort>,
+        thinking: Thinking,
+        /// One entry for each tier.
+        prices: Vec<Price>,
+        /// More fields for every request, over the provider's.
+        body: Map<String, Value>,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Api {
+    Chat,
+    Responses,
+    Anthropic,
+}
+
+/// The header that carries the key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Auth {
+    Bearer,
+    XApiKey,
+    ApiKey,
+}
+
+/// How hard the model should think.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    None,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
+}
+
+/// How a model on the `anthropic` format is asked to think.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Thinking {
+    Adaptive,
+    Budget,
+}
+
+/// US dollars for a million tokens, in requests whose input is longer than `above_tokens`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    #[serde(default)]
+    pub above_tokens: u64,
+    pub input: f64,
+    pub output: f64,
+    /// As `input` if left out.
+    pub cache_read: Option<f64>,
+    /// As `input` if left out.
+    pub cache_write: Option<f64>,
+}
+
+impl Price {
+    /// For fresh input, cache reads, cache writes and output.
+    pub(crate) fn rates(&self) -> [f64; 4] {
+        [self.input, self.cache_read.unwrap_or(self.input), self.cache_write.unwrap_or(self.input), self.output]
+    }
+}
+
+/// Lays `fields` over `base`, table by table.
+pub(crate) fn merge(base: &mut Value, fields: Value) {
+    match (base, fields) {
+        (Value::Object(base), Value::Object(fields)) => {
+            for (name, value) in fields {
+                merge(base.entry(name).or_insert(Value::Null), value);
+            }
+        }
+        (base, value) => *base = value,
+    }
+}

@@ -1,0 +1,78 @@
+//! OpenAI Responses, with nothing stored on the server.
+
+mod decode;
+
+use baton_transcript::ToolSpec;
+use serde_json::{Value, json};
+
+use super::layout::{replay, with_extra};
+use super::{Decoder, Opening, Outcome, Turn, Wire, data_url, set_effort};
+use crate::Model;
+
+const CACHE_KEY_CHARS: usize = 64;
+const LEAST_OUTPUT_TOKENS: u64 = 16;
+
+pub(super) struct Responses;
+
+impl Wire for Responses {
+    fn path(&self) -> &'static str {
+        "responses"
+    }
+
+    fn opening(&self, model: &Model, system: Option<&str>, tools: &[ToolSpec], cache_key: &str) -> Opening {
+        let mut fields = json!({"store": false, "include": ["reasoning.encrypted_content"]});
+        if let Some(tokens) = model.config.max_output_tokens {
+            fields["max_output_tokens"] = tokens.max(LEAST_OUTPUT_TOKENS).into();
+        }
+        set_effort(&mut fields, model, model.effort, "reasoning.effort");
+        if !cache_key.is_empty() {
+            // The end of a long key is the part that tells dialogs apart.
+            let excess = cache_key.chars().count().saturating_sub(CACHE_KEY_CHARS);
+            fields["prompt_cache_key"] = cache_key.chars().skip(excess).collect::<String>().into();
+        }
+        if let Some(text) = system {
+            fields["instructions"] = text.into();
+        }
+        let tools = tools.iter().map(|tool| {
+            json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.schema, "strict": false})
+        });
+        Opening { fields, tools: tools.collect(), list: "input", first: None }
+    }
+
+    fn answer(&self, _model: &Model, turn: Turn<'_>) -> Vec<Value> {
+        replay(
+            turn,
+            |text, extra| {
+                // With its id it is an output message, which has parts. Without, it is an input message.
+                let parts = json!([{"type": "output_text", "text": text, "annotations": []}]);
+                let content = if extra.contains_key("id") { parts } else { text.into() };
+                with_extra(json!({"type": "message", "role": "assistant", "content": content}), extra)
+            },
+            |call, extra| {
+                let item = json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments});
+                with_extra(item, extra)
+            },
+        )
+    }
+
+    fn results(&self, outcomes: Vec<Outcome<'_>>) -> Vec<Value> {
+        let items = outcomes.into_iter().map(|outcome| {
+            let images = outcome
+                .images
+                .iter()
+                .map(|image| json!({"type": "input_image", "image_url": data_url(image), "detail": "auto"}));
+            let mut item = json!({"type": "function_call_output", "call_id": outcome.id});
+            item["output"] = if outcome.images.is_empty() {
+                outcome.text.into()
+            } else {
+                [json!({"type": "input_text", "text": outcome.text})].into_iter().chain(images).collect()
+            };
+            item
+        });
+        items.collect()
+    }
+
+    fn decoder(&self) -> Box<dyn Decoder> {
+        Box::<decode::Items>::default()
+    }
+}
