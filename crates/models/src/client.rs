@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout};
 
 use crate::Request;
 use crate::failure::{self, ERROR_BYTES};
-use crate::route::Transport;
+use crate::route::{Route, Transport};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Shorter than the minute after which load balancers tend to drop a connection unannounced.
@@ -53,7 +53,7 @@ impl Client {
                 // A flood of keep-alives never lets the timeout fire.
                 Ok(Ok(Some(_))) if !left.is_zero() => continue,
                 Ok(Ok(Some(_))) | Err(_) => silent(idle),
-                Ok(Err(error)) => lost(error),
+                Ok(Err(error)) => lost(error, &model.route),
             };
             // The answer may be whole even so, with only its usage still to come.
             return reader.finish().map_err(|own| if own.kind == FailureKind::Broken { present(failure) } else { own });
@@ -68,9 +68,9 @@ impl Client {
     async fn post(&self, request: Request, idle: Duration) -> Result<Response, Failure> {
         let (route, length) = (&request.model.route, request.body_bytes());
         let body = Body::wrap_stream(futures_util::stream::iter(request.body.into_iter().map(Ok::<_, Infallible>)));
-        let post = self.pool(&route.transport)?.post(route.url.clone()).headers(route.headers.clone());
+        let post = self.pool(route)?.post(route.url.clone()).headers(route.headers.clone());
         let sent = timeout(idle, post.header(CONTENT_LENGTH, length).body(body).send()).await;
-        let mut response = sent.map_err(|_| silent(idle))?.map_err(lost)?;
+        let mut response = sent.map_err(|_| silent(idle))?.map_err(|error| lost(error, route))?;
         if response.status().is_success() {
             return Ok(response);
         }
@@ -85,12 +85,14 @@ impl Client {
         Err(failure::of_response(response.status().as_u16(), response.headers(), &String::from_utf8_lossy(&body)))
     }
 
-    fn pool(&self, transport: &Transport) -> Result<reqwest::Client, Failure> {
+    fn pool(&self, route: &Route) -> Result<reqwest::Client, Failure> {
+        let transport = &route.transport;
         let mut pools = self.pools.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, pool)) = pools.iter().find(|(known, _)| known == transport) {
             return Ok(pool.clone());
         }
-        let pool = new_pool(transport).map_err(|error| Failure { kind: FailureKind::NeedsPerson, ..lost(error) })?;
+        let pool =
+            new_pool(transport).map_err(|error| Failure { kind: FailureKind::NeedsPerson, ..lost(error, route) })?;
         pools.push((transport.clone(), pool.clone()));
         Ok(pool)
     }
@@ -98,6 +100,7 @@ impl Client {
 
 fn new_pool(transport: &Transport) -> reqwest::Result<reqwest::Client> {
     // This fails only if a provider is installed already.
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is small and needs only a C compiler")]
     rustls::crypto::ring::default_provider().install_default().ok();
     let mut builder = reqwest::Client::builder()
         .redirect(redirect::Policy::none())
@@ -125,8 +128,8 @@ fn silent(idle: Duration) -> Failure {
 }
 
 /// Names the host and the root cause. The whole address could hold a key.
-fn lost(error: reqwest::Error) -> Failure {
-    let host = error.url().map_or("the service".into(), |url| url.origin().ascii_serialization());
+fn lost(error: reqwest::Error, route: &Route) -> Failure {
+    let host = route.url.origin().ascii_serialization();
     let error = error.without_url();
     let cause = std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last().unwrap_or(&error);
     Failure::new(FailureKind::Broken, format!("the connection to {host} failed: {cause}"))

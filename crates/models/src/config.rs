@@ -34,6 +34,8 @@ layered! {
         default_model: String,
         /// The window of every model here, unless the user's table for the model gives one.
         context_tokens: u64,
+        /// Whether models here take images, where no table says.
+        images: bool,
         /// The key is optional, and hosted models' limits and prices do not apply.
         self_hosted: bool,
         headers: BTreeMap<String, String>,
@@ -47,6 +49,8 @@ layered! {
         anthropic_version: String,
         /// Has Anthropic drop thinking that is bound to another history, instead of refusing the request.
         drop_stale_thinking: bool,
+        /// Has Anthropic stream arguments as they are written, so that a long file does not pass for silence.
+        eager_input_streaming: bool,
         /// Every assistant message needs `reasoning_content`, if only an empty one.
         reasoning_required: bool,
         /// An answer's first call needs a Gemini thought signature, if only the placeholder.

@@ -15,7 +15,7 @@ use crate::{Api, Model, Reader};
 
 const CALL_ID_BYTES: usize = 40;
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-/// The lowest limit among the services, on an image as base64.
+/// Of an image as base64. One refused image would spoil every later request of the course.
 const IMAGE_BYTES: usize = 5 * 1024 * 1024;
 
 /// One course. The same messages always give the same bytes, and each request extends the last.

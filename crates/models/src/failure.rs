@@ -47,10 +47,14 @@ const OVERFLOW_WORDINGS: &[&str] = &[
     "maximum prompt length is",
     "reduce the length of the messages",
     "greater than the context length",
+    "input is too long",
+    "context window exceed",
+    "exceed context limit",
+    "longer than the model's context length",
 ];
 const RATE_WORDINGS: &[&str] = &["rate limit", "too many requests"];
 
-const ACCESS_CODES: &[&str] = &["invalid_api_key", "model_not_found"];
+const ACCESS_CODES: &[&str] = &["invalid_api_key", "model_not_found", "data_residency_mismatch"];
 const ACCESS_WORDINGS: &[&str] =
     &["api key not valid", "pass a valid api key", "api key expired", "not a valid model id"];
 const POLICY_CODES: &[&str] = &[
@@ -60,6 +64,19 @@ const POLICY_CODES: &[&str] = &[
     "misalignment_policy_violation",
     "content_filter",
     "data_inspection_failed",
+];
+const IMAGE_CODES: &[&str] = &[
+    "invalid_image",
+    "invalid_image_format",
+    "invalid_base64_image",
+    "invalid_image_mode",
+    "image_too_large",
+    "image_too_small",
+    "image_parse_error",
+    "image_file_too_large",
+    "image_content_policy_violation",
+    "unsupported_image_media_type",
+    "empty_image_file",
 ];
 const BUSY_CODES: &[&str] = &[
     "rate_limit_error",
@@ -95,13 +112,22 @@ pub(crate) fn in_stream(event: &Value) -> Failure {
     Report::read(None, event).failure(None)
 }
 
+/// What a reply with status 200 means if it is a whole JSON document or a web page instead of a stream.
+pub(crate) fn of_document(body: &str) -> Option<Failure> {
+    match serde_json::from_str(body) {
+        Ok(document) if is_error(&document) => Some(in_stream(&document)),
+        Err(_) if !body.starts_with('<') => None,
+        _ => {
+            Some(Failure::new(NeedsPerson, format!("the reply is not an event stream; check api and base_url: {body}")))
+        }
+    }
+}
+
 pub(crate) fn of_response(status: u16, headers: &HeaderMap, body: &str) -> Failure {
     let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
     let body = serde_json::from_str(body).unwrap_or_else(|_| Value::from(body.trim()));
-    let mut report = Report::read((status >= 300).then_some(status.into()), &body);
-    if status < 300 && !is_error(&body) {
-        report.message = format!("the reply is not an event stream; check api and base_url: {}", report.message);
-    } else if (300..400).contains(&status) {
+    let mut report = Report::read(Some(status.into()), &body);
+    if (300..400).contains(&status) {
         let target = header("location").unwrap_or("another address");
         report.message = format!("redirects are not followed; if {target} is right, set base_url to match");
     }
@@ -160,7 +186,7 @@ impl Report {
                 }
             }
             _ if coded(OVERFLOW_CODES) || (says(OVERFLOW_WORDINGS) && !limited) => Overflow,
-            _ if coded(POLICY_CODES) || self.moderated => Rejected,
+            _ if coded(POLICY_CODES) || coded(IMAGE_CODES) || self.moderated => Rejected,
             _ if coded(ACCESS_CODES) || says(ACCESS_WORDINGS) => NeedsPerson,
             _ if coded(BUSY_CODES) => Busy,
             Some(300..=399 | 401..=405 | 407) => NeedsPerson,

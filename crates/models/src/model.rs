@@ -78,7 +78,7 @@ impl Model {
     }
 
     pub fn takes_images(&self) -> bool {
-        self.config.images == Some(true)
+        self.config.images.or(self.dialect.images) == Some(true)
     }
 
     /// The cost of one request in millionths of a dollar, rounded up, if the price is known.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use baton_transcript::{Answer, Failure, FailureKind, Native, Stop};
-use reqwest::header::HeaderMap;
+
 use serde_json::Value;
 
 use crate::Model;
@@ -87,10 +87,8 @@ impl Reader {
         if let Some(failure) = self.failure {
             return Err(failure);
         }
-        let (mut answer, native) = self.decoder.finish().map_err(|failure| match failure.kind {
-            FailureKind::Broken if !self.stray.is_empty() => failure::of_response(200, &HeaderMap::new(), &self.stray),
-            _ => failure,
-        })?;
+        let finished = self.decoder.finish();
+        let (mut answer, native) = finished.map_err(|cut| failure::of_document(&self.stray).unwrap_or(cut))?;
         let truncated = answer.stop == Stop::Truncated;
         let window_full = answer.usage.total_tokens() >= self.model.window_tokens - self.model.window_tokens / 100;
         if truncated && window_full && answer.text.trim().is_empty() && answer.calls.is_empty() {

@@ -28,9 +28,13 @@ impl Wire for Anthropic {
                 fields["system"][0]["cache_control"] = json!({"type": "ephemeral"});
             }
         }
-        let tools = tools
-            .iter()
-            .map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema}));
+        let tools = tools.iter().map(|tool| {
+            let mut tool = json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema});
+            if model.dialect.eager_input_streaming == Some(true) {
+                tool["eager_input_streaming"] = true.into();
+            }
+            tool
+        });
         Opening { fields, tools: tools.collect(), list: "messages", first: None }
     }
 

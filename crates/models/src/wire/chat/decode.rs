@@ -15,6 +15,8 @@ pub(super) struct Chunks {
     details: Vec<Map<String, Value>>,
     slots: Vec<Slot>,
     finish_reason: String,
+    /// OpenRouter reports this passing fault of Gemini's as an ordinary stop.
+    malformed: bool,
     usage: Usage,
 }
 
@@ -52,6 +54,7 @@ impl Decoder for Chunks {
         if let Some(failure) = failed_stop(reason) {
             return Err(failure);
         }
+        self.malformed |= text(&choice["native_finish_reason"]).eq_ignore_ascii_case("malformed_response");
         if !reason.is_empty() && self.finish_reason != "length" {
             self.finish_reason = reason.into();
         }
@@ -59,7 +62,7 @@ impl Decoder for Chunks {
     }
 
     fn finish(self: Box<Self>) -> Result<(Answer, Option<String>), Failure> {
-        if self.finish_reason.is_empty() {
+        if self.finish_reason.is_empty() || (self.malformed && self.text.trim().is_empty() && self.slots.is_empty()) {
             return Err(cut_short());
         }
         if !self.refusal.trim().is_empty() {
@@ -117,17 +120,18 @@ impl Chunks {
     fn add_detail(&mut self, detail: &Value) {
         let Some(fields) = detail.as_object() else { return };
         let field = text(&detail["type"]).strip_prefix("reasoning.").filter(|kind| matches!(*kind, "text" | "summary"));
-        let last = self
-            .details
-            .last_mut()
-            .filter(|last| ["type", "index"].iter().all(|key| last.get(*key) == fields.get(*key)));
-        let (Some(field), Some(last)) = (field, last) else {
-            return self.details.push(fields.clone());
+        let Some(field) = field else { return self.details.push(fields.clone()) };
+        let continues = |last: &Map<String, Value>| {
+            last.get("type") == fields.get("type")
+                && last.get("index").zip(fields.get("index")).is_none_or(|(old, new)| old == new)
         };
+        if !self.details.last().is_some_and(continues) {
+            self.details.push(Map::new());
+        }
+        let Some(last) = self.details.last_mut() else { return };
+        append(last, field, text(&detail[field]));
         for (name, value) in fields {
-            if name == field {
-                append(last, name, text(value));
-            } else if !value.is_null() && value != "" {
+            if name != field && !value.is_null() && value != "" {
                 last.insert(name.clone(), value.clone());
             }
         }

@@ -1,8 +1,8 @@
 use baton_transcript::{Answer, Failure, Stop, ToolCall, Usage};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::failure;
-use crate::wire::layout::{Extra, Layout, extra};
+use crate::wire::layout::{Extra, Layout, extra, with_extra};
 use crate::wire::{Decoder, Watch, arguments, cut_short, failed_stop, list, refused, text};
 
 const ITEM_ID_BYTES: usize = 64;
@@ -55,6 +55,10 @@ impl Decoder for Items {
         if !self.truncated && items.iter().filter(|item| item["type"] == "function_call").count() < self.calls_begun {
             return Err(cut_short());
         }
+        if items.is_empty() && self.calls_begun == 0 {
+            // Some gateways send no item events at all.
+            items = list(&response["output"]).to_vec();
+        }
         for item in items.iter_mut().filter(|item| is_bare_reasoning(item)) {
             // Azure gives the encrypted content only at the end.
             if let Some(whole) =
@@ -64,7 +68,8 @@ impl Decoder for Items {
             }
         }
         // An id ties an item to the reasoning before it, so ids go back only if all the reasoning does.
-        let keep_ids = items.iter().any(|item| item["type"] == "reasoning") && !items.iter().any(is_bare_reasoning);
+        // Otherwise items go back whole, even in a turn without reasoning: later reasoning is bound to them.
+        let keep_ids = !items.iter().any(is_bare_reasoning);
         let mut layout = Layout::default();
         for item in items {
             add_item(&mut layout, item, keep_ids)?;
@@ -98,9 +103,9 @@ fn add_item(layout: &mut Layout, item: Value, keep_ids: bool) -> Result<(), Fail
         "function_call" => {
             let (id, name) = (text(&item["call_id"]).into(), text(&item["name"]).into());
             let call = ToolCall { id, name, arguments: arguments(&item["arguments"]) };
-            layout.call(call, fields(&["type", "call_id", "name", "arguments"], "fc"));
+            layout.call(call, fields(&["type", "call_id", "name", "arguments"], "fc_"));
         }
-        "reasoning" if keep_ids => layout.reasoning(item),
+        "reasoning" if keep_ids => layout.reasoning(with_extra(json!({"summary": []}), extra(&item, &[]))),
         "reasoning" | "" => {}
         _ => layout.unknown(item),
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::layout::{replay, with_extra};
 use super::{Decoder, Opening, Outcome, Turn, Wire, data_url, set_effort};
-use crate::Model;
+use crate::{Effort, Model};
 
 const CACHE_KEY_CHARS: usize = 64;
 const LEAST_OUTPUT_TOKENS: u64 = 16;
@@ -25,6 +25,10 @@ impl Wire for Responses {
             fields["max_output_tokens"] = tokens.max(LEAST_OUTPUT_TOKENS).into();
         }
         set_effort(&mut fields, model, model.effort, "reasoning.effort");
+        if model.effort > Some(Effort::None) {
+            // Summaries keep the stream alive through a long thought.
+            fields["reasoning"]["summary"] = "auto".into();
+        }
         if !cache_key.is_empty() {
             // The end of a long key is the part that tells dialogs apart.
             let excess = cache_key.chars().count().saturating_sub(CACHE_KEY_CHARS);
@@ -44,9 +48,12 @@ impl Wire for Responses {
             turn,
             |text, extra| {
                 // With its id it is an output message, which has parts. Without, it is an input message.
-                let parts = json!([{"type": "output_text", "text": text, "annotations": []}]);
-                let content = if extra.contains_key("id") { parts } else { text.into() };
-                with_extra(json!({"type": "message", "role": "assistant", "content": content}), extra)
+                let mut item = json!({"type": "message", "role": "assistant", "content": text});
+                if extra.contains_key("id") {
+                    item["content"] = json!([{"type": "output_text", "text": text, "annotations": []}]);
+                    item["status"] = "completed".into();
+                }
+                with_extra(item, extra)
             },
             |call, extra| {
                 let item = json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments});

@@ -1,0 +1,133 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use baton_models::{Client, STREAM_BYTES};
+use baton_transcript::{FailureKind, Message};
+use serde_json::json;
+
+use crate::server::*;
+use crate::support::*;
+
+#[tokio::test]
+async fn answers_stream_over_one_connection() {
+    for api in APIS {
+        let server = Server::start(streaming(&stream(&sample(api))) + &chunk(""), Then::Serve).await;
+        let (client, mut conversation) = (Client::new(), opened(&resolve(&provider(api, &server.url), "test/m")));
+        for step in 0..5 {
+            conversation.push(Message::Told(&"x".repeat(20_000)));
+            let (request, mut shown) = (conversation.request(), String::new());
+            let answer = client.clone().send(request.clone(), PATIENT, |text| shown += text).await.unwrap();
+            assert_eq!((shown.as_str(), answer.calls.len()), ("灯 lit", 1));
+            let (connection, head, body) = server.requests.lock().unwrap()[step].clone();
+            assert!(connection == 0 && head.contains(KEY) && body == bytes(&request));
+            push_step(&mut conversation, &answer);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_stays_open_after_the_end_is_not_waited_for() {
+    for api in APIS {
+        let server = Server::start(streaming(&stream(&sample(api))), Then::Serve).await;
+        assert_eq!(server.ask(api, Duration::MAX).await.unwrap().text, "灯 lit");
+    }
+}
+
+#[tokio::test]
+async fn a_cut_stream_is_broken() {
+    for api in APIS {
+        let events = json!(sample(api).as_array().unwrap()[..4]);
+        let failure =
+            Server::start(streaming(&stream(&events)), Then::Close).await.ask(api, PATIENT).await.unwrap_err();
+        assert!(failure.kind == FailureKind::Broken && failure.message.contains("127.0.0.1"), "{failure:?}");
+    }
+}
+
+#[tokio::test]
+async fn keep_alives_and_whitespace_count_as_silence() {
+    let chatter = |text: String| (streaming(&text), Then::Repeat(text));
+    for (api, (reply, then)) in [
+        ("chat", (String::new(), Then::Serve)),
+        ("chat", (streaming(": hello\n\n"), Then::Serve)),
+        ("chat", chatter(": keep-alive\n\n".into())),
+        ("chat", chatter(" ".into())),
+        ("chat", chatter(stream(&json!([{"choices": [{"delta": {"content": " \n", "reasoning": " "}}]}])))),
+        ("anthropic", chatter(stream(&json!([{"type": "ping"}])))),
+        (
+            "responses",
+            chatter(stream(
+                &json!([{"type": "keepalive"}, {"type": "response.function_call_arguments.delta", "delta": " "}]),
+            )),
+        ),
+    ] {
+        let failure = Server::start(reply, then).await.ask(api, Duration::from_millis(50)).await.unwrap_err();
+        assert_eq!((failure.kind, failure.message.as_str()), (FailureKind::Broken, "the service was silent for 50ms"));
+    }
+}
+
+#[test]
+fn reasoning_and_arguments_count_as_progress() {
+    for (api, event) in [
+        ("chat", json!({"choices": [{"delta": {"reasoning": "Hm"}}]})),
+        ("chat", json!({"choices": [{"delta": {"tool_calls": [{"index": 0, "function": {"arguments": "x"}}]}}]})),
+        ("responses", json!({"type": "response.reasoning_summary_text.delta", "delta": "Hm"})),
+        (
+            "anthropic",
+            json!({"type": "content_block_delta", "index": 0, "delta": {"type": "thinking_delta", "thinking": "Hm"}}),
+        ),
+    ] {
+        let mut reader = opened(&model(api, "")).request().reader();
+        reader.feed(stream(&json!(sample(api).as_array().unwrap()[..4])).as_bytes(), &mut |_| {});
+        assert!(reader.feed(stream(&json!([event])).as_bytes(), &mut |_| {}), "{event}");
+    }
+}
+
+#[test]
+fn an_endless_stream_is_refused() {
+    let failure = read(&model("chat", ""), [&vec![0; STREAM_BYTES + 1][..]]).0.unwrap_err();
+    assert!(failure.kind == FailureKind::Rejected && failure.message.contains("128 MiB"));
+}
+
+#[tokio::test]
+async fn dropping_the_future_closes_the_connection() {
+    let text = stream(&json!([{"choices": [{"delta": {"content": "more"}}]}]));
+    let server = Server::start(streaming(&text), Then::Repeat(text)).await;
+    let request = opened(&resolve(&provider("chat", &server.url), "test/m")).request();
+    let (shown, mut seen) = tokio::sync::watch::channel(());
+    let sending = tokio::spawn(async move { Client::new().send(request, PATIENT, |_| shown.send_replace(())).await });
+    seen.changed().await.unwrap();
+    sending.abort();
+    tokio::time::timeout(PATIENT, server.client_left.notified()).await.unwrap();
+}
+
+#[tokio::test]
+async fn redirects_are_not_followed() {
+    let elsewhere = Server::start(whole(200, "", ""), Then::Serve).await;
+    let server = Server::start(whole(307, &format!("location: {}\r\n", elsewhere.url), ""), Then::Serve).await;
+    let failure = server.ask("anthropic", PATIENT).await.unwrap_err();
+    assert!(failure.kind == FailureKind::NeedsPerson && failure.message.contains(&elsewhere.url));
+    assert!(elsewhere.heads().is_empty());
+}
+
+#[tokio::test]
+async fn proxy_variables_apply_to_all_but_loopback() {
+    let reply = whole(200, "", &stream(&sample("chat")));
+    let direct = Server::start(reply.clone(), Then::Serve).await;
+    for (variable, url, first_line) in [
+        ("HTTP_PROXY", "http://model.invalid", Some("POST http://model.invalid/chat/completions ")),
+        ("all_proxy", "http://model.invalid", Some("POST http://model.invalid/chat/completions ")),
+        ("https_proxy", "https://model.invalid", Some("CONNECT model.invalid:443 ")),
+        ("HTTP_PROXY", &direct.url, None),
+    ] {
+        let proxy = Server::start(reply.clone(), Then::Close).await;
+        let env = |name: &str| (name == variable).then(|| proxy.url.clone()).or_else(|| every_key(name));
+        let model = catalog(&provider("chat", url)).resolve("test/m", None, &env).unwrap();
+        let outcome = Client::new().send(opened(&Arc::new(model)).request(), PATIENT, |_| {}).await;
+        let tunnel = url.starts_with("https");
+        assert_eq!(outcome.is_err(), tunnel, "{outcome:?}");
+        match first_line {
+            Some(line) => assert!(proxy.heads()[0].starts_with(line) && proxy.heads()[0].contains(KEY) != tunnel),
+            None => assert_eq!((proxy.heads().len(), direct.heads().len()), (0, 1)),
+        }
+    }
+}

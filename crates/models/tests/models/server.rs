@@ -1,0 +1,100 @@
+//! An HTTP server on loopback that gives every request the same reply.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use baton_models::Client;
+use baton_transcript::{Answer, Failure};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Notify;
+
+use crate::support::*;
+
+/// Long enough never to pass in a test that works.
+pub const PATIENT: Duration = Duration::from_secs(600);
+
+#[derive(Clone)]
+pub enum Then {
+    Serve,
+    Close,
+    /// Sends this every few milliseconds, until the client leaves.
+    Repeat(String),
+}
+
+#[derive(Default)]
+pub struct Server {
+    pub url: String,
+    /// The connection's number, the head and the body of each request.
+    pub requests: Mutex<Vec<(usize, String, Vec<u8>)>>,
+    pub client_left: Notify,
+}
+
+pub fn chunk(text: &str) -> String {
+    format!("{:x}\r\n{text}\r\n", text.len())
+}
+
+/// The start of a streamed reply. `chunk("")` ends it.
+pub fn streaming(text: &str) -> String {
+    format!("HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n{}", chunk(text))
+}
+
+pub fn whole(status: u16, headers: &str, body: &str) -> String {
+    format!("HTTP/1.1 {status} X\r\ncontent-length: {}\r\n{headers}\r\n{body}", body.len())
+}
+
+impl Server {
+    pub async fn start(reply: String, then: Then) -> Arc<Self> {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let server = Arc::new(Self { url: format!("http://{}", listener.local_addr().unwrap()), ..Self::default() });
+        let shared = server.clone();
+        tokio::spawn(async move {
+            for number in 0.. {
+                let socket = BufReader::new(listener.accept().await.unwrap().0);
+                let (server, reply, then) = (shared.clone(), reply.clone(), then.clone());
+                tokio::spawn(async move {
+                    server.serve(number, socket, reply, then).await.ok();
+                    server.client_left.notify_one();
+                });
+            }
+        });
+        server
+    }
+
+    async fn serve(
+        &self,
+        number: usize,
+        mut socket: BufReader<TcpStream>,
+        reply: String,
+        then: Then,
+    ) -> std::io::Result<()> {
+        loop {
+            let mut head = String::new();
+            while socket.read_line(&mut head).await? > 2 {}
+            if head.is_empty() {
+                return Ok(());
+            }
+            let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+            let mut body = vec![0; length.unwrap_or(0)];
+            socket.read_exact(&mut body).await?;
+            self.requests.lock().unwrap().push((number, head, body));
+            socket.write_all(reply.as_bytes()).await?;
+            match &then {
+                Then::Serve => {}
+                Then::Close => return Ok(()),
+                Then::Repeat(text) => loop {
+                    socket.write_all(chunk(text).as_bytes()).await?;
+                    tokio::time::sleep(Duration::from_millis(5)).await;
+                },
+            }
+        }
+    }
+
+    pub async fn ask(&self, api: &str, idle: Duration) -> Result<Answer, Failure> {
+        Client::new().send(opened(&resolve(&provider(api, &self.url), "test/m")).request(), idle, |_| {}).await
+    }
+
+    pub fn heads(&self) -> Vec<String> {
+        self.requests.lock().unwrap().iter().map(|(_, head, _)| head.clone()).collect()
+    }
+}
