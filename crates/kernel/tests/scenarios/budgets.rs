@@ -1,0 +1,96 @@
+//! Limits on calls, rounds, tokens, money and time.
+
+use crate::prelude::*;
+
+#[track_caller]
+fn assert_spent(run: &Run, limit: &str) {
+    assert!(run.block().message.contains(limit), "{:?}", run.block());
+}
+
+fn reading(path: &str, input_tokens: u64) -> Answer {
+    Answer { calls: vec![read(path)], usage: Usage { input_tokens, ..Usage::default() }, ..Answer::default() }
+}
+
+#[test]
+fn retries_and_restarts_are_free() {
+    let mut run = Run::chat().with(|settings| settings.limits.calls = 1);
+    run.fails("main", FailureKind::Broken);
+    run.jumps_to_deadline().gives("main <- retry");
+    run.restarts().gives("main <- resume");
+    run.calls("main", [read("a")]).gives("blocked budget");
+    assert_spent(&run, "limits.calls");
+    assert_eq!(run.status().usage.calls, 1);
+}
+
+#[test]
+fn resuming_without_raising_the_limit_calls_no_model() {
+    let mut run = Run::chat().with(|settings| settings.limits.calls = 1);
+    run.calls("main", [read("a")]);
+    run.resume().gives("unblocked budget; blocked budget");
+}
+
+#[test]
+fn a_wide_batch_cannot_overshoot_the_limit_on_calls() {
+    Run::chat()
+        .with(|settings| settings.limits.calls = 2)
+        .calls("main", [delegate(&["a", "b", "c"])])
+        .gives("worker-1 <- assignment; blocked budget");
+}
+
+#[test]
+fn the_reviewer_counts_too() {
+    let mut run = Run::goal_of(GoalSpec { review: true, ..spec() }).with(|settings| settings.limits.calls = 1);
+    run.calls("main", [verdict("achieved")]);
+    run.exits("job-1", 0, "").gives("blocked budget");
+    run.configure(|settings| settings.limits.calls = 2);
+    run.resume().gives("unblocked budget; reviewer-1 <- prompt");
+    run.calls("reviewer-1", [review(true, "sound")]).gives("achieved; kill all");
+}
+
+#[test]
+fn money_and_tokens_add_up_across_restarts() {
+    let money = Limits { cost_usd: 1.0, ..Limits::default() };
+    let tokens = Limits { tokens: Some(1000), ..Limits::default() };
+    for (limits, name) in [(money, "limits.cost_usd"), (tokens, "limits.tokens")] {
+        let mut run = Run::chat().with(|settings| settings.limits = limits);
+        run.answers("main", reading("a", 500), Some(500_000)).gives("main <- follow_up");
+        run.restarts();
+        run.answers("main", reading("b", 500), Some(500_000)).gives("blocked budget");
+        assert_spent(&run, name);
+    }
+}
+
+#[test]
+fn an_unknown_price_is_counted_as_unknown() {
+    let mut run = Run::chat();
+    run.answers("main", reading("a", 500), None);
+    run.answers("main", reading("b", 500), Some(7));
+    let usage = run.status().usage;
+    assert_eq!((usage.unpriced_calls, usage.cost_micros, usage.usage.input_tokens), (1, 7, 1000));
+}
+
+#[test]
+fn time_is_checked_before_every_call() {
+    let mut run = Run::chat().with(|settings| settings.limits.time = Some(Span::minutes(60)));
+    run.calls("main", [sleep(3600)]);
+    run.waits("1h").gives("blocked budget");
+    assert_spent(&run, "limits.time");
+}
+
+#[test]
+fn the_last_round_is_played_out_and_a_raised_limit_opens_the_next() {
+    let mut run = Run::goal().with(|settings| settings.limits.rounds = 2);
+    run.calls("main", [write("a", "x"), verdict("continue")]).gives("continued; round 2; main <- round");
+    run.calls("main", [write("a", "y"), verdict("continue")]).gives("continued; blocked budget");
+    assert_spent(&run, "limits.rounds");
+    run.configure(|settings| settings.limits.rounds = 3);
+    run.resume().gives("unblocked budget; round 3; main <- round");
+}
+
+#[test]
+fn a_limit_under_which_nothing_could_run_is_refused() {
+    let mut run = Run::chat();
+    let mut settings = run.task.settings().clone();
+    settings.limits.parallel = 0;
+    run.refuses(Command::Configure(settings), "limits.parallel");
+}

@@ -1,0 +1,362 @@
+//! Plays the runtime: stores rows, answers effects and moves the clock.
+//! The script plays the models, the person and the commands.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use baton_transcript::{ToolCall, ToolOutput};
+use serde_json::Value;
+
+use crate::prelude::*;
+use crate::trace::Outcomes;
+
+pub fn spec() -> GoalSpec {
+    GoalSpec { objective: "fix the parser".into(), checks: vec!["make test".into()], protect: vec![], review: false }
+}
+
+fn settings() -> Settings {
+    let tools = WORK_TOOLS.map(String::from);
+    let agent = |name: &str, provider: &str, tools: &[String]| {
+        (name.into(), Agent { provider: provider.into(), context_tokens: 100_000, tools: tools.to_vec() })
+    };
+    let agents = [
+        agent(LEAD, "north", &tools),
+        agent("worker", "north", &tools),
+        agent("explorer", "south", &tools[..2]),
+        agent(REVIEWER, "north", &tools[..2]),
+    ];
+    Settings { limits: Limits::default(), defer: true, agents: agents.into() }
+}
+
+#[derive(Default)]
+pub struct Run {
+    pub task: Task,
+    pub now: Time,
+    pub rows: BTreeMap<(&'static str, String), String>,
+    pub files: BTreeMap<String, String>,
+    /// While set, file tools, snapshots, checkouts and kills wait for [`Run::catches_up`].
+    pub slow: bool,
+    /// What snapshots and new checkouts fail with.
+    pub disk_error: Option<String>,
+    chores: VecDeque<Effect>,
+    requests: BTreeMap<DialogId, Ticket>,
+    commands: BTreeSet<JobId>,
+    printed: BTreeMap<JobId, (String, Time)>,
+    watched: BTreeSet<JobId>,
+    /// The tool calls that each dialog has no result for.
+    open_calls: BTreeMap<DialogId, usize>,
+    last_seq: u64,
+    outcomes: Outcomes,
+}
+
+impl Run {
+    /// A driven task in which nothing has been said.
+    pub fn new() -> Self {
+        let now = Time(1_800_000_000_000);
+        let mut run = Self { task: Task::new(settings(), now), now, ..Self::default() };
+        run.drives("first boot");
+        run
+    }
+
+    /// No goal; main is answering the person's first message.
+    pub fn chat() -> Self {
+        let mut run = Self::new();
+        run.send("main", "first message").gives("main <- person");
+        run
+    }
+
+    /// Main is answering the first prompt of a goal that has one check and no review.
+    pub fn goal() -> Self {
+        Self::goal_of(spec())
+    }
+
+    pub fn goal_of(spec: GoalSpec) -> Self {
+        let mut run = Self::new();
+        run.command(Command::SetGoal(Some(spec))).gives("round 1; main <- person");
+        run
+    }
+
+    pub fn with(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+        self.configure(change);
+        self
+    }
+
+    /// Main hands these tasks to `worker-1` and up, as `call-1` and up.
+    pub fn delegating(mut self, tasks: &[&str]) -> Self {
+        self.calls("main", [delegate(tasks)]);
+        self
+    }
+
+    // The models.
+
+    pub fn attempt(&self, dialog: &str) -> Ticket {
+        *self.requests.get(&dialog.into()).unwrap_or_else(|| panic!("no request of {dialog} is open"))
+    }
+
+    #[track_caller]
+    pub fn answers(&mut self, dialog: &str, answer: Answer, cost_micros: Option<u64>) -> Outcomes {
+        self.input(Input::Answered { dialog: dialog.into(), attempt: self.attempt(dialog), answer, cost_micros })
+    }
+
+    #[track_caller]
+    pub fn says(&mut self, dialog: &str, text: &str) -> Outcomes {
+        self.answers(dialog, Answer { text: text.into(), ..Answer::default() }, None)
+    }
+
+    #[track_caller]
+    pub fn calls(&mut self, dialog: &str, calls: impl Into<Vec<ToolCall>>) -> Outcomes {
+        self.answers(dialog, Answer { calls: calls.into(), ..Answer::default() }, None)
+    }
+
+    pub fn fails(&mut self, dialog: &str, kind: FailureKind) -> Outcomes {
+        self.fails_with(dialog, Failure::new(kind, "the provider's words"))
+    }
+
+    pub fn fails_with(&mut self, dialog: &str, failure: Failure) -> Outcomes {
+        self.input(Input::Failed { dialog: dialog.into(), attempt: self.attempt(dialog), failure })
+    }
+
+    // The person.
+
+    #[track_caller]
+    pub fn command(&mut self, command: Command) -> Outcomes {
+        self.input(Input::Command(command))
+    }
+
+    pub fn send(&mut self, to: &str, text: &str) -> Outcomes {
+        self.command(Command::Send { to: to.into(), text: text.into() })
+    }
+
+    pub fn answer(&mut self, text: &str) -> Outcomes {
+        self.command(Command::Answer { question: None, text: text.into() })
+    }
+
+    pub fn cancel(&mut self, handle: &str) -> Outcomes {
+        self.command(Command::Cancel { handle: handle.parse().expect("a handle") })
+    }
+
+    pub fn interrupt(&mut self, dialog: &str) -> Outcomes {
+        self.command(Command::Interrupt { dialog: dialog.into() })
+    }
+
+    pub fn resume(&mut self) -> Outcomes {
+        self.command(Command::Resume)
+    }
+
+    pub fn configure(&mut self, change: impl FnOnce(&mut Settings)) -> Outcomes {
+        let mut settings = self.task.settings().clone();
+        change(&mut settings);
+        self.command(Command::Configure(settings))
+    }
+
+    /// The command is refused with these words, and changes nothing.
+    #[track_caller]
+    pub fn refuses(&mut self, command: Command, words: &str) {
+        let Refusal(refusal) = self.task.apply(Input::Command(command), self.now).expect_err("a refusal");
+        assert!(refusal.contains(words), "{refusal:?} lacks {words:?}");
+        let Transition { changes, records, effects } = self.task.take_transition();
+        assert!(changes.is_empty() && records.is_empty() && effects.is_empty(), "a refusal changed something");
+    }
+
+    // Commands, the clock and the process.
+
+    pub fn exits(&mut self, job: &str, code: i32, output: &str) -> Outcomes {
+        self.ends(job, Exit::Code(code), output)
+    }
+
+    pub fn ends(&mut self, job: &str, exit: Exit, output: &str) -> Outcomes {
+        let job = job.parse().expect("a job");
+        self.commands.remove(&job);
+        self.input(Input::CommandEnded { job, exit, output: output.into() })
+    }
+
+    pub fn prints(&mut self, job: &str, text: &str) -> Outcomes {
+        let job = job.parse().expect("a job");
+        let (all, at) = self.printed.entry(job).or_default();
+        all.push_str(text);
+        *at = self.now;
+        if self.watched.remove(&job) { self.input(Input::Printed { job }) } else { Outcomes::default() }
+    }
+
+    /// Lets time pass, stopping at each deadline on the way.
+    pub fn waits(&mut self, span: &str) -> Outcomes {
+        let until = self.now + span.parse().expect("a span");
+        while let Some(due) = self.task.deadline().filter(|due| *due <= until) {
+            self.now = self.now.max(due);
+            self.apply(Input::Tick);
+        }
+        self.now = until;
+        std::mem::take(&mut self.outcomes)
+    }
+
+    pub fn jumps_to_deadline(&mut self) -> Outcomes {
+        self.now = self.task.deadline().expect("a deadline");
+        self.input(Input::Tick)
+    }
+
+    pub fn catches_up(&mut self) -> Outcomes {
+        self.slow = false;
+        self.do_chores();
+        std::mem::take(&mut self.outcomes)
+    }
+
+    pub fn load(&self) -> Result<Task, String> {
+        Task::load(self.rows.iter().map(|((table, key), value)| (table.to_string(), key.clone(), value.clone())))
+    }
+
+    /// Loses everything but the stored rows.
+    pub fn crashes(&mut self) {
+        self.task = self.load().expect("the stored rows load");
+        self.chores.clear();
+        self.requests.clear();
+        self.commands.clear();
+        self.watched.clear();
+        self.slow = false;
+    }
+
+    pub fn drives(&mut self, boot: &str) -> Outcomes {
+        self.input(Input::Drive { boot: boot.into() })
+    }
+
+    pub fn restarts(&mut self) -> Outcomes {
+        self.crashes();
+        self.drives("first boot")
+    }
+
+    // Status.
+
+    pub fn status(&self) -> Status {
+        self.task.status()
+    }
+
+    #[track_caller]
+    pub fn is(&self, state: TaskState, rest: Option<Rest>) {
+        assert_eq!((self.status().state, self.task.rest()), (state, rest));
+    }
+
+    pub fn dialog(&self, id: &str) -> DialogStatus {
+        let dialog = self.status().dialogs.into_iter().find(|dialog| dialog.id.as_str() == id);
+        dialog.unwrap_or_else(|| panic!("status does not show {id}"))
+    }
+
+    pub fn goal_status(&self) -> GoalStatus {
+        self.status().goal.expect("a goal")
+    }
+
+    pub fn block(&self) -> Blocked {
+        self.status().blocked.expect("a block")
+    }
+
+    pub fn in_flight(&self) -> String {
+        self.status().in_flight.iter().map(|work| work.handle.to_string()).collect::<Vec<_>>().join(" ")
+    }
+
+    // The runtime's side.
+
+    #[track_caller]
+    pub fn input(&mut self, input: Input) -> Outcomes {
+        self.apply(input);
+        std::mem::take(&mut self.outcomes)
+    }
+
+    #[track_caller]
+    fn apply(&mut self, input: Input) {
+        self.commit(input);
+        self.do_chores();
+    }
+
+    #[track_caller]
+    fn commit(&mut self, input: Input) {
+        self.task.apply(input, self.now).expect("the input is taken");
+        let Transition { changes, records, effects } = self.task.take_transition();
+        self.outcomes.changed_rows += changes.len();
+        for Change { table, key, value } in changes {
+            match value {
+                Some(value) => self.rows.insert((table, key), value),
+                None => self.rows.remove(&(table, key)),
+            };
+        }
+        records.into_iter().for_each(|record| self.log(record));
+        effects.into_iter().for_each(|effect| self.start(effect));
+        assert_eq!(self.task.check_invariants(), Ok(()));
+        assert_eq!(self.load().map(|task| task.status()), Ok(self.status()), "the rows tell another story");
+    }
+
+    /// Every transcript must be one that a provider would take.
+    fn log(&mut self, record: Record) {
+        self.last_seq += 1;
+        assert_eq!(record.seq, self.last_seq);
+        let open_calls = self.open_calls.entry(record.dialog.clone()).or_default();
+        match &record.event {
+            Event::GenerationStarted { causes, .. } => assert!(!causes.is_empty() && *open_calls == 0, "{record:?}"),
+            Event::Answered { answer, .. } => *open_calls = answer.calls.len(),
+            Event::ToolFinished { .. } => *open_calls -= 1,
+            _ => {}
+        }
+        if matches!(record.event, Event::Answered { .. } | Event::GenerationFailed { .. }) {
+            self.requests.remove(&record.dialog);
+        }
+        self.outcomes.records.push(record);
+    }
+
+    fn start(&mut self, effect: Effect) {
+        self.outcomes.effects.push(effect.clone());
+        match effect {
+            Effect::Generate { dialog, attempt } => assert_eq!(self.requests.insert(dialog, attempt), None),
+            Effect::Abort { .. } => {}
+            Effect::RunCommand { job, .. } => assert!(self.commands.insert(job), "{job} runs twice"),
+            Effect::Watch { job, .. } => _ = self.watched.insert(job),
+            chore => self.chores.push_back(chore),
+        }
+    }
+
+    fn do_chores(&mut self) {
+        while !self.slow
+            && let Some(chore) = self.chores.pop_front()
+        {
+            let input = self.perform(chore);
+            self.commit(input);
+        }
+    }
+
+    fn perform(&mut self, chore: Effect) -> Input {
+        let disk = self.disk_error.clone().map_or(Ok(()), Err);
+        match chore {
+            Effect::RunTool { step, call, .. } => Input::ToolFinished { step, output: self.file_tool(&call) },
+            Effect::ReadOutput { step, handle, offset } => {
+                let printed = if let Handle::Job(job) = handle { self.printed.get(&job) } else { None };
+                let all = printed.map_or("", |(all, _)| all);
+                let total = all.len() as u64;
+                Input::OutputRead { step, page: Ok(Page { text: all[offset as usize..].into(), next: total, total }) }
+            }
+            Effect::EndCommand { job } => Input::CommandGone { job },
+            Effect::EndAllCommands => Input::AllCommandsGone,
+            Effect::Probe { job } => {
+                let printed = self.printed.get(&job);
+                let bytes = printed.map_or(0, |(all, _)| all.len() as u64);
+                let activity = Activity { printed_at: printed.map(|(_, at)| *at), bytes, cpu: Some(Span::seconds(7)) };
+                Input::Probed { job, activity }
+            }
+            Effect::Inspect { attempt, mut protect, diff, .. } => {
+                protect.retain(|path| self.files.contains_key(path));
+                let workspace = format!("{:?}", self.files);
+                let diff = if diff { workspace.clone() } else { String::new() };
+                let inspection = Inspection { workspace, protected_changed: protect, diff, diff_is_whole: true };
+                Input::Inspected { attempt, result: disk.map(|()| inspection) }
+            }
+            Effect::OpenCheckout { dialog, .. } => Input::CheckoutOpened { dialog, result: disk },
+            Effect::CloseCheckout { dialog, .. } => {
+                Input::CheckoutClosed { dialog, note: "the checkout's note".into() }
+            }
+            other => unreachable!("{other:?} is the script's to answer"),
+        }
+    }
+
+    fn file_tool(&mut self, call: &ToolCall) -> ToolOutput {
+        let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+        let text = |name: &str| arguments[name].as_str().unwrap_or_default().to_string();
+        if call.name == "write" {
+            self.files.insert(text("path"), text("content"));
+        }
+        ToolOutput::ok(self.files.get(&text("path")).map_or("an empty file", String::as_str))
+    }
+}

@@ -1,0 +1,109 @@
+//! What one line of a script led to, and the words in which a scenario expects it.
+
+use baton_transcript::Message;
+use serde::Serialize;
+
+use crate::prelude::*;
+
+#[derive(Default)]
+pub struct Outcomes {
+    pub records: Vec<Record>,
+    pub effects: Vec<Effect>,
+    pub changed_rows: usize,
+}
+
+impl Outcomes {
+    /// The whole trace, with `;` between its entries. They happen at one instant, so their order is free.
+    #[track_caller]
+    pub fn gives(self, expected: &str) -> Self {
+        let mut expected: Vec<&str> = expected.split(';').map(str::trim).filter(|entry| !entry.is_empty()).collect();
+        let events = self.records.iter().filter_map(event_entry);
+        let mut trace: Vec<String> = events.chain(self.effects.iter().filter_map(effect_entry)).collect();
+        expected.sort_unstable();
+        trace.sort_unstable();
+        assert_eq!(trace, expected);
+        self
+    }
+
+    #[track_caller]
+    pub fn gives_nothing(self) -> Self {
+        self.gives("")
+    }
+
+    /// The prompts and tool results that were added to a dialog's transcript.
+    pub fn text(&self, dialog: &str) -> String {
+        let records = self.records.iter().filter(|record| record.dialog.as_str() == dialog);
+        let texts = records.filter_map(|record| match record.event.message()? {
+            Message::Told(text) => Some(text),
+            Message::Result { output, .. } => Some(&output.text),
+            Message::Answer(_) => None,
+        });
+        texts.collect::<Vec<_>>().join("\n")
+    }
+
+    #[track_caller]
+    pub fn tells(self, dialog: &str, phrases: &[&str]) -> Self {
+        let text = self.text(dialog);
+        for phrase in phrases {
+            assert!(text.contains(phrase), "{dialog} was not told {phrase:?} in:\n{text}");
+        }
+        self
+    }
+
+    /// Each phrase comes exactly once, and in this order.
+    #[track_caller]
+    pub fn tells_in_order(self, dialog: &str, phrases: &[&str]) -> Self {
+        let text = self.text(dialog);
+        let mut found: Vec<_> = phrases.iter().flat_map(|phrase| text.match_indices(phrase)).collect();
+        found.sort_unstable();
+        assert_eq!(found.iter().map(|(_, phrase)| *phrase).collect::<Vec<_>>(), phrases, "in:\n{text}");
+        self
+    }
+
+    #[track_caller]
+    pub fn hides(self, dialog: &str, phrase: &str) -> Self {
+        let text = self.text(dialog);
+        assert!(!text.contains(phrase), "{dialog} was told {phrase:?} in:\n{text}");
+        self
+    }
+}
+
+/// The name that a variant has in the log.
+fn name(value: impl Serialize) -> String {
+    let value = json!(value);
+    value.get("kind").unwrap_or(&value).as_str().expect("a name").to_string()
+}
+
+fn event_entry(Record { dialog, course, event, .. }: &Record) -> Option<String> {
+    Some(match event {
+        Event::GenerationStarted { causes, .. } => {
+            format!("{dialog} <- {}", causes.iter().map(name).collect::<Vec<_>>().join(", "))
+        }
+        Event::ToolFinished { tool, output, .. } if output.is_error => format!("{tool} error"),
+        Event::CallSettled { handle, outcome, .. } => format!("{handle} {outcome}"),
+        Event::CourseStarted { .. } => format!("{dialog} course {course}"),
+        Event::RoundStarted { round } => format!("round {round}"),
+        Event::RoundEnded { end, .. } => name(end),
+        Event::VerificationStarted => "verifying".into(),
+        Event::VerificationVoided => "voided".into(),
+        Event::Achieved { .. } => "achieved".into(),
+        Event::Blocked { code, .. } => format!("blocked {code}"),
+        Event::Unblocked { code } => format!("unblocked {code}"),
+        _ => return None,
+    })
+}
+
+fn effect_entry(effect: &Effect) -> Option<String> {
+    Some(match effect {
+        Effect::Abort { .. } => "abort".into(),
+        Effect::RunCommand { job, may_start: true, .. } => format!("run {job}"),
+        Effect::RunCommand { job, may_start: false, .. } => format!("look for {job}"),
+        Effect::EndCommand { job } => format!("kill {job}"),
+        Effect::EndAllCommands => "kill all".into(),
+        Effect::RunTool { call, repeated: true, .. } => format!("repeat {}", call.name),
+        Effect::OpenCheckout { dialog, .. } => format!("check out {dialog}"),
+        Effect::CloseCheckout { dialog, merge: true, .. } => format!("merge {dialog}"),
+        Effect::CloseCheckout { dialog, merge: false, .. } => format!("set aside {dialog}"),
+        _ => return None,
+    })
+}
