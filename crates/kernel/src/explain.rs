@@ -2,31 +2,38 @@
 
 use baton_transcript::headline;
 
-use crate::state::{Alarm, BlockCause, CheckoutStage, Dialog, Goal, Hold, Stage, Work};
+use crate::state::{Alarm, BlockCause, Dialog, Goal, Hold, Job, Stage, Work};
 use crate::{
     Blocked, CallKind, DialogId, DialogState, DialogStatus, GoalStatus, Handle, InFlight, JobKind, PartialResult,
     Phase, QuestionStatus, Rest, RetryStatus, Status, Task, TaskState, WorkKind,
 };
 
 impl Task {
+    /// Commands have been told to end, and may not be gone yet.
+    pub fn is_ending_commands(&self) -> bool {
+        self.head.sweeping || !self.dying.is_empty()
+    }
+
     /// The runtime is doing something for the task, other than watching a command.
     pub fn is_busy(&self) -> bool {
-        let moves_files = |dialog: &Dialog| {
-            dialog.checkout.as_ref().is_some_and(|checkout| !matches!(checkout.stage, CheckoutStage::Open))
-        };
         let is_frozen = |id: &DialogId| self.acting(id).is_some() && self.blocks.has(&BlockCause::Workspace);
         self.running.iter().any(|id| !is_frozen(id))
-            || self.head.sweeping
-            || !self.dying.is_empty()
+            || self.is_ending_commands()
             || self.goal.as_ref().is_some_and(|goal| goal.inspection.is_some())
-            || self.dialogs.iter().any(|(_, dialog)| moves_files(dialog))
+            || self.moving_checkouts().next().is_some()
     }
 
     /// A command or a deadline is pending that will let some dialog run.
     fn is_waiting(&self) -> bool {
         let awaits_person = |id: &DialogId| self.questions.of(id).any(|(_, question)| question.default.is_none());
         let would_run = |id: &DialogId| !self.is_held(id) && !awaits_person(id);
-        self.jobs.iter().any(|(_, job)| job.kind != JobKind::Service && would_run(&job.work.owner))
+        let moves_on = |job: &Job| match job.kind {
+            JobKind::Foreground | JobKind::Background => would_run(&job.work.owner),
+            // A verification does not need main.
+            JobKind::Check => self.head.hold.is_none(),
+            JobKind::Service => false,
+        };
+        self.jobs.iter().any(|(_, job)| moves_on(job))
             || self.alarms.iter().any(|(alarm, _)| match alarm {
                 Alarm::Timer(id) => would_run(&self.timers[id].work.owner),
                 Alarm::Question(id) => would_run(&self.questions[id].dialog),

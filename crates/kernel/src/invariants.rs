@@ -1,6 +1,6 @@
 //! What must hold of every stored state. A task that breaks one of these is set aside, never repaired.
 
-use crate::state::{Alarm, BlockCause, Check, CheckoutStage, Dialog, Waiting};
+use crate::state::{Alarm, BlockCause, Check, Dialog, Waiting};
 use crate::{CallId, Cause, DialogId, JobKind, Task};
 
 macro_rules! require {
@@ -76,13 +76,9 @@ impl Task {
     fn check_calls(&self) -> Result<(), String> {
         for (handle, call) in self.calls.iter() {
             let callee = &call.callee;
-            let is_merging = matches!(
-                self.dialogs[callee].checkout.as_ref().map(|checkout| &checkout.stage),
-                Some(CheckoutStage::Closing { result: Some((closing, ..)), .. }) if closing == handle
-            );
             let is_owed = self.owed(callee).contains(handle)
                 || self.triggers.of(callee).any(|(_, trigger)| trigger.cause.owed() == Some(*handle));
-            require!(is_owed || is_merging, "{handle} is open, but {callee} owes no reply to it");
+            require!(is_owed || self.is_closing(*handle), "{handle} is open, but {callee} owes no reply to it");
         }
         for (handle, settled) in self.settled.iter() {
             let (caller, generation) = (&settled.call.work.owner, settled.call.batch);

@@ -20,6 +20,8 @@ pub(crate) struct Head {
     pub created: Time,
     pub updated: Time,
     pub last: Counters,
+    /// How many rows the state has, since a lost one need not contradict the others.
+    pub rows: usize,
     pub hold: Option<Hold>,
     pub archived: bool,
     /// A process took the task up and has not let go.

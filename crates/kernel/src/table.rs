@@ -18,6 +18,8 @@ pub struct Change {
 pub(crate) trait Stored {
     fn load(&mut self, key: &str, value: &str) -> serde_json::Result<()>;
     fn drain_changes(&mut self, table: &'static str, changes: &mut Vec<Change>);
+    fn rows(&self) -> Vec<(String, String)>;
+    fn count(&self) -> usize;
 }
 
 fn json(value: &impl Serialize) -> String {
@@ -116,6 +118,11 @@ impl<R: Row> Table<R> {
         keys.into_iter().filter_map(|key| self.remove(&key).map(|row| (key, row))).collect()
     }
 
+    pub fn take_first(&mut self, group: &R::Group) -> Option<R> {
+        let key = self.groups.get(group)?.first()?.clone();
+        self.remove(&key)
+    }
+
     pub fn take_all(&mut self, group: &R::Group) -> Vec<(R::Key, R)> {
         self.take_where(group, |_| true)
     }
@@ -153,6 +160,14 @@ impl<R: Row> Stored for Table<R> {
             }
         }
     }
+
+    fn rows(&self) -> Vec<(String, String)> {
+        self.rows.iter().map(|(key, row)| (json(key), json(row))).collect()
+    }
+
+    fn count(&self) -> usize {
+        self.len()
+    }
 }
 
 /// A table of exactly one row. It counts as changed until it has been loaded or written.
@@ -186,5 +201,13 @@ impl<T: Serialize + DeserializeOwned> Stored for Single<T> {
         if !std::mem::replace(&mut self.stored, true) {
             changes.push(Change { table, key: String::new(), value: Some(json(&self.value)) });
         }
+    }
+
+    fn rows(&self) -> Vec<(String, String)> {
+        vec![(String::new(), json(&self.value))]
+    }
+
+    fn count(&self) -> usize {
+        1
     }
 }

@@ -10,7 +10,7 @@ use crate::state::{
 };
 use crate::table::{Single, Stored, Table};
 use crate::{
-    Cause, DialogId, Effect, Event, GoalSpec, Input, LEAD, Record, Refusal, Role, Settings, Taskdoc, Ticket, Time,
+    Cause, Change, DialogId, Effect, Event, GoalSpec, Input, LEAD, Record, Refusal, Role, Settings, Taskdoc, Ticket, Time,
     Transition,
 };
 
@@ -66,14 +66,26 @@ impl Task {
             let (_, table) = tables.find(|(known, _)| *known == name).ok_or(format!("unknown table {name:?}"))?;
             table.load(&key, &value).map_err(|error| format!("{name} {key}: {error}"))?;
         }
-        if let Some(missing) = task.take_transition().changes.first() {
+        if let Some(missing) = task.take_changes().first() {
             return Err(format!("the {} row is missing", missing.table));
         }
         task.now = task.head.updated;
         let running = task.dialogs.iter().filter(|(_, dialog)| dialog.generation.is_some());
         task.running = running.map(|(id, _)| id.clone()).collect();
         task.check_invariants()?;
+        let (found, expected) = (task.count_rows(), task.head.rows);
+        if found != expected {
+            return Err(format!("the state has {found} rows instead of {expected}"));
+        }
         Ok(task)
+    }
+
+    /// The whole state, as [`Task::load`] takes it.
+    pub fn rows(&mut self) -> Vec<(String, String, String)> {
+        let named = |(name, table): (&'static str, &mut dyn Stored)| {
+            table.rows().into_iter().map(move |(key, value)| (name.to_string(), key, value))
+        };
+        self.tables().into_iter().flat_map(named).collect()
     }
 
     fn tables(&mut self) -> [(&'static str, &mut dyn Stored); 18] {
@@ -114,7 +126,7 @@ impl Task {
             Input::ToolFinished { step, output } => self.tool_finished(step, output),
             Input::OutputRead { step, page } => self.output_read(step, page),
             Input::CommandEnded { job, exit, output } => self.job_ended(job, exit, &output),
-            Input::CommandGone { job } => self.touched.extend(self.dying.remove(&job).map(|dying| dying.owner)),
+            Input::CommandGone { job } => self.command_gone(job),
             Input::AllCommandsGone => {
                 self.head.sweeping = false;
                 self.touch_all();
@@ -165,11 +177,29 @@ impl Task {
     }
 
     pub fn take_transition(&mut self) -> Transition {
+        let rows = self.count_rows();
+        if self.head.rows != rows {
+            self.head.rows = rows;
+        }
+        let changes = self.take_changes();
+        Transition { changes, records: std::mem::take(&mut self.records), effects: std::mem::take(&mut self.effects) }
+    }
+
+    fn take_changes(&mut self) -> Vec<Change> {
         let mut changes = Vec::new();
         for (name, table) in self.tables() {
             table.drain_changes(name, &mut changes);
         }
-        Transition { changes, records: std::mem::take(&mut self.records), effects: std::mem::take(&mut self.effects) }
+        changes
+    }
+
+    fn count_rows(&mut self) -> usize {
+        self.tables().iter().map(|(_, table)| table.count()).sum()
+    }
+
+    /// Takes an effect ahead of its transition. Only one that changes nothing may start before the commit.
+    pub fn take_effect(&mut self, wanted: impl FnMut(&Effect) -> bool) -> Option<Effect> {
+        self.effects.iter().position(wanted).map(|at| self.effects.remove(at))
     }
 
     /// The `seq` of the latest record.

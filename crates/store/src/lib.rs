@@ -3,6 +3,8 @@
 mod error;
 mod file;
 mod log;
+#[cfg(test)]
+mod tests;
 
 pub use error::Error;
 pub use file::{FORMAT_VERSION, exists};
@@ -11,7 +13,7 @@ use baton_kernel::{Change, Task, Transition};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// Rows that the runtime keeps beside the kernel's.
 const SETUP: &str = "setup";
@@ -27,14 +29,14 @@ pub fn setup_change(key: &str, value: &impl Serialize) -> Change {
 }
 
 /// SQLite checks its structure but not its content, and a flipped byte must not become a fact.
-fn checksum(text: &str) -> i64 {
-    xxh3_64(text.as_bytes()).cast_signed()
+fn checksum(place: &[&str], text: &str) -> i64 {
+    place.iter().chain([&text]).fold(0, |seed, part| xxh3_64_with_seed(part.as_bytes(), seed)).cast_signed()
 }
 
-/// The text in the first column, checked against the second.
-fn checked<'a>(row: &'a Row<'_>, what: &str) -> Result<&'a str, Error> {
+/// The text in the first column, checked against the second together with its place in the state.
+fn checked<'a>(row: &'a Row<'_>, place: &[&str], what: &str) -> Result<&'a str, Error> {
     let text = row.get_ref(0)?.as_str().map_err(|error| Error::Malformed(format!("{what}: {error}")))?;
-    if row.get::<_, i64>(1)? != checksum(text) {
+    if row.get::<_, i64>(1)? != checksum(place, text) {
         return Err(Error::Malformed(format!("{what} does not match its checksum")));
     }
     Ok(text)
@@ -54,7 +56,7 @@ impl Store {
             let mut delete = transaction.prepare_cached("DELETE FROM state WHERE name = ? AND key = ?")?;
             for Change { table, key, value } in &transition.changes {
                 match value {
-                    Some(value) => put.execute(params![table, key, value, checksum(value)])?,
+                    Some(value) => put.execute(params![table, key, value, checksum(&[table, key], value)])?,
                     None => delete.execute(params![table, key])?,
                 };
             }
@@ -62,7 +64,7 @@ impl Store {
             for record in &transition.records {
                 let json = serde_json::to_string(record).expect("records have only text keys");
                 let (seq, dialog) = (record.seq.cast_signed(), record.dialog.as_str());
-                append.execute(params![seq, dialog, record.course, json, checksum(&json)])?;
+                append.execute(params![seq, dialog, record.course, json, checksum(&[], &json)])?;
             }
         }
         Ok(transaction.commit()?)
@@ -73,7 +75,9 @@ impl Store {
         let snapshot = self.connection.unchecked_transaction()?;
         let mut select = snapshot.prepare("SELECT value, checksum, name, key FROM state WHERE name != ?")?;
         let rows = select.query_and_then([SETUP], |row| {
-            Ok::<_, Error>((row.get(2)?, row.get(3)?, checked(row, "a row of the state")?.to_string()))
+            let (name, key): (String, String) = (row.get(2)?, row.get(3)?);
+            let value = checked(row, &[&name, &key], "a row of the state")?.to_string();
+            Ok::<_, Error>((name, key, value))
         })?;
         let task = Task::load(rows.collect::<Result<Vec<_>, _>>()?).map_err(Error::Malformed)?;
         let (logged, expected) = (self.last_seq()?, task.last_seq());
@@ -86,7 +90,7 @@ impl Store {
     pub fn setup<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
         let mut select =
             self.connection.prepare_cached("SELECT value, checksum FROM state WHERE name = ? AND key = ?")?;
-        let read = |row: &Row<'_>| Ok(checked(row, key).and_then(|json| Ok(serde_json::from_str(json)?)));
+        let read = |row: &Row<'_>| Ok(checked(row, &[SETUP, key], key).and_then(|json| Ok(serde_json::from_str(json)?)));
         select.query_row([SETUP, key], read).optional()?.transpose()
     }
 }

@@ -8,9 +8,9 @@ impl Task {
     pub(crate) fn folder_of(&self, id: &DialogId) -> Folder {
         let dialog = self.dialogs.get(id)?;
         match (&dialog.checkout, dialog.assignment) {
-            (Some(checkout), _) => Some(checkout.name.clone()),
-            (None, Some(assignment)) => self.folder_of(&self.calls[&assignment].work.owner),
-            (None, None) => None,
+            (Some(checkout), _) if !matches!(checkout.stage, CheckoutStage::Opening) => Some(checkout.name.clone()),
+            (_, Some(assignment)) => self.folder_of(&self.calls[&assignment].work.owner),
+            (_, None) => None,
         }
     }
 
@@ -20,6 +20,12 @@ impl Task {
             Cause::Assignment { handle } if self.calls[&handle].isolate => Some(handle),
             _ => None,
         })
+    }
+
+    /// The call has its outcome, which waits for the checkout to close.
+    pub(crate) fn is_closing(&self, handle: CallId) -> bool {
+        let stage = self.dialogs[&self.calls[&handle].callee].checkout.as_ref().map(|checkout| &checkout.stage);
+        matches!(stage, Some(CheckoutStage::Closing { result: Some((closing, ..)), .. }) if *closing == handle)
     }
 
     pub(crate) fn awaits_checkout(&self, id: &DialogId) -> bool {
@@ -50,7 +56,7 @@ impl Task {
                     self.close_checkout(id, false, None);
                 }
             }
-            Some(CheckoutStage::Closing { begun: false, .. }) if !self.dying.has_any_of(id) => {
+            Some(CheckoutStage::Closing { begun: false, .. }) if !self.is_checkout_in_use(id) => {
                 if let Some(Checkout { stage: CheckoutStage::Closing { begun, .. }, .. }) =
                     &mut self.dialogs[id].checkout
                 {
@@ -60,6 +66,23 @@ impl Task {
             }
             Some(CheckoutStage::Opening | CheckoutStage::Closing { .. }) => {}
         }
+    }
+
+    /// A cancelled command, or a checkout that was made from this dialog's, may still need its files.
+    fn is_checkout_in_use(&self, id: &DialogId) -> bool {
+        let folder = self.folder_of(id);
+        !self.dying.is_empty() || self.moving_checkouts().any(|(_, checkout)| checkout.origin == folder)
+    }
+
+    /// The checkouts that are opening or closing.
+    pub(crate) fn moving_checkouts(&self) -> impl Iterator<Item = (&DialogId, &Checkout)> {
+        let checkouts = self.dialogs.iter().filter_map(|(id, dialog)| Some((id, dialog.checkout.as_ref()?)));
+        checkouts.filter(|(_, checkout)| !matches!(checkout.stage, CheckoutStage::Open))
+    }
+
+    pub(crate) fn touch_moving_checkouts(&mut self) {
+        let ids: Vec<DialogId> = self.moving_checkouts().map(|(id, _)| id.clone()).collect();
+        self.touched.extend(ids);
     }
 
     /// Asks the runtime for whatever the checkout's stage is waiting on.
@@ -79,7 +102,8 @@ impl Task {
         let Some(dialog) = self.dialogs.get_mut(id) else { return };
         let Some(Checkout { stage: stage @ CheckoutStage::Opening, .. }) = &mut dialog.checkout else { return };
         match result {
-            Ok(()) => *stage = CheckoutStage::Open,
+            // Every file in the checkout is new, and none of that is a change that the dialog has missed.
+            Ok(()) => (*stage, dialog.opened) = (CheckoutStage::Open, self.now),
             Err(error) => {
                 dialog.checkout = None;
                 if let Some(handle) = self.isolated_assignment(id) {
@@ -88,6 +112,7 @@ impl Task {
             }
         }
         self.touch(id);
+        self.touch_moving_checkouts();
     }
 
     /// Starts closing an open checkout. Its services go with it.
@@ -115,5 +140,6 @@ impl Task {
             self.settle_call(handle, outcome, format!("{text}\n\n{note}"), true);
         }
         self.touch(id);
+        self.touch_moving_checkouts();
     }
 }

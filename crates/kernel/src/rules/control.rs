@@ -62,6 +62,9 @@ impl Task {
         const WHY: &str = "a person cancelled it";
         self.owner_of(handle).ok_or_else(|| format!("{handle} is not in flight; `baton status` lists what is"))?;
         match handle {
+            Handle::Call(call) if self.is_closing(call) => {
+                return Err(format!("{call} has ended, and its checkout is being closed"));
+            }
             Handle::Call(call) => self.cancel_call(call, "A person cancelled it.", true),
             Handle::Job(job) if self.jobs[&job].kind == JobKind::Check => {
                 self.void_verification("a person cancelled a check");

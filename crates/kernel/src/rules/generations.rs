@@ -30,11 +30,14 @@ impl Task {
 
     fn open_generation(&mut self, id: &DialogId, place: Ticket) {
         self.leave_full_course(id);
-        let triggers: Vec<Trigger> = self.triggers.take_all(id).into_iter().map(|(_, trigger)| trigger).collect();
-        let causes: Vec<Cause> = triggers.iter().map(|trigger| trigger.cause).collect();
-        let is_wake_up = causes.iter().any(|cause| !matches!(cause, Cause::FollowUp | Cause::Retry | Cause::Resume));
         let opening = self.course_opening(id);
-        let mut news: Vec<String> = triggers.into_iter().map(|trigger| self.take_trigger(id, trigger)).collect();
+        let (mut causes, mut news) = (Vec::new(), Vec::new());
+        // One at a time, since an assignment that withdraws a question can complete a batch.
+        while let Some(trigger) = self.triggers.take_first(id) {
+            causes.push(trigger.cause);
+            news.push(self.take_trigger(id, trigger));
+        }
+        let is_wake_up = causes.iter().any(|cause| !matches!(cause, Cause::FollowUp | Cause::Retry | Cause::Resume));
         news.extend(self.lapse_verdict(id));
         let news = wording::join(news);
         self.keep_unseen(id, None, &news);

@@ -95,6 +95,14 @@ impl Task {
         self.disown_job(handle, why);
     }
 
+    pub(crate) fn command_gone(&mut self, handle: JobId) {
+        let Some(Dying { owner }) = self.dying.remove(&handle) else { return };
+        self.touch(&owner);
+        if self.dying.is_empty() {
+            self.touch_moving_checkouts();
+        }
+    }
+
     /// Settles a job as cancelled and leaves its processes alone.
     pub(crate) fn disown_job(&mut self, handle: JobId, why: Option<&str>) {
         let Some(job) = self.remove_job(handle, Exit::Cancelled) else { return };

@@ -139,8 +139,7 @@ impl Task {
     }
 
     fn finish_step(&mut self, id: &DialogId, mut output: ToolOutput) {
-        let step = self.first_step(id).map(|(ticket, _)| ticket).and_then(|ticket| self.steps.remove(&ticket));
-        let Step { index, call, .. } = step.expect("a step is open");
+        let Step { index, call, .. } = self.steps.take_first(id).expect("a step is open");
         output.text = wording::defuse(&clip(&output.text, RESULT_BYTES)).into_owned();
         let acting = self.acting_mut(id);
         acting.waiting = None;

@@ -85,8 +85,7 @@ impl Task {
     /// A cancelled command, a merge or a dialog that a person spoke to could still write under the checks.
     fn files_may_change(&self) -> bool {
         let mut others = self.dialogs.iter().filter(|(id, _)| !id.is_main());
-        self.head.sweeping
-            || !self.dying.is_empty()
+        self.is_ending_commands()
             || others.any(|(id, dialog)| !self.is_quiet(id) || self.has_in_flight(id) || dialog.checkout.is_some())
     }
 

@@ -1,0 +1,69 @@
+//! An outsider's account of the task, kept from the inputs and the log and never from the kernel's state.
+
+mod delivery;
+mod proof;
+mod rest;
+mod transcript;
+
+use std::collections::BTreeMap;
+
+use baton_kernel::{Command, DialogId, Event, Input, Limits, Record};
+
+use crate::Checked;
+use delivery::Deliveries;
+use proof::Proofs;
+use rest::Holds;
+use transcript::Transcript;
+
+pub struct Ledger {
+    limits: Limits,
+    last_seq: u64,
+    transcripts: BTreeMap<DialogId, Transcript>,
+    deliveries: Deliveries,
+    holds: Holds,
+    proofs: Proofs,
+}
+
+impl Ledger {
+    pub fn new(limits: Limits) -> Self {
+        let (transcripts, deliveries, holds, proofs) = Default::default();
+        Self { limits, last_seq: 0, transcripts, deliveries, holds, proofs }
+    }
+
+    /// Takes in a committed input and the records that followed from it.
+    pub fn witness(&mut self, input: &Input, records: &[Record]) -> Checked {
+        if let Input::Command(Command::Configure(settings)) = input {
+            self.limits = settings.limits.clone();
+        }
+        for (id, _) in self.transcripts.iter().filter(|(_, transcript)| transcript.is_acting()) {
+            match input {
+                Input::Command(Command::Stop | Command::Archive | Command::Fork) => self.deliveries.cut(id),
+                Input::Command(Command::Interrupt { dialog }) if dialog == id => self.deliveries.cut(id),
+                _ => {}
+            }
+        }
+        self.deliveries.input(input, records);
+        self.holds.input(input, records);
+        self.proofs.input(input);
+        for record in records {
+            self.record(input, record).map_err(|broken| format!("event {}, {}: {broken}", record.seq, record.dialog))?;
+        }
+        self.transcripts.iter().try_for_each(|(id, transcript)| transcript.check_request(id))
+    }
+
+    fn record(&mut self, input: &Input, record: &Record) -> Checked {
+        self.last_seq += 1;
+        require!(record.seq == self.last_seq, "the log has a gap");
+        let transcript = self.transcripts.entry(record.dialog.clone()).or_default();
+        transcript.record(&record.event)?;
+        let marks = self.deliveries.record(input, record, transcript, &self.limits)?;
+        transcript.expect(marks);
+        self.proofs.record(record, transcript)?;
+        self.holds.record(record, &self.limits)?;
+        if let Event::GenerationStarted { .. } = record.event {
+            let open = self.transcripts.values().filter(|transcript| transcript.is_open()).count();
+            require!(open <= self.limits.parallel, "{open} generations are open at once");
+        }
+        Ok(())
+    }
+}

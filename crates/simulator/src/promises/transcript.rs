@@ -1,0 +1,115 @@
+//! A dialog's transcript is one that a provider would take, and holds all that the dialog was to be told.
+
+use std::collections::BTreeSet;
+
+use baton_kernel::{DialogId, Event, JobKind};
+use baton_transcript::{Stop, ToolCall};
+
+use crate::Checked;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Phase {
+    #[default]
+    Closed,
+    Asking,
+    Acting,
+}
+
+#[derive(Default)]
+pub struct Transcript {
+    phase: Phase,
+    answers: u64,
+    /// The course is empty, or the model had the last word.
+    needs_telling: bool,
+    pub calls: Vec<ToolCall>,
+    unfinished: BTreeSet<usize>,
+    commands: usize,
+    /// The latest answer left something for the model to read.
+    pub needs_follow_up: bool,
+    /// How many answers in a row have made the same calls.
+    pub repeats: u32,
+    /// Marks that the next `Told` must hold.
+    untold: Vec<String>,
+    /// Marks that no answer has followed yet.
+    unseen: Vec<String>,
+}
+
+impl Transcript {
+    pub fn is_open(&self) -> bool {
+        self.phase != Phase::Closed
+    }
+
+    pub fn is_acting(&self) -> bool {
+        self.phase == Phase::Acting
+    }
+
+    pub fn expect(&mut self, marks: Vec<String>) {
+        self.untold.extend(marks);
+    }
+
+    fn advance(&mut self, from: Phase, to: Phase) -> Checked {
+        require!(self.phase == from, "a generation goes to {to:?} from {:?}", self.phase);
+        require!(self.unfinished.is_empty(), "the calls {:?} have no result", self.unfinished);
+        self.phase = to;
+        Ok(())
+    }
+
+    pub fn record(&mut self, event: &Event) -> Checked {
+        match event {
+            Event::DialogOpened { .. } | Event::CourseStarted { .. } | Event::DialogClosed => {
+                self.advance(Phase::Closed, Phase::Closed)?;
+                self.needs_telling = true;
+                self.untold.append(&mut self.unseen);
+            }
+            Event::GenerationStarted { .. } => self.advance(Phase::Closed, Phase::Asking)?,
+            Event::GenerationFailed { .. } => self.advance(Phase::Asking, Phase::Closed)?,
+            Event::GenerationEnded => self.advance(Phase::Acting, Phase::Closed)?,
+            Event::Told { text } => {
+                self.advance(Phase::Asking, Phase::Asking)?;
+                self.needs_telling = false;
+                if let Some(mark) = self.untold.iter().find(|mark| !text.contains(*mark)) {
+                    return Err(format!("{mark} was never told").into());
+                }
+                self.unseen.append(&mut self.untold);
+            }
+            Event::Answered { answer, .. } => {
+                self.advance(Phase::Asking, Phase::Acting)?;
+                self.answers += 1;
+                self.repeats = if self.calls == answer.calls { self.repeats + 1 } else { 1 };
+                (self.calls, self.unfinished) = (answer.calls.clone(), (0..answer.calls.len()).collect());
+                (self.needs_telling, self.needs_follow_up, self.commands) = (true, answer.stop != Stop::Finished, 0);
+                self.unseen.clear();
+            }
+            Event::ToolFinished { index, tool, output } => {
+                require!(self.unfinished.remove(index), "call {index} has a second result");
+                require!(self.calls[*index].name == *tool, "call {index} has the result of {tool}");
+                self.needs_telling = false;
+                self.needs_follow_up |= output.is_error || !hands_off(&self.calls[*index]);
+            }
+            Event::JobStarted { kind, .. } if *kind != JobKind::Check => {
+                self.commands += 1;
+                let asked = self.calls.iter().filter(|call| call.name == "shell").count();
+                require!(self.commands <= asked, "a command was started that the model did not ask for");
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn check_request(&self, id: &DialogId) -> Checked {
+        if self.phase == Phase::Asking {
+            require!(!self.needs_telling, "{id}'s request is empty or ends on answer {}", self.answers);
+            require!(self.untold.is_empty(), "{id} was never told {:?}", self.untold);
+        }
+        Ok(())
+    }
+}
+
+fn hands_off(call: &ToolCall) -> bool {
+    let has = |flag| call.arguments.contains(flag);
+    match call.name.as_str() {
+        "delegate" | "fresh_look" | "ask_back" | "ask_human" | "sleep" | "goal_verify" | "review" => true,
+        "shell" => has("\"background\":true") && !has("\"service\":true"),
+        _ => false,
+    }
+}

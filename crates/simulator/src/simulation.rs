@@ -1,0 +1,241 @@
+//! One seed: the runtime's loop of input, commit and effects, with the faults between them.
+
+use std::fmt::Arguments;
+
+use baton_kernel::{Command, Effect, Input, Rest, Task, Time, Transition};
+use baton_store::Store;
+use tempfile::TempDir;
+
+use crate::dice::Dice;
+use crate::promises::Ledger;
+use crate::world::World;
+use crate::{Checked, person};
+
+/// More than any task needs to finish once everybody cooperates.
+const CALM_STEPS: u32 = 3000;
+
+/// How much has been tried.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tally {
+    pub inputs: u64,
+    pub generations: u64,
+    pub restarts: u64,
+    pub forks: u64,
+    pub goals_achieved: u64,
+}
+
+struct Simulation<'a> {
+    dice: Dice,
+    now: Time,
+    task: Task,
+    store: Store,
+    folder: TempDir,
+    is_driven: bool,
+    /// The inputs since the last commit, each with the `seq` that the log had reached after it.
+    batch: Vec<(Input, u64)>,
+    world: World,
+    ledger: Ledger,
+    tally: &'a mut Tally,
+    trace: &'a mut dyn FnMut(Arguments<'_>),
+}
+
+/// Runs one seed with its store in the temp folder. The same seed gives the same trace.
+pub fn simulate(seed: u64, tally: &mut Tally, trace: &mut dyn FnMut(Arguments<'_>)) -> Checked {
+    let (mut dice, now, folder) = (Dice::new(seed), Time(1_000_000), TempDir::new()?);
+    let settings = person::settings(&mut dice);
+    trace(format_args!("{settings:?}"));
+    let mut ledger = Ledger::new(settings.limits.clone());
+    let mut task = Task::new(settings, now);
+    let first = task.take_transition();
+    ledger.witness(&Input::Tick, &first.records)?;
+    let (store, world) = (Store::create(folder.path(), &first)?, World::new(&mut dice));
+    Simulation { dice, now, task, store, folder, is_driven: false, batch: Vec::new(), world, ledger, tally, trace }.run()
+}
+
+impl Simulation<'_> {
+    fn run(&mut self) -> Checked {
+        // Loading is the dearest check, so most seeds keep it for restarts and the end.
+        let always_reloads = self.dice.chance(10);
+        let opening = person::opening(&mut self.dice);
+        self.apply(Input::Command(opening))?;
+        self.commit()?;
+        for _ in 0..self.dice.pick(&[10, 30, 50, 120]) {
+            self.step()?;
+            if always_reloads {
+                self.compare_with_store()?;
+            }
+        }
+        (self.trace)(format_args!("the faults stop"));
+        self.dice.trouble = 0;
+        for _ in 0..CALM_STEPS {
+            if self.is_driven && matches!(self.task.rest(), Some(Rest::Achieved | Rest::Idle)) {
+                self.tally.goals_achieved += u64::from(self.task.rest() == Some(Rest::Achieved));
+                return self.compare_with_store();
+            }
+            self.step()?;
+        }
+        Err(format!("the task did not finish in {CALM_STEPS} calm steps").into())
+    }
+
+    fn step(&mut self) -> Checked {
+        for _ in 0..self.dice.pick(&[1, 1, 1, 2, 4]) {
+            self.take_input()?;
+        }
+        if self.dice.fault(1) {
+            (self.trace)(format_args!("crash before the commit"));
+            return self.restart();
+        }
+        self.commit()?;
+        if self.dice.fault(1) && self.dice.chance(50) {
+            return self.fork();
+        }
+        if self.is_driven && !self.task.is_busy() && self.dice.fault(3) {
+            self.apply(Input::Release)?;
+            self.commit()?;
+            return self.restart();
+        }
+        Ok(())
+    }
+
+    fn take_input(&mut self) -> Checked {
+        if self.dice.fault(if self.is_driven { 7 } else { 40 }) {
+            let command = person::whim(&mut self.dice, &self.task.status(), self.task.settings());
+            return self.apply(Input::Command(command));
+        }
+        if !self.is_driven && (self.world.next_due().is_none() || self.dice.chance(30)) {
+            if !self.batch.is_empty() {
+                return Ok(());
+            }
+            self.world.drop_effects(|_| true);
+            self.is_driven = true;
+            return self.apply(Input::Drive { boot: self.world.boots.to_string() });
+        }
+        if self.is_driven && self.dice.fault(4) {
+            return self.deliver_late_result();
+        }
+        let (due, deadline) = (self.world.next_due(), self.task.deadline().filter(|_| self.is_driven));
+        let next = due.into_iter().chain(deadline).min();
+        let is_resting = self.is_driven && self.task.rest().is_some();
+        let input = match next {
+            Some(next) if !is_resting || self.dice.fault(40) => {
+                // The effects of this batch have not started yet, so it cannot wait long.
+                if !self.batch.is_empty() && (next - self.now).0 > 1000 {
+                    return Ok(());
+                }
+                self.now = self.now.max(next);
+                if Some(next) == due { self.world.finish_next(&mut self.dice, self.now, &self.task)? } else { Input::Tick }
+            }
+            _ => Input::Command(match self.task.rest() {
+                None => return Ok(()),
+                Some(Rest::Achieved | Rest::Idle) if self.dice.is_calm() => return Ok(()),
+                Some(Rest::Achieved | Rest::Idle) => person::opening(&mut self.dice),
+                Some(_) => person::help(&mut self.dice, &self.task.status(), self.task.settings()),
+            }),
+        };
+        self.apply(input)
+    }
+
+    fn apply(&mut self, input: Input) -> Checked {
+        (self.trace)(format_args!("{} {input:?}", self.now.0));
+        self.tally.inputs += 1;
+        let before = matches!(input, Input::Command(_)).then(|| self.task.rows());
+        match self.task.apply(input.clone(), self.now) {
+            Ok(()) => self.batch.push((input, self.task.last_seq())),
+            Err(refusal) => {
+                (self.trace)(format_args!("    refused: {refusal}"));
+                require!(before == Some(self.task.rows()), "a refused command changed the state");
+            }
+        }
+        Ok(self.task.check_invariants().map_err(|broken| format!("invariant: {broken}"))?)
+    }
+
+    fn deliver_late_result(&mut self) -> Checked {
+        let Some(input) = self.dice.any(&self.world.late).cloned() else { return Ok(()) };
+        (self.trace)(format_args!("{} late {input:?}", self.now.0));
+        let before = self.task.rows();
+        self.task.apply(input, self.now)?;
+        require!(before == self.task.rows(), "a late result changed the state");
+        Ok(())
+    }
+
+    fn commit(&mut self) -> Checked {
+        let transition = self.task.take_transition();
+        self.store.commit(&transition)?;
+        self.witness(&transition)?;
+        let crashes = self.dice.fault(2);
+        for effect in transition.effects {
+            let only_ends = matches!(effect, Effect::Abort { .. } | Effect::EndCommand { .. } | Effect::EndAllCommands);
+            require!(self.is_driven || only_ends, "{effect:?} while nothing drives the task");
+            if !crashes || self.dice.chance(50) {
+                (self.trace)(format_args!("    start {effect:?}"));
+                self.world.start(&mut self.dice, self.now, effect)?;
+            }
+        }
+        if crashes {
+            (self.trace)(format_args!("crash after the commit"));
+            self.compare_with_store()?;
+            return self.restart();
+        }
+        if self.is_driven { self.ledger.check_rest(&self.task, &self.world, self.now) } else { Ok(()) }
+    }
+
+    /// Shows the ledger what has become a fact.
+    fn witness(&mut self, transition: &Transition) -> Checked {
+        let mut records = transition.records.as_slice();
+        for (input, seq) in std::mem::take(&mut self.batch) {
+            let caused;
+            (caused, records) = records.split_at(records.partition_point(|record| record.seq <= seq));
+            for record in caused {
+                (self.trace)(format_args!("    {} {} {:?}", record.seq, record.dialog, record.event));
+            }
+            self.ledger.witness(&input, caused)?;
+            self.tally.generations += u64::from(matches!(input, Input::Answered { .. }));
+            if let Input::Answered { .. }
+            | Input::Failed { .. }
+            | Input::ToolFinished { .. }
+            | Input::CommandEnded { .. }
+            | Input::Inspected { .. } = input
+            {
+                self.world.late.push(input);
+            }
+        }
+        Ok(())
+    }
+
+    fn compare_with_store(&mut self) -> Checked {
+        let (stored, live) = (self.store.load()?.rows(), self.task.rows());
+        let difference = stored.iter().zip(&live).find(|(stored, live)| stored != live);
+        require!(stored == live, "the stored state is not the live one: {difference:?}");
+        Ok(())
+    }
+
+    /// The process is gone, and the next knows only what is in the store.
+    fn restart(&mut self) -> Checked {
+        self.tally.restarts += 1;
+        self.batch.clear();
+        self.world.drop_effects(|_| true);
+        if self.dice.chance(25) {
+            (self.trace)(format_args!("reboot"));
+            self.world.reboot(&mut self.dice, self.now);
+        }
+        self.now = self.now + self.dice.span(60);
+        self.store = Store::open(self.folder.path())?;
+        (self.task, self.is_driven) = (self.store.load()?, false);
+        Ok(())
+    }
+
+    /// The simulation goes on with the copy.
+    fn fork(&mut self) -> Checked {
+        self.tally.forks += 1;
+        self.restart()?;
+        self.apply(Input::Command(Command::Fork))?;
+        let (transition, folder) = (self.task.take_transition(), TempDir::new()?);
+        let is_harmless = transition.effects.iter().all(|effect| matches!(effect, Effect::Abort { .. }));
+        require!(is_harmless, "a fork reaches into its original: {:?}", transition.effects);
+        self.store = self.store.copy_to(folder.path(), |copy| copy.commit(&transition))?;
+        self.folder = folder;
+        self.world.leave_processes();
+        self.witness(&transition)?;
+        self.compare_with_store()
+    }
+}
