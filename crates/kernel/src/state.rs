@@ -231,6 +231,8 @@ pub(crate) struct Job {
     /// False after a reboot, which may have wiped the mark of its start.
     pub may_start: bool,
     pub silence: Option<Silence>,
+    /// Its owner is to be woken once it is found to be printing.
+    pub check_in_due: bool,
     /// How far its owner has read the output.
     pub read_bytes: u64,
 }
@@ -262,7 +264,11 @@ pub(crate) struct Question {
 
 /// A person's message to main.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Said(pub String);
+pub(crate) struct Said {
+    /// The question that it answers, which a model wrote.
+    pub question: Option<String>,
+    pub text: String,
+}
 
 /// A state of the work on which some round has ended.
 #[derive(Serialize, Deserialize)]
@@ -329,6 +335,8 @@ pub(crate) struct Goal {
     pub verdict_requested: bool,
     /// In this round, main wrote a file, started background work or closed an item.
     pub acted: bool,
+    /// Main's turn ended on a `continue` that was only waiting.
+    pub only_waiting: bool,
     pub stalled_rounds: u32,
     pub passed_evidence: BTreeSet<String>,
 }

@@ -10,8 +10,8 @@ use crate::state::{
 };
 use crate::table::{Single, Stored, Table};
 use crate::{
-    Cause, Change, DialogId, Effect, Event, GoalSpec, Input, LEAD, Record, Refusal, Role, Settings, Taskdoc, Ticket, Time,
-    Transition,
+    Cause, Change, DialogId, Effect, Event, GoalSpec, Input, LEAD, Record, Refusal, Role, Settings, Taskdoc, Ticket,
+    Time, Transition,
 };
 
 #[derive(Default)]
@@ -222,7 +222,7 @@ impl Task {
 
     /// The goal's objective or, without a goal, the person's first message.
     pub fn objective(&self) -> &str {
-        let first_message = || self.said.iter().next().map_or("", |(_, said)| &said.0);
+        let first_message = || self.said.iter().next().map_or("", |(_, said)| &said.text);
         self.goal_spec().map_or_else(first_message, |spec| &spec.objective)
     }
 

@@ -5,10 +5,10 @@ use std::fmt::Display;
 
 use baton_transcript::clip;
 
-use crate::state::{Call, Question, Settled, Verification, Work};
+use crate::state::{Call, Question, Said, Settled, Verification, Work};
 use crate::{
-    CallId, CallKind, GoalSpec, Handle, Inspection, Item, JobId, Limits, Page, QuestionId, RoundEnd, Span, Spend,
-    Taskdoc, Time,
+    CallId, CallKind, DialogId, GoalSpec, Handle, Inspection, Item, JobId, Limits, Page, QuestionId, RoundEnd, Span,
+    Spend, Taskdoc, Time,
 };
 
 /// The path under which the reviewer reads a diff too long for its brief.
@@ -80,8 +80,10 @@ pub fn notice(text: &str) -> String {
     tagged("runtime", "", text)
 }
 
-pub fn person(text: &str) -> String {
-    tagged("person", "", text)
+/// The question has a tag of its own, so that a model cannot put words in the person's mouth.
+pub fn person(to: &DialogId, Said { question, text }: &Said, bytes: usize) -> String {
+    let question = question.as_ref().map(|asked| tagged("asked", &format!("from=\"{to}\""), &clip(asked, bytes)));
+    join(question.into_iter().chain([tagged("person", "", &clip(text, bytes))]))
 }
 
 fn goal_terms(spec: &GoalSpec) -> String {
@@ -119,6 +121,7 @@ pub fn assigned(replaced: Option<CallId>, is_isolated: bool) -> String {
 }
 
 pub fn result(handle: CallId, Settled { call, outcome, text }: &Settled, bytes: usize) -> String {
+    let text = &*defuse(text);
     let hint = if text.len() > bytes { format!("{PAGING_HINT}{handle}]") } else { String::new() };
     let text = if text.trim().is_empty() { "(no text)" } else { text };
     let body =

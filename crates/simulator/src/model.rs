@@ -12,8 +12,27 @@ use crate::person::{WORKERS, any_handle};
 pub const EXTERNAL_TOOL: &str = "mcp__shop__order";
 
 const WORK: [&str; 21] = [
-    "read", "search", "write", "edit", "shell", "shell", "shell", "shell", "output", "cancel", "cancel", "sleep",
-    "delegate", "delegate", "delegate", "delegate", "fresh_look", "ask_human", "new_course", EXTERNAL_TOOL, "reply",
+    "read",
+    "search",
+    "write",
+    "edit",
+    "shell",
+    "shell",
+    "shell",
+    "shell",
+    "output",
+    "cancel",
+    "cancel",
+    "sleep",
+    "delegate",
+    "delegate",
+    "delegate",
+    "delegate",
+    "fresh_look",
+    "ask_human",
+    "new_course",
+    EXTERNAL_TOOL,
+    "reply",
 ];
 const TEAMWORK: [&str; 7] = ["delegate", "delegate", "delegate", "cancel", "shell", "write", "reply"];
 const MAIN: [&str; 6] = ["taskdoc", "checklist", "goal_verify", "goal_verify", "goal_verify", "delegate"];

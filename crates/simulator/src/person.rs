@@ -20,7 +20,7 @@ pub fn settings(dice: &mut Dice) -> Settings {
         diligence: dice.pick(&[0, 2]),
         parallel: dice.pick(&[1, 2, 16, 16]),
         depth: dice.pick(&[1, 2, 4]),
-        wait: dice.span(60) .max(Span::seconds(3)),
+        wait: dice.span(60).max(Span::seconds(3)),
         check_in: dice.span(120),
         question: dice.span(60),
         foreground: dice.span(30),

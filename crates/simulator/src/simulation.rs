@@ -39,9 +39,9 @@ struct Simulation<'a> {
     trace: &'a mut dyn FnMut(Arguments<'_>),
 }
 
-/// Runs one seed with its store in the temp folder. The same seed gives the same trace.
+/// Runs one seed. The same seed gives the same trace.
 pub fn simulate(seed: u64, tally: &mut Tally, trace: &mut dyn FnMut(Arguments<'_>)) -> Checked {
-    let (mut dice, now, folder) = (Dice::new(seed), Time(1_000_000), TempDir::new()?);
+    let (mut dice, now, folder) = (Dice::new(seed), Time(1_000_000), new_folder()?);
     let settings = person::settings(&mut dice);
     trace(format_args!("{settings:?}"));
     let mut ledger = Ledger::new(settings.limits.clone());
@@ -49,7 +49,13 @@ pub fn simulate(seed: u64, tally: &mut Tally, trace: &mut dyn FnMut(Arguments<'_
     let first = task.take_transition();
     ledger.witness(&Input::Tick, &first.records)?;
     let (store, world) = (Store::create(folder.path(), &first)?, World::new(&mut dice));
-    Simulation { dice, now, task, store, folder, is_driven: false, batch: Vec::new(), world, ledger, tally, trace }.run()
+    Simulation { dice, now, task, store, folder, is_driven: false, batch: Vec::new(), world, ledger, tally, trace }
+        .run()
+}
+
+/// In memory where that is possible, since every step waits for a commit.
+fn new_folder() -> std::io::Result<TempDir> {
+    TempDir::new_in("/dev/shm").or_else(|_| TempDir::new())
 }
 
 impl Simulation<'_> {
@@ -123,7 +129,11 @@ impl Simulation<'_> {
                     return Ok(());
                 }
                 self.now = self.now.max(next);
-                if Some(next) == due { self.world.finish_next(&mut self.dice, self.now, &self.task)? } else { Input::Tick }
+                if Some(next) == due {
+                    self.world.finish_next(&mut self.dice, self.now, &self.task)?
+                } else {
+                    Input::Tick
+                }
             }
             _ => Input::Command(match self.task.rest() {
                 None => return Ok(()),
@@ -144,6 +154,8 @@ impl Simulation<'_> {
             Err(refusal) => {
                 (self.trace)(format_args!("    refused: {refusal}"));
                 require!(before == Some(self.task.rows()), "a refused command changed the state");
+                let has_effects = self.batch.is_empty() && !self.task.take_transition().effects.is_empty();
+                require!(!has_effects, "a refused command had an effect");
             }
         }
         Ok(self.task.check_invariants().map_err(|broken| format!("invariant: {broken}"))?)
@@ -229,7 +241,7 @@ impl Simulation<'_> {
         self.tally.forks += 1;
         self.restart()?;
         self.apply(Input::Command(Command::Fork))?;
-        let (transition, folder) = (self.task.take_transition(), TempDir::new()?);
+        let (transition, folder) = (self.task.take_transition(), new_folder()?);
         let is_harmless = transition.effects.iter().all(|effect| matches!(effect, Effect::Abort { .. }));
         require!(is_harmless, "a fork reaches into its original: {:?}", transition.effects);
         self.store = self.store.copy_to(folder.path(), |copy| copy.commit(&transition))?;

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use baton_kernel::Transition;
+use rusqlite::Connection;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
-use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{M, Migrations};
 
 use crate::{Error, Store};
@@ -15,6 +15,15 @@ pub const FORMAT_VERSION: i64 = MIGRATIONS.len() as i64;
 
 const FILE: &str = "task.db";
 const DRAFT: &str = "task.db.new";
+const WAL: &str = "task.db-wal";
+const HEADER_BYTES: u64 = 100;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Write,
+    Read,
+    ReadFileAlone,
+}
 
 /// Whether the folder holds a task. One whose creation was cut short does not.
 pub fn exists(folder: &Path) -> bool {
@@ -45,6 +54,9 @@ impl Store {
     }
 
     fn publish(folder: &Path, fill: impl FnOnce(&Path) -> Result<Self, Error>) -> Result<Self, Error> {
+        if exists(folder) {
+            return Err(Error::Unavailable("the folder already holds a task".into()));
+        }
         let draft = folder.join(DRAFT);
         File::create(&draft)?;
         fill(&draft)?.connection.pragma_update(None, "journal_mode", "WAL")?;
@@ -58,10 +70,7 @@ impl Store {
 
     /// Opens a store for the one process that holds the task's lock, and brings its format up to date.
     pub fn open(folder: &Path) -> Result<Self, Error> {
-        let (mut store, version) = Self::connect(folder, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        if store.connection.is_readonly(rusqlite::MAIN_DB)? {
-            return Err(Error::ReadOnly);
-        }
+        let (mut store, version) = Self::connect(folder, Access::Write)?;
         store.connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
         if version < FORMAT_VERSION {
             store.migrate()?;
@@ -71,19 +80,41 @@ impl Store {
 
     /// Opens a store beside its writer, if it has one.
     pub fn open_to_read(folder: &Path) -> Result<Self, Error> {
-        match Self::connect(folder, OpenFlags::SQLITE_OPEN_READ_ONLY)? {
+        let is_whole = || !fs::metadata(folder.join(WAL)).is_ok_and(|log| log.len() > 0);
+        let connected = match Self::connect(folder, Access::Read) {
+            // Even a reader makes side files, which a full or read-only disk refuses.
+            Err(Error::DiskFull | Error::ReadOnly | Error::Unavailable(_)) if is_whole() => {
+                Self::connect(folder, Access::ReadFileAlone)
+            }
+            connected => connected,
+        };
+        match connected? {
             (store, FORMAT_VERSION) => Ok(store),
             _ => Self::open(folder),
         }
     }
 
-    fn connect(folder: &Path, access: OpenFlags) -> Result<(Self, i64), Error> {
-        let connection = Connection::open_with_flags(folder.join(FILE), access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    fn connect(folder: &Path, access: Access) -> Result<(Self, i64), Error> {
+        let file = folder.join(FILE);
+        // SQLite would take it for a new database, and delete the write-ahead log beside it.
+        if fs::metadata(&file)?.len() < HEADER_BYTES {
+            return Err(Error::Malformed("the file is empty or cut short".into()));
+        }
+        let escaped: String = file.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+        let options = match access {
+            Access::Write => "mode=rw",
+            Access::Read => "mode=ro",
+            Access::ReadFileAlone => "mode=ro&immutable=1",
+        };
+        let connection = Connection::open(format!("file:{escaped}?{options}"))?;
+        if access == Access::Write && connection.is_readonly(rusqlite::MAIN_DB)? {
+            return Err(Error::ReadOnly);
+        }
         // Closing must not write to a store that turns out to be damaged.
         connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         connection.pragma_update(None, "cache_size", -512)?;
         match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
-            ..=0 => Err(Error::Malformed("the file is empty or has no format version".into())),
+            ..=0 => Err(Error::Malformed("the file has no format version".into())),
             version @ 1..=FORMAT_VERSION => Ok((Self { connection }, version)),
             version => Err(Error::Newer(version)),
         }

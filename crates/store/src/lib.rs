@@ -90,7 +90,8 @@ impl Store {
     pub fn setup<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
         let mut select =
             self.connection.prepare_cached("SELECT value, checksum FROM state WHERE name = ? AND key = ?")?;
-        let read = |row: &Row<'_>| Ok(checked(row, &[SETUP, key], key).and_then(|json| Ok(serde_json::from_str(json)?)));
+        let read =
+            |row: &Row<'_>| Ok(checked(row, &[SETUP, key], key).and_then(|json| Ok(serde_json::from_str(json)?)));
         select.query_row([SETUP, key], read).optional()?.transpose()
     }
 }

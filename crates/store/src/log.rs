@@ -29,6 +29,8 @@ impl Store {
 
     fn select(&self, filter: &str, values: impl Params) -> Result<Vec<Record>, Error> {
         let mut select = self.connection.prepare_cached(&format!("SELECT record, checksum FROM log {filter}"))?;
-        select.query_and_then(values, |row| Ok(serde_json::from_str(checked(row, &[], "an event of the log")?)?))?.collect()
+        select
+            .query_and_then(values, |row| Ok(serde_json::from_str(checked(row, &[], "an event of the log")?)?))?
+            .collect()
     }
 }

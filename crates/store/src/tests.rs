@@ -84,7 +84,12 @@ fn send(text: &str) -> Input {
 
 fn answer(request: &Effect, calls: Vec<ToolCall>) -> Input {
     let Effect::Generate { dialog, attempt } = request.clone() else { panic!("{request:?} is no request") };
-    Input::Answered { dialog, attempt, answer: Answer { text: "灯".into(), calls, ..Answer::default() }, cost_micros: None }
+    Input::Answered {
+        dialog,
+        attempt,
+        answer: Answer { text: "灯".into(), calls, ..Answer::default() },
+        cost_micros: None,
+    }
 }
 
 /// The files that hold data. SQLite's `-shm` is an index that every reader rebuilds.
@@ -138,7 +143,7 @@ fn a_truncated_or_scrambled_file_is_malformed() {
 
 #[test]
 fn damage_after_a_crash_leaves_the_write_ahead_log_alone() {
-    for damaged in [&b""[..], b"S"] {
+    for damaged in [Vec::new(), b"S".to_vec(), b"rubbish".repeat(999)] {
         let (fixture, store) = Fixture::open();
         drop(store);
         fs::write(fixture.file(), damaged).unwrap();
@@ -184,7 +189,7 @@ fn any_missing_row_is_malformed() {
 fn rows_that_disagree_are_named() {
     for (sql, diagnostic) in [
         ("DELETE FROM state WHERE name = 'goal'", "the goal row is missing"),
-        ("DELETE FROM state WHERE name = 'calls'", "owes a reply to call-2, which is not open"),
+        ("DELETE FROM state WHERE name = 'calls'", "the result of call-1 would never reach main"),
         ("DELETE FROM log WHERE seq = (SELECT max(seq) FROM log)", "the log ends at"),
         ("UPDATE state SET key = '99' WHERE name = 'said'", "does not match its checksum"),
         ("DROP TABLE state", "no such table"),
@@ -214,6 +219,18 @@ fn a_creation_cut_short_is_no_task_and_can_be_repeated() {
     assert!(!exists(folder.path()));
     fixture.assert_is_in(&store.copy_to(folder.path(), |_| Ok(())).unwrap());
     assert!(exists(folder.path()));
+}
+
+#[test]
+fn a_task_at_rest_is_read_where_no_side_file_can_be_made() {
+    let mut fixture = Fixture::closed();
+    let folder = fixture.folder.path().join("50% of 灯?#");
+    fs::create_dir(&folder).unwrap();
+    fs::copy(fixture.file(), folder.join("task.db")).unwrap();
+    // Modes do not stop root, but SQLite follows no link.
+    std::os::unix::fs::symlink("nowhere", folder.join("task.db-shm")).unwrap();
+    assert!(matches!(Store::open(&folder), Err(Error::Unavailable(_))));
+    fixture.assert_is_in(&Store::open_to_read(&folder).unwrap());
 }
 
 #[test]

@@ -43,6 +43,7 @@ impl Task {
         self.live_dialog(id)?;
         self.record(id, Event::Interrupted);
         self.cut(id, "a person interrupted you");
+        self.end_outage(id);
         self.dialogs[id].interrupted = true;
         Ok(())
     }
@@ -52,8 +53,9 @@ impl Task {
         if self.head.hold.replace(Hold::Stopped) != Some(Hold::Stopped) {
             self.announce(Event::Stopped);
         }
-        for id in self.running.clone() {
+        for id in self.dialogs.keys() {
             self.cut(&id, WHY);
+            self.end_outage(&id);
         }
         self.end_all_commands(Some(WHY));
     }

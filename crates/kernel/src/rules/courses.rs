@@ -3,7 +3,7 @@
 use baton_transcript::{Answer, RESULT_BYTES, clip};
 
 use super::steps::{Acted, Done, usable};
-use crate::state::{Course, Unseen};
+use crate::state::{Course, Said, Unseen};
 use crate::tools::NewCourse;
 use crate::{DialogId, Event, Role, Task, Ticket, wording};
 
@@ -107,9 +107,10 @@ impl Task {
 
     /// What the person said to main before `until`. Where it is too much, each message gives way alike.
     pub(crate) fn persons_messages(&self, until: Ticket, bytes: usize) -> String {
-        let messages = || self.said.iter().filter(|(at, _)| **at < until).map(|(_, said)| said.0.as_str());
-        let fits = messages().map(str::len).sum::<usize>() <= bytes;
+        let messages = || self.said.iter().filter(|(at, _)| **at < until).map(|(_, said)| said);
+        let length = |said: &Said| said.text.len() + said.question.as_ref().map_or(0, String::len);
+        let fits = messages().map(length).sum::<usize>() <= bytes;
         let share = if fits { bytes } else { (bytes / self.said.len()).max(200) };
-        wording::join(messages().map(|text| wording::person(&clip(text, share))))
+        wording::join(messages().map(|said| wording::person(&DialogId::main(), said, share)))
     }
 }

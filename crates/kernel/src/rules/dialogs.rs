@@ -3,7 +3,7 @@
 use baton_transcript::headline;
 
 use crate::state::{Alarm, BlockCause, Course, Dialog, Generation, Hold, Stage, Waiting};
-use crate::{Agent, Cause, DialogId, Effect, Event, Handle, Outcome, Role, Task, Ticket};
+use crate::{Agent, Cause, DialogId, Effect, Event, Handle, Outcome, Role, Task, Ticket, wording};
 
 impl Task {
     pub(crate) fn open_dialog(
@@ -142,6 +142,8 @@ impl Task {
                 // A file tool is left to finish, so that the model learns what it did.
                 if let Some(Waiting::Command(job)) = acting.waiting {
                     self.cancel_job(job, Some(why));
+                } else if self.awaits_external_tool(id) {
+                    self.finish_act(id, Err(wording::MAY_HAVE_RUN.into()));
                 }
             }
         }

@@ -66,6 +66,7 @@ impl Task {
             verdict: None,
             verdict_requested: false,
             acted: false,
+            only_waiting: false,
             stalled_rounds: 0,
             passed_evidence: Default::default(),
         });
@@ -108,8 +109,10 @@ impl Task {
 
     /// A verdict given without knowing what main is about to be told no longer stands.
     pub(crate) fn lapse_verdict(&mut self, id: &DialogId) -> Option<String> {
-        let is_pending = id.is_main() && self.goal.as_ref()?.verdict.is_some();
-        is_pending.then(|| self.goal_mut().verdict.take().map(|_| wording::notice(wording::VERDICT_LAPSED)))?
+        self.goal.as_ref().filter(|goal| id.is_main() && (goal.verdict.is_some() || goal.only_waiting))?;
+        let goal = self.goal_mut();
+        goal.only_waiting = false;
+        goal.verdict.take().map(|_| wording::notice(wording::VERDICT_LAPSED))
     }
 
     /// Moves the goal on as far as the state allows. It runs after every input, so it must do nothing twice.
@@ -134,12 +137,14 @@ impl Task {
     /// Main's turn has ended, and nothing is waiting for it.
     fn read_goal_table(&mut self) {
         let main = DialogId::main();
-        let is_waiting = self.settings.defer && self.has_in_flight(&main);
-        let Some(goal) = self.goal.as_ref().filter(|goal| goal.verdict.is_some() || !is_waiting) else { return };
+        let has_in_flight = self.has_in_flight(&main);
+        let defers =
+            |goal: &Goal| goal.verdict.is_none() && has_in_flight && (self.settings.defer || goal.only_waiting);
+        let Some(goal) = self.goal.as_ref().filter(|goal| !defers(goal)) else { return };
         let (acted, verdict_requested) = (goal.acted, goal.verdict_requested);
         match self.goal_mut().verdict.take() {
             Some(claim) => match claim.verdict {
-                Verdict::Continue if is_waiting && !acted => {}
+                Verdict::Continue if has_in_flight && !acted => self.goal_mut().only_waiting = true,
                 Verdict::Continue => self.end_round(RoundEnd::Continued, &claim.next_step.unwrap_or(claim.summary)),
                 Verdict::Achieved => self.start_verification(claim),
                 Verdict::Blocked => {

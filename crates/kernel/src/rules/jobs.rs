@@ -47,7 +47,17 @@ impl Task {
         let handle = JobId(self.head.last.job);
         let (work, folder) = (self.work(owner, &command), self.folder_of(owner));
         self.record(owner, Event::JobStarted { handle, kind, command: command.clone() });
-        let job = Job { work, kind, command, folder, timeout, may_start: true, silence: None, read_bytes: 0 };
+        let job = Job {
+            work,
+            kind,
+            command,
+            folder,
+            timeout,
+            may_start: true,
+            silence: None,
+            check_in_due: false,
+            read_bytes: 0,
+        };
         self.jobs.insert(handle, job);
         match kind {
             JobKind::Foreground => {

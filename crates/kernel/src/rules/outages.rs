@@ -64,7 +64,7 @@ impl Task {
     }
 
     pub(crate) fn show_outage(&mut self, id: &DialogId) {
-        let Some(retry) = &self.dialogs[id].retry else { return };
+        let Some(retry) = self.dialogs[id].retry.as_ref().filter(|_| !self.is_held(id)) else { return };
         let message =
             format!("no answer for {}, still retrying: {}", (self.now - retry.since).rounded(), retry.message);
         self.block(BlockCause::Outage(id.clone()), message);

@@ -30,6 +30,10 @@ impl Task {
         let since = activity.printed_at.unwrap_or_default().max(job.work.since).min(self.now);
         let due = since + self.settings.limits.wait;
         if due > self.now {
+            if activity.bytes > 0 && std::mem::take(&mut job.check_in_due) {
+                let (owner, text) = (job.work.owner.clone(), wording::long_running(handle, &job.work, self.now));
+                self.trigger(&owner, Cause::LongRunning { handle }, text);
+            }
             return self.alarms.insert(Alarm::Silence(handle), due);
         }
         job.silence = Some(Silence { since, bytes: activity.bytes, owner_told: false });
@@ -81,11 +85,8 @@ impl Task {
         }
     }
 
-    pub(crate) fn check_in(&mut self, handle: JobId) {
-        let job = &self.jobs[&handle];
-        if job.silence.is_none() {
-            let text = wording::long_running(handle, &job.work, self.now);
-            self.trigger(&job.work.owner.clone(), Cause::LongRunning { handle }, text);
-        }
+    pub(crate) fn check_in(&mut self, job: JobId) {
+        self.jobs[&job].check_in_due = true;
+        self.emit(Effect::Probe { job });
     }
 }

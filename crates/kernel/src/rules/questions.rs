@@ -31,8 +31,7 @@ impl Task {
             (_, open) => return Err(format!("name one of the open questions: {}", wording::list(open))),
         };
         let question = self.close_question(id, Some(text.clone()), false);
-        let said = format!("Asked: {}\nAnswer: {text}", question.text);
-        self.hear(&question.dialog, said);
+        self.hear(&question.dialog, Said { question: Some(question.text), text });
         Ok(())
     }
 
@@ -43,7 +42,7 @@ impl Task {
         }
         self.record(to, Event::MessageSent { text: text.clone() });
         self.withdraw_questions(to);
-        self.hear(to, text);
+        self.hear(to, Said { question: None, text });
         Ok(())
     }
 
@@ -52,12 +51,12 @@ impl Task {
         dialog.map(|dialog| dialog.role).ok_or_else(|| format!("no dialog {:?} is open in this task", id.as_str()))
     }
 
-    fn hear(&mut self, id: &DialogId, text: String) {
+    fn hear(&mut self, id: &DialogId, said: Said) {
         self.void_verification("a person's message came first");
-        self.trigger(id, Cause::Person, wording::person(&text));
+        self.trigger(id, Cause::Person, wording::person(id, &said, usize::MAX));
         if id.is_main() {
             let ticket = self.ticket();
-            self.said.insert(ticket, Said(text));
+            self.said.insert(ticket, said);
         }
         self.dialogs[id].interrupted = false;
         self.unblock(&BlockCause::Declared);

@@ -1,7 +1,7 @@
 //! A restart is one more input: every effect that the state still waits on is asked for again.
 
 use crate::state::{Alarm, Generation, Waiting};
-use crate::{Cause, DialogId, EXTERNAL_TOOL_PREFIX, Effect, Event, JobId, JobKind, Task, wording};
+use crate::{Cause, DialogId, Effect, Event, JobId, JobKind, Task, wording};
 
 impl Task {
     pub(crate) fn recover(&mut self, boot: String) {
@@ -40,9 +40,7 @@ impl Task {
             }
         };
         match (waiting, self.first_step(id)) {
-            (Some(Waiting::Tool), Some((_, step))) if step.call.name.starts_with(EXTERNAL_TOOL_PREFIX) => {
-                self.finish_act(id, Err(wording::MAY_HAVE_RUN.into()));
-            }
+            _ if self.awaits_external_tool(id) => self.finish_act(id, Err(wording::MAY_HAVE_RUN.into())),
             (Some(Waiting::Tool), Some((step, _))) => self.run_tool(id, step, true),
             (Some(Waiting::Output), _) => self.acting_mut(id).waiting = None,
             (Some(Waiting::Tool | Waiting::Command(_)) | None, _) => {}

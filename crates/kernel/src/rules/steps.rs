@@ -116,6 +116,13 @@ impl Task {
         (self.first_step(id)?.0 == step && self.acting(id)?.waiting == Some(wanted)).then(|| id.clone())
     }
 
+    /// Another program has the call, so it can be neither repeated nor counted on to end.
+    pub(crate) fn awaits_external_tool(&self, id: &DialogId) -> bool {
+        self.first_step(id).is_some_and(|(ticket, step)| {
+            step.call.name.starts_with(EXTERNAL_TOOL_PREFIX) && self.waiter(ticket, Waiting::Tool).is_some()
+        })
+    }
+
     pub(crate) fn tool_finished(&mut self, step: Ticket, output: ToolOutput) {
         let Some(id) = self.waiter(step, Waiting::Tool) else { return };
         if !output.is_error && matches!(self.steps[&step].call.name.as_str(), "write" | "edit") {
@@ -140,7 +147,7 @@ impl Task {
 
     fn finish_step(&mut self, id: &DialogId, mut output: ToolOutput) {
         let Step { index, call, .. } = self.steps.take_first(id).expect("a step is open");
-        output.text = wording::defuse(&clip(&output.text, RESULT_BYTES)).into_owned();
+        output.text = clip(&wording::defuse(&output.text), RESULT_BYTES).into_owned();
         let acting = self.acting_mut(id);
         acting.waiting = None;
         for part in [&call.name, &call.arguments, wording::without_paging_hint(&output.text)] {

@@ -36,6 +36,8 @@ struct Call {
 struct Inbox {
     facts: Vec<Fact>,
     generation: u64,
+    /// Marks that the next tool result must hold.
+    command_result: Vec<String>,
     /// The results so far of each batch.
     results: BTreeMap<u64, Vec<String>>,
 }
@@ -96,12 +98,13 @@ impl Deliveries {
                     self.call_off(&callee);
                 }
             }
-            Input::Command(Command::Resume) => {
+            Input::Command(Command::Resume | Command::Interrupt { .. } | Command::Stop | Command::Archive) => {
                 let retries = self.inboxes.values_mut().flat_map(|inbox| &mut inbox.facts);
                 retries.filter(|fact| fact.cause == Cause::Retry).for_each(|fact| fact.not_before = Time(0));
             }
             Input::Failed { dialog, failure, .. } => {
-                let has_new_course = records.iter().any(|record| matches!(record.event, Event::CourseStarted { .. }));
+                const FORCED: Event = Event::CourseStarted { forced: true };
+                let has_new_course = records.iter().any(|record| record.dialog == *dialog && record.event == FORCED);
                 if failure.kind == FailureKind::Rejected || (failure.kind == FailureKind::Overflow && !has_new_course) {
                     self.call_off(dialog);
                 }
@@ -122,7 +125,13 @@ impl Deliveries {
     }
 
     /// Gives the marks that a generation which opens here must be told.
-    pub fn record(&mut self, input: &Input, record: &Record, said: &Transcript, limits: &Limits) -> Checked<Vec<String>> {
+    pub fn record(
+        &mut self,
+        input: &Input,
+        record: &Record,
+        said: &Transcript,
+        limits: &Limits,
+    ) -> Checked<Vec<String>> {
         let Record { dialog: id, at, event, .. } = record;
         match event {
             Event::GenerationStarted { number, causes } => {
@@ -131,6 +140,10 @@ impl Deliveries {
             }
             Event::GenerationFailed { .. } => self.generation_failed(input, id, *at),
             Event::GenerationEnded => self.generation_ended(id, said),
+            Event::ToolFinished { output, .. } => {
+                let marks = std::mem::take(&mut self.inbox(id).command_result);
+                require!(marks.iter().all(|mark| output.text.contains(mark)), "a command's result lacks {marks:?}");
+            }
             Event::DialogOpened { role: Role::Reviewer, .. } => self.allow(id, Cause::Prompt, *at),
             Event::DialogClosed => {
                 let lost = self.inbox(id).facts.iter().find(|fact| fact.is_owed);
@@ -185,13 +198,16 @@ impl Deliveries {
             require!(is_new, "a generation for no new fact: {cause}");
             match cause {
                 Cause::Round => self.verdict_requested = false,
-                Cause::Assignment { handle } => self.calls.get_mut(handle).into_iter().for_each(|call| call.is_seen = true),
+                Cause::Assignment { handle } => {
+                    self.calls.get_mut(handle).into_iter().for_each(|call| call.is_seen = true)
+                }
                 _ => {}
             }
         }
         let missed = facts.iter().find(|fact| fact.is_owed);
         require!(missed.is_none(), "a generation opened without {missed:?}");
-        let lasts = |fact: &Fact| matches!(fact.cause, Cause::LongRunning { .. } | Cause::DefaultAnswer { .. } | Cause::Round);
+        let lasts =
+            |fact: &Fact| matches!(fact.cause, Cause::LongRunning { .. } | Cause::DefaultAnswer { .. } | Cause::Round);
         self.inbox(id).facts = facts.into_iter().filter(lasts).collect();
         Ok(marks)
     }
@@ -288,7 +304,8 @@ impl Deliveries {
             match kind {
                 JobKind::Background => self.owe(id, Cause::JobSettled { handle: *handle }, marks),
                 JobKind::Service => self.ended_services.push(*handle),
-                JobKind::Foreground | JobKind::Check => {}
+                JobKind::Foreground => self.inbox(id).command_result = marks,
+                JobKind::Check => {}
             }
         }
         Ok(())

@@ -46,7 +46,8 @@ impl Ledger {
         self.holds.input(input, records);
         self.proofs.input(input);
         for record in records {
-            self.record(input, record).map_err(|broken| format!("event {}, {}: {broken}", record.seq, record.dialog))?;
+            self.record(input, record)
+                .map_err(|broken| format!("event {}, {}: {broken}", record.seq, record.dialog))?;
         }
         self.transcripts.iter().try_for_each(|(id, transcript)| transcript.check_request(id))
     }

@@ -64,7 +64,10 @@ impl Proofs {
                 require!(!self.is_achieved, "a generation after the goal was achieved");
                 self.claim.take_if(|_| record.dialog.is_main());
             }
-            (Event::MessageSent { .. } | Event::QuestionClosed { text: Some(_), by_default: false, .. }, Some(claim)) => {
+            (
+                Event::MessageSent { .. } | Event::QuestionClosed { text: Some(_), by_default: false, .. },
+                Some(claim),
+            ) => {
                 *claim = Claim { evidence: std::mem::take(&mut claim.evidence), ..Claim::default() };
             }
             (Event::JobStarted { handle, kind: JobKind::Check, command }, Some(claim)) => {
@@ -74,7 +77,10 @@ impl Proofs {
             (Event::Achieved { receipt }, claim) => {
                 let (goal, claim) = self.goal.as_ref().zip(claim.take()).ok_or("achieved with no standing claim")?;
                 let commands: Vec<_> = goal.checks.iter().chain(&claim.evidence).cloned().collect();
-                require!(!commands.is_empty() && commands == claim.passed, "achieved, but not all of {commands:?} passed");
+                require!(
+                    !commands.is_empty() && commands == claim.passed,
+                    "achieved, but not all of {commands:?} passed"
+                );
                 require!(claim.snapshot.as_ref() == Some(&receipt.workspace), "achieved with no clean snapshot");
                 require!(claim.is_approved || !goal.review, "achieved with no approval");
                 require!(!self.has_open_items, "achieved with open items");
