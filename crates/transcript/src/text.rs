@@ -43,6 +43,12 @@ impl Secrets {
         &self.0
     }
 
+    pub fn masked(&self, text: &str) -> String {
+        let mut text = text.to_string();
+        self.mask(&mut text);
+        text
+    }
+
     pub fn mask(&self, text: &mut String) {
         for secret in &self.0 {
             if text.contains(secret) {

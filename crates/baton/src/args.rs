@@ -1,0 +1,226 @@
+//! The command line.
+
+use std::fs::File;
+use std::path::PathBuf;
+
+use baton_kernel::{Handle, MESSAGE_BYTES, QuestionId};
+use baton_runtime::{Changes, Error, Overrides, read_text};
+use clap::{Args, Parser, Subcommand};
+
+/// Runs a team of LLM agents on a goal, unattended, until the goal is proved.
+#[derive(Parser)]
+#[command(name = "baton", version, after_help = OVERVIEW)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Verb,
+}
+
+const OVERVIEW: &str = "Examples:
+  baton demo
+  baton run \"Fix the failing tests\" --check \"cargo test\"
+
+A task's ID may be shortened, or left out, when only one task can be meant.
+
+Exit status of `run` and `resume`:
+  0 achieved   1 error   2 wrong usage   3 blocked   4 asking   5 paused or stopped";
+
+macro_rules! examples {
+    ($($line:literal),+) => { concat!("Examples:", $("\n  baton ", $line),+) };
+}
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Work on a goal until nothing more can happen without a person
+    #[command(after_help = examples!(
+        "run \"Fix the failing tests\" --check \"cargo test\" --protect \"tests/\"",
+        "run -f goal.md --id nightly -c limits.cost_usd=20",
+        "run --no-goal \"Explain how the parser recovers from errors\""
+    ))]
+    Run {
+        /// What to achieve; `-` reads it from standard input
+        #[arg(required_unless_present = "file")]
+        objective: Option<String>,
+        /// Read the objective from a file
+        #[arg(short, long, conflicts_with = "objective")]
+        file: Option<PathBuf>,
+        /// Name the task. The same command again carries it on
+        #[arg(long)]
+        id: Option<String>,
+        #[command(flatten)]
+        options: RunOptions,
+    },
+    /// Lift a task's holds and blocks, then go on as `run` does
+    #[command(after_help = examples!("resume nightly", "resume nightly -c limits.calls=4000 --model openai/gpt-6.2-sol"))]
+    Resume {
+        id: Option<String>,
+        /// Replace the objective
+        #[arg(long)]
+        objective: Option<String>,
+        #[command(flatten)]
+        options: RunOptions,
+    },
+    /// List the tasks, or show who is doing what in one
+    #[command(after_help = examples!("status", "status nightly --json"))]
+    Status {
+        id: Option<String>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// List archived tasks too
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show what happened in a task, and why each generation ran
+    #[command(after_help = examples!("log nightly --follow", "log nightly --dialog worker-1"))]
+    Log {
+        id: Option<String>,
+        /// Print one JSON event a line
+        #[arg(long)]
+        json: bool,
+        /// Go on printing while the task is under way
+        #[arg(short, long)]
+        follow: bool,
+        /// Show only this dialog, with its whole transcript
+        #[arg(long)]
+        dialog: Option<String>,
+    },
+    /// What was proved, changed and spent, and what needs a person
+    #[command(after_help = examples!("report nightly", "report nightly --recheck"))]
+    Report {
+        id: Option<String>,
+        /// Print JSON instead of Markdown
+        #[arg(long)]
+        json: bool,
+        /// Run the receipt's commands again and compare the workspace; exit 1 if it no longer holds
+        #[arg(long)]
+        recheck: bool,
+    },
+    /// Send a message to main or another dialog
+    #[command(allow_missing_positional = true, after_help = examples!("send nightly \"Leave the lexer alone\""))]
+    Send {
+        id: Option<String>,
+        text: String,
+        /// The dialog to send it to
+        #[arg(long, default_value = "main", value_name = "DIALOG")]
+        to: String,
+    },
+    /// Answer an agent's question
+    #[command(allow_missing_positional = true, after_help = examples!("answer nightly \"Use port 8080\""))]
+    Answer {
+        id: Option<String>,
+        text: String,
+        /// Needed only when several are open
+        #[arg(long)]
+        question: Option<QuestionId>,
+    },
+    /// Let the turns under way finish and start no more; jobs go on
+    #[command(after_help = examples!("pause nightly"))]
+    Pause { id: Option<String> },
+    /// Cut every generation and end every command, until `resume`
+    #[command(after_help = examples!("stop nightly"))]
+    Stop { id: Option<String> },
+    /// Cut one dialog's generation and hold it until a message or `resume`
+    #[command(after_help = examples!("interrupt nightly worker-2"))]
+    Interrupt {
+        id: Option<String>,
+        #[arg(default_value = "main")]
+        dialog: String,
+    },
+    /// End a job, a timer, or a call with all the work under it
+    #[command(allow_missing_positional = true, after_help = examples!("cancel nightly job-3"))]
+    Cancel { id: Option<String>, handle: Handle },
+    /// Copy a task as a new paused task, and print its id
+    #[command(after_help = examples!("fork nightly --id second-try"))]
+    Fork {
+        id: Option<String>,
+        /// The copy's id
+        #[arg(long = "id", value_name = "NEW")]
+        new_id: Option<String>,
+    },
+    /// Stop a task and hide it from `status`
+    #[command(after_help = examples!("archive nightly"))]
+    Archive { id: Option<String> },
+    /// Stop a task and remove all that Baton holds of it; the workspace stays
+    #[command(after_help = examples!("delete nightly"))]
+    Delete {
+        /// The whole id
+        id: String,
+    },
+    /// Watch a scripted team fix a sample project; needs no key
+    #[command(after_help = examples!("demo", "demo --crash"))]
+    Demo {
+        /// Kill Baton halfway, and watch it carry on
+        #[arg(long)]
+        crash: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct RunOptions {
+    /// A command that must exit 0 for the goal to be achieved; repeatable
+    #[arg(long = "check", value_name = "CMD")]
+    checks: Vec<String>,
+    /// Files that must not change; repeatable
+    #[arg(long, value_name = "GLOB")]
+    protect: Vec<String>,
+    /// Skip the reviewer
+    #[arg(long)]
+    no_review: bool,
+    /// No goal loop: end when the task is idle, and print main's last text
+    #[arg(long, conflicts_with_all = ["checks", "protect"])]
+    no_goal: bool,
+    /// Print one JSON event a line on standard output
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    place: TaskOptions,
+}
+
+/// What any task needs, with a goal or without.
+#[derive(Args)]
+pub struct TaskOptions {
+    /// The model, such as anthropic/claude-sonnet-5-6 or ollama/NAME
+    #[arg(long, value_name = "PROVIDER/MODEL")]
+    model: Option<String>,
+    /// The workspace, instead of the current folder
+    #[arg(short = 'C', value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    /// Set any configuration key for this task; repeatable
+    #[arg(short = 'c', value_name = "KEY=VALUE")]
+    settings: Vec<String>,
+}
+
+impl TaskOptions {
+    pub fn changes(self) -> Result<Changes, Error> {
+        let mut overrides = Overrides::default();
+        self.settings.iter().try_for_each(|setting| overrides.add(setting))?;
+        overrides.set("model", self.model);
+        // The driver that takes these changes may have another current folder.
+        let workspace = self.workspace.map(|folder| std::path::absolute(&folder).unwrap_or(folder));
+        Ok(Changes { workspace, overrides, ..Changes::default() })
+    }
+}
+
+impl RunOptions {
+    pub fn changes(self, objective: Option<String>) -> Result<Changes, Error> {
+        let Self { checks, protect, no_review, no_goal, place, json: _ } = self;
+        Ok(Changes { objective, checks, protect, no_review, no_goal, ..place.changes()? })
+    }
+}
+
+/// The objective, from wherever the command line says that it is.
+pub fn objective(text: Option<String>, file: Option<PathBuf>) -> Result<String, Error> {
+    let (source, read) = match (text, file) {
+        (Some(text), _) if text != "-" => ("the command line".into(), Ok(text)),
+        (_, Some(path)) if path.as_os_str() != "-" => {
+            let file = File::open(&path).map_err(|error| error.to_string());
+            (path.display().to_string(), file.and_then(|file| read_text(file, MESSAGE_BYTES)))
+        }
+        _ => ("standard input".into(), read_text(std::io::stdin(), MESSAGE_BYTES)),
+    };
+    match read {
+        Ok(text) if text.trim().is_empty() => Err(Error::Usage("the objective is empty; say what to achieve".into())),
+        Ok(text) => Ok(text),
+        Err(problem) => Err(Error::Usage(format!("cannot read the objective from {source}: {problem}"))),
+    }
+}

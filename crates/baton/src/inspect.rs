@@ -1,0 +1,73 @@
+//! `status`, `log` and `report`: looking at tasks without driving them.
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use baton_kernel::{DialogId, Record};
+use baton_runtime::{Error, Home, Update, now};
+use serde::Serialize;
+
+use crate::screen::{self, Detail, say};
+
+fn say_json(value: &impl Serialize) -> anyhow::Result<()> {
+    say(&serde_json::to_string_pretty(value)?);
+    Ok(())
+}
+
+pub fn list(home: &Home, json: bool, all: bool) -> anyhow::Result<()> {
+    let mut tasks = home.statuses();
+    tasks.retain(|task| all || !task.status.archived);
+    if json {
+        return say_json(&tasks);
+    }
+    screen::show(&screen::task_list(&tasks, now()));
+    Ok(())
+}
+
+pub fn status(home: &Home, id: &str, json: bool) -> anyhow::Result<()> {
+    let task = home.status(id)?;
+    if json {
+        return say_json(&task);
+    }
+    screen::show(&screen::task_page(&task, now()));
+    Ok(())
+}
+
+pub async fn log(home: &Home, id: &str, json: bool, follow: bool, dialog: Option<String>) -> anyhow::Result<()> {
+    let dialog = dialog.as_deref().map(DialogId::from);
+    if let Some(dialog) = &dialog
+        && home.course(id, dialog, 1)?.is_empty()
+    {
+        return Err(Error::Usage(format!("task {id} has had no dialog {:?}", dialog.as_str())).into());
+    }
+    let detail = if dialog.is_some() { Detail::Transcript } else { Detail::Log };
+    let mut out = BufWriter::new(io::stdout().lock());
+    let mut print = |record: &Record| -> io::Result<()> {
+        if dialog.as_ref().is_none_or(|dialog| *dialog == record.dialog) {
+            let line = if json { Some(serde_json::to_string(record)?) } else { screen::stamped_line(record, detail) };
+            line.iter().try_for_each(|line| writeln!(out, "{line}"))?;
+        }
+        if follow { out.flush() } else { Ok(()) }
+    };
+    let mut feed = if follow { home.follow(id, 0).await? } else { home.history(id, 0) };
+    while let Some(update) = feed.next().await? {
+        // A reader that has gone, as `head` does, wants no more.
+        if matches!(&update, Update::Event(record) if print(record).is_err()) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+pub async fn report(home: &Home, id: &str, json: bool, recheck: bool) -> anyhow::Result<ExitCode> {
+    let mut report = home.report(id)?;
+    if recheck {
+        report.recheck = Some(home.recheck(id).await?);
+    }
+    if json {
+        say_json(&report)?;
+    } else {
+        say(report.to_string().trim_end());
+    }
+    Ok(if report.recheck.is_none_or(|recheck| recheck.holds) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

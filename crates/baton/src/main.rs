@@ -1,0 +1,89 @@
+//! The `baton` command.
+
+mod args;
+mod demo;
+mod inspect;
+mod run;
+mod screen;
+
+use std::process::ExitCode;
+
+use baton_kernel::Command;
+use baton_runtime::{Error, Home, NewTask, Request};
+use clap::Parser;
+use clap::error::ErrorKind;
+
+use self::args::{Cli, Verb};
+use self::screen::{complain, say};
+
+fn main() -> ExitCode {
+    baton_commands::keeper_entry();
+    let outcome = parse().and_then(|verb| {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let outcome = runtime.block_on(dispatch(verb));
+        // A tool that is still running was cut; the next driver asks for it again.
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.unwrap_or_else(|error| {
+        complain(&format!("baton: {}", screen::one_line(&error.to_string())));
+        let is_usage = matches!(error.downcast_ref(), Some(Error::Usage(_) | Error::NoSuchTask(_)));
+        ExitCode::from(if is_usage { 2 } else { 1 })
+    })
+}
+
+fn parse() -> anyhow::Result<Verb> {
+    let error = match Cli::try_parse() {
+        Ok(cli) => return Ok(cli.command),
+        Err(error) if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            error.exit()
+        }
+        Err(error) => error.render().to_string(),
+    };
+    // The parser's problem and its suggestion, without the usage text that follows them.
+    let is_news = |part: &&str| !part.starts_with("Usage:") && !part.starts_with("For more");
+    let parts: Vec<&str> =
+        error.trim_start_matches("error: ").split("\n\n").take_while(is_news).map(str::trim).collect();
+    Err(Error::Usage(format!("{}; see --help", parts.join("; "))).into())
+}
+
+async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
+    let home = Home::from_environment()?;
+    let find = |id: Option<String>| home.resolve(id.as_deref());
+    match verb {
+        Verb::Run { objective, file, id, options } => {
+            let json = options.json;
+            let changes = options.changes(Some(args::objective(objective, file)?))?;
+            return run::to_rest(&home, home.start(NewTask { id, changes }).await?, json).await;
+        }
+        Verb::Resume { id, objective, options } => {
+            let (id, json) = (find(id)?, options.json);
+            return run::resume(&home, &id, Request::Resume(options.changes(objective)?), json).await;
+        }
+        Verb::Status { id: None, json, all } => inspect::list(&home, json, all)?,
+        Verb::Status { id, json, .. } => inspect::status(&home, &find(id)?, json)?,
+        Verb::Log { id, json, follow, dialog } => inspect::log(&home, &find(id)?, json, follow, dialog).await?,
+        Verb::Report { id, json, recheck } => return inspect::report(&home, &find(id)?, json, recheck).await,
+        Verb::Send { id, text, to } => tell(&home, &find(id)?, Command::Send { to: to.as_str().into(), text }).await?,
+        Verb::Answer { id, text, question } => tell(&home, &find(id)?, Command::Answer { question, text }).await?,
+        Verb::Pause { id } => tell(&home, &find(id)?, Command::Pause).await?,
+        Verb::Stop { id } => tell(&home, &find(id)?, Command::Stop).await?,
+        Verb::Interrupt { id, dialog } => {
+            tell(&home, &find(id)?, Command::Interrupt { dialog: dialog.as_str().into() }).await?;
+        }
+        Verb::Cancel { id, handle } => tell(&home, &find(id)?, Command::Cancel { handle }).await?,
+        Verb::Fork { id, new_id } => say(&home.fork(&find(id)?, new_id).await?),
+        Verb::Archive { id } => home.archive(&find(id)?).await?,
+        Verb::Delete { id } => home.delete(&id).await?,
+        Verb::Demo { crash } => return demo::run(crash),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Stores a command, and says what else, if anything, the task needs before it moves.
+async fn tell(home: &Home, id: &str, command: Command) -> Result<(), Error> {
+    home.command(id, command).await?;
+    let needs = baton_runtime::phrases::needs(&home.status(id)?);
+    complain(&format!("Stored for {id}. {}", needs.join("\n")));
+    Ok(())
+}

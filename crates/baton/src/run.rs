@@ -1,0 +1,83 @@
+//! `run` and `resume`: drive a task until nothing more can happen without a person.
+
+use std::process::ExitCode;
+
+use anyhow::Context;
+use baton_kernel::{Command, Rest};
+use baton_runtime::{Driver, Error, Home, Request, TaskStatus, phrases, receipt_text};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::screen::{Watcher, banner, complain, say};
+
+const EXIT_ON_SIGINT: u8 = 130;
+const EXIT_ON_SIGTERM: u8 = 143;
+
+pub async fn resume(home: &Home, id: &str, request: Request, json: bool) -> anyhow::Result<ExitCode> {
+    match home.take_up(id).await {
+        Ok(mut driver) => {
+            driver.request(request)?;
+            to_rest(home, driver, json).await
+        }
+        Err(driven @ Error::Driven { .. }) => {
+            home.request(id, request).await?;
+            // That driver may have been on its way out.
+            to_rest(home, home.take_up(id).await.with_context(|| format!("resumed; {driven}"))?, json).await
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+pub async fn to_rest(home: &Home, mut driver: Driver, json: bool) -> anyhow::Result<ExitCode> {
+    let (mut interrupts, mut terminations) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    complain(&banner(&driver.status()));
+    let mut watcher = Watcher::start(home, &driver, json);
+    let mut is_stopping = false;
+    let rest = loop {
+        let asks_here = watcher.asks();
+        tokio::select! {
+            driven = driver.drive(|task| task.rest().is_some_and(|rest| rest != Rest::Asking || !asks_here)) => {
+                driven?;
+                break driver.task().rest();
+            }
+            () = watcher.stops_asking(), if asks_here => {}
+            _ = interrupts.recv() => {
+                if std::mem::replace(&mut is_stopping, true) {
+                    return Ok(leave(driver, watcher, EXIT_ON_SIGINT).await);
+                }
+                driver.request(Request::Command(Command::Stop))?;
+            }
+            _ = terminations.recv() => return Ok(leave(driver, watcher, EXIT_ON_SIGTERM).await),
+        }
+    };
+    driver.request(Request::Command(Command::WindDown))?;
+    let status = TaskStatus { driven: false, ..driver.status() };
+    driver.release().await?;
+    watcher.finish().await;
+    Ok(conclude(&status, rest, json))
+}
+
+async fn leave(driver: Driver, watcher: Watcher, code: u8) -> ExitCode {
+    let id = driver.id().to_string();
+    drop(driver);
+    watcher.finish().await;
+    complain(&format!("Left {id} as it is; its commands go on. `baton resume {id}` carries on."));
+    code.into()
+}
+
+fn conclude(task: &TaskStatus, rest: Option<Rest>, json: bool) -> ExitCode {
+    let receipt = task.status.goal.as_ref().and_then(|goal| goal.receipt.as_ref());
+    let result = receipt.map(receipt_text).or_else(|| (rest == Some(Rest::Idle)).then(|| task.status.answer.clone()));
+    match result {
+        Some(result) if !json => say(&result),
+        Some(_) => {}
+        None => {
+            complain(&format!("{}\nSpent: {}", phrases::needs(task).join("\n"), phrases::spend(&task.status.usage)))
+        }
+    }
+    ExitCode::from(match rest {
+        Some(Rest::Achieved | Rest::Idle) => 0,
+        Some(Rest::Blocked) => 3,
+        Some(Rest::Asking) => 4,
+        Some(Rest::Held) | None => 5,
+    })
+}

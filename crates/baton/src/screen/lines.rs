@@ -1,0 +1,138 @@
+//! An event as a line for a person.
+
+use baton_kernel::{CallKind, Cause, Event, Exit, JobKind, Outcome, Record, RoundEnd};
+use baton_runtime::phrases::{duration, plural};
+use baton_transcript::{Answer, headline};
+use console::Style;
+
+use super::inert;
+
+/// How much is shown. Each level shows all that the ones before it do.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Detail {
+    Progress,
+    Log,
+    Transcript,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Tone {
+    /// Left out of the progress of a run.
+    Minor,
+    Plain,
+    Good,
+    Bad,
+}
+
+pub fn stamped_line(record: &Record, detail: Detail) -> Option<String> {
+    let (_, text) = describe(record, detail)?;
+    let time = record.at.to_string();
+    Some(format!("{}Z {:<11} {}", &time[..time.len() - 5], record.dialog, text.replace('\n', "\n    ")))
+}
+
+/// For the live picture, which is on standard error.
+pub fn styled_line(record: &Record) -> Option<String> {
+    let (tone, text) = describe(record, Detail::Progress)?;
+    let plain = Style::new().for_stderr();
+    let name = plain.clone().cyan().apply_to(format!("{:<11}", record.dialog));
+    let style = match tone {
+        Tone::Good => plain.green(),
+        Tone::Bad => plain.yellow(),
+        Tone::Minor | Tone::Plain => plain,
+    };
+    Some(format!("{name} {}", style.apply_to(text.replace('\n', &format!("\n{:12}", "")))))
+}
+
+fn describe(record: &Record, detail: Detail) -> Option<(Tone, String)> {
+    let (tone, text) = words(record, detail);
+    let is_shown = !text.is_empty() && (tone != Tone::Minor || detail > Detail::Progress);
+    is_shown.then(|| (tone, inert(&text)))
+}
+
+fn words(record: &Record, detail: Detail) -> (Tone, String) {
+    use Tone::{Bad, Good, Minor, Plain};
+    let quote = |text: &str| if detail == Detail::Transcript { format!("\n{}", text.trim()) } else { headline(text) };
+    let good_if = |holds: bool| if holds { Good } else { Bad };
+    match &record.event {
+        Event::DialogOpened { agent, .. } => (Minor, format!("opened, as {agent}")),
+        Event::DialogClosed => (Minor, "closed".into()),
+        Event::CourseStarted { forced: false } => (Plain, format!("handed off to course {}", record.course)),
+        Event::CourseStarted { forced: true } => (Bad, format!("ran out of context; course {} begins", record.course)),
+        Event::GenerationStarted { number, causes } => {
+            let is_woken = *number > 1 && causes.iter().any(|cause| !matches!(cause, Cause::FollowUp | Cause::Retry));
+            let causes: Vec<String> = causes.iter().map(Cause::to_string).collect();
+            (if is_woken { Plain } else { Minor }, format!("generation {number}, woken by {}", causes.join(", ")))
+        }
+        Event::Told { text } if detail == Detail::Transcript => (Minor, format!("was told: {}", quote(text))),
+        Event::Told { .. } | Event::GenerationEnded => (Minor, String::new()),
+        Event::Answered { answer, .. } => (Plain, answer_words(answer, detail)),
+        Event::ToolFinished { tool, output, .. } if output.is_error => {
+            (Bad, format!("{tool} failed: {}", quote(&output.text)))
+        }
+        Event::ToolFinished { tool, output, .. } => (Minor, format!("{tool} gave: {}", quote(&output.text))),
+        Event::GenerationFailed { message, retry_at } => {
+            let retry = retry_at.map(|at| format!("; retrying in {}", duration(at - record.at)));
+            (Bad, format!("no answer: {}{}", quote(message), retry.unwrap_or_default()))
+        }
+        Event::CallMade { handle, kind, callee, request } => {
+            let verb = if *kind == CallKind::Assignment { "delegates to" } else { "asks" };
+            (Plain, format!("{verb} {callee} ({handle}): {}", quote(request)))
+        }
+        Event::CallSettled { handle, callee, outcome, text } => {
+            let tone = good_if(matches!(outcome, Outcome::Replied | Outcome::DirectFallback));
+            (tone, format!("{handle} to {callee}, {outcome}: {}", quote(text)))
+        }
+        Event::JobStarted { handle, kind, command } => match kind {
+            JobKind::Foreground => (Minor, format!("{handle} starts: {}", quote(command))),
+            JobKind::Background | JobKind::Service => (Plain, format!("{handle} runs in the background")),
+            JobKind::Check => (Plain, format!("Baton runs {} ({handle})", quote(command))),
+        },
+        Event::JobBackgrounded { handle } => (Plain, format!("{handle} is slow, and goes on in the background")),
+        Event::JobEnded { handle, kind, exit } => (
+            if *kind == JobKind::Foreground { Minor } else { good_if(*exit == Exit::Code(0)) },
+            format!("{handle} ended: {exit}"),
+        ),
+        Event::TimerSet { handle, until, .. } => (Plain, format!("{handle} fires in {}", duration(*until - record.at))),
+        Event::TimerEnded { handle, cancelled } => {
+            (Minor, format!("{handle} {}", if *cancelled { "cancelled" } else { "fired" }))
+        }
+        Event::QuestionAsked { id, text, .. } => (Bad, format!("asks a person ({id}): {}", quote(text))),
+        Event::QuestionClosed { id, text: Some(text), by_default } => {
+            (Plain, format!("{id} {}: {}", if *by_default { "takes its default" } else { "answered" }, quote(text)))
+        }
+        Event::QuestionClosed { id, text: None, .. } => (Minor, format!("{id} withdrawn")),
+        Event::MessageSent { text } => (Plain, format!("a person says: {}", quote(text))),
+        Event::ChecklistChanged { items } => (Minor, format!("the checklist has {}", plural(items.len(), "item"))),
+        Event::GoalSet { goal: Some(goal) } => (Minor, format!("goal: {}", quote(&goal.objective))),
+        Event::GoalSet { goal: None } => (Plain, "the goal is dropped".into()),
+        Event::RoundStarted { round } => (Plain, format!("round {round}")),
+        Event::VerdictGiven { verdict, summary } => (Plain, format!("verdict {verdict}: {}", quote(summary))),
+        Event::VerificationStarted => (Minor, "Baton verifies the claim".into()),
+        Event::VerificationVoided => (Bad, "the verification is void".into()),
+        Event::RoundEnded { end: RoundEnd::Refused, detail, .. } => (Bad, format!("claim refused: {}", quote(detail))),
+        Event::RoundEnded { round, end: RoundEnd::Unverified, .. } => {
+            (Bad, format!("round {round} ended with no verdict"))
+        }
+        Event::RoundEnded { round, .. } => (Minor, format!("round {round} ended")),
+        Event::Achieved { .. } => (Good, "the goal is achieved".into()),
+        Event::Blocked { code, message } => (Bad, format!("blocked ({code}): {}", quote(message))),
+        Event::Unblocked { code } => (Good, format!("no longer blocked ({code})")),
+        Event::Paused => (Bad, "paused".into()),
+        Event::Interrupted => (Bad, "interrupted".into()),
+        Event::Stopped => (Bad, "stopped".into()),
+        Event::Resumed => (Plain, "resumed".into()),
+        Event::Archived => (Plain, "archived".into()),
+        Event::Forked => (Plain, "forked".into()),
+        Event::Restarted => (Bad, "restarted; carrying on from the last commit".into()),
+    }
+}
+
+fn answer_words(answer: &Answer, detail: Detail) -> String {
+    /// These have an event of their own, which says more.
+    const TOLD_OTHERWISE: [&str; 6] = ["delegate", "fresh_look", "ask_back", "reply", "ask_human", "goal_verify"];
+    let is_whole = detail == Detail::Transcript;
+    let text = if is_whole { answer.text.trim().to_string() } else { headline(&answer.text) };
+    let calls = answer.calls.iter().filter(|call| is_whole || !TOLD_OTHERWISE.contains(&call.name.as_str()));
+    let calls = calls.map(|call| if is_whole { format!("{} {}", call.name, call.arguments) } else { call.summary() });
+    (!text.is_empty()).then(|| format!("“{text}”")).into_iter().chain(calls).collect::<Vec<_>>().join("\n")
+}

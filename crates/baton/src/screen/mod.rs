@@ -1,0 +1,47 @@
+//! All that is written to a terminal. Text from models and commands is made inert on the way.
+
+mod lines;
+mod picture;
+mod watcher;
+
+pub use lines::{Detail, stamped_line};
+pub use picture::{banner, task_list, task_page};
+pub use watcher::Watcher;
+
+use std::io::{self, Write};
+
+/// Text with no escape sequence or other control character that a terminal would act on.
+pub fn inert(text: &str) -> String {
+    let is_harmless = |char: &char| !char.is_control() || ['\n', '\t'].contains(char);
+    console::strip_ansi_codes(text).chars().filter(is_harmless).collect()
+}
+
+pub fn one_line(text: &str) -> String {
+    inert(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Prints a result.
+pub fn say(text: &str) {
+    show(&inert(text));
+}
+
+/// Prints text that is inert already, but for Baton's own styles. A closed pipe is no reason to fail.
+pub fn show(styled: &str) {
+    _ = writeln!(io::stdout(), "{styled}");
+}
+
+/// Prints progress or an error.
+pub fn complain(text: &str) {
+    _ = io::stderr().write_all(format!("{}\n", inert(text).trim_end()).as_bytes());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_controls_are_dropped() {
+        assert_eq!(inert("\x1b[2J\x1b[31mred\x1b[0m\r\x07\u{9b}\n\t灯"), "red\n\t灯");
+        assert!(!inert("\x1b]0;title\x07\x1b]52;c;AAAA\x1b\\").contains(char::is_control));
+    }
+}

@@ -1,0 +1,123 @@
+//! A task's status as text: who is doing what, who waits on what, and what it has cost.
+
+use std::collections::HashMap;
+
+use baton_kernel::{DialogId, DialogState, DialogStatus, InFlight, TaskState, Time, WorkKind};
+use baton_runtime::TaskStatus;
+use baton_runtime::phrases::{self, duration, plural};
+use console::{Style, style};
+
+use super::{inert, one_line};
+
+pub fn banner(task: &TaskStatus) -> String {
+    let (workspace, limits) = (task.workspace.display(), phrases::limits(&task.status.limits));
+    format!("Task {} in {workspace}\nModel {}; limits {limits}", task.id, task.model)
+}
+
+fn state_style(state: TaskState) -> Style {
+    match state {
+        TaskState::Achieved => Style::new().green(),
+        TaskState::Running | TaskState::Waiting => Style::new().cyan(),
+        TaskState::Malformed | TaskState::Blocked => Style::new().red(),
+        TaskState::Asking | TaskState::Paused | TaskState::Stopped => Style::new().yellow(),
+        TaskState::Idle => Style::new(),
+    }
+}
+
+pub fn task_list(tasks: &[TaskStatus], now: Time) -> String {
+    if tasks.is_empty() {
+        return "No tasks yet. `baton run OBJECTIVE` starts one, and `baton demo` shows how it goes.".into();
+    }
+    let width = tasks.iter().map(|task| task.id.len()).max().unwrap_or(0);
+    let row = |task: &TaskStatus| {
+        let status = &task.status;
+        let state = state_style(status.state).apply_to(format!("{:<9}", status.state));
+        let age = format!("{} ago", duration(now - status.updated));
+        let is_stalled = matches!(status.state, TaskState::Running | TaskState::Waiting) && !task.driven;
+        let about = task.diagnostic.clone().unwrap_or_else(|| {
+            let note = if is_stalled { "(not being driven) " } else { "" };
+            format!("{age:<12} {:<12} {note}{}", phrases::cost(&status.usage), status.title)
+        });
+        format!("{:<width$}  {state}  {}", task.id, inert(&about))
+    };
+    tasks.iter().map(row).collect::<Vec<_>>().join("\n")
+}
+
+pub fn task_page(task: &TaskStatus, now: Time) -> String {
+    let needs = phrases::needs(task).into_iter().map(|need| style(inert(&need)).yellow().to_string());
+    if task.diagnostic.is_some() {
+        return needs.collect();
+    }
+    let status = &task.status;
+    let mut lines = vec![inert(&status.title), inert(&banner(task)), String::new()];
+    lines.extend(picture(task, now, &HashMap::new()));
+    lines.extend(status.taskdoc.checklist.iter().map(|item| one_line(&item.to_string())));
+    lines.extend(needs);
+    lines.join("\n")
+}
+
+/// A heading, then the tree of dialogs with the work of each. `thoughts` holds the text that is streaming.
+pub fn picture(task: &TaskStatus, now: Time, thoughts: &HashMap<DialogId, String>) -> Vec<String> {
+    let status = &task.status;
+    let round = status
+        .goal
+        .as_ref()
+        .map(|goal| format!(" · round {}{}", goal.round, if goal.verifying { ", verifying" } else { "" }));
+    let state = state_style(status.state).bold().apply_to(status.state);
+    let mut lines = vec![format!("{state}{} · {}", round.unwrap_or_default(), phrases::spend(&status.usage))];
+    let mut work: HashMap<&DialogId, Vec<&InFlight>> = HashMap::new();
+    for one in status.in_flight.iter().chain(&status.services) {
+        work.entry(&one.owner).or_default().push(one);
+    }
+    for dialog in &status.dialogs {
+        let indent = "  ".repeat(dialog.depth as usize + 1);
+        let doing = activity(dialog, now, thoughts.get(&dialog.id));
+        let about = [badges(dialog), one_line(&dialog.title)].into_iter().filter(|part| !part.is_empty());
+        let about = style(about.collect::<Vec<_>>().join(" · ")).dim();
+        lines.push(format!("{indent}{} {doing}  {about}", style(&dialog.id).bold()));
+        let waits = work.remove(&dialog.id).unwrap_or_default().into_iter().map(|one| waiting_line(one, now));
+        let results = dialog
+            .results
+            .iter()
+            .map(|result| format!("{} to {}, {}: {}", result.handle, result.callee, result.outcome, result.text));
+        lines.extend(waits.chain(results).map(|line| format!("{indent}  {} {}", style("·").dim(), one_line(&line))));
+    }
+    lines
+}
+
+fn activity(dialog: &DialogStatus, now: Time, thought: Option<&String>) -> String {
+    match (dialog.state, &dialog.tool, &dialog.retry) {
+        (DialogState::Running, Some(tool), _) => format!("{} {}", style("running").green(), one_line(tool)),
+        (DialogState::Running, None, _) => {
+            format!("{} {}", style("thinking").green(), one_line(thought.map_or("", String::as_str))).trim_end().into()
+        }
+        (DialogState::Queued, _, Some(retry)) => {
+            let countdown = format!("retry {} in {}", retry.failures.max(1), duration(retry.at - now));
+            format!("{}: {}", style(countdown).yellow(), one_line(&retry.message))
+        }
+        (state @ (DialogState::Asking | DialogState::Held), ..) => style(state).yellow().to_string(),
+        (state @ (DialogState::Queued | DialogState::Idle), ..) => state.to_string(),
+    }
+}
+
+fn badges(dialog: &DialogStatus) -> String {
+    let counts =
+        [(dialog.calls, "call"), (dialog.fresh_looks, "fresh look"), (dialog.jobs, "job"), (dialog.timers, "timer")];
+    let counts = counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| plural(count, noun));
+    let owed = dialog.owes.iter().map(|handle| format!("owes {handle}"));
+    let isolated = dialog.isolated.then(|| "isolated".to_string());
+    counts.chain(owed).chain(isolated).collect::<Vec<_>>().join(", ")
+}
+
+fn waiting_line(work: &InFlight, now: Time) -> String {
+    let age = duration(now - work.since);
+    match (work.kind, &work.callee, work.until) {
+        (WorkKind::Service, ..) => format!("service {} up {age}: {}", work.handle, work.label),
+        (WorkKind::Check, ..) => format!("check {} for {age}: {}", work.handle, work.label),
+        (WorkKind::Timer, _, Some(until)) => {
+            format!("waiting on {}, {} to go: {}", work.handle, duration(until - now), work.label)
+        }
+        (_, Some(callee), _) => format!("waiting on {} to {callee} for {age}", work.handle),
+        _ => format!("waiting on {} for {age}: {}", work.handle, work.label),
+    }
+}

@@ -1,0 +1,186 @@
+//! Showing a run as it goes. It has a thread of its own, so a slow terminal or pipe holds no task up.
+
+use std::collections::HashMap;
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use baton_kernel::{Command, DialogId, Event, QuestionId};
+use baton_runtime::{Driver, Feed, Home, Mailbox, Request, TaskStatus, Update, now};
+use console::{Term, style, truncate_str};
+use indicatif::{ProgressBar, ProgressStyle};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinHandle;
+
+use super::lines::{Detail, stamped_line, styled_line};
+use super::picture::picture;
+use super::{complain, inert, show};
+
+const FRAME: Duration = Duration::from_millis(200);
+const THOUGHT_CHARS: usize = 60;
+
+pub struct Watcher {
+    thread: JoinHandle<()>,
+    /// Closes when questions can no longer be put to the person here.
+    asking: Option<oneshot::Receiver<()>>,
+}
+
+/// A process in the background that read its terminal would be suspended, and the task with it.
+fn has_keyboard() -> bool {
+    rustix::termios::tcgetpgrp(io::stdin()).is_ok_and(|group| group == rustix::process::getpgrp())
+}
+
+impl Watcher {
+    pub fn start(home: &Home, driver: &Driver, json: bool) -> Self {
+        let status = driver.status();
+        let feed = if json && status.status.usage.calls == 0 { driver.feed().rewound() } else { driver.feed() };
+        let runtime = tokio::runtime::Handle::current();
+        if json || !io::stderr().is_terminal() || std::env::var_os("TERM").is_none_or(|term| term == "dumb") {
+            let thread = tokio::task::spawn_blocking(move || runtime.block_on(print_lines(feed, json)));
+            return Self { thread, asking: None };
+        }
+        let (asks, asking) = has_keyboard().then(oneshot::channel).unzip();
+        let bar =
+            ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{msg}").expect("a valid template"));
+        let (home, mailbox) = (home.clone(), driver.mailbox());
+        let live =
+            Live { home, status, mailbox, bar, thoughts: HashMap::new(), unshown: Vec::new(), asks, asked: None };
+        Self { thread: tokio::task::spawn_blocking(move || runtime.block_on(live.run(feed))), asking }
+    }
+
+    pub fn asks(&self) -> bool {
+        self.asking.is_some()
+    }
+
+    pub async fn stops_asking(&mut self) {
+        if let Some(asking) = &mut self.asking {
+            _ = asking.await;
+        }
+        self.asking = None;
+    }
+
+    /// Waits until all that the driver published has been shown.
+    pub async fn finish(self) {
+        _ = self.thread.await;
+    }
+}
+
+async fn print_lines(mut feed: Feed, json: bool) {
+    while let Ok(Some(update)) = feed.next().await {
+        match update {
+            Update::Event(record) if json => show(&serde_json::json!(record).to_string()),
+            Update::Event(record) => stamped_line(&record, Detail::Progress).iter().for_each(|line| complain(line)),
+            Update::Text { .. } => {}
+        }
+    }
+}
+
+/// The live picture, with the run's progress scrolling above it.
+struct Live {
+    home: Home,
+    status: TaskStatus,
+    mailbox: Mailbox,
+    bar: ProgressBar,
+    thoughts: HashMap<DialogId, String>,
+    /// Lines for the next frame. They wait while the person types.
+    unshown: Vec<String>,
+    asks: Option<oneshot::Sender<()>>,
+    asked: Option<QuestionId>,
+}
+
+impl Live {
+    async fn run(mut self, mut feed: Feed) {
+        let (typed, mut lines) = mpsc::channel(1);
+        let mut is_reading = false;
+        let mut frames = tokio::time::interval(FRAME);
+        frames.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                update = feed.next() => match update {
+                    Ok(Some(update)) => self.note(update),
+                    Ok(None) | Err(_) => break,
+                },
+                _ = frames.tick() => self.draw(feed.position()),
+                Some(line) = lines.recv() => {
+                    is_reading = false;
+                    self.answer(line).await;
+                }
+            }
+            if self.asked.is_some() && !std::mem::replace(&mut is_reading, true) {
+                let typed = typed.clone();
+                std::thread::spawn(move || typed.blocking_send(io::stdin().lines().next().and_then(Result::ok)));
+            }
+        }
+        self.flush();
+        self.bar.finish_and_clear();
+    }
+
+    fn note(&mut self, update: Update) {
+        match update {
+            Update::Text { dialog, text } => {
+                let thought = self.thoughts.entry(dialog).or_default();
+                thought.push_str(&text);
+                let start = thought.char_indices().rev().nth(THOUGHT_CHARS).map_or(0, |(at, _)| at);
+                thought.drain(..start);
+            }
+            Update::Event(record) => {
+                if let Event::Answered { .. } | Event::GenerationFailed { .. } = record.event {
+                    self.thoughts.remove(&record.dialog);
+                }
+                self.unshown.extend(styled_line(&record));
+            }
+        }
+    }
+
+    fn flush(&mut self) {
+        if !self.unshown.is_empty() {
+            self.bar.println(std::mem::take(&mut self.unshown).join("\n"));
+        }
+    }
+
+    fn draw(&mut self, seq: u64) {
+        if seq > self.status.seq
+            && let Ok(status) = self.home.status(&self.status.id)
+        {
+            self.status = status;
+        }
+        let questions = &self.status.status.questions;
+        if questions.iter().any(|question| Some(question.id) == self.asked) {
+            return;
+        }
+        let question = questions.first().filter(|_| self.asks.is_some() && has_keyboard()).cloned();
+        self.asked = question.as_ref().map(|question| question.id);
+        self.bar.set_message(if question.is_some() { String::new() } else { self.frame() });
+        self.flush();
+        if let Some(question) = question {
+            let default = question.default.map(|default| format!(" [{default}]")).unwrap_or_default();
+            let prompt = inert(&format!("{} asks: {}{default}", question.dialog, question.text));
+            self.bar.println(format!("\n{}\nType your answer and press Enter.", style(prompt).for_stderr().bold()));
+        }
+    }
+
+    fn frame(&self) -> String {
+        let (rows, columns) = Term::stderr().size();
+        let mut lines = picture(&self.status, now(), &self.thoughts);
+        let room = usize::from(rows / 2).max(4);
+        if lines.len() > room {
+            let hidden = lines.drain(room - 1..).count();
+            lines.push(format!("  … and {hidden} more lines in `baton status {}`", self.status.id));
+        }
+        let width = usize::from(columns).saturating_sub(1);
+        lines.iter().fold(String::new(), |frame, line| frame + "\n" + &truncate_str(line, width, "…"))
+    }
+
+    /// No line means that the keyboard is gone. An empty one takes the question's default.
+    async fn answer(&mut self, line: Option<String>) {
+        let asked = self.asked.take();
+        let Some(line) = line else { return self.asks = None };
+        let Some(question) = self.status.status.questions.iter().find(|question| Some(question.id) == asked) else {
+            return;
+        };
+        let text = if line.trim().is_empty() { question.default.clone().unwrap_or_default() } else { line };
+        match self.mailbox.deliver(Request::Command(Command::Answer { question: asked, text })).await {
+            Some(Err(error)) => self.unshown.push(inert(&error.to_string())),
+            Some(Ok(())) | None => self.status.status.questions.retain(|question| Some(question.id) != asked),
+        }
+    }
+}

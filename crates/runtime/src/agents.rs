@@ -1,0 +1,124 @@
+//! Agent files: YAML front matter, then the prompt.
+
+use baton_kernel::{EXTERNAL_TOOL_PREFIX, Role, WORK_TOOLS, offered_tools};
+use serde::{Deserialize, Serialize};
+
+use crate::text::line_at;
+
+pub const BUILT_IN: [(&str, &str); 4] = [
+    ("lead", include_str!("../../../prompts/agents/lead.md")),
+    ("worker", include_str!("../../../prompts/agents/worker.md")),
+    ("explorer", include_str!("../../../prompts/agents/explorer.md")),
+    ("reviewer", include_str!("../../../prompts/agents/reviewer.md")),
+];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Agent {
+    pub description: String,
+    /// None means the task's model.
+    pub model: Option<String>,
+    /// None means all.
+    pub tools: Option<Vec<String>>,
+    pub prompt: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct FrontMatter {
+    /// Other programs' agent files have one. Here the file's name counts.
+    #[serde(rename = "name")]
+    _name: String,
+    description: String,
+    model: Option<String>,
+    tools: Option<Names>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "`tools` must be a list of names, such as [read, search]")]
+enum Names {
+    List(Vec<String>),
+    CommaSeparated(String),
+}
+
+/// The front matter, with all that stands before it so that its lines keep their numbers, and the body.
+pub fn split_front_matter(text: &str) -> Result<(&str, &str), String> {
+    let mut offset = 0;
+    let mut fences = text.split_inclusive('\n').filter_map(|line| {
+        offset += line.len();
+        (line.trim_end() == "---").then_some((offset - line.len(), offset))
+    });
+    let Some((opening, _)) = fences.next().filter(|(start, _)| text[..*start].trim().is_empty()) else {
+        return Ok(("", text));
+    };
+    let unclosed = || format!("line {}: the front matter has no closing `---`", line_at(text, opening));
+    fences.next().map(|(start, end)| (&text[..start], &text[end..])).ok_or_else(unclosed)
+}
+
+impl Agent {
+    /// The error starts with the line at fault.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let (head, body) = split_front_matter(text)?;
+        let front: Option<FrontMatter> = serde_yaml_ng::from_str(head)
+            .map_err(|error| format!("line {}: {error}", error.location().map_or(1, |at| at.line())))?;
+        let FrontMatter { description, model, tools, .. } = front.unwrap_or_default();
+        let tools = tools.map(|names| match names {
+            Names::List(names) => names,
+            Names::CommaSeparated(text) => {
+                text.split([',', ' ']).filter(|name| !name.is_empty()).map(Into::into).collect()
+            }
+        });
+        let tools = tools.map(|names| names.iter().map(|name| known_tool(name, head)).collect()).transpose()?;
+        if body.trim().is_empty() {
+            return Err(format!("line {}: the prompt after the front matter is empty", line_at(text, head.len())));
+        }
+        Ok(Self { description: description.trim().into(), model, tools, prompt: body.trim().into() })
+    }
+
+    pub fn work_tools(&self) -> Vec<String> {
+        self.tools.clone().unwrap_or_else(|| WORK_TOOLS.map(String::from).into())
+    }
+}
+
+fn known_tool(name: &str, head: &str) -> Result<String, String> {
+    if name.starts_with(EXTERNAL_TOOL_PREFIX) {
+        return Ok(name.to_string());
+    }
+    let by_role = [Role::Main, Role::Callee, Role::Reviewer].into_iter().flat_map(|role| offered_tools(role, &[]));
+    let known = WORK_TOOLS.into_iter().chain(by_role).find(|tool| tool.eq_ignore_ascii_case(name));
+    known.map(String::from).ok_or_else(|| {
+        let line = line_at(head, head.rfind(name).unwrap_or(0));
+        format!("line {line}: there is no tool {name:?}; choose from {}", WORK_TOOLS.join(", "))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tools_are_a_list_or_a_line() {
+        let listed = Agent::parse("---\ndescription: Reads.\ntools:\n  - read\n  - search\n---\nLook.\n").unwrap();
+        let in_line = Agent::parse("\n\n--- \ndescription: Reads.\ntools: Read, Search\n---\n\nLook.").unwrap();
+        assert_eq!(listed, in_line);
+        assert_eq!(listed.work_tools(), ["read", "search"]);
+    }
+
+    #[test]
+    fn a_file_without_front_matter_is_all_prompt() {
+        let agent = Agent::parse("Look.\n---\nClosely.\n").unwrap();
+        assert_eq!((agent.prompt.as_str(), agent.tools), ("Look.\n---\nClosely.", None));
+    }
+
+    #[test]
+    fn a_fault_is_named_with_its_line() {
+        for (text, start) in [
+            ("---\ndescription: x\ntoolz: [read]\n---\nLook.", "line 3: unknown field `toolz`"),
+            ("\n---\ndescription: x\ntools: [read, fly]\n---\nLook.", "line 4: there is no tool \"fly\""),
+            ("---\ndescription: x\nLook.", "line 1: the front matter has no closing"),
+            ("---\ndescription: x\n---\n\n", "line 3: the prompt"),
+        ] {
+            let error = Agent::parse(text).unwrap_err();
+            assert!(error.starts_with(start), "{error}");
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Carrying out the kernel's effects. Nothing here decides anything.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use baton_kernel::{
+    Activity, CallId, DIFF_PATH, DialogId, Effect, Event, Folder, Handle, INLINE_DIFF_BYTES, Input, JobId, Page,
+    REVIEWER, Role, Ticket,
+};
+use baton_transcript::{RESULT_BYTES, Secrets, ToolCall};
+use baton_workspace::ToolContext;
+use serde_json::Value;
+
+use super::Driver;
+use crate::error::InTask;
+use crate::{Result, Update};
+
+/// A read of a file up to this size takes less time than handing it to a thread.
+const QUICK_READ_BYTES: u64 = 1 << 20;
+
+/// The effects that can outlive their purpose.
+#[derive(PartialEq, Eq, Hash)]
+pub enum Revocable {
+    Request(Ticket),
+    Watch(JobId),
+}
+
+impl Driver {
+    pub(super) fn start(&mut self, effect: Effect) -> Result<()> {
+        let commands = self.kit.commands.clone();
+        match effect {
+            Effect::Generate { dialog, attempt } => self.generate(dialog, attempt)?,
+            Effect::Abort { attempt } => self.revoke(&Revocable::Request(attempt)),
+            Effect::RunTool { dialog, step, call, folder, repeated } => {
+                let Some(seen) = self.mind(&dialog)?.map(|mind| mind.seen.clone()) else { return Ok(()) };
+                let (call, context) = self.tool_context(&dialog, step, call, &folder);
+                let (context, secrets) = (ToolContext { seen, repeated, ..context }, self.kit.secrets.clone());
+                self.work.spawn_blocking(move || run_tool(step, &call, &context, &secrets));
+            }
+            Effect::ReadOutput { step, handle, offset } => {
+                let page = match handle {
+                    Handle::Job(job) => self.kit.page(job, offset),
+                    Handle::Call(call) => Ok(self.result_page(call, offset)?),
+                    Handle::Timer(timer) => Err(format!("{timer} has no output.")),
+                };
+                self.work.spawn(async move { Input::OutputRead { step, page } });
+            }
+            Effect::RunCommand { job, command, folder, timeout, may_start } => {
+                let ended = self.kit.run(job.to_string(), command, &folder, timeout, may_start);
+                self.work.spawn(async move {
+                    let (exit, output) = ended.await;
+                    Input::CommandEnded { job, exit, output }
+                });
+            }
+            Effect::EndCommand { job } => drop(self.work.spawn(async move {
+                commands.end(&job.to_string()).await;
+                Input::CommandGone { job }
+            })),
+            Effect::EndAllCommands => drop(self.work.spawn(async move {
+                commands.end_all().await;
+                Input::AllCommandsGone
+            })),
+            Effect::Probe { job } => drop(self.work.spawn_blocking(move || {
+                let found = commands.probe(&job.to_string());
+                let (printed_at, cpu) = (found.printed_at.map(Into::into), found.cpu.map(Into::into));
+                Input::Probed { job, activity: Activity { printed_at, bytes: found.total_bytes, cpu } }
+            })),
+            Effect::Watch { job, bytes } => self.spawn_revocable(Revocable::Watch(job), async move {
+                commands.prints_after(&job.to_string(), bytes).await;
+                Input::Printed { job }
+            }),
+            Effect::Inspect { attempt, baseline, protect, diff } => self.inspect(attempt, baseline, protect, diff),
+            Effect::OpenCheckout { dialog, name, from } => {
+                let (snapshots, from) = (self.kit.snapshots.clone(), self.kit.policy(&from));
+                self.work.spawn_blocking(move || {
+                    let result = snapshots.open_checkout(&name, &from).map_err(|error| error.to_string());
+                    Input::CheckoutOpened { dialog, result }
+                });
+            }
+            Effect::CloseCheckout { dialog, name, into, merge } => self.close_checkout(dialog, name, &into, merge),
+        }
+        Ok(())
+    }
+
+    fn generate(&mut self, dialog: DialogId, attempt: Ticket) -> Result<()> {
+        let Some(mind) = self.mind(&dialog)? else { return Ok(()) };
+        let (request, model) = (mind.conversation.request(), mind.conversation.model().clone());
+        let (client, updates, secrets) = (self.client.clone(), self.updates.downgrade(), self.kit.secrets.clone());
+        let idle = self.task.settings().limits.stream_idle.into();
+        self.spawn_revocable(Revocable::Request(attempt), async move {
+            let show = |text: &str| {
+                _ = updates
+                    .upgrade()
+                    .map(|updates| updates.send(Update::Text { dialog: dialog.clone(), text: text.into() }));
+            };
+            match client.send(request, idle, show).await {
+                Ok(answer) => {
+                    Input::Answered { dialog, attempt, cost_micros: model.cost_micros(&answer.usage), answer }
+                }
+                Err(mut failure) => {
+                    secrets.mask(&mut failure.message);
+                    Input::Failed { dialog, attempt, failure }
+                }
+            }
+        });
+        Ok(())
+    }
+
+    /// Reading changes nothing, so a small read runs ahead of the commit, and its step costs one sync instead of two.
+    pub(super) fn run_quick_reads(&mut self) {
+        loop {
+            let is_quick = |effect: &Effect| match effect {
+                Effect::RunTool { call, folder, .. } if call.name == "read" => {
+                    let path = path_of(call).map(|path| self.kit.policy(folder).folder().join(path));
+                    let file = path.and_then(|path| path.metadata().ok());
+                    file.is_some_and(|file| file.is_file() && file.len() <= QUICK_READ_BYTES)
+                }
+                _ => false,
+            };
+            let Some(Effect::RunTool { dialog, step, call, folder, .. }) = self.task.take_effect(is_quick) else {
+                return;
+            };
+            let (call, context) = self.tool_context(&dialog, step, call, &folder);
+            self.apply(run_tool(step, &call, &context, &self.kit.secrets));
+        }
+    }
+
+    fn tool_context(
+        &mut self,
+        id: &DialogId,
+        step: Ticket,
+        mut call: ToolCall,
+        folder: &Folder,
+    ) -> (ToolCall, ToolContext) {
+        let mut policy = self.kit.policy(folder);
+        let (role, opened) = self.task.dialog(id).map(|(_, role, _, opened)| (role, opened)).unzip();
+        if role == Some(Role::Reviewer) && path_of(&call).as_deref() == Some(DIFF_PATH) {
+            let file = self.kit.diff_file();
+            call.arguments =
+                call.arguments.replace(&Value::from(DIFF_PATH).to_string(), &serde_json::json!(file).to_string());
+            policy = Arc::new(policy.as_ref().clone().with_readable(file));
+        }
+        let dialog_started = opened.unwrap_or_default().into();
+        (
+            call,
+            ToolContext { policy, seen: Arc::default(), dialog_started, journal: self.journal(step), repeated: false },
+        )
+    }
+
+    fn journal(&self, step: Ticket) -> PathBuf {
+        self.kit.folder.join("edits").join(step.0.to_string())
+    }
+
+    fn result_page(&self, call: CallId, offset: u64) -> Result<Page> {
+        let settlement = self.store.settlement(call).in_task(&self.id)?.map(|record| record.event);
+        let Some(Event::CallSettled { text, .. }) = settlement else { return Ok(Page::default()) };
+        let start = text.floor_char_boundary(usize::try_from(offset).unwrap_or(usize::MAX));
+        let end = text.floor_char_boundary(start + RESULT_BYTES - 1000);
+        Ok(Page { text: text[start..end].to_string(), next: end as u64, total: text.len() as u64 })
+    }
+
+    fn inspect(&mut self, attempt: Ticket, baseline: Option<String>, protect: Vec<String>, diff: bool) {
+        // A byte for each token leaves a small reviewer about two thirds of its context.
+        let room = usize::try_from(self.task.settings().agents[REVIEWER].context_tokens).unwrap_or(usize::MAX);
+        let (mut kit, diff_bytes) = (self.kit.clone(), diff.then_some(room.min(INLINE_DIFF_BYTES)));
+        self.work.spawn_blocking(move || {
+            let result = kit.inspect(baseline.as_deref(), &protect, diff_bytes).map_err(|error| error.to_string());
+            Input::Inspected { attempt, result }
+        });
+    }
+
+    fn close_checkout(&mut self, dialog: DialogId, name: String, into: &Folder, merge: bool) {
+        let (snapshots, into) = (self.kit.snapshots.clone(), self.kit.policy(into));
+        self.kit.forget_checkout(&name);
+        self.work.spawn_blocking(move || {
+            let note = snapshots.close_checkout(&name, &into, merge).map(|closed| closed.to_string());
+            let kept = snapshots.checkout_path(&name);
+            let trouble = |error| {
+                format!("Its changes may not have been applied ({error}). A person finds them in {}.", kept.display())
+            };
+            Input::CheckoutClosed { dialog, note: note.unwrap_or_else(trouble) }
+        });
+    }
+
+    fn spawn_revocable(&mut self, key: Revocable, effect: impl Future<Output = Input> + Send + 'static) {
+        self.revoke(&key);
+        self.revocable.insert(key, self.work.spawn(effect));
+    }
+
+    fn revoke(&mut self, key: &Revocable) {
+        self.revocable.remove(key).inspect(|effect| effect.abort());
+    }
+
+    pub(super) fn revoke_for(&mut self, event: &Event) {
+        if let Event::JobEnded { handle, .. } = event {
+            self.revoke(&Revocable::Watch(*handle));
+        }
+    }
+
+    pub(super) fn note_finished(&mut self, input: &Input) {
+        match input {
+            Input::Answered { attempt, .. } | Input::Failed { attempt, .. } => {
+                self.revocable.remove(&Revocable::Request(*attempt));
+            }
+            Input::ToolFinished { step, .. } => self.spent_journals.push(self.journal(*step)),
+            _ => {}
+        }
+    }
+}
+
+fn path_of(call: &ToolCall) -> Option<String> {
+    Some(serde_json::from_str::<Value>(&call.arguments).ok()?.get("path")?.as_str()?.to_string())
+}
+
+fn run_tool(step: Ticket, call: &ToolCall, context: &ToolContext, secrets: &Secrets) -> Input {
+    let mut output = baton_workspace::run_tool(&call.name, &call.arguments, context);
+    secrets.mask(&mut output.text);
+    Input::ToolFinished { step, output }
+}

@@ -1,0 +1,157 @@
+//! How a process comes to drive a task, new or stored.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+
+use baton_kernel::{Command, DialogId, Input, Settings, Task};
+use baton_models::{Client, Model};
+use baton_store::{Store, setup_change};
+use tokio::sync::{broadcast, mpsc};
+use tokio::task::JoinSet;
+
+use super::{Driver, Mailbox};
+use crate::door::{Door, Lock};
+use crate::error::InTask;
+use crate::kit::Kit;
+use crate::setup::{SETUP_KEY, Setup, TEAM_KEY, real_folder, stored};
+use crate::team::Team;
+use crate::{Changes, Config, Error, Home, Result, now};
+
+const WAITING_LETTERS: usize = 64;
+const WAITING_UPDATES: usize = 256;
+
+/// A task in memory, before it has a store or after it has been read from one.
+pub struct Draft {
+    home: Home,
+    id: String,
+    task: Task,
+    setup: Setup,
+    team: Team,
+    kit: Kit,
+}
+
+/// Each agent's model, and the settings that follow from them.
+pub(super) fn staff(team: &Team, config: &Config) -> Result<(BTreeMap<String, Arc<Model>>, Settings)> {
+    let default = Arc::new(config.resolve(&config.model_name()?)?);
+    let mut settings = Settings { limits: config.limits.clone(), defer: config.goal.defer, agents: BTreeMap::new() };
+    let mut models = BTreeMap::new();
+    for (name, agent) in &team.agents {
+        let own = agent.model.as_ref().map(|model| config.resolve(model)).transpose();
+        let model =
+            own.map_err(|error| Error::Usage(format!("agent {name}: {error}")))?.map_or(default.clone(), Arc::new);
+        let (provider, context_tokens) = (model.provider().to_string(), model.context_tokens());
+        settings
+            .agents
+            .insert(name.clone(), baton_kernel::Agent { provider, context_tokens, tools: agent.work_tools() });
+        models.insert(name.clone(), model);
+    }
+    if config.sandbox.enabled {
+        baton_sandbox::level().map_err(Error::usage)?;
+    }
+    Ok((models, settings))
+}
+
+impl Draft {
+    pub fn new(home: &Home, id: &str, changes: Changes) -> Result<Self> {
+        let workspace = real_folder(changes.workspace.as_deref().unwrap_or(Path::new(".")))?;
+        let mut setup = Setup { workspace, overrides: changes.overrides.clone() };
+        let mut kit = home.kit(id, &setup)?;
+        kit.config.fix_in(&mut setup.overrides)?;
+        let team = Team::assemble(&kit.policy(&None), &kit.secrets)?;
+        let mut task = Task::new(staff(&team, &kit.config)?.1, now());
+        let first = match (changes.goal(None, &kit.secrets)?, &changes.objective) {
+            (None, Some(text)) => Command::Send { to: DialogId::main(), text: kit.secrets.masked(text.trim()) },
+            (goal, _) => Command::SetGoal(goal),
+        };
+        task.apply(Input::Command(first), now())?;
+        Ok(Self { home: home.clone(), id: id.to_string(), task, setup, team, kit })
+    }
+}
+
+impl Driver {
+    pub(crate) fn create(mut draft: Draft, lock: Lock) -> Result<Self> {
+        let mut first = draft.task.take_transition();
+        first.changes.extend([setup_change(SETUP_KEY, &draft.setup), setup_change(TEAM_KEY, &draft.team)]);
+        let store = Store::create(&draft.kit.folder, &first).in_task(&draft.id)?;
+        Ok(Self::new(draft, store, lock))
+    }
+
+    pub(crate) fn open(home: &Home, id: &str, lock: Lock) -> Result<Self> {
+        let folder = home.existing(id)?;
+        let store = Store::open(&folder).in_task(id)?;
+        let task = store.load().in_task(id)?;
+        let (setup, team): (Setup, Team) = (stored(&store, id, SETUP_KEY)?, stored(&store, id, TEAM_KEY)?);
+        let kit = home.kit(id, &setup)?;
+        Ok(Self::new(Draft { home: home.clone(), id: id.to_string(), task, setup, team, kit }, store, lock))
+    }
+
+    fn new(Draft { home, id, task, setup, team, kit }: Draft, store: Store, lock: Lock) -> Self {
+        let (mailbox, letters) = mpsc::channel(WAITING_LETTERS);
+        Self {
+            home,
+            id,
+            task,
+            store,
+            setup,
+            setup_changes: Vec::new(),
+            team,
+            kit,
+            models: BTreeMap::new(),
+            client: Client::new(),
+            minds: HashMap::new(),
+            work: JoinSet::new(),
+            revocable: HashMap::new(),
+            spent_journals: Vec::new(),
+            notifications: JoinSet::new(),
+            updates: broadcast::Sender::new(WAITING_UPDATES),
+            mailbox: Mailbox(mailbox),
+            letters,
+            door: None,
+            lock,
+        }
+    }
+
+    /// The same command again carries a task on; a different one must not quietly get the old task.
+    pub(crate) fn expect_same(&self, asked: &Changes) -> Result<()> {
+        let (id, current) = (&self.id, self.task.goal_spec());
+        let objective = asked.objective.as_ref().map(|text| self.kit.secrets.masked(text.trim()));
+        let difference = if objective.is_some_and(|objective| objective != self.task.objective()) {
+            "objective"
+        } else if asked.goal(current, &self.kit.secrets)?.as_ref() != current {
+            "goal: its checks, protected files or review differ"
+        } else if asked
+            .workspace
+            .as_ref()
+            .is_some_and(|folder| folder.canonicalize().ok().as_ref() != Some(&self.setup.workspace))
+        {
+            "workspace"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Usage(format!(
+            "task {id} has another {difference}; choose a new --id, or change it with `baton resume`"
+        )))
+    }
+
+    /// Checks that the task can run here, opens the door, and tells the kernel.
+    pub(super) fn begin(&mut self) -> Result<()> {
+        if self.task.status().state != baton_kernel::TaskState::Achieved {
+            real_folder(&self.setup.workspace)?;
+            self.restaff()?;
+        }
+        self.door = Some(Door::open(&self.kit.folder, &self.lock).in_task(&self.id)?);
+        self.apply(Input::Drive { boot: baton_commands::boot_id() });
+        Ok(())
+    }
+
+    pub(super) fn restaff(&mut self) -> Result<()> {
+        let (models, settings) = staff(&self.team, &self.kit.config)?;
+        if settings != *self.task.settings() {
+            self.task.apply(Input::Command(Command::Configure(settings)), now())?;
+        }
+        self.models = models;
+        self.minds.clear();
+        Ok(())
+    }
+}

@@ -1,0 +1,52 @@
+use baton_kernel::Refusal;
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Each is one line for a person. They cross from a task's driver to whoever sent it a request.
+#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
+pub enum Error {
+    /// The arguments or the configuration are wrong, and nothing was changed.
+    #[error("{0}")]
+    Usage(String),
+    #[error("there is no task {0:?}; `baton status` lists them")]
+    NoSuchTask(String),
+    #[error("task {id} is being driven by process {pid}; `baton log {id} --follow` watches it")]
+    Driven { id: String, pid: u32 },
+    #[error("task {id} is malformed, and was left untouched: {diagnostic}")]
+    Malformed { id: String, diagnostic: String },
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl Error {
+    pub(crate) fn usage(error: impl ToString) -> Self {
+        Self::Usage(error.to_string())
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::Usage(refusal.0)
+    }
+}
+
+impl From<baton_workspace::Error> for Error {
+    fn from(error: baton_workspace::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+/// Names the task that a storage error is about.
+pub(crate) trait InTask<T> {
+    fn in_task(self, id: &str) -> Result<T>;
+}
+
+impl<T, E: Into<baton_store::Error>> InTask<T> for Result<T, E> {
+    fn in_task(self, id: &str) -> Result<T> {
+        self.map_err(|error| match error.into() {
+            baton_store::Error::Malformed(diagnostic) => Error::Malformed { id: id.to_string(), diagnostic },
+            other => Error::Failed(format!("task {id}: {other}")),
+        })
+    }
+}

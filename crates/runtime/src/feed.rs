@@ -1,0 +1,106 @@
+//! Following a task: its stored events, then live ones. A follower that falls behind reads the
+//! store, so none can hold a task up.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use baton_kernel::{DialogId, Record};
+use serde::{Deserialize, Serialize};
+use tokio::sync::broadcast::{self, error::RecvError};
+
+use crate::door::{Errand, Line, Visit};
+use crate::error::InTask;
+use crate::{Home, Result};
+
+const PAGE_RECORDS: u32 = 500;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Update {
+    Event(Arc<Record>),
+    /// A piece of an answer that is streaming. It is not stored, and a slow follower may miss some.
+    Text {
+        dialog: DialogId,
+        text: String,
+    },
+}
+
+pub struct Feed {
+    home: Home,
+    id: String,
+    /// The last event handed out or waiting in `backlog`.
+    seq: u64,
+    backlog: VecDeque<Record>,
+    is_behind: bool,
+    source: Option<Source>,
+}
+
+enum Source {
+    Here(broadcast::Receiver<Update>),
+    Elsewhere(Line),
+}
+
+impl Home {
+    /// The events after `seq`, and then what happens for as long as the present driver, if any, stays.
+    pub async fn follow(&self, id: &str, seq: u64) -> Result<Feed> {
+        let join = async {
+            let mut visit = Visit::begin(&self.existing(id).ok()?).await.ok()?;
+            visit.line.send(&Errand::Follow).await.ok().map(|()| Source::Elsewhere(visit.line))
+        };
+        Ok(Feed { source: join.await, ..self.history(id, seq) })
+    }
+
+    /// The events after `seq` that are stored now.
+    pub fn history(&self, id: &str, seq: u64) -> Feed {
+        Feed { home: self.clone(), id: id.to_string(), seq, backlog: VecDeque::new(), is_behind: true, source: None }
+    }
+}
+
+impl Feed {
+    pub(crate) fn here(home: &Home, id: &str, seq: u64, updates: broadcast::Receiver<Update>) -> Self {
+        Self { source: Some(Source::Here(updates)), is_behind: false, ..home.history(id, seq) }
+    }
+
+    /// Starts with the task's first event.
+    #[must_use]
+    pub fn rewound(self) -> Self {
+        Self { seq: 0, backlog: VecDeque::new(), is_behind: true, ..self }
+    }
+
+    /// The `seq` to follow from after this feed has ended.
+    pub fn position(&self) -> u64 {
+        self.seq - self.backlog.len() as u64
+    }
+
+    /// The next event that is already stored.
+    pub fn next_stored(&mut self) -> Result<Option<Record>> {
+        if self.backlog.is_empty() && self.is_behind {
+            self.backlog = self.home.read(&self.id)?.records_after(self.seq, PAGE_RECORDS).in_task(&self.id)?.into();
+            self.seq += self.backlog.len() as u64;
+            self.is_behind = self.backlog.len() == PAGE_RECORDS as usize;
+        }
+        Ok(self.backlog.pop_front())
+    }
+
+    /// Every event comes once and in order, also if a call is dropped halfway.
+    pub async fn next(&mut self) -> Result<Option<Update>> {
+        loop {
+            if let Some(record) = self.next_stored()? {
+                return Ok(Some(Update::Event(Arc::new(record))));
+            }
+            let received = match &mut self.source {
+                None => return Ok(None),
+                Some(Source::Here(updates)) => updates.recv().await,
+                Some(Source::Elsewhere(line)) => line.receive().await.map_err(|_| RecvError::Closed),
+            };
+            match received {
+                Ok(Update::Event(record)) if record.seq != self.seq + 1 => self.is_behind = record.seq > self.seq,
+                Ok(update) => {
+                    self.seq += u64::from(matches!(update, Update::Event(_)));
+                    return Ok(Some(update));
+                }
+                Err(RecvError::Lagged(_)) => self.is_behind = true,
+                Err(RecvError::Closed) => (self.source, self.is_behind) = (None, true),
+            }
+        }
+    }
+}

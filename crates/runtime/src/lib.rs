@@ -1,0 +1,34 @@
+//! Drives tasks: ownership, commits, effects, configuration and control.
+//!
+//! Every interface goes through [`Home`], which has the one set of commands and the one status view.
+
+mod agents;
+mod config;
+mod door;
+mod driver;
+mod error;
+mod feed;
+mod home;
+mod kit;
+pub mod phrases;
+mod report;
+mod setup;
+mod tasks;
+mod team;
+mod text;
+
+pub use config::{Config, Overrides};
+pub use door::Request;
+pub use driver::{Driver, Mailbox};
+pub use error::{Error, Result};
+pub use feed::{Feed, Update};
+pub use home::{Home, TaskStatus};
+pub use report::{Recheck, Report, Round, TimeSpent, receipt_text};
+pub use setup::{Changes, NewTask};
+pub use text::read_text;
+
+use baton_kernel::Time;
+
+pub fn now() -> Time {
+    std::time::SystemTime::now().into()
+}

@@ -1,0 +1,79 @@
+//! What a person gives to start a task or to change one, and what of it is stored.
+
+use std::path::{Path, PathBuf};
+
+use baton_kernel::GoalSpec;
+use baton_store::Store;
+use baton_transcript::Secrets;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::InTask;
+use crate::{Error, Overrides, Result};
+
+pub const SETUP_KEY: &str = "task";
+pub const TEAM_KEY: &str = "team";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Setup {
+    pub workspace: PathBuf,
+    pub overrides: Overrides,
+}
+
+pub fn stored<T: DeserializeOwned>(store: &Store, id: &str, key: &str) -> Result<T> {
+    let missing = || Error::Malformed { id: id.to_string(), diagnostic: format!("the setup row {key:?} is missing") };
+    store.setup(key).in_task(id)?.ok_or_else(missing)
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NewTask {
+    /// Made from the objective if none is given.
+    pub id: Option<String>,
+    /// With no objective, the task waits for a first message. The workspace defaults to the current folder.
+    pub changes: Changes,
+}
+
+/// What is left out stays as it is.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Changes {
+    pub objective: Option<String>,
+    pub checks: Vec<String>,
+    pub protect: Vec<String>,
+    pub no_review: bool,
+    /// The objective is only a message to main.
+    pub no_goal: bool,
+    pub workspace: Option<PathBuf>,
+    pub overrides: Overrides,
+}
+
+impl Changes {
+    /// The goal that results from `current`.
+    pub(crate) fn goal(&self, current: Option<&GoalSpec>, secrets: &Secrets) -> Result<Option<GoalSpec>> {
+        let has_terms = !self.checks.is_empty() || !self.protect.is_empty();
+        let objective = self.objective.as_ref().or(current.map(|goal| &goal.objective)).filter(|_| !self.no_goal);
+        let Some(objective) = objective else {
+            return if has_terms { Err(Error::usage("checks and protected files need a goal")) } else { Ok(None) };
+        };
+        baton_workspace::validate_globs(&self.protect).map_err(Error::usage)?;
+        let given_or = |given: &Vec<String>, kept: Option<&Vec<String>>| {
+            let chosen = if given.is_empty() { kept.unwrap_or(given) } else { given };
+            chosen.iter().map(|text| secrets.masked(text)).collect()
+        };
+        Ok(Some(GoalSpec {
+            objective: secrets.masked(objective.trim()),
+            checks: given_or(&self.checks, current.map(|goal| &goal.checks)),
+            protect: given_or(&self.protect, current.map(|goal| &goal.protect)),
+            review: !self.no_review && current.is_none_or(|goal| goal.review),
+        }))
+    }
+}
+
+pub fn real_folder(folder: &Path) -> Result<PathBuf> {
+    let real = folder.canonicalize().ok().filter(|real| real.is_dir());
+    let real =
+        real.ok_or_else(|| Error::Usage(format!("there is no folder {}; -C names the workspace", folder.display())))?;
+    if real.to_str().is_none() {
+        return Err(Error::Usage(format!("the path {} is not UTF-8; rename the folder", real.display())));
+    }
+    Ok(real)
+}

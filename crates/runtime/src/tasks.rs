@@ -1,0 +1,160 @@
+//! Starting, commanding, copying and deleting tasks.
+
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use baton_kernel::{Command, Input};
+
+use crate::door::{self, Access, Lock};
+use crate::driver::Draft;
+use crate::error::InTask;
+use crate::home::ARCHIVED_MARK;
+use crate::kit::Kit;
+use crate::{Changes, Config, Driver, Error, Home, NewTask, Request, Result, now};
+
+impl Home {
+    /// Creates a task and takes it up. If it exists already with the same objective, takes that up.
+    pub async fn start(&self, NewTask { id, changes }: NewTask) -> Result<Driver> {
+        let id = id.unwrap_or_else(|| self.fresh_id(changes.objective.as_deref().unwrap_or("chat")));
+        if self.has(&id) {
+            let driver = self.take_up(&id).await?;
+            return driver.expect_same(&changes).map(|()| driver);
+        }
+        // Bad input must create nothing, so the whole task is made in memory first.
+        let draft = Draft::new(self, &id, changes)?;
+        let lock = self.claim(&id).await?;
+        Driver::create(draft, lock)
+    }
+
+    /// Becomes a task's driver. Nothing runs before [`Driver::drive`].
+    pub async fn take_up(&self, id: &str) -> Result<Driver> {
+        match door::knock(&self.existing(id)?).await.in_task(id)? {
+            Access::Owner(lock) => Driver::open(self, id, lock),
+            Access::Visitor(visit) => Err(Error::Driven { id: id.to_string(), pid: visit.pid }),
+        }
+    }
+
+    /// Stores a request, through the task's driver if it has one, and returns once that is on disk.
+    pub async fn request(&self, id: &str, request: Request) -> Result<()> {
+        loop {
+            match door::knock(&self.existing(id)?).await.in_task(id)? {
+                Access::Owner(lock) => {
+                    let mut driver = Driver::open(self, id, lock)?;
+                    driver.request(request)?;
+                    return driver.release().await;
+                }
+                Access::Visitor(visit) => match visit.request(request.clone()).await {
+                    Ok(Some(outcome)) => return outcome,
+                    Ok(None) => {}
+                    Err(error) => return Err(Error::Failed(format!("task {id}: {error}"))),
+                },
+            }
+        }
+    }
+
+    pub async fn command(&self, id: &str, command: Command) -> Result<()> {
+        self.request(id, Request::Command(command)).await
+    }
+
+    pub async fn resume(&self, id: &str, changes: Changes) -> Result<()> {
+        self.request(id, Request::Resume(changes)).await
+    }
+
+    /// Stops and hides any task, even one that cannot be read.
+    pub async fn archive(&self, id: &str) -> Result<()> {
+        match self.command(id, Command::Archive).await {
+            Err(Error::Malformed { .. }) => {
+                self.end_commands(id).await?;
+                fs::write(self.folder(id)?.join(ARCHIVED_MARK), "").in_task(id)
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Stops a task, waits for its driver to leave, and removes all that Baton holds of it.
+    pub async fn delete(&self, id: &str) -> Result<()> {
+        const TRIES: u32 = 500;
+        let folder = self.folder(id)?;
+        if !self.has(id) {
+            return Err(Error::NoSuchTask(id.to_string()));
+        }
+        let mut pid = 0;
+        for attempt in 0..TRIES {
+            match door::knock(&folder).await.in_task(id)? {
+                Access::Visitor(visit) => {
+                    pid = visit.pid;
+                    if attempt == 0 {
+                        _ = visit.request(Request::Command(Command::Archive)).await;
+                    }
+                    tokio::time::sleep(Duration::from_millis(20)).await;
+                }
+                Access::Owner(_lock) => {
+                    self.end_commands(id).await?;
+                    // Under a name that is no id, a deletion cut short leaves no half of a task.
+                    let doomed = self.tasks_folder().join(format!(".deleted-{id}-{}", fastrand::u32(..)));
+                    return fs::rename(folder, &doomed).and_then(|()| fs::remove_dir_all(doomed)).in_task(id);
+                }
+            }
+        }
+        Err(Error::Driven { id: id.to_string(), pid })
+    }
+
+    async fn end_commands(&self, id: &str) -> Result<()> {
+        let folder = self.folder(id)?;
+        Kit::new(Config::default(), self.path(), &folder, &folder).commands.end_all().await;
+        Ok(())
+    }
+
+    /// Copies a task, running or not, as a new paused task in the same workspace. Gives the new id.
+    pub async fn fork(&self, id: &str, new_id: Option<String>) -> Result<String> {
+        let (original, from) = (self.read(id)?, self.existing(id)?);
+        let new_id = new_id.unwrap_or_else(|| self.fresh_id(id));
+        let _lock = self.claim(&new_id).await?;
+        let folder = self.folder(&new_id)?;
+        let copied = original.copy_to(&folder, |copy| {
+            let mut task = copy.load()?;
+            task.apply(Input::Command(Command::Fork), now()).expect("a fork is never refused");
+            copy.commit(&task.take_transition())?;
+            Ok(copy_files(&from, &folder)?)
+        });
+        if copied.is_err() {
+            _ = fs::remove_dir_all(&folder);
+        }
+        copied.and_then(baton_store::Store::close).in_task(id).map(|()| new_id)
+    }
+
+    /// Makes and locks the folder of a task that does not exist yet.
+    async fn claim(&self, id: &str) -> Result<Lock> {
+        let folder = self.folder(id)?;
+        DirBuilder::new().recursive(true).mode(0o700).create(&folder).in_task(id)?;
+        fs::set_permissions(self.tasks_folder(), fs::Permissions::from_mode(0o700)).in_task(id)?;
+        match door::knock(&folder).await.in_task(id)? {
+            Access::Owner(lock) if !self.has(id) => Ok(lock),
+            Access::Owner(_) | Access::Visitor(_) => Err(Error::Usage(format!("there is a task {id} already"))),
+        }
+    }
+
+    /// The first words of the objective, and a few random letters.
+    fn fresh_id(&self, objective: &str) -> String {
+        let words = objective.split(|char: char| !char.is_ascii_alphanumeric());
+        let words = words.filter(|word| (1..=12).contains(&word.len()) && !["the", "a", "an"].contains(word));
+        let stem: String = words.take(3).map(|word| word.to_ascii_lowercase() + "-").collect();
+        let stem = if stem.is_empty() { "task-" } else { &stem };
+        let mut ids = std::iter::repeat_with(|| format!("{stem}{:04x}", fastrand::u16(..)));
+        ids.find(|id| !self.has(id)).unwrap_or_default()
+    }
+}
+
+/// Copies the folders inside a task's: job output, snapshots and checkouts.
+fn copy_files(from: &Path, to: &Path) -> std::io::Result<()> {
+    let mut parts: Vec<PathBuf> = fs::read_dir(from)?.flatten().map(|entry| entry.path()).collect();
+    parts.retain(|part| part.is_dir() || part.extension().is_some_and(|extension| extension == "diff"));
+    if parts.is_empty() {
+        return Ok(());
+    }
+    let copied = std::process::Command::new("cp").arg("-RPp").args(parts).arg(to).output()?;
+    let complaint = || std::io::Error::other(baton_transcript::headline(&String::from_utf8_lossy(&copied.stderr)));
+    copied.status.success().then_some(()).ok_or_else(complaint)
+}
