@@ -1,0 +1,47 @@
+//! The files that agents work on: file tools, snapshots and isolated checkouts.
+//!
+//! Every function blocks, and may be called from several threads at once.
+
+mod checkouts;
+mod disk;
+mod files;
+mod git;
+mod globs;
+mod lock;
+mod snapshots;
+mod walk;
+
+pub use checkouts::Closed;
+pub use files::{ToolContext, run_tool, schema};
+pub use globs::validate_globs;
+pub use snapshots::{Change, ChangeKind, Snapshots};
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}: {source}", path.display())]
+    File { path: PathBuf, source: io::Error },
+    #[error("could not run git ({0}); snapshots and isolated checkouts need it on PATH")]
+    NoGit(io::Error),
+    #[error("git {command} failed: {message}")]
+    Git { command: &'static str, message: String },
+    #[error("{0}")]
+    Invalid(String),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// Names the file that an I/O error is about.
+trait At<T> {
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T> At<T> for io::Result<T> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|source| Error::File { path: path.into(), source })
+    }
+}

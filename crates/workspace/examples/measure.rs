@@ -1,0 +1,45 @@
+//! Prints the figures in docs/workspace.md. Usage: `measure EMPTY_FOLDER`.
+#![allow(clippy::print_stdout)]
+
+use std::error::Error;
+use std::fs;
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
+
+use baton_sandbox::{Policy, Settings};
+use baton_workspace::{Snapshots, ToolContext, run_tool};
+
+fn time<T>(label: &str, runs: u32, mut work: impl FnMut() -> T) -> T {
+    let start = Instant::now();
+    (1..runs).for_each(|_| drop(work()));
+    let last = work();
+    println!("{label}: {:.1?}", start.elapsed() / runs);
+    last
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let root = fs::canonicalize(std::env::args().nth(1).ok_or("name an empty folder")?)?;
+    let (work, home) = (root.join("work"), root.join("home"));
+    for file in 0..100_000 {
+        let folder = work.join(format!("{}/{}", file / 2_500, file / 50 % 50));
+        fs::create_dir_all(&folder)?;
+        let text: String = (0..64).map(|line| format!("let value_{line:02} = compute({file:06});\n")).collect();
+        fs::write(folder.join(format!("{file}.rs")), text)?;
+    }
+    std::process::Command::new("sync").status()?;
+    let policy = Arc::new(Policy::new(&Settings::default(), &home, &work));
+    let (seen, dialog_started, journal) = (Arc::default(), SystemTime::now(), home.join("journal"));
+    let context = ToolContext { policy: policy.clone(), seen, dialog_started, journal, repeated: false };
+    let tool = |tool, arguments| assert!(!run_tool(tool, arguments, &context).is_error);
+    time("read", 10_000, || tool("read", r#"{"path": "0/0/0.rs"}"#));
+    time("search", 5, || tool("search", r#"{"pattern": "compute.099999"}"#));
+    let snapshots = Snapshots::new(home.join("tasks/t"));
+    time("first snapshot", 1, || snapshots.take(&policy))?;
+    time("snapshot, nothing changed", 5, || snapshots.take(&policy))?;
+    time("edit", 100, || tool("edit", r#"{"path": "0/0/0.rs", "old": "value_00", "new": "value_000"}"#));
+    time("snapshot, one file changed", 1, || snapshots.take(&policy))?;
+    time("open a checkout", 1, || snapshots.open_checkout("c", &policy))?;
+    fs::write(snapshots.checkout_path("c").join("new"), "new")?;
+    time("merge and remove it", 1, || snapshots.close_checkout("c", &policy, true))?;
+    Ok(())
+}

@@ -1,0 +1,177 @@
+//! `search`: lines that match a pattern, or files that match a glob.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{PoisonError, RwLock};
+
+use baton_transcript::ToolOutput;
+use grep_matcher::{LineTerminator, Matcher};
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use ignore::{DirEntry, WalkState};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{PAGE_BYTES, Refusal, Tool, ToolContext, excerpt};
+use crate::globs::Globs;
+use crate::{disk, walk};
+
+/// A search that finds more than this needs narrowing, not reading.
+const FOUND_BYTES: usize = PAGE_BYTES / 2;
+const LINE_LIMIT_BYTES: usize = 128 << 20;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    pattern: Option<String>,
+    glob: Option<String>,
+    path: Option<String>,
+}
+
+impl Tool for Search {
+    fn path(&self) -> &str {
+        given(&self.path).unwrap_or(".")
+    }
+
+    fn run(&self, context: &ToolContext) -> Result<ToolOutput, Refusal> {
+        let start = context.readable(self.path())?;
+        let metadata = start.metadata()?;
+        let matcher = given(&self.pattern).map(matcher).transpose()?;
+        let globs = given(&self.glob).map(globs).transpose()?;
+        let query = Query { context, start: &start, matcher, globs, found: RwLock::default() };
+        if metadata.is_dir() {
+            query.walk();
+        } else {
+            disk::require_file(&metadata)?;
+            // A file that was asked for by name is searched even if it is binary.
+            query.visit_file(&start, &mut query.worker(BinaryDetection::convert(0)));
+        }
+        Ok(ToolOutput::ok(query.found.into_inner().unwrap_or_else(PoisonError::into_inner).render()))
+    }
+}
+
+/// Models often send an empty string for an argument that they mean to leave out.
+fn given(argument: &Option<String>) -> Option<&str> {
+    argument.as_deref().filter(|text| !text.is_empty())
+}
+
+fn matcher(pattern: &str) -> Result<RegexMatcher, Refusal> {
+    RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern).map_err(|error| {
+        Refusal::Because(format!(
+            "`pattern` must be a regular expression for one line; escape literal symbols. {error}"
+        ))
+    })
+}
+
+/// `!*.md` alone means every file but those.
+fn globs(glob: &str) -> Result<Globs, Refusal> {
+    let globs = if glob.starts_with('!') { Globs::new(&["*", glob]) } else { Globs::new(&[glob]) };
+    globs.map_err(|error| Refusal::Because(error.to_string()))
+}
+
+struct Query<'a> {
+    context: &'a ToolContext,
+    start: &'a Path,
+    matcher: Option<RegexMatcher>,
+    globs: Option<Globs>,
+    found: RwLock<Found>,
+}
+
+/// Each thread has its own copy of the matcher, whose scratch space they would otherwise fight over.
+type Worker = Option<(Searcher, RegexMatcher)>;
+
+impl Query<'_> {
+    fn worker(&self, binary: BinaryDetection) -> Worker {
+        let mut builder = SearcherBuilder::new();
+        builder.line_terminator(LineTerminator::crlf()).binary_detection(binary).heap_limit(Some(LINE_LIMIT_BYTES));
+        self.matcher.clone().map(|matcher| (builder.build(), matcher))
+    }
+
+    fn walk(&self) {
+        walk::walker(self.start, self.context.policy.folder()).build_parallel().run(|| {
+            let mut worker = self.worker(BinaryDetection::quit(0));
+            Box::new(move |entry| entry.map_or(WalkState::Continue, |entry| self.visit(&entry, &mut worker)))
+        });
+    }
+
+    fn visit(&self, entry: &DirEntry, worker: &mut Worker) -> WalkState {
+        let (path, Some(kind)) = (entry.path(), entry.file_type()) else { return WalkState::Continue };
+        let too_late = self.found.read().unwrap_or_else(PoisonError::into_inner).has_no_room_for(path);
+        if too_late || (entry.depth() > 0 && walk::is_bookkeeping(entry.file_name())) {
+            return WalkState::Skip;
+        }
+        if kind.is_dir() && self.context.policy.check_read(path).is_err() {
+            return WalkState::Skip;
+        }
+        if (kind.is_file() || (kind.is_symlink() && worker.is_none())) && self.is_picked(path) {
+            self.visit_file(path, worker);
+        }
+        WalkState::Continue
+    }
+
+    /// A glob may be written from the folder that is searched, or from the workspace.
+    fn is_picked(&self, path: &Path) -> bool {
+        let Some(globs) = &self.globs else { return true };
+        let bases = [self.start, self.context.policy.folder()];
+        bases.iter().any(|base| path.strip_prefix(base).is_ok_and(|relative| globs.cover(relative)))
+    }
+
+    fn visit_file(&self, path: &Path, worker: &mut Worker) {
+        let shown = self.context.shown(path).display();
+        let mut lines = String::new();
+        match worker {
+            None => lines = format!("{shown}\n"),
+            Some((searcher, matcher)) => {
+                let sink = sinks::Bytes(|number, line| {
+                    let focus = matcher.find(line).ok().flatten().map_or(0, |found| found.start());
+                    writeln!(lines, "{shown}:{number}:{}", excerpt(line, focus)).map_err(io::Error::other)?;
+                    Ok(lines.len() <= FOUND_BYTES)
+                });
+                match disk::open_file(path).and_then(|(file, _)| searcher.search_file(&*matcher, &file, sink)) {
+                    Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                        lines += &format!("[{shown} was not searched to its end: {error}]\n");
+                    }
+                    _ => {}
+                }
+            }
+        }
+        if !lines.is_empty() && self.context.policy.check_read(path).is_ok() {
+            self.found.write().unwrap_or_else(PoisonError::into_inner).add(path, lines);
+        }
+    }
+}
+
+/// The first results in path order, whichever order the threads find them in.
+#[derive(Default)]
+struct Found {
+    files: BTreeMap<PathBuf, String>,
+    bytes: usize,
+}
+
+impl Found {
+    fn has_no_room_for(&self, path: &Path) -> bool {
+        self.bytes > FOUND_BYTES && self.files.last_key_value().is_some_and(|(last, _)| last.as_path() < path)
+    }
+
+    fn add(&mut self, path: &Path, lines: String) {
+        self.bytes += lines.len();
+        self.files.insert(path.into(), lines);
+        while let Some(last) = self.files.last_entry().filter(|last| self.bytes - last.get().len() > FOUND_BYTES) {
+            self.bytes -= last.remove().len();
+        }
+    }
+
+    fn render(self) -> String {
+        let mut text: String = self.files.into_values().collect();
+        if text.is_empty() {
+            return "No matches. Ignored files are searched only when `path` names them.".into();
+        }
+        if text.len() > FOUND_BYTES {
+            let end = memchr::memrchr(b'\n', &text.as_bytes()[..FOUND_BYTES]).map_or(0, |end| end + 1);
+            text.replace_range(end.., "\n[There is more. Narrow the search with `pattern`, `glob` or `path`.]");
+        }
+        text
+    }
+}

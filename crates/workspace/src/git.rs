@@ -1,0 +1,153 @@
+//! Runs `git` confined, with no settings but ours.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use baton_sandbox::{Confinement, Policy};
+
+use crate::{At, Error, Result, disk};
+
+const SETTINGS: &[&str] = &[
+    "safe.directory=*",
+    "core.fsmonitor=false",
+    "core.hooksPath=/dev/null",
+    "core.quotePath=false",
+    "core.protectNTFS=false",
+    "core.bigFileThreshold=64m",
+    "core.compression=1",
+    "fastimport.unpackLimit=0",
+    "checkout.workers=0",
+    "protocol.allow=never",
+    "user.name=Baton",
+    "user.email=baton@localhost",
+];
+
+/// Outranks every `.gitattributes`, so that bytes go in and out unchanged.
+const NO_ATTRIBUTES: &str = "* -text -filter -ident !eol !working-tree-encoding !diff !merge\n";
+
+/// The sole use of the snapshot store, and git to work there.
+pub struct Git {
+    confinement: Confinement,
+    /// Also the standard error of each git, so one that outlives a killed runtime still holds it.
+    lock: File,
+    store: PathBuf,
+}
+
+impl Git {
+    pub fn open(policy: &Policy, store: &Path) -> Result<Self> {
+        let path = store.join("lock");
+        let lock = File::options().read(true).append(true).create(true).open(&path).at(&path)?;
+        lock.lock().at(&path)?;
+        let confinement = Confinement::new(&policy.clone().with_writable(store))?;
+        Ok(Self { confinement, lock, store: store.into() })
+    }
+
+    /// A command on the snapshot store.
+    pub fn command(&self, name: &'static str, arguments: &[&str]) -> Call<'_> {
+        self.command_in(&self.store, &self.store, name, arguments)
+    }
+
+    /// A command on the repository that has `.git` in `top`.
+    pub fn at(&self, top: &Path, name: &'static str, arguments: &[&str]) -> Call<'_> {
+        let mut call = self.command_in(top, &top.join(".git"), name, arguments);
+        call.command.env("GIT_WORK_TREE", top);
+        call
+    }
+
+    fn command_in(&self, folder: &Path, git_dir: &Path, name: &'static str, arguments: &[&str]) -> Call<'_> {
+        let mut command = Command::new("git");
+        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).arg(name).args(arguments);
+        self.confinement.apply(&mut command);
+        command.current_dir(folder).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        command.env("GIT_DIR", git_dir).env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env("GIT_ATTR_NOSYSTEM", "1").env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
+        Call { name, command, lock: &self.lock }
+    }
+}
+
+pub struct Call<'a> {
+    name: &'static str,
+    command: Command,
+    lock: &'a File,
+}
+
+impl Call<'_> {
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn inside(mut self, folder: &Path) -> Self {
+        self.command.current_dir(folder);
+        self
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        self.stream(|_| Ok(()), read_all)
+    }
+
+    pub fn line(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes()?).trim_end().into())
+    }
+
+    /// Feeds git and reads from it at the same time, so neither side can fill a pipe and wait.
+    pub fn stream<T>(
+        mut self,
+        feed: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send,
+        read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
+    ) -> Result<T> {
+        self.lock.set_len(0)?;
+        let ((from_git, stdout), (stdin, to_git)) = (io::pipe()?, io::pipe()?);
+        let spawned = self.command.stdin(stdin).stdout(stdout).stderr(Stdio::from(self.lock.try_clone()?)).spawn();
+        drop(self.command);
+        let mut child = spawned.map_err(Error::NoGit)?;
+        let (fed, value) = std::thread::scope(|scope| {
+            let feeder = scope.spawn(|| {
+                let mut input = BufWriter::with_capacity(64 << 10, to_git);
+                feed(&mut input).and_then(|()| input.flush())
+            });
+            let value = read(&mut BufReader::with_capacity(64 << 10, from_git));
+            (feeder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), value)
+        });
+        let status = child.wait()?;
+        let fed = fed.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) });
+        fed?;
+        let mut message = Vec::new();
+        self.lock.rewind()?;
+        self.lock.take(2_000).read_to_end(&mut message)?;
+        if status.success() || (value.is_err() && message.is_empty()) {
+            return Ok(value?);
+        }
+        Err(Error::Git {
+            command: self.name,
+            message: format!("{} ({status})", String::from_utf8_lossy(&message).trim()),
+        })
+    }
+}
+
+pub fn read_all(output: &mut dyn BufRead) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    output.read_to_end(&mut bytes).map(|_| bytes)
+}
+
+/// The fields of output asked for with `-z`.
+pub fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|byte| *byte == 0).filter(|field| !field.is_empty())
+}
+
+/// Lays out an empty repository. Unlike `git init`, this has no lock to go stale, and `HEAD` comes last.
+pub fn create_repository(git_dir: &Path, config: &str) -> Result<()> {
+    if git_dir.join("HEAD").exists() && git_dir.join("refs").exists() {
+        return Ok(());
+    }
+    for folder in ["objects/pack", "objects/info", "refs", "info"] {
+        fs::create_dir_all(git_dir.join(folder)).at(git_dir)?;
+    }
+    fs::write(git_dir.join("config"), config).at(git_dir)?;
+    fs::write(git_dir.join("info/attributes"), NO_ATTRIBUTES).at(git_dir)?;
+    disk::sync_tree(git_dir).at(git_dir)?;
+    disk::save(&git_dir.join("HEAD"), b"ref: refs/heads/isolated\n").at(git_dir)
+}

@@ -1,0 +1,84 @@
+//! Stores what changed since the last snapshot, as one pack.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use baton_sandbox::Policy;
+
+use super::Store;
+use super::listing::{Listing, UNSETTLED};
+use crate::{At, Error, Result, disk, git};
+
+/// Returns the tree of the files in `now`.
+pub fn import(store: &Store, policy: &Policy, folder: &Path, last: Option<&Listing>, now: &Listing) -> Result<String> {
+    let is_known = |path, stamp| stamp != UNSETTLED && last.and_then(|last| last.stamp_of(path)) == Some(stamp);
+    let changed: Vec<_> = now.files.iter().filter(|(path, stamp)| !is_known(path, *stamp)).collect();
+    let removed: Vec<_> =
+        last.iter().flat_map(|last| &last.files).filter(|(path, _)| now.stamp_of(path).is_none()).collect();
+    if let Some(last) = last.filter(|_| changed.is_empty() && removed.is_empty()) {
+        return Ok(last.tree.clone());
+    }
+    let packs = store.path.join("objects/pack");
+    remove_unfinished_packs(&packs).at(&packs)?;
+    let feed = |input: &mut dyn Write| {
+        input.write_all(b"commit refs/snapshot\ncommitter Baton <> 0 +0000\ndata 0\n")?;
+        last.iter().try_for_each(|last| writeln!(input, "M 040000 {} \"\"", last.tree))?;
+        removed.iter().try_for_each(|(path, _)| writeln!(input, "D {}", quote(path)))?;
+        changed.iter().try_for_each(|(path, _)| send_file(input, policy, folder, path))?;
+        // Resetting the ref to nothing keeps git from writing it.
+        input.write_all(b"ls \"\"\n\nreset refs/snapshot\n\ndone\n")
+    };
+    let answer = store.git.command("fast-import", &["--quiet", "--done", "--depth=0"]).stream(feed, git::read_all)?;
+    File::open(&packs).and_then(|packs| packs.sync_all()).at(&packs)?;
+    let answer = String::from_utf8_lossy(&answer);
+    let tree = answer.strip_prefix("040000 tree ").and_then(|rest| rest.get(..40));
+    tree.map(String::from).ok_or_else(|| Error::Git { command: "fast-import", message: format!("it said {answer}") })
+}
+
+/// A killed import leaves temporary files, or a `.keep` that would stop the same pack from being written again.
+fn remove_unfinished_packs(packs: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(packs)? {
+        let name = entry?.file_name();
+        if name.as_bytes().starts_with(b"tmp_") || name.as_bytes().ends_with(b".keep") {
+            fs::remove_file(packs.join(name))?;
+        }
+    }
+    Ok(())
+}
+
+fn send_file(input: &mut dyn Write, policy: &Policy, folder: &Path, relative: &[u8]) -> io::Result<()> {
+    let (path, name) = (folder.join(OsStr::from_bytes(relative)), quote(relative));
+    if let Ok(destination) = path.read_link() {
+        let destination = destination.as_os_str().as_bytes();
+        writeln!(input, "M 120000 inline {name}\ndata {}", destination.len())?;
+        return input.write_all(destination);
+    }
+    let opened = policy.check_read(&path).map_err(|_| ErrorKind::PermissionDenied.into());
+    let (file, metadata) = match opened.and_then(|_| disk::open_file(&path)) {
+        Ok(opened) => opened,
+        // A file that is gone, replaced or closed to us is not part of the folder. Any other error is ours.
+        Err(error) if error.kind() == ErrorKind::PermissionDenied || !path.is_file() => {
+            return writeln!(input, "D {name}");
+        }
+        Err(error) => return Err(io::Error::new(error.kind(), format!("{}: {error}", path.display()))),
+    };
+    let mode = if metadata.mode() & 0o100 == 0 { "100644" } else { "100755" };
+    writeln!(input, "M {mode} inline {name}\ndata {}", metadata.len())?;
+    // Git must get the length that it was promised. A file that shrinks meanwhile is read again next time.
+    io::copy(&mut file.chain(io::repeat(b'\n')).take(metadata.len()), input).map(drop)
+}
+
+fn quote(path: &[u8]) -> String {
+    let mut quoted = String::from('"');
+    for &byte in path {
+        match byte {
+            b' '..=b'~' if byte != b'"' && byte != b'\\' => quoted.push(byte.into()),
+            _ => quoted += &format!("\\{byte:03o}"),
+        }
+    }
+    quoted + "\""
+}

@@ -1,0 +1,50 @@
+//! The files of a snapshot and their stamps, which tell the next one what to read again.
+
+use std::path::Path;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{At, Result, disk};
+
+/// The stamp of a file so fresh that it could change again within one tick of the file system's clock.
+pub const UNSETTLED: u64 = 0;
+
+#[derive(PartialEq)]
+pub struct Listing<'a> {
+    pub tree: String,
+    /// Sorted by path.
+    pub files: Vec<(&'a [u8], u64)>,
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    Ok(disk::if_present(std::fs::read(path)).at(path)?.unwrap_or_default())
+}
+
+impl<'a> Listing<'a> {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = self.tree.clone().into_bytes();
+        for (path, stamp) in &self.files {
+            bytes.extend(stamp.to_le_bytes());
+            bytes.extend(*path);
+            bytes.push(0);
+        }
+        bytes.extend(xxh3_64(&bytes).to_le_bytes());
+        bytes
+    }
+
+    pub fn parse(bytes: &'a [u8]) -> Option<Self> {
+        let (body, _) = bytes.split_last_chunk().filter(|(body, sum)| xxh3_64(body).to_le_bytes() == **sum)?;
+        let (tree, mut rest) = body.split_at_checked(40)?;
+        let mut files = Vec::new();
+        while let Some((stamp, tail)) = rest.split_first_chunk() {
+            let end = memchr::memchr(0, tail)?;
+            files.push((&tail[..end], u64::from_le_bytes(*stamp)));
+            rest = &tail[end + 1..];
+        }
+        Some(Self { tree: str::from_utf8(tree).ok()?.into(), files })
+    }
+
+    pub fn stamp_of(&self, path: &[u8]) -> Option<u64> {
+        self.files.binary_search_by_key(&path, |(path, _)| path).ok().map(|index| self.files[index].1)
+    }
+}

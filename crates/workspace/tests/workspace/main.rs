@@ -1,0 +1,8 @@
+//! The crate as the runtime uses it, on real files with the sandbox on.
+#![cfg(test)]
+
+mod checkouts;
+mod crashes;
+mod rig;
+mod snapshots;
+mod tools;

@@ -1,0 +1,103 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use baton_sandbox::{Policy, Settings};
+use baton_transcript::ToolOutput;
+use baton_workspace::{Snapshots, ToolContext, run_tool};
+use serde_json::Value;
+
+/// A workspace and a home for Baton, side by side.
+pub struct Rig {
+    _guard: Option<tempfile::TempDir>,
+    pub root: PathBuf,
+    pub work: PathBuf,
+    pub snapshots: Snapshots,
+    pub context: ToolContext,
+}
+
+impl Rig {
+    pub fn new(script: &str) -> Self {
+        let guard = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let root = guard.path().canonicalize().unwrap();
+        fs::create_dir_all(root.join("work")).unwrap();
+        fs::create_dir_all(root.join("home/tasks/t")).unwrap();
+        let rig = Self { _guard: Some(guard), ..Self::at(root) };
+        rig.sh(script);
+        rig
+    }
+
+    pub fn at(root: PathBuf) -> Self {
+        let work = root.join("work");
+        let context = ToolContext {
+            policy: Arc::new(Policy::new(&Settings::default(), &root.join("home"), &work)),
+            seen: Arc::default(),
+            dialog_started: SystemTime::now() + Duration::from_secs(3600),
+            journal: root.join("home/journal"),
+            repeated: false,
+        };
+        Self { _guard: None, snapshots: Snapshots::new(root.join("home/tasks/t")), root, work, context }
+    }
+
+    pub fn policy(&self, folder: &Path) -> Policy {
+        Policy::new(&Settings::default(), &self.root.join("home"), folder).with_readable(self.snapshots.unmerged_dir())
+    }
+
+    /// Runs a script in the workspace, as its user would.
+    pub fn sh(&self, script: &str) -> String {
+        self.run(&self.work, script, None)
+    }
+
+    /// Runs a script as an agent working in `folder` would.
+    pub fn confined(&self, folder: &Path, script: &str) -> String {
+        self.run(folder, script, Some(self.policy(folder)))
+    }
+
+    fn run(&self, folder: &Path, script: &str, policy: Option<Policy>) -> String {
+        let mut command = Command::new("sh");
+        let prelude = "commit() { git add -A; git -c user.name=T -c user.email=t@example.invalid commit -qm \"$1\"; }";
+        command.args(["-ec", &format!("{prelude}\n{script}")]);
+        policy.inspect(|policy| policy.confine(&mut command).unwrap());
+        command.current_dir(folder).env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CEILING_DIRECTORIES", &self.root);
+        let output = command.env("BATON_UNMERGED", self.snapshots.unmerged_dir()).output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).into()
+    }
+
+    /// Runs a tool, and remembers what the dialog saw.
+    pub fn tool(&mut self, tool: &str, arguments: Value) -> ToolOutput {
+        let output = run_tool(tool, &arguments.to_string(), &self.context);
+        Arc::make_mut(&mut self.context.seen).extend(output.saw.clone().map(|saw| (saw.path, saw.version)));
+        output
+    }
+
+    pub fn ok(&mut self, tool: &str, arguments: Value) -> String {
+        let output = self.tool(tool, arguments);
+        assert!(!output.is_error, "{}", output.text);
+        output.text
+    }
+
+    #[track_caller]
+    pub fn refused(&mut self, tool: &str, arguments: Value, reason: &str) {
+        let output = self.tool(tool, arguments);
+        assert!(output.is_error && output.text.contains(reason), "{}", output.text);
+    }
+
+    pub fn take(&self) -> String {
+        self.snapshots.take(&self.context.policy).unwrap()
+    }
+
+    /// The names in a snapshot.
+    pub fn names(&self, tree: &str) -> String {
+        let listing = self.sh(&format!("git --git-dir=../home/tasks/t/snapshots ls-tree -rz --name-only {tree}"));
+        listing.trim_end_matches('\0').replace('\0', " ")
+    }
+
+    /// Opens a checkout of the workspace and works in it.
+    pub fn callee(&self, name: &str, script: &str) -> String {
+        self.snapshots.open_checkout(name, &self.context.policy).unwrap();
+        self.confined(&self.snapshots.checkout_path(name), script)
+    }
+}

@@ -1,0 +1,96 @@
+use std::fs;
+
+use baton_sandbox::{Policy, Settings};
+use baton_transcript::Secrets;
+use baton_workspace::{ChangeKind, Snapshots, validate_globs};
+
+use crate::rig::Rig;
+
+#[test]
+fn a_snapshot_holds_tracked_and_unignored_files() {
+    let cases = [
+        ("", ""),
+        ("echo '*.o' > .gitignore; touch a a.o 'b \"灯'; mkfifo pipe; ln -s /nowhere l", ".gitignore a b \"灯 l"),
+        ("git init -q; touch a b.o c.o; echo '*.o' > .gitignore; git add -f b.o", ".gitignore a b.o"),
+        ("git init -q in; cd in; touch a.o; commit one; echo '*.o' > .gitignore; touch b.o", "in/.gitignore in/a.o"),
+        ("touch a.o; cd ..; git init -q; commit one; echo '*.o' > .gitignore; touch work/b work/b.o", "a.o b"),
+        ("touch a; cd ..; git init -q; echo '*' > .gitignore", "a"),
+        ("git init -q ../main; cd ../main; touch a; commit one; git worktree add -q ../work; touch ../work/b", "a b"),
+        ("git init -q; touch a; echo broken > .git/config; echo broken > .git/index", "a"),
+    ];
+    for (script, names) in cases {
+        let rig = Rig::new(script);
+        assert_eq!(rig.names(&rig.take()), names, "{script}");
+    }
+}
+
+#[test]
+fn the_hash_follows_content_alone() {
+    let rig = Rig::new("mkdir d; echo 1 > d/a; echo 2 > b");
+    let first = rig.take();
+    rig.sh("echo 3 > b");
+    assert_ne!(rig.take(), first);
+    rig.sh("rm -r d b; echo 1 > d; mkdir b; touch b/c");
+    assert_eq!(rig.names(&rig.take()), "b/c d");
+    rig.sh("rm -r d b");
+    assert_eq!(rig.names(&rig.take()), "");
+    rig.sh("mkdir d; echo 1 > d/a; echo 2 > b");
+    std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(|| assert_eq!(rig.take(), first))));
+}
+
+#[test]
+fn the_repository_is_neither_obeyed_nor_touched() {
+    let rig = Rig::new(
+        "git init -q; echo a > a; commit one; echo b >> a; echo '* filter=f' > .gitattributes
+         for key in core.fsmonitor filter.f.clean filter.f.smudge; do git config $key \"touch $PWD/ran\"; done",
+    );
+    let state = || rig.sh("find .git -type f | sort | xargs cksum; ls");
+    let before = state();
+    rig.take();
+    rig.callee("c", "true");
+    rig.snapshots.close_checkout("c", &rig.context.policy, true).unwrap();
+    assert_eq!(state(), before);
+}
+
+#[test]
+fn a_change_cannot_be_hidden_from_the_diff() {
+    let rig = Rig::new("mkdir tests; echo 'exit 1' > tests/t.sh; echo old > gone");
+    let (policy, from) = (&rig.context.policy, rig.take());
+    rig.sh("rm gone; echo '* -diff' > .gitattributes; echo '*.sh' > .gitignore; echo 'exit 0' > tests/t.sh
+            echo sk-0123456789abcdef > key");
+    let to = rig.take();
+    let changes = rig.snapshots.changes(policy, &from, &to).unwrap();
+    let summary: Vec<_> = changes.iter().map(|c| (c.path.as_str(), c.kind, c.added, c.removed)).skip(2).collect();
+    use ChangeKind::*;
+    assert_eq!(summary, [("gone", Deleted, 0, 1), ("key", Added, 1, 0), ("tests/t.sh", Modified, 1, 1)]);
+    let file = rig.root.join("home/diff");
+    rig.snapshots.write_diff(policy, &from, &to, &file, &Secrets::new(["sk-0123456789abcdef".into()])).unwrap();
+    let diff = fs::read_to_string(file).unwrap();
+    assert!(diff.contains("-exit 1\n+exit 0\n") && diff.contains("+[key withheld]\n"), "{diff}");
+    for (glob, found) in [("*.sh", "tests/t.sh"), ("tests", "tests/t.sh"), ("./tests/", "tests/t.sh"), ("g*", "gone")] {
+        assert_eq!(rig.snapshots.protected_changes(policy, &from, &to, &[glob.into()]).unwrap(), [found]);
+    }
+    rig.sh("echo '*' > tests/.gitignore");
+    assert!(rig.names(&rig.take()).ends_with("tests/.gitignore tests/t.sh"));
+    assert!(["[a", "", "../x"].iter().all(|glob| validate_globs(&[glob.to_string()]).is_err()));
+}
+
+#[test]
+fn a_home_inside_the_workspace_is_left_out() {
+    for enabled in [true, false] {
+        let rig = Rig::new("touch a ../home/config.toml");
+        let policy = Policy::new(&Settings { enabled, ..Settings::default() }, &rig.root.join("home"), &rig.root);
+        assert_eq!(rig.names(&rig.snapshots.take(&policy).unwrap()), "work/a");
+    }
+}
+
+#[test]
+fn a_copied_task_works_with_another_workspace() {
+    let rig = Rig::new("echo 1 > a; echo 2 > b");
+    let from = rig.take();
+    rig.sh("cd ..; mv home home2; mv work work2; echo 3 > work2/b");
+    let policy = Policy::new(&Settings::default(), &rig.root.join("home2"), &rig.root.join("work2"));
+    let snapshots = Snapshots::new(rig.root.join("home2/tasks/t"));
+    let changes = snapshots.changes(&policy, &from, &snapshots.take(&policy).unwrap()).unwrap();
+    assert_eq!(changes.iter().map(|change| &change.path).collect::<Vec<_>>(), ["b"]);
+}

@@ -1,0 +1,157 @@
+use std::fs;
+use std::time::UNIX_EPOCH;
+
+use baton_transcript::{RESULT_BYTES, Secrets};
+use baton_workspace::{ToolContext, run_tool, schema};
+use serde_json::json;
+
+use crate::rig::Rig;
+
+#[test]
+fn schemas_name_the_required_arguments() {
+    assert_eq!(schema("edit").unwrap()["required"], json!(["path", "old", "new"]));
+    assert_eq!(schema("shell"), None);
+    Rig::new("").refused("read", json!({"path": "a", "lines": 1}), "lines");
+}
+
+#[test]
+fn reading_pages_through_text_and_folders() {
+    let mut rig =
+        Rig::new(r"mkdir '灯 火'; printf '\357\273\277a\nb\377\nc' > '灯 火/f'; seq 2000000 > log; : > empty");
+    assert_eq!(rig.ok("read", json!({"path": "灯 火/f"})), "a\nb\u{fffd}\nc");
+    let page = rig.ok("read", json!({"path": "灯 火/f", "offset": 2, "limit": 1}));
+    assert_eq!(page, "b\u{fffd}\n\n[Lines 2-2 of 3. Go on with offset=3.]");
+    rig.refused("read", json!({"path": "灯 火/f", "offset": 9}), "past the last line of 3");
+    assert_eq!(rig.ok("read", json!({"path": "log", "offset": 1999999})), "1999999\n2000000\n");
+    let page = rig.ok("read", json!({"path": "log"}));
+    assert!(page.len() <= RESULT_BYTES && page.contains("\n9821\n\n[Lines 1-9821 ") && page.ends_with("offset=9822.]"));
+    assert_eq!(rig.ok("read", json!({"path": "."})), "empty\nlog\n灯 火/\n");
+    assert_eq!(rig.ok("read", json!({"path": "empty"})), "[The file is empty.]");
+}
+
+#[test]
+fn odd_files_neither_hang_nor_flood() {
+    let mut rig = Rig::new(r"mkfifo pipe; printf 'a\0b' > bin; truncate -s 2G huge");
+    for path in ["pipe", "/dev/null"] {
+        rig.refused("read", json!({"path": path}), "not a regular file");
+        rig.refused("search", json!({"path": path, "pattern": "x"}), "not a regular file");
+    }
+    rig.refused("write", json!({"path": "pipe", "content": "x"}), "not a regular file");
+    rig.refused("edit", json!({"path": "huge", "old": "a", "new": "b"}), "limit");
+    assert!(rig.ok("read", json!({"path": "bin"})).contains("binary"));
+    fs::write(rig.work.join("line"), "x".repeat(9 << 20) + "needle\nnext\n").unwrap();
+    assert!(rig.ok("read", json!({"path": "line"})).ends_with("the next line is offset=2.]"));
+    let found = rig.ok("search", json!({"pattern": "needle"}));
+    assert!(found.len() < 500 && found.contains("xneedle [bytes"), "{found}");
+    rig.ok("edit", json!({"path": "line", "old": "needle\n", "new": "\npin\n"}));
+    assert_eq!(rig.ok("read", json!({"path": "line", "offset": 2})), "pin\nnext\n");
+}
+
+#[test]
+fn images_are_attached_within_limits() {
+    let mut rig = Rig::new("");
+    for (name, side) in [("small", 2u32), ("vast", 9000)] {
+        let png = [&b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"[..], &side.to_be_bytes(), &side.to_be_bytes()].concat();
+        fs::write(rig.work.join(name), png).unwrap();
+    }
+    assert_eq!(rig.tool("read", json!({"path": "small"})).images[0].media_type, "image/png");
+    rig.refused("read", json!({"path": "vast"}), "8000");
+}
+
+#[test]
+fn an_edit_changes_only_the_bytes_it_names() {
+    let mut rig = Rig::new("echo > real; chmod 751 real; ln -s real f");
+    let cases: [(&[u8], &str, &str, &[u8]); 8] = [
+        (b"a\r\nb\r\nc", "a\nb", "x\ny\nz", b"x\r\ny\r\nz\r\nc"),
+        (b"a\nb\n", "a\r\nb", "x\r\ny", b"x\ny\n"),
+        (b"a\r\nb\nc\r\n", "a\nb\nc\n", "A\nB\nC\n", b"A\r\nB\nC\r\n"),
+        (b"a\nb\r\nc", "c", "c\nd", b"a\nb\r\nc\r\nd"),
+        (b"a\r\nb\r\nc\r\n", "\nb", "", b"a\r\nc\r\n"),
+        (b"\xef\xbb\xbfa\xff", "a", "b", b"\xef\xbb\xbfb\xff"),
+        (b"a\0b", "b", "bb", b"a\0bb"),
+        (b"a\r\na\n", "a", "a\nb", b"a\r\nb\r\na\nb\n"),
+    ];
+    for (before, old, new, after) in cases {
+        fs::write(rig.work.join("real"), before).unwrap();
+        rig.ok("edit", json!({"path": "f", "old": old, "new": new, "all": true}));
+        assert_eq!(fs::read(rig.work.join("real")).unwrap(), after, "{old:?}");
+    }
+    assert_eq!(rig.sh("ls -A; readlink f; ls -l real | cut -c1-10"), "f\nreal\nreal\n-rwxr-x--x\n");
+}
+
+#[test]
+fn a_failed_edit_says_why() {
+    let mut rig = Rig::new(r"printf 'aaa\nfn light() {\n\tlet lamp = 1;\n}\n' > f");
+    let edit = |old| json!({"path": "f", "old": old, "new": "x"});
+    rig.refused("edit", edit("fn light() {\n    let lamp = 1;"), "line 2:\nfn light() {\n\tlet lamp = 1;");
+    rig.refused("edit", edit("let lamps = 2;"), "line 3:\n\tlet lamp = 1;");
+    rig.refused("edit", edit("zzzz"), "Nothing in the file");
+    rig.refused("edit", edit("aa"), "ambiguous");
+    rig.refused("edit", edit(""), "empty");
+    rig.sh("chmod a-w f");
+    rig.refused("edit", edit("aaa"), "read-only");
+}
+
+#[test]
+fn a_write_overwrites_nothing_unseen() {
+    let mut rig = Rig::new("echo one > f; echo sk > key");
+    let write = |content| json!({"path": "f", "content": content});
+    rig.refused("write", json!({"path": "key", "content": Secrets::MASK}), "stands for a key");
+    rig.context.dialog_started = UNIX_EPOCH;
+    rig.refused("write", write("two"), "not seen it");
+    rig.ok("read", json!({"path": "f"}));
+    rig.ok("write", write("two"));
+    assert!(rig.tool("edit", json!({"path": "f", "old": "two", "new": "three"})).saw.is_some());
+    rig.sh("echo theirs >> f");
+    assert!(rig.tool("edit", json!({"path": "f", "old": "three", "new": "four"})).saw.is_none());
+    rig.refused("write", write("five"), "changed since you last saw it");
+    rig.ok("write", json!({"path": "new/deep/g", "content": "!"}));
+    assert_eq!(rig.sh("cat f new/deep/g"), "fourtheirs\n!");
+}
+
+#[test]
+fn concurrent_edits_lose_nothing() {
+    let rig = Rig::new("echo end > f");
+    std::thread::scope(|scope| {
+        for dialog in 0..8 {
+            let context = ToolContext { journal: rig.root.join(format!("home/{dialog}")), ..rig.context.clone() };
+            let edit = json!({"path": "f", "old": "end", "new": format!("{dialog}\nend")}).to_string();
+            scope.spawn(move || assert!(!run_tool("edit", &edit, &context).is_error));
+        }
+    });
+    assert_eq!(rig.sh("sort f | tr -d '\n'"), "01234567end");
+}
+
+#[test]
+fn tools_obey_the_policy() {
+    let mut rig = Rig::new("echo private > ../home/config; ln -s .. up; ln -s ../home/config link");
+    rig.refused("read", json!({"path": "link"}), "sandbox.read");
+    rig.refused("write", json!({"path": "up/home/config", "content": ""}), "sandbox.write");
+    assert!(rig.ok("search", json!({"pattern": "private", "path": "up"})).starts_with("No matches"));
+    assert_eq!(rig.ok("read", json!({"path": "up"})), "work/\n");
+}
+
+#[test]
+fn search_honours_ignore_files_in_git_or_not() {
+    for setup in ["", "git init -q; echo hit > .git/note"] {
+        let mut rig = Rig::new(&format!(
+            "{setup}\nmkdir src out; printf 'out\\n*.log\\n' > .gitignore; printf 'x\\r\\nhit\\r\\n' > src/a.rs
+             echo hit | tee .env out/b.rs src/c.log"
+        ));
+        assert_eq!(rig.ok("search", json!({"pattern": "^hit$"})), ".env:1:hit\nsrc/a.rs:2:hit\n");
+        assert_eq!(rig.ok("search", json!({"glob": "*.{rs,log}"})), "src/a.rs\n");
+        assert_eq!(rig.ok("search", json!({"glob": "!*.rs"})), ".env\n.gitignore\n");
+        assert_eq!(rig.ok("search", json!({"glob": "src/*", "path": "src"})), "src/a.rs\n");
+        assert_eq!(rig.ok("search", json!({"pattern": "hit", "path": "out"})), "out/b.rs:1:hit\n");
+        rig.refused("search", json!({"pattern": "("}), "regular expression");
+    }
+}
+
+#[test]
+fn a_long_search_shows_the_first_results_in_order() {
+    let mut rig = Rig::new("for n in $(seq 100 199); do mkdir $n; seq 100 > $n/f; done");
+    let all: String = (100..200).flat_map(|n| (1..=100).map(move |line| format!("{n}/f:{line}:{line}\n"))).collect();
+    let found = rig.ok("search", json!({"pattern": "."}));
+    let (shown, _) = found.split_once("\n[There is more").unwrap();
+    assert!(shown.len() > 20_000 && all.starts_with(shown));
+}
