@@ -16,10 +16,10 @@ pub(crate) const THOUGHT: &str = "Following the script. ";
 const NAME_BYTES: usize = 64;
 const CALL_ID_BYTES: usize = 40;
 
-/// How one model's call ids begin, which tells its answers from those of another.
+/// How the call ids of one model at one address begin, which tells its answers from those of another.
 pub(crate) fn call_prefix(request: &Request) -> String {
     let mut hasher = Xxh3Default::new();
-    (request.api, &request.model).hash(&mut hasher);
+    (request.api, &request.host, &request.model).hash(&mut hasher);
     format!("call_{:08x}_", hasher.finish() as u32)
 }
 

@@ -7,6 +7,7 @@ use crate::Api;
 #[derive(Clone, Debug)]
 pub struct Request {
     pub api: Api,
+    pub host: String,
     pub model: String,
     pub key: Option<String>,
     pub system: String,

@@ -173,7 +173,8 @@ fn admit(api: Api, headers: &HeaderMap, body: &[u8]) -> Result<(Request, String)
     let model = json["model"].as_str().ok_or("model is required")?.into();
     let Prompt { system, tools, messages } = api.read(&json)?;
     let body = String::from_utf8_lossy(body).into_owned();
-    let request = Request { api, model, key, system, tools, messages, body, arrived };
+    let host = header("host").unwrap_or_default().into();
+    let request = Request { api, host, model, key, system, tools, messages, body, arrived };
     history::check(&request, &json["tools"]).map(|seal| (request, seal))
 }
 

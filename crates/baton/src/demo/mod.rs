@@ -114,7 +114,7 @@ impl Demo {
             eprintln!("  baton demo --crash\n");
         }
         narrate("Use a real model, in your own project:");
-        eprintln!("  export ANTHROPIC_API_KEY=...    # or OPENAI_API_KEY, or another; `baton doctor` checks it");
+        eprintln!("  export ANTHROPIC_API_KEY=...    # or OPENAI_API_KEY, GEMINI_API_KEY, ...");
         eprintln!("  baton run \"Fix the failing tests\" --check \"cargo test\"");
     }
 }

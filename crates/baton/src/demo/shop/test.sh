@@ -3,16 +3,17 @@
 . ./discount.sh
 . ./tax.sh
 only=$1
+passed=0
 failed=0
 
 expect() {
     [ "${only:-$1}" = "$1" ] || return 0
     got=$("$1" "$2")
     if [ "$got" = "$3" ]; then
-        echo "ok    $1 $2"
+        passed=$((passed + 1))
     else
-        echo "FAIL  $1 $2: expected $3, got $got"
-        failed=1
+        echo "FAIL $1 $2: expected $3, got $got"
+        failed=$((failed + 1))
     fi
 }
 
@@ -22,4 +23,5 @@ expect discount 9 0
 expect discount 10 15
 expect tax 1000 200
 expect tax 999 200
-exit $failed
+echo "$passed passed, $failed failed"
+[ "$failed" = 0 ]

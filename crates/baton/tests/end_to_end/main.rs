@@ -1,0 +1,20 @@
+//! The real binary, real commands and real kills, against a scripted model on loopback.
+//!
+//! The rules of the kernel have their own scenarios. These tests are for what needs a process, a disk or a socket.
+//! A model call that a script has no line for fails its test, so every test also shows that nothing spins.
+#![cfg(test)]
+
+mod configuration;
+mod control;
+mod crashes;
+mod demo;
+mod goal;
+mod kills;
+mod main_job;
+mod providers;
+mod rig;
+mod safety;
+mod soak;
+mod tasks;
+mod team;
+mod words;
