@@ -33,7 +33,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let tool = |tool, arguments| assert!(!run_tool(tool, arguments, &context).is_error);
     time("read", 10_000, || tool("read", r#"{"path": "0/0/0.rs"}"#));
     time("search", 5, || tool("search", r#"{"pattern": "compute.099999"}"#));
-    let snapshots = Snapshots::new(home.join("tasks/t"));
+    let mut ripgrep = std::process::Command::new("rg");
+    ripgrep.args(["--hidden", "-n", "compute.099999"]).arg(&work);
+    time("ripgrep", 5, || ripgrep.output())?;
+    let snapshots = Snapshots::new(home.join("tasks/t"), home);
     time("first snapshot", 1, || snapshots.take(&policy))?;
     time("snapshot, nothing changed", 5, || snapshots.take(&policy))?;
     time("edit", 100, || tool("edit", r#"{"path": "0/0/0.rs", "old": "value_00", "new": "value_000"}"#));

@@ -19,14 +19,16 @@ pub fn repository_of(folder: &Path) -> Option<&Path> {
 /// A walk from `start` that honours `.gitignore` files, in git or not, and takes in dotfiles.
 pub fn walker(start: &Path, folder: &Path) -> WalkBuilder {
     let in_git = repository_of(start).is_some();
-    let below_loose_folder = start != folder && start.starts_with(folder) && !folder.ancestors().any(has_git);
     let mut builder = WalkBuilder::new(start);
-    builder.hidden(false).require_git(in_git).parents(in_git || below_loose_folder).current_dir(start);
+    if !in_git && repository_of(folder).is_none() {
+        // With no repository to bound them, the ignore files above `start` count only as far up as `folder`.
+        let above: Vec<_> = start.ancestors().skip(1).take_while(|parent| parent.starts_with(folder)).collect();
+        for parent in above.into_iter().rev().filter(|parent| parent.join(".gitignore").is_file()) {
+            builder.current_dir(parent).add_ignore(parent.join(".gitignore"));
+        }
+    }
+    builder.hidden(false).require_git(in_git).parents(in_git).current_dir(start);
     builder
-}
-
-fn has_git(folder: &Path) -> bool {
-    folder.join(".git").exists()
 }
 
 /// Git's own files and half-written ones are never content.

@@ -26,12 +26,13 @@ const BASELINE: &str = "baseline";
 #[derive(Clone, Debug)]
 pub struct Snapshots {
     pub(crate) task_dir: PathBuf,
+    baton_home: PathBuf,
 }
 
 impl Snapshots {
-    /// `task_dir` is `tasks/ID` in Baton's home.
-    pub fn new(task_dir: PathBuf) -> Self {
-        Self { task_dir }
+    /// `baton_home` holds `task_dir`. It is left out of snapshots, should it lie inside the workspace.
+    pub fn new(task_dir: PathBuf, baton_home: PathBuf) -> Self {
+        Self { task_dir, baton_home }
     }
 
     /// Stores the files of `policy.folder()`, and returns a hash of their names, content and executable bits.
@@ -57,7 +58,8 @@ impl Snapshots {
         disk::make_folder(&path).at(&path)?;
         let git = Git::open(&policy.clone().with_writable(task_dir.join("checkouts")), &path)?;
         git::create_repository(&path, "[core]\n\tbare = true\n")?;
-        Ok(Store { git, path, task_dir })
+        let baton_home = self.baton_home.canonicalize().at(&self.baton_home)?;
+        Ok(Store { git, path, task_dir, baton_home })
     }
 }
 
@@ -66,6 +68,7 @@ pub(crate) struct Store {
     pub git: Git,
     pub path: PathBuf,
     pub task_dir: PathBuf,
+    baton_home: PathBuf,
 }
 
 impl Store {
@@ -85,11 +88,9 @@ impl Store {
         Ok(records)
     }
 
-    /// Baton's home if it lies inside `folder`, or as much of it as does. The policy hides it only while enabled.
+    /// The policy hides Baton's home only while the sandbox is on. A workspace may even be that home.
     fn own_folder(&self, folder: &Path) -> Option<&Path> {
-        let tasks = self.task_dir.parent().filter(|parent| parent.ends_with("tasks"));
-        let nested = [tasks.and_then(Path::parent), tasks, Some(&self.task_dir)];
-        nested.into_iter().flatten().find(|own| own.starts_with(folder) && *own != folder)
+        [self.baton_home.as_path(), &self.task_dir].into_iter().find(|own| own.starts_with(folder) && *own != folder)
     }
 
     /// Takes a snapshot that holds the files `also`, ignored or not.

@@ -1,6 +1,6 @@
 //! Lists the tracked and unignored files of a folder.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
@@ -42,17 +42,22 @@ impl<'a> Scanner<'a> {
         let mut tracked = Vec::new();
         tracked.extend(walk::repository_of(self.folder).into_iter().flat_map(|top| self.tracked(top, self.folder)));
         tracked.extend(repositories.iter().flat_map(|top| self.tracked(top, top)));
+        self.add_missed(&mut files, tracked.iter().map(Vec::as_slice).chain(kept.map(|path| -> &[u8] { path })));
         // A new `.gitignore` that ignores itself would hide its neighbours, and leave no trace of it.
         let folders: HashSet<_> =
             files.iter().map(|(path, _)| &path[..memchr::memrchr(b'/', path).map_or(0, |end| end + 1)]).collect();
-        tracked.extend(folders.into_iter().map(|folder| [folder, b".gitignore"].concat()));
-        let listed: HashSet<&[u8]> = files.iter().map(|(path, _)| &path[..]).collect();
-        let mut missed: BTreeSet<&[u8]> =
-            tracked.iter().map(Vec::as_slice).filter(|path| !listed.contains(path)).collect();
-        kept.filter(|path| !listed.contains(path)).for_each(|path| _ = missed.insert(path));
-        files.extend(missed.into_iter().filter_map(|path| Some((path.to_vec(), self.look_up(path)?))));
-        files.sort_unstable();
+        let ignore_files: Vec<_> = folders.into_iter().map(|folder| [folder, b".gitignore"].concat()).collect();
+        self.add_missed(&mut files, ignore_files.iter().map(Vec::as_slice));
         files
+    }
+
+    /// Adds those of `paths` that exist and are not listed yet, and leaves `files` in order.
+    fn add_missed<'p>(&self, files: &mut Files, paths: impl Iterator<Item = &'p [u8]>) {
+        files.sort_unstable();
+        let is_missed = |path: &&[u8]| files.binary_search_by_key(path, |(listed, _)| listed).is_err();
+        let missed: HashSet<_> = paths.filter(is_missed).collect();
+        files.extend(missed.into_iter().filter_map(|path| Some((path.to_vec(), self.look_up(path)?))));
+        files.sort();
     }
 
     fn walk(&self) -> (Files, Vec<PathBuf>) {

@@ -38,7 +38,13 @@ impl Rig {
             journal: root.join("home/journal"),
             repeated: false,
         };
-        Self { _guard: None, snapshots: Snapshots::new(root.join("home/tasks/t")), root, work, context }
+        Self {
+            _guard: None,
+            snapshots: Snapshots::new(root.join("home/tasks/t"), root.join("home")),
+            root,
+            work,
+            context,
+        }
     }
 
     pub fn policy(&self, folder: &Path) -> Policy {

@@ -90,7 +90,7 @@ fn a_copied_task_works_with_another_workspace() {
     let from = rig.take();
     rig.sh("cd ..; mv home home2; mv work work2; echo 3 > work2/b");
     let policy = Policy::new(&Settings::default(), &rig.root.join("home2"), &rig.root.join("work2"));
-    let snapshots = Snapshots::new(rig.root.join("home2/tasks/t"));
+    let snapshots = Snapshots::new(rig.root.join("home2/tasks/t"), rig.root.join("home2"));
     let changes = snapshots.changes(&policy, &from, &snapshots.take(&policy).unwrap()).unwrap();
     assert_eq!(changes.iter().map(|change| &change.path).collect::<Vec<_>>(), ["b"]);
 }
