@@ -77,7 +77,7 @@ pub enum Verb {
         /// Print one JSON event a line
         #[arg(long)]
         json: bool,
-        /// Go on printing while the task is under way
+        /// Go on printing until the goal is achieved
         #[arg(short, long)]
         follow: bool,
         /// Show only this dialog, with its whole transcript
@@ -146,6 +146,36 @@ pub enum Verb {
         /// The whole id
         id: String,
     },
+    /// Talk to main while the team works
+    #[command(after_help = examples!("chat", "chat nightly", "chat --model ollama/NAME"))]
+    Chat {
+        /// A task to go on with, or the name of a new one
+        id: Option<String>,
+        #[command(flatten)]
+        options: TaskOptions,
+    },
+    /// Serve the web page and the HTTP API, and drive every unfinished task that has no driver
+    #[command(after_help = examples!("serve", "serve --port 0"))]
+    Serve {
+        /// The port on 127.0.0.1; 0 takes a free one
+        #[arg(long)]
+        port: Option<u16>,
+    },
+    /// Speak the Agent Client Protocol on standard input and output, for editors
+    #[command(after_help = examples!("acp", "acp --model openai/gpt-6.2-sol"))]
+    Acp {
+        #[command(flatten)]
+        options: TaskOptions,
+    },
+    /// Check the keys, the model, the sandbox and the MCP servers
+    #[command(after_help = examples!("doctor", "doctor --model ollama/NAME"))]
+    Doctor {
+        #[command(flatten)]
+        options: TaskOptions,
+    },
+    /// Print a completion script for a shell
+    #[command(after_help = examples!("completions bash > ~/.local/share/bash-completion/completions/baton"))]
+    Completions { shell: clap_complete::Shell },
     /// Watch a scripted team fix a sample project; needs no key
     #[command(after_help = examples!("demo", "demo --crash"))]
     Demo {

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use baton_kernel::{DialogId, Record};
+use baton_kernel::{DialogId, Event, Record, TaskState};
 use baton_runtime::{Error, Home, Update, now};
 use serde::Serialize;
 
@@ -49,11 +49,15 @@ pub async fn log(home: &Home, id: &str, json: bool, follow: bool, dialog: Option
         }
         if follow { out.flush() } else { Ok(()) }
     };
-    let mut feed = if follow { home.follow(id, 0).await? } else { home.history(id, 0) };
+    let mut feed = if follow { home.follow(id, 0) } else { home.history(id, 0) };
     while let Some(update) = feed.next().await? {
+        let Update::Event(record) = update else { continue };
         // A reader that has gone, as `head` does, wants no more.
-        if matches!(&update, Update::Event(record) if print(record).is_err()) {
+        if print(&record).is_err() {
             break;
+        }
+        if matches!(record.event, Event::Achieved { .. }) && home.status(id)?.status.state == TaskState::Achieved {
+            feed = home.history(id, record.seq);
         }
     }
     Ok(())

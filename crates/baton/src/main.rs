@@ -1,7 +1,9 @@
 //! The `baton` command.
 
 mod args;
+mod chat;
 mod demo;
+mod doctor;
 mod inspect;
 mod run;
 mod screen;
@@ -10,8 +12,9 @@ use std::process::ExitCode;
 
 use baton_kernel::Command;
 use baton_runtime::{Error, Home, NewTask, Request};
-use clap::Parser;
 use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
+use tokio::runtime::Builder;
 
 use self::args::{Cli, Verb};
 use self::screen::{complain, say};
@@ -19,7 +22,13 @@ use self::screen::{complain, say};
 fn main() -> ExitCode {
     baton_commands::keeper_entry();
     let outcome = parse().and_then(|verb| {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        // One task needs one thread. A server's tasks must not wait for each other's commits.
+        let mut builder = if matches!(verb, Verb::Serve { .. }) {
+            Builder::new_multi_thread()
+        } else {
+            Builder::new_current_thread()
+        };
+        let runtime = builder.enable_all().build()?;
         let outcome = runtime.block_on(dispatch(verb));
         // A tool that is still running was cut; the next driver asks for it again.
         runtime.shutdown_background();
@@ -75,6 +84,15 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
         Verb::Fork { id, new_id } => say(&home.fork(&find(id)?, new_id).await?),
         Verb::Archive { id } => home.archive(&find(id)?).await?,
         Verb::Delete { id } => home.delete(&id).await?,
+        Verb::Chat { id, options } => return chat::run(&home, id, options.changes()?).await,
+        Verb::Serve { port } => baton_web::serve(home, port, say).await?,
+        Verb::Acp { options } => baton_acp::serve(home, options.changes()?).await?,
+        Verb::Doctor { options } => return doctor::run(&home, options.changes()?).await,
+        Verb::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "baton", &mut script);
+            screen::show(&String::from_utf8_lossy(&script));
+        }
         Verb::Demo { crash } => return demo::run(crash),
     }
     Ok(ExitCode::SUCCESS)

@@ -202,6 +202,11 @@ impl Task {
         self.effects.iter().position(wanted).map(|at| self.effects.remove(at))
     }
 
+    /// The commands that have not ended, and for a silent one how much it had printed.
+    pub fn commands(&self) -> impl Iterator<Item = (crate::JobId, Option<u64>)> {
+        self.jobs.iter().map(|(id, job)| (*id, job.silence.map(|silence| silence.bytes)))
+    }
+
     /// The `seq` of the latest record.
     pub fn last_seq(&self) -> u64 {
         self.head.last.seq

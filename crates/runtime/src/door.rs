@@ -64,17 +64,17 @@ pub async fn knock(folder: &Path) -> io::Result<Access> {
 }
 
 /// A socket's path is limited to about 100 bytes, so on Linux it is reached through its open folder.
-fn with_socket_path<T>(folder: &Path, action: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+pub fn with_socket_path<T>(folder: &Path, name: &str, action: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
     if cfg!(target_os = "linux") {
         let open = File::open(folder)?;
-        action(Path::new(&format!("/proc/self/fd/{}/{SOCKET}", std::os::fd::AsRawFd::as_raw_fd(&open))))
+        action(Path::new(&format!("/proc/self/fd/{}/{name}", std::os::fd::AsRawFd::as_raw_fd(&open))))
     } else {
-        action(&folder.join(SOCKET))
+        action(&folder.join(name))
     }
 }
 
 fn connect(folder: &Path) -> io::Result<std::os::unix::net::UnixStream> {
-    with_socket_path(folder, |path| std::os::unix::net::UnixStream::connect(path))
+    with_socket_path(folder, SOCKET, |path| std::os::unix::net::UnixStream::connect(path))
 }
 
 pub fn is_driven(folder: &Path) -> bool {
@@ -145,7 +145,7 @@ impl Door {
         lock.set_len(secret.len() as u64)?;
         let socket = folder.join(SOCKET);
         _ = std::fs::remove_file(&socket);
-        let listener = with_socket_path(folder, |path| UnixListener::bind(path))?;
+        let listener = with_socket_path(folder, SOCKET, |path| UnixListener::bind(path))?;
         Ok(Self { listener, socket, secret, visits: JoinSet::new() })
     }
 

@@ -3,6 +3,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use baton_kernel::{DialogId, Record};
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,7 @@ use crate::error::InTask;
 use crate::{Home, Result};
 
 const PAGE_RECORDS: u32 = 500;
+const LOOK_FOR_DRIVER: Duration = Duration::from_millis(150);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Update {
@@ -32,6 +34,7 @@ pub struct Feed {
     backlog: VecDeque<Record>,
     is_behind: bool,
     source: Option<Source>,
+    outlasts_drivers: bool,
 }
 
 enum Source {
@@ -40,18 +43,22 @@ enum Source {
 }
 
 impl Home {
-    /// The events after `seq`, and then what happens for as long as the present driver, if any, stays.
-    pub async fn follow(&self, id: &str, seq: u64) -> Result<Feed> {
-        let join = async {
-            let mut visit = Visit::begin(&self.existing(id).ok()?).await.ok()?;
-            visit.line.send(&Errand::Follow).await.ok().map(|()| Source::Elsewhere(visit.line))
-        };
-        Ok(Feed { source: join.await, ..self.history(id, seq) })
+    /// The events after `seq`, and then all that happens, whoever drives the task. It never ends by itself.
+    pub fn follow(&self, id: &str, seq: u64) -> Feed {
+        Feed { outlasts_drivers: true, ..self.history(id, seq) }
     }
 
     /// The events after `seq` that are stored now.
     pub fn history(&self, id: &str, seq: u64) -> Feed {
-        Feed { home: self.clone(), id: id.to_string(), seq, backlog: VecDeque::new(), is_behind: true, source: None }
+        Feed {
+            home: self.clone(),
+            id: id.to_string(),
+            seq,
+            backlog: VecDeque::new(),
+            is_behind: true,
+            source: None,
+            outlasts_drivers: false,
+        }
     }
 }
 
@@ -81,6 +88,19 @@ impl Feed {
         Ok(self.backlog.pop_front())
     }
 
+    async fn find_driver(&mut self) -> Result<()> {
+        let folder = self.home.existing(&self.id)?;
+        if let Ok(mut visit) = Visit::begin(&folder).await
+            && visit.line.send(&Errand::Follow).await.is_ok()
+        {
+            self.source = Some(Source::Elsewhere(visit.line));
+        } else {
+            tokio::time::sleep(LOOK_FOR_DRIVER).await;
+        }
+        self.is_behind = true;
+        Ok(())
+    }
+
     /// Every event comes once and in order, also if a call is dropped halfway.
     pub async fn next(&mut self) -> Result<Option<Update>> {
         loop {
@@ -88,6 +108,10 @@ impl Feed {
                 return Ok(Some(Update::Event(Arc::new(record))));
             }
             let received = match &mut self.source {
+                None if self.outlasts_drivers => {
+                    self.find_driver().await?;
+                    continue;
+                }
                 None => return Ok(None),
                 Some(Source::Here(updates)) => updates.recv().await,
                 Some(Source::Elsewhere(line)) => line.receive().await.map_err(|_| RecvError::Closed),

@@ -1,5 +1,7 @@
 //! Baton's home: where tasks are, and how to look at them without driving them.
 
+use std::fs::{DirBuilder, Permissions};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use baton_kernel::{DialogId, Page, Record, Status, Task};
@@ -58,6 +60,12 @@ impl Home {
 
     pub fn tasks_folder(&self) -> PathBuf {
         self.0.join("tasks")
+    }
+
+    /// Tasks are private to their user, also in a home that was there already.
+    pub(crate) fn create_folders(&self) -> std::io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(self.tasks_folder())?;
+        std::fs::set_permissions(self.tasks_folder(), Permissions::from_mode(0o700))
     }
 
     /// Where the task is, or would be.
@@ -133,10 +141,15 @@ impl Home {
         Ok(Kit::new(Config::load(&self.0, &setup.overrides)?, &self.0, &self.folder(id)?, &setup.workspace))
     }
 
+    /// A server counts even while it has let go of a task that only waits.
+    pub(crate) fn is_driven(&self, id: &str) -> bool {
+        self.folder(id).is_ok_and(|folder| door::is_driven(&folder)) || self.is_served()
+    }
+
     /// A malformed task has a status too, with its diagnostic.
     pub fn status(&self, id: &str) -> Result<TaskStatus> {
         match self.load(id) {
-            Ok((task, setup)) => Ok(TaskStatus::of(id, &task, &setup, door::is_driven(&self.folder(id)?))),
+            Ok((task, setup)) => Ok(TaskStatus::of(id, &task, &setup, self.is_driven(id))),
             Err(Error::Malformed { diagnostic, .. }) => Ok(self.unreadable(id, diagnostic)),
             Err(error) => Err(error),
         }
@@ -144,7 +157,11 @@ impl Home {
 
     /// Every task, the latest first. One that cannot be read does not hide the others.
     pub fn statuses(&self) -> Vec<TaskStatus> {
-        let status = |id: String| self.status(&id).unwrap_or_else(|error| self.unreadable(&id, error.to_string()));
+        self.list(|id| self.status(id))
+    }
+
+    pub(crate) fn list(&self, status: impl Fn(&str) -> Result<TaskStatus>) -> Vec<TaskStatus> {
+        let status = |id: String| status(&id).unwrap_or_else(|error| self.unreadable(&id, error.to_string()));
         let mut tasks: Vec<TaskStatus> = self.task_ids().into_iter().map(status).collect();
         tasks.sort_by_key(|task| std::cmp::Reverse(task.status.updated));
         tasks

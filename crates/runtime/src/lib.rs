@@ -13,6 +13,7 @@ mod kit;
 pub mod phrases;
 mod report;
 mod setup;
+mod supervisor;
 mod tasks;
 mod team;
 mod text;
@@ -25,6 +26,7 @@ pub use feed::{Feed, Update};
 pub use home::{Home, TaskStatus};
 pub use report::{Recheck, Report, Round, TimeSpent, receipt_text};
 pub use setup::{Changes, NewTask};
+pub use supervisor::Supervisor;
 pub use text::read_text;
 
 use baton_kernel::Time;

@@ -64,7 +64,7 @@ pub fn changes(changes: &[Change]) -> String {
 /// What the task needs of a person, each with the command that supplies it.
 pub fn needs(task: &TaskStatus) -> Vec<String> {
     let (id, status) = (&task.id, &task.status);
-    let mut needs: Vec<String> = task.diagnostic.iter().map(|why| format!("The task is malformed: {why}")).collect();
+    let mut needs: Vec<String> = task.diagnostic.iter().map(|why| format!("It cannot run: {why}")).collect();
     needs.extend(status.blocked.iter().map(|block| {
         let way_out = match block.code {
             BlockCode::WaitTimeout => format!("It goes on if the job prints or ends; or `baton cancel {id} HANDLE`"),

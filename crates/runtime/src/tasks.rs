@@ -1,7 +1,6 @@
 //! Starting, commanding, copying and deleting tasks.
 
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -31,7 +30,7 @@ impl Home {
     /// Becomes a task's driver. Nothing runs before [`Driver::drive`].
     pub async fn take_up(&self, id: &str) -> Result<Driver> {
         match door::knock(&self.existing(id)?).await.in_task(id)? {
-            Access::Owner(lock) => Driver::open(self, id, lock),
+            Access::Owner(lock) => Driver::open(self, id, lock).inspect(|_| self.tell_server(id)),
             Access::Visitor(visit) => Err(Error::Driven { id: id.to_string(), pid: visit.pid }),
         }
     }
@@ -42,6 +41,7 @@ impl Home {
             match door::knock(&self.existing(id)?).await.in_task(id)? {
                 Access::Owner(lock) => {
                     let mut driver = Driver::open(self, id, lock)?;
+                    self.tell_server(id);
                     driver.request(request)?;
                     return driver.release().await;
                 }
@@ -66,8 +66,8 @@ impl Home {
     pub async fn archive(&self, id: &str) -> Result<()> {
         match self.command(id, Command::Archive).await {
             Err(Error::Malformed { .. }) => {
-                self.end_commands(id).await?;
-                fs::write(self.folder(id)?.join(ARCHIVED_MARK), "").in_task(id)
+                fs::write(self.folder(id)?.join(ARCHIVED_MARK), "").in_task(id)?;
+                self.end_commands(id).await
             }
             outcome => outcome,
         }
@@ -104,6 +104,7 @@ impl Home {
     async fn end_commands(&self, id: &str) -> Result<()> {
         let folder = self.folder(id)?;
         Kit::new(Config::default(), self.path(), &folder, &folder).commands.end_all().await;
+        self.tell_server(id);
         Ok(())
     }
 
@@ -128,10 +129,12 @@ impl Home {
     /// Makes and locks the folder of a task that does not exist yet.
     async fn claim(&self, id: &str) -> Result<Lock> {
         let folder = self.folder(id)?;
-        DirBuilder::new().recursive(true).mode(0o700).create(&folder).in_task(id)?;
-        fs::set_permissions(self.tasks_folder(), fs::Permissions::from_mode(0o700)).in_task(id)?;
+        self.create_folders().and_then(|()| fs::create_dir_all(&folder)).in_task(id)?;
         match door::knock(&folder).await.in_task(id)? {
-            Access::Owner(lock) if !self.has(id) => Ok(lock),
+            Access::Owner(lock) if !self.has(id) => {
+                self.tell_server(id);
+                Ok(lock)
+            }
             Access::Owner(_) | Access::Visitor(_) => Err(Error::Usage(format!("there is a task {id} already"))),
         }
     }

@@ -46,7 +46,7 @@ pub fn task_list(tasks: &[TaskStatus], now: Time) -> String {
 pub fn task_page(task: &TaskStatus, now: Time) -> String {
     let needs = phrases::needs(task).into_iter().map(|need| style(inert(&need)).yellow().to_string());
     if task.diagnostic.is_some() {
-        return needs.collect();
+        return format!("{} is {}. {}", task.id, task.status.state, needs.collect::<String>());
     }
     let status = &task.status;
     let mut lines = vec![inert(&status.title), inert(&banner(task)), String::new()];

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use baton_kernel::{Change, DialogId, Input, Task};
+use baton_kernel::{Change, DialogId, Input, Span, Task, Time};
 use baton_models::{Client, Model};
 use baton_store::Store;
 use tokio::sync::{broadcast, mpsc, oneshot};
@@ -109,16 +109,14 @@ impl Driver {
 
     /// Waits for one input, and takes in all the others that are ready, so that they share a commit.
     async fn take_next(&mut self) -> Result<()> {
-        // The timer does not run while the machine sleeps, so a long wait is taken in parts.
-        const LONGEST_SLEEP: baton_kernel::Span = baton_kernel::Span::minutes(1);
-        let sleep = self.task.deadline().map(|due| (due - now()).min(LONGEST_SLEEP));
+        let deadline = self.task.deadline();
         let door = self.door.as_mut().expect("only a driver that has begun waits");
         tokio::select! {
             biased;
             Some((request, reply)) = self.letters.recv() => drop(reply.send(self.try_request(request)?)),
             () = door.admit(&self.mailbox, &self.updates) => {}
             Some(finished) = self.work.join_next() => self.take_finished(finished),
-            () = async { tokio::time::sleep(sleep.unwrap_or_default().into()).await }, if sleep.is_some() => {}
+            () = sleep_until(deadline.unwrap_or_default()), if deadline.is_some() => {}
         }
         while let Some(finished) = self.work.try_join_next() {
             self.take_finished(finished);
@@ -168,6 +166,23 @@ impl Driver {
         }
     }
 
+    /// Resolves when the task next needs a driver. It holds no file open, so a server can keep thousands.
+    pub(crate) fn next_need(&mut self) -> impl Future<Output = ()> + use<> {
+        let mut needs = JoinSet::new();
+        for (job, silent_at) in self.task.commands() {
+            let ended = self.kit.run(job.to_string(), String::new(), &None, None, false);
+            let commands = self.kit.commands.clone();
+            needs.spawn(async move { drop(ended.await) });
+            silent_at.map(|bytes| needs.spawn(async move { commands.prints_after(&job.to_string(), bytes).await }));
+        }
+        self.task.deadline().map(|due| needs.spawn(sleep_until(due)));
+        async move {
+            if needs.join_next().await.is_none() {
+                std::future::pending().await
+            }
+        }
+    }
+
     /// Lets go in good order, once the commands that were cancelled are gone.
     pub async fn release(mut self) -> Result<()> {
         while self.task.is_ending_commands()
@@ -189,6 +204,13 @@ impl Driver {
         drop(lock);
         notifications.join_all().await;
         closed
+    }
+}
+
+/// Timers stand still while the machine sleeps, so a long wait is taken in parts.
+async fn sleep_until(due: Time) {
+    while now() < due {
+        tokio::time::sleep((due - now()).min(Span::minutes(1)).into()).await;
     }
 }
 

@@ -15,7 +15,7 @@ use serde::Serialize;
 use self::time_spent::Stopwatch;
 use crate::error::InTask;
 use crate::kit::Kit;
-use crate::{Error, Home, Result, TaskStatus, door, phrases};
+use crate::{Error, Home, Result, TaskStatus, phrases};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Report {
@@ -65,7 +65,7 @@ impl Home {
     /// Reads the whole log, and may take a snapshot. Blocks.
     pub fn report(&self, id: &str) -> Result<Report> {
         let (task, setup) = self.load(id)?;
-        let status = TaskStatus::of(id, &task, &setup, door::is_driven(&self.folder(id)?));
+        let status = TaskStatus::of(id, &task, &setup, self.is_driven(id));
         let (mut rounds, mut restarts, mut stopwatch) = (Vec::new(), 0, Stopwatch::default());
         let mut history = self.history(id, 0);
         while let Some(record) = history.next_stored()? {

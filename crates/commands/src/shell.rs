@@ -1,0 +1,88 @@
+//! Starting a command line, and explaining what the sandbox did to it.
+
+use std::io::{self, PipeWriter};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use baton_sandbox::{Confinement, Settings};
+use rustix::process::Pid;
+
+use crate::Exit;
+use crate::launcher::Request;
+
+/// Words that bash takes as its own, though a program of that name may exist.
+const BUILT_IN: &str = ". alias bg cd command echo false fc fg getopts hash jobs kill printf pwd read test time true type \
+                        ulimit umask unalias wait";
+
+pub fn spawn(request: &Request, confinement: &Confinement, printing_end: PipeWriter) -> io::Result<Pid> {
+    let (line, folder) = (request.spec.command.as_str(), request.spec.policy.folder());
+    let start = |words: &[&str]| {
+        let mut command = Command::new(words[0]);
+        command.args(&words[1..]).envs(request.variables.iter().map(|(name, value)| (name, value))).current_dir(folder);
+        confinement.apply(&mut command);
+        // In a group of its own, `kill 0` spares the keeper.
+        command.process_group(0).stdout(printing_end.try_clone()?).stderr(printing_end.try_clone()?);
+        command.spawn().map(|child| Pid::from_child(&child))
+    };
+    // Starting bash takes longer than most small programs do. If the program will not start, bash says why.
+    let customised = request.variables.iter().any(|(name, _)| name == "BASH_ENV");
+    if let Some(Ok(pid)) = plain_words(line).filter(|_| !customised).map(|words| start(&words)) {
+        return Ok(pid);
+    }
+    start(&["bash", "--norc", "-c", "--", line]).map_err(|error| {
+        io::Error::other(match error.kind() {
+            io::ErrorKind::ArgumentListTooLong => "The command is too long. Write it to a file, and run that.".into(),
+            _ if !folder.is_dir() => format!("The folder {} is gone.", folder.display()),
+            _ => format!("bash would not start: {error}."),
+        })
+    })
+}
+
+/// The words of a line in which bash would find nothing to do but look up a program.
+fn plain_words(line: &str) -> Option<Vec<&str>> {
+    let is_plain = line.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" -_./,:=+@".contains(&byte));
+    let words: Vec<_> = is_plain.then(|| line.split_whitespace().collect())?;
+    let program = *words.first()?;
+    (!program.contains(['=', '/']) && !BUILT_IN.split(' ').any(|word| word == program)).then_some(words)
+}
+
+/// The kernel does not say that the sandbox was the cause, so this goes by how the output looks.
+pub fn explain_denial(output: &mut String, exit: &Exit, settings: &Settings) {
+    const NETWORK: &[&str] = &["etwork is unreachable", "ENETUNREACH", "ot resolve", "name resolution", "EAI_AGAIN"];
+    const FILES: &[&str] = &["ermission denied", "EACCES"];
+    const PROCESSES: &[&str] = &["peration not permitted", "EPERM"];
+    // A command that succeeded may only be quoting such words, unless they end a line as an error's do.
+    let shows = |signs: &[&str]| match exit {
+        Exit::Code(0) => output.lines().any(|line| line.ends_with(signs[0])),
+        _ => signs.iter().any(|sign| output.contains(sign)),
+    };
+    let advice = if !settings.enabled {
+        return;
+    } else if !settings.network && shows(NETWORK) {
+        "The sandbox denies the network. The user can allow it with `sandbox.network = true` in config.toml."
+    } else if shows(FILES) || (cfg!(target_os = "macos") && shows(PROCESSES)) {
+        "If the sandbox denied this, the user can allow the path with `sandbox.write` or `sandbox.read` in config.toml."
+    } else if shows(PROCESSES) {
+        "In the sandbox a command has no special powers and signals only its own processes: cancel a job to end it. \
+         The user can lift this with `sandbox.enabled = false` in config.toml."
+    } else {
+        return;
+    };
+    let gap = if output.ends_with('\n') { "" } else { "\n" };
+    *output += &format!("{gap}[{advice}]\n");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_plain_programs_skip_the_shell() {
+        assert_eq!(plain_words(" git  log --format=oneline "), Some(vec!["git", "log", "--format=oneline"]));
+        for line in
+            ["", "A=1 make", "ls *", "ls ~", "cat 'a b'", "ls\nls", "time ls", "type ls", "./run", "ls #", "a $b"]
+        {
+            assert_eq!(plain_words(line), None, "{line}");
+        }
+    }
+}

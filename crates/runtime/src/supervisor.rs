@@ -1,0 +1,230 @@
+//! Driving every unfinished task of a home that has no other driver.
+//!
+//! A task that only waits is let go of, and taken up again when a command ends, a deadline comes,
+//! or another process reports that it has taken the task's lock.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::os::unix::net::UnixDatagram;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use baton_kernel::{Span, Task, TaskState};
+use tokio::sync::{Notify, Semaphore, broadcast};
+
+use crate::door::{self, Access, Errand, Visit, with_socket_path};
+use crate::error::InTask;
+use crate::{Driver, Error, Home, NewTask, Result, TaskStatus, Update, now};
+
+const LOCK: &str = "serve.lock";
+const SOCKET: &str = "serve.sock";
+/// Long enough for commands to start, and for those that have ended to be heard of.
+const LINGER: Duration = Duration::from_millis(150);
+/// A deadline this close is waited for without letting go.
+const SOON: Span = Span::seconds(2);
+/// Tasks that are taken up at once, each with a handful of open files.
+const MOST_OPENING: usize = 48;
+const RETRY_AFTER_TROUBLE: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub struct Supervisor(Arc<Shared>);
+
+struct Shared {
+    home: Home,
+    tasks: Mutex<BTreeMap<String, Entry>>,
+    opening: Semaphore,
+    changes: broadcast::Sender<String>,
+    _lock: File,
+}
+
+#[derive(Default)]
+struct Entry {
+    wake: Arc<Notify>,
+    /// Good for as long as nobody holds the task's lock.
+    status: Option<TaskStatus>,
+    /// Why the server cannot drive the task.
+    trouble: Option<String>,
+}
+
+impl Home {
+    fn reach_server(&self) -> std::io::Result<UnixDatagram> {
+        let socket = UnixDatagram::unbound()?;
+        with_socket_path(self.path(), SOCKET, |path| socket.connect(path)).map(|()| socket)
+    }
+
+    pub(crate) fn is_served(&self) -> bool {
+        self.reach_server().is_ok()
+    }
+
+    /// Tells the server, if there is one, to look at a task once its lock is free.
+    pub(crate) fn tell_server(&self, id: &str) {
+        if let Ok(socket) = self.reach_server() {
+            _ = socket.set_write_timeout(Some(Duration::from_secs(1))).and_then(|()| socket.send(id.as_bytes()));
+        }
+    }
+}
+
+impl Supervisor {
+    /// Goes on in the background for as long as the async runtime does.
+    pub fn start(home: Home) -> Result<Self> {
+        let failed = |error: std::io::Error| Error::Failed(format!("{}: {error}", home.path().display()));
+        home.create_folders().map_err(failed)?;
+        let lock = File::create(home.path().join(LOCK)).map_err(failed)?;
+        lock.try_lock().map_err(|_| Error::Failed(format!("{} is being served already", home.path().display())))?;
+        _ = std::fs::remove_file(home.path().join(SOCKET));
+        let socket =
+            with_socket_path(home.path(), SOCKET, |path| tokio::net::UnixDatagram::bind(path)).map_err(failed)?;
+        let (opening, changes) = (Semaphore::new(MOST_OPENING), broadcast::Sender::new(1024));
+        let supervisor = Self(Arc::new(Shared { home, tasks: Mutex::default(), opening, changes, _lock: lock }));
+        supervisor.home().task_ids().iter().for_each(|id| supervisor.wake(id));
+        let listener = supervisor.clone();
+        tokio::spawn(async move {
+            let mut id = [0; 64];
+            while let Ok(length) = socket.recv(&mut id).await {
+                listener.wake(&String::from_utf8_lossy(&id[..length]));
+            }
+        });
+        Ok(supervisor)
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.0.home
+    }
+
+    /// Creates a task, which the server then drives. Gives its id.
+    pub async fn create(&self, task: NewTask) -> Result<String> {
+        let driver = self.home().start(task).await?;
+        let id = driver.id().to_string();
+        driver.release().await.map(|()| id)
+    }
+
+    /// The id of each task whose status may have changed, as often as it does.
+    pub fn changes(&self) -> broadcast::Receiver<String> {
+        self.0.changes.subscribe()
+    }
+
+    /// As [`Home::status`], with the reason in `diagnostic` if the server cannot drive the task.
+    pub fn status(&self, id: &str) -> Result<TaskStatus> {
+        let (known, trouble) = self.tasks().get(id).map(|entry| (entry.status.clone(), entry.trouble.clone())).unzip();
+        let mut status = known.flatten().map_or_else(|| self.home().status(id), Ok)?;
+        if let (Some(trouble), None) = (trouble.flatten(), &status.diagnostic) {
+            (status.driven, status.diagnostic) = (false, Some(trouble));
+        }
+        Ok(status)
+    }
+
+    /// As [`Home::statuses`], but it reads only the tasks that are at work. It notices folders that were copied in.
+    pub fn statuses(&self) -> Vec<TaskStatus> {
+        self.home().list(|id| {
+            if !self.tasks().contains_key(id) {
+                self.wake(id);
+            }
+            self.status(id)
+        })
+    }
+
+    fn tasks(&self) -> MutexGuard<'_, BTreeMap<String, Entry>> {
+        self.0.tasks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn wake(&self, id: &str) {
+        let mut tasks = self.tasks();
+        if let Some(entry) = tasks.get_mut(id) {
+            entry.status = None;
+            entry.wake.notify_one();
+        } else if self.home().folder(id).is_ok() {
+            let wake = tasks.entry(id.to_string()).or_default().wake.clone();
+            tokio::spawn(self.clone().look_after(id.to_string(), wake));
+        }
+    }
+
+    fn note(&self, id: &str, status: Option<TaskStatus>, trouble: Option<String>) {
+        if let Some(entry) = self.tasks().get_mut(id) {
+            (entry.status, entry.trouble) = (status, trouble);
+        }
+        _ = self.0.changes.send(id.to_string());
+    }
+
+    async fn look_after(self, id: String, wake: Arc<Notify>) {
+        loop {
+            // Boxed, so that a task that waits costs only what it waits on.
+            match Box::pin(self.attend(&id)).await {
+                Ok(need) => tokio::select! { () = need => {}, () = wake.notified() => {} },
+                Err(_) if !self.home().has(&id) => break,
+                Err(trouble) => {
+                    self.note(&id, None, Some(trouble.to_string()));
+                    _ = tokio::time::timeout(RETRY_AFTER_TROUBLE, wake.notified()).await;
+                }
+            }
+        }
+        self.tasks().remove(&id);
+        _ = self.0.changes.send(id);
+    }
+
+    /// Drives a task until it only waits, and gives what it waits for.
+    async fn attend(&self, id: &str) -> Result<impl Future<Output = ()> + use<>> {
+        let (mut driver, opening) = loop {
+            let opening = self.0.opening.acquire().await;
+            match door::knock(&self.home().folder(id)?).await.in_task(id)? {
+                Access::Owner(lock) => break (Driver::open(self.home(), id, lock)?, opening),
+                Access::Visitor(visit) => {
+                    drop(opening);
+                    self.watch_other_driver(id, visit).await;
+                }
+            }
+        };
+        if !needs_no_driver(&driver) {
+            self.note(id, None, None);
+            let mut feed = driver.feed();
+            let relay = async {
+                while let Ok(Some(update)) = feed.next().await {
+                    self.relay(id, &update);
+                }
+                std::future::pending().await
+            };
+            let drive = async {
+                drive_for(&mut driver, LINGER).await?;
+                drop(opening);
+                while !only_waits(driver.task()) {
+                    driver.drive(only_waits).await?;
+                    drive_for(&mut driver, LINGER).await?;
+                }
+                Ok::<_, Error>(())
+            };
+            tokio::select! { driven = drive => driven?, () = relay => {} }
+        }
+        let (need, status) = (driver.next_need(), driver.status());
+        self.note(id, Some(status), None);
+        driver.release().await.map(|()| need)
+    }
+
+    async fn watch_other_driver(&self, id: &str, mut visit: Visit) {
+        self.note(id, None, None);
+        _ = visit.line.send(&Errand::Follow).await;
+        while let Ok(update) = visit.line.receive().await {
+            self.relay(id, &update);
+        }
+    }
+
+    fn relay(&self, id: &str, update: &Update) {
+        if matches!(update, Update::Event(_)) {
+            _ = self.0.changes.send(id.to_string());
+        }
+    }
+}
+
+/// Most tasks of a home are over, and a server's start must not write to them all.
+fn needs_no_driver(driver: &Driver) -> bool {
+    let (task, status) = (driver.task(), driver.status().status);
+    let is_over = matches!(status.state, TaskState::Achieved | TaskState::Stopped)
+        || (status.state == TaskState::Idle && status.limits.diligence == 0);
+    is_over && !task.is_busy() && task.commands().next().is_none() && task.deadline().is_none()
+}
+
+fn only_waits(task: &Task) -> bool {
+    !task.is_busy() && task.deadline().is_none_or(|due| due - now() > SOON)
+}
+
+async fn drive_for(driver: &mut Driver, time: Duration) -> Result<()> {
+    tokio::time::timeout(time, driver.drive(|_| false)).await.unwrap_or(Ok(()))
+}
