@@ -11,7 +11,7 @@ use baton_sandbox::Confinement;
 use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
-use rustix::process::{Pid, WaitOptions, wait};
+use rustix::process::{Pid, WaitOptions, test_kill_process_group, wait};
 use signal_hook::consts::{SIGCHLD, SIGTERM};
 
 use crate::launcher::Request;
@@ -20,6 +20,9 @@ use crate::output::{self, Writer};
 use crate::state::{Record, StateFile};
 use crate::tree::Tree;
 use crate::{Exit, shell};
+
+/// Only Linux makes orphans the keeper's children. Elsewhere it looks in on the shell's process group.
+const ORPHAN_POLL: Option<Duration> = if cfg!(target_os = "linux") { None } else { Some(Duration::from_secs(1)) };
 
 /// Runs the command unless it is too late to, and returns when nothing is left of it. An error means that it never ran.
 pub fn keep(request: &Request, confinement: &Confinement, reply: &UnixStream) -> io::Result<()> {
@@ -32,6 +35,7 @@ pub fn keep(request: &Request, confinement: &Confinement, reply: &UnixStream) ->
     let spawned = shell::spawn(request, confinement, printing_end);
     let mut keeper = Keeper {
         shell: spawned.as_ref().ok().copied(),
+        group: spawned.as_ref().ok().copied(),
         exit: spawned.err().map(|error| Exit::NotStarted(error.to_string())),
         has_children: true,
         signals,
@@ -74,6 +78,7 @@ pub fn keep(request: &Request, confinement: &Confinement, reply: &UnixStream) ->
 
 struct Keeper<'a> {
     shell: Option<Pid>,
+    group: Option<Pid>,
     exit: Option<Exit>,
     has_children: bool,
     signals: Signals,
@@ -87,6 +92,7 @@ struct Keeper<'a> {
 impl Keeper<'_> {
     /// Sleeps until there is output or a signal, and deals with it.
     fn attend(&mut self, timeout: Option<Duration>) {
+        let timeout = timeout.into_iter().chain(ORPHAN_POLL).min();
         let mut sources = vec![PollFd::new(&self.signals.wakeups, PollFlags::IN)];
         sources.extend(self.pipe.iter().map(|pipe| PollFd::new(pipe, PollFlags::IN)));
         _ = poll(&mut sources, timeout.and_then(|timeout| timeout.try_into().ok()).as_ref());
@@ -97,6 +103,8 @@ impl Keeper<'_> {
         }
         if signalled {
             _ = self.signals.wakeups.read(&mut [0; 64]);
+        }
+        if signalled || ORPHAN_POLL.is_some() {
             self.reap();
         }
     }
@@ -124,9 +132,10 @@ impl Keeper<'_> {
                 }
                 Ok(Some(_)) | Err(Errno::INTR) => {}
                 Ok(None) => return,
-                Err(_) => return self.has_children = false,
+                Err(_) => break,
             }
         }
+        self.has_children = ORPHAN_POLL.and(self.group).is_some_and(|group| test_kill_process_group(group).is_ok());
     }
 
     /// Moves one read's worth from the pipe to the disk, and says how much that was.
