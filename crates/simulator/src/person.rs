@@ -89,9 +89,13 @@ pub fn help(dice: &mut Dice, status: &Status, settings: &Settings) -> Command {
     let Limits { calls, cost_usd, tokens, time, rounds, .. } = Limits::default();
     let rounds = rounds * (1 + status.goal.as_ref().map_or(0, |goal| goal.round) / rounds);
     let limits = Limits { calls, cost_usd, tokens, time, rounds, ..settings.limits.clone() };
+    // With deferral off, a lead that cannot cancel a hung job spends its rounds on it.
+    let is_fed_up = status.usage.calls > 400;
     match dice.any(&status.questions) {
         Some(question) => Command::Answer { question: Some(question.id), text: dice.mark() },
-        None if !status.in_flight.is_empty() && dice.chance(60) => Command::Cancel { handle: any_handle(dice, status) },
+        None if !status.in_flight.is_empty() && (is_fed_up || dice.chance(60)) => {
+            Command::Cancel { handle: any_handle(dice, status) }
+        }
         None if status.blocked.is_some() && limits != settings.limits => {
             Command::Configure(Settings { limits, ..settings.clone() })
         }
