@@ -43,6 +43,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     time("snapshot, one file changed", 1, || snapshots.take(&policy))?;
     time("open a checkout", 1, || snapshots.open_checkout("c", &policy))?;
     fs::write(snapshots.checkout_path("c").join("new"), "new")?;
-    time("merge and remove it", 1, || snapshots.close_checkout("c", &policy, true))?;
+    time("merge one file back", 1, || snapshots.close_checkout("c", &policy, true))?;
     Ok(())
 }

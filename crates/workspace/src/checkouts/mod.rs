@@ -81,17 +81,16 @@ impl Snapshots {
         let records = store.records(Some(name));
         // A caller's own checkout may be gone by the time that its callee is cancelled.
         let folder = into.folder().canonicalize().unwrap_or_else(|_| into.folder().into());
-        let lock = PathLock::acquire(&folder);
+        let _lock = PathLock::acquire(&folder);
         finish_merges_into(&store, &folder)?;
         let closed = match load(&records.join(CLOSED))? {
             Some(closed) => closed,
             None => close(&store, name, into, merge.then_some(&folder))?,
         };
         let checkout = store.checkout(name);
-        drop((lock, store));
         if matches!(closed, Closed::Merged { .. }) {
-            // Only tidying: a command that the callee left running may still be writing here.
-            let _ = fs::remove_dir_all(checkout);
+            // Only tidying, which can take minutes for a large checkout. What is left goes with the task.
+            let _ = std::thread::Builder::new().spawn(|| fs::remove_dir_all(checkout));
         }
         Ok(closed)
     }
