@@ -1,4 +1,4 @@
-//! Sends a request and streams its answer. It never retries: the caller owns the backoff.
+//! Sends a request and streams its answer. The caller owns retries and their backoff.
 
 use std::convert::Infallible;
 use std::error::Error;
@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use baton_transcript::{Answer, Failure, FailureKind};
+use futures_util::stream;
 use reqwest::header::CONTENT_LENGTH;
 use reqwest::{Body, Response, redirect};
 use tokio::time::{Instant, timeout};
@@ -67,9 +68,17 @@ impl Client {
 
     async fn post(&self, request: Request, idle: Duration) -> Result<Response, Failure> {
         let (route, length) = (&request.model.route, request.body_bytes());
-        let body = Body::wrap_stream(futures_util::stream::iter(request.body.into_iter().map(Ok::<_, Infallible>)));
-        let post = self.pool(route)?.post(route.url.clone()).headers(route.headers.clone());
-        let sent = timeout(idle, post.header(CONTENT_LENGTH, length).body(body).send()).await;
+        let pool = self.pool(route)?;
+        let post = || {
+            let body = Body::wrap_stream(stream::iter(request.body.clone().into_iter().map(Ok::<_, Infallible>)));
+            let post = pool.post(route.url.clone()).headers(route.headers.clone());
+            timeout(idle, post.header(CONTENT_LENGTH, length).body(body).send())
+        };
+        let mut sent = post().await;
+        // llama.cpp closes a connection after each stream without saying so, and a quick step can get there first.
+        if matches!(&sent, Ok(Err(error)) if !error.is_connect()) {
+            sent = post().await;
+        }
         let mut response = sent.map_err(|_| silent(idle))?.map_err(|error| lost(error, route))?;
         if response.status().is_success() {
             return Ok(response);

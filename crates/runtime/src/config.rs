@@ -61,6 +61,10 @@ impl Overrides {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn model(&self) -> &str {
         self.0.get("model").and_then(Value::as_str).unwrap_or_default()
     }

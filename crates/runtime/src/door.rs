@@ -192,9 +192,8 @@ async fn host(
             tokio::select! {
                 update = updates.recv() => match update {
                     Ok(update) => line.send(&update).await?,
-                    // The follower sees the gap and fills it from the store.
-                    Err(broadcast::error::RecvError::Lagged(_)) => {}
-                    Err(broadcast::error::RecvError::Closed) => return Ok(()),
+                    // A follower that has fallen behind reads the store, and comes again.
+                    Err(_) => return Ok(()),
                 },
                 _ = line.stream.read_u8() => return Ok(()),
             }

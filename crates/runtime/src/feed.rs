@@ -1,11 +1,11 @@
 //! Following a task: its stored events, then live ones. A follower that falls behind reads the
 //! store, so none can hold a task up.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_kernel::{DialogId, Record};
+use baton_kernel::{DialogId, Event, Record};
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast::{self, error::RecvError};
 
@@ -19,7 +19,8 @@ const LOOK_FOR_DRIVER: Duration = Duration::from_millis(150);
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Update {
     Event(Arc<Record>),
-    /// A piece of an answer that is streaming. It is not stored, and a slow follower may miss some.
+    /// A piece of an answer that is streaming. The pieces that a follower gets are the start of the answer:
+    /// one that joins late or falls behind gets the rest with the stored event.
     Text {
         dialog: DialogId,
         text: String,
@@ -35,6 +36,8 @@ pub struct Feed {
     is_behind: bool,
     source: Option<Source>,
     outlasts_drivers: bool,
+    /// The dialogs whose present answer has been followed from its first piece.
+    streaming: HashSet<DialogId>,
 }
 
 enum Source {
@@ -58,6 +61,7 @@ impl Home {
             is_behind: true,
             source: None,
             outlasts_drivers: false,
+            streaming: HashSet::new(),
         }
     }
 }
@@ -81,6 +85,7 @@ impl Feed {
     /// The next event that is already stored.
     pub fn next_stored(&mut self) -> Result<Option<Record>> {
         if self.backlog.is_empty() && self.is_behind {
+            self.streaming.clear();
             self.backlog = self.home.read(&self.id)?.records_after(self.seq, PAGE_RECORDS).in_task(&self.id)?.into();
             self.seq += self.backlog.len() as u64;
             self.is_behind = self.backlog.len() == PAGE_RECORDS as usize;
@@ -118,10 +123,19 @@ impl Feed {
             };
             match received {
                 Ok(Update::Event(record)) if record.seq != self.seq + 1 => self.is_behind = record.seq > self.seq,
-                Ok(update) => {
-                    self.seq += u64::from(matches!(update, Update::Event(_)));
-                    return Ok(Some(update));
+                Ok(Update::Event(record)) => {
+                    self.seq += 1;
+                    match record.event {
+                        Event::GenerationStarted { .. } => self.streaming.insert(record.dialog.clone()),
+                        Event::Answered { .. } | Event::GenerationFailed { .. } => {
+                            self.streaming.remove(&record.dialog)
+                        }
+                        _ => false,
+                    };
+                    return Ok(Some(Update::Event(record)));
                 }
+                Ok(Update::Text { dialog, .. }) if !self.streaming.contains(&dialog) => {}
+                Ok(text) => return Ok(Some(text)),
                 Err(RecvError::Lagged(_)) => self.is_behind = true,
                 Err(RecvError::Closed) => (self.source, self.is_behind) = (None, true),
             }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use baton_kernel::{DialogId, Page, Record, Status, Task};
 use baton_store::Store;
+use baton_transcript::Secrets;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -180,8 +181,16 @@ impl Home {
 
     /// A page of a job's output, running or ended.
     pub fn output(&self, id: &str, job: baton_kernel::JobId, offset: u64) -> Result<Page> {
-        let kit = self.kit(id, &stored(&self.read(id)?, id, SETUP_KEY)?)?;
-        kit.page(job, offset).map_err(Error::Failed)
+        self.stored_kit(id)?.page(job, offset).map_err(Error::Failed)
+    }
+
+    /// The values that nothing stored for this task may hold.
+    pub fn secrets(&self, id: &str) -> Result<Secrets> {
+        Ok(self.stored_kit(id)?.secrets)
+    }
+
+    fn stored_kit(&self, id: &str) -> Result<Kit> {
+        self.kit(id, &stored(&self.read(id)?, id, SETUP_KEY)?)
     }
 }
 

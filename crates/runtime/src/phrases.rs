@@ -5,6 +5,19 @@ use baton_workspace::Change;
 
 use crate::TaskStatus;
 
+/// Text on one line that Markdown shows as it is.
+pub fn escaped(text: &str) -> String {
+    let escape = |char: char| "\\`*_[]<>|#&".contains(char).then_some('\\').into_iter().chain([char]);
+    text.split_whitespace().collect::<Vec<_>>().join(" ").chars().flat_map(escape).collect()
+}
+
+/// A Markdown code block that the text cannot close.
+pub fn fenced(text: &str) -> String {
+    let longest_run = text.split(|char| char != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(3.max(longest_run + 1));
+    format!("{fence}\n{}\n{fence}", text.trim_end())
+}
+
 /// The two largest units: `45s`, `4m 10s`, `7h 2m`.
 pub fn duration(span: Span) -> String {
     span.rounded().to_string().split(' ').take(2).collect::<Vec<_>>().join(" ")

@@ -129,6 +129,8 @@ impl Store {
 
     /// Folds the write-ahead log into the file, so that a task at rest is small and quick to open.
     pub fn close(self) -> Result<(), Error> {
+        // Closing alone would skip this if a reader had the file open.
+        self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
         self.connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         self.connection.close().map_err(|(_, error)| error.into())
     }

@@ -160,7 +160,8 @@ impl Task {
         for job in self.jobs.keys() {
             self.cancel_job(job, why);
         }
-        if self.head.last.job > 0 && !self.head.sweeping {
+        // A sweep that a dead driver began is going nowhere.
+        if self.head.last.job > 0 && !(self.head.sweeping && self.driven) {
             self.head.sweeping = true;
             self.emit(Effect::EndAllCommands);
         }

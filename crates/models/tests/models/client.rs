@@ -34,6 +34,15 @@ async fn a_server_that_stays_open_after_the_end_is_not_waited_for() {
 }
 
 #[tokio::test]
+async fn a_kept_connection_that_the_server_drops_is_no_failure() {
+    let server = Server::start(streaming(&stream(&sample("chat"))) + &chunk(""), Then::HangUp).await;
+    let (client, conversation) = (Client::new(), opened(&resolve(&provider("chat", &server.url), "test/m")));
+    for _ in 0..3 {
+        assert_eq!(client.send(conversation.request(), PATIENT, |_| {}).await.unwrap().text, "灯 lit");
+    }
+}
+
+#[tokio::test]
 async fn a_cut_stream_is_broken() {
     for api in APIS {
         let events = json!(sample(api).as_array().unwrap()[..4]);

@@ -18,6 +18,8 @@ pub const PATIENT: Duration = Duration::from_secs(600);
 pub enum Then {
     Serve,
     Close,
+    /// Closes the connection when the next request comes.
+    HangUp,
     /// Sends this every few milliseconds, until the client leaves.
     Repeat(String),
 }
@@ -82,6 +84,7 @@ impl Server {
             match &then {
                 Then::Serve => {}
                 Then::Close => return Ok(()),
+                Then::HangUp => return socket.read_u8().await.map(drop),
                 Then::Repeat(text) => loop {
                     socket.write_all(chunk(text).as_bytes()).await?;
                     tokio::time::sleep(Duration::from_millis(5)).await;

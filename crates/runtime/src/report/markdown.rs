@@ -6,18 +6,7 @@ use baton_kernel::{Exit, Proof, Receipt, RoundEnd};
 use baton_transcript::{clip, headline};
 
 use super::{Recheck, Report};
-use crate::phrases::{cache_hit_percent, changes, cost, count, duration, plural, spend};
-
-fn escaped(text: &str) -> String {
-    let escape = |char: char| "\\`*_[]<>|#&".contains(char).then_some('\\').into_iter().chain([char]);
-    text.split_whitespace().collect::<Vec<_>>().join(" ").chars().flat_map(escape).collect()
-}
-
-fn fenced(text: &str) -> String {
-    let longest_run = text.split(|char| char != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(3.max(longest_run + 1));
-    format!("{fence}\n{}\n{fence}", text.trim_end())
-}
+use crate::phrases::{cache_hit_percent, changes, cost, count, duration, escaped, fenced, plural, spend};
 
 fn mark(proof: &Proof) -> char {
     if proof.exit == Exit::Code(0) { '✓' } else { '✗' }
