@@ -8,8 +8,8 @@ use crate::rig::Rig;
 use crate::words::*;
 
 const DEFAULT_KILLS: usize = 60;
-/// With this many kills for one test, it skips no commit boundary.
-const KILLS_FOR_EVERY_BOUNDARY: usize = 400;
+/// About twice the boundaries of a run, since each kill is followed by one during recovery.
+const KILLS_FOR_EVERY_BOUNDARY: usize = 140;
 const OPTIONS: &str = "--check 'echo check >> ledger' --protect .gitignore";
 const GENERATIONS: usize = 17;
 const RESULTS: [&str; 5] = ["Ran both.", "Edited it.", "Painted it.", "Worked apart.", "main-2"];
