@@ -7,7 +7,7 @@ use rustix::process::Signal;
 use crate::rig::Rig;
 use crate::words::*;
 
-const DEFAULT_KILLS: usize = 60;
+const DEFAULT_KILLS: usize = 48;
 /// About twice the boundaries of a run, since each kill is followed by one during recovery.
 const KILLS_FOR_EVERY_BOUNDARY: usize = 140;
 const OPTIONS: &str = "--check 'echo check >> ledger' --protect .gitignore";

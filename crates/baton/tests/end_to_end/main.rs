@@ -11,6 +11,7 @@ mod demo;
 mod goal;
 mod kills;
 mod main_job;
+mod mistakes;
 mod providers;
 mod rig;
 mod safety;
