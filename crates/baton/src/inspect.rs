@@ -53,13 +53,14 @@ pub async fn log(home: &Home, id: &str, json: bool, follow: bool, dialog: Option
     while let Some(update) = feed.next().await? {
         let Update::Event(record) = update else { continue };
         // A reader that has gone, as `head` does, wants no more.
-        if print(&record).is_err() {
+        if !screen::note_written(print(&record)) {
             break;
         }
         if matches!(record.event, Event::Achieved { .. }) && home.status(id)?.status.state == TaskState::Achieved {
             feed = home.history(id, record.seq);
         }
     }
+    screen::note_written(out.flush());
     Ok(())
 }
 

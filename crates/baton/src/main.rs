@@ -32,7 +32,7 @@ fn main() -> ExitCode {
         let outcome = runtime.block_on(dispatch(verb));
         // A tool that is still running was cut; the next driver asks for it again.
         runtime.shutdown_background();
-        outcome
+        screen::lost_output().map_or(outcome, |error| Err(anyhow::anyhow!("cannot write the output: {error}")))
     });
     outcome.unwrap_or_else(|error| {
         complain(&format!("baton: {}", screen::one_line(&error.to_string())));
@@ -63,6 +63,9 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
         Verb::Run { objective, file, id, options } => {
             let json = options.json;
             let changes = options.changes(Some(args::objective(objective, file)?))?;
+            if id.as_ref().is_some_and(|id| home.has(id)) && !changes.overrides.is_empty() {
+                complain("The task exists, and keeps its own model and settings; `baton resume` changes them.");
+            }
             return run::to_rest(&home, home.start(NewTask { id, changes }).await?, json).await;
         }
         Verb::Resume { id, objective, options } => {

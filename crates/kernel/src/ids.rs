@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 /// Gives a type with `Display` and `FromStr` that same form in JSON.
 macro_rules! stored_as_text {
-    ($name:ident) => {
+    ($name:ident, $example:expr) => {
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.collect_str(self)
@@ -18,7 +18,10 @@ macro_rules! stored_as_text {
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+                let text =
+                    String::deserialize(deserializer).map_err(|_| format!("expected text such as {:?}", $example));
+                let parsed = text.and_then(|text| text.parse::<Self>().map_err(|error| error.to_string()));
+                parsed.map_err(serde::de::Error::custom)
             }
         }
 
@@ -58,7 +61,7 @@ macro_rules! numbered {
             }
         }
 
-        stored_as_text!($name);
+        stored_as_text!($name, concat!($prefix, 1));
     };
 }
 
@@ -95,7 +98,7 @@ impl FromStr for Handle {
     }
 }
 
-stored_as_text!(Handle);
+stored_as_text!(Handle, "job-1");
 
 /// A place in the task's one order of arrivals. It also names an attempt, so that a late result
 /// of an earlier one finds nobody waiting for it.

@@ -96,5 +96,5 @@ impl std::str::FromStr for Span {
     }
 }
 
-stored_as_text!(Time);
-stored_as_text!(Span);
+stored_as_text!(Time, "2027-01-02T10:00:00Z");
+stored_as_text!(Span, "10m");

@@ -83,7 +83,8 @@ pub fn needs(task: &TaskStatus) -> Vec<String> {
             BlockCode::WaitTimeout => format!("It goes on if the job prints or ends; or `baton cancel {id} HANDLE`"),
             BlockCode::Provider if block.lifts_itself => "It goes on when the provider is back".into(),
             BlockCode::Provider => format!("Fix that, or choose another `--model`, and `baton resume {id}`"),
-            BlockCode::Budget | BlockCode::Workspace => format!("`baton resume {id}` goes on"),
+            BlockCode::Budget => format!("Raise it with `baton resume {id} -c limits.NAME=MORE`"),
+            BlockCode::Workspace => format!("Fix that, and `baton resume {id}`"),
             BlockCode::Declared | BlockCode::NoProgress => {
                 format!("Steer it with `baton send {id} TEXT`, then `baton resume {id}`")
             }
@@ -92,7 +93,9 @@ pub fn needs(task: &TaskStatus) -> Vec<String> {
     }));
     needs.extend(status.questions.iter().map(|question| {
         let which = if status.questions.len() > 1 { format!(" --question {}", question.id) } else { String::new() };
-        format!("{} asks: {} Answer with `baton answer {id} TEXT{which}`.", question.dialog, question.text)
+        let default = question.default.iter().map(|default| format!(" (Unanswered, it takes: {default})"));
+        let which = default.fold(format!("{which}`."), |text, default| text + &default);
+        format!("{} asks: {} Answer with `baton answer {id} TEXT{which}", question.dialog, question.text)
     }));
     match status.state {
         TaskState::Paused | TaskState::Stopped => {

@@ -48,13 +48,24 @@ pub struct Changes {
 
 impl Changes {
     /// The goal that results from `current`.
-    pub(crate) fn goal(&self, current: Option<&GoalSpec>, secrets: &Secrets) -> Result<Option<GoalSpec>> {
+    pub(crate) fn goal(
+        &self,
+        current: Option<&GoalSpec>,
+        workspace: &Path,
+        secrets: &Secrets,
+    ) -> Result<Option<GoalSpec>> {
         let has_terms = !self.checks.is_empty() || !self.protect.is_empty();
         let objective = self.objective.as_ref().or(current.map(|goal| &goal.objective)).filter(|_| !self.no_goal);
         let Some(objective) = objective else {
             return if has_terms { Err(Error::usage("checks and protected files need a goal")) } else { Ok(None) };
         };
-        baton_workspace::validate_globs(&self.protect).map_err(Error::usage)?;
+        // In a glob a leading `/` means the top of the workspace, so a whole path would protect nothing.
+        let top = format!("{}/", workspace.display());
+        let from_top = |glob: &String| glob.strip_prefix(&top).map_or(glob.clone(), |rest| format!("./{rest}"));
+        let protect: Vec<String> = self.protect.iter().map(from_top).collect();
+        for glob in protect.iter().filter(|glob| current.is_none_or(|goal| !goal.protect.contains(glob))) {
+            baton_workspace::require_covered_file(glob, workspace).map_err(Error::usage)?;
+        }
         let given_or = |given: &Vec<String>, kept: Option<&Vec<String>>| {
             let chosen = if given.is_empty() { kept.unwrap_or(given) } else { given };
             chosen.iter().map(|text| secrets.masked(text)).collect()
@@ -62,7 +73,7 @@ impl Changes {
         Ok(Some(GoalSpec {
             objective: secrets.masked(objective.trim()),
             checks: given_or(&self.checks, current.map(|goal| &goal.checks)),
-            protect: given_or(&self.protect, current.map(|goal| &goal.protect)),
+            protect: given_or(&protect, current.map(|goal| &goal.protect)),
             review: !self.no_review && current.is_none_or(|goal| goal.review),
         }))
     }

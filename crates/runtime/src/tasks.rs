@@ -40,7 +40,12 @@ impl Home {
         loop {
             match door::knock(&self.existing(id)?).await.in_task(id)? {
                 Access::Owner(lock) => {
-                    let mut driver = Driver::open(self, id, lock)?;
+                    // Text needs the configuration for its keys to be masked. A broken one must not keep a task from stopping.
+                    let has_text = matches!(request, Request::Command(Command::Send { .. } | Command::Answer { .. }));
+                    let kit = |setup: &_| {
+                        self.kit(id, setup).or_else(|error| if has_text { Err(error) } else { self.bare_kit(id) })
+                    };
+                    let mut driver = Driver::open_with(self, id, lock, kit)?;
                     self.tell_server(id);
                     driver.request(request)?;
                     return driver.release().await;
@@ -102,10 +107,14 @@ impl Home {
     }
 
     async fn end_commands(&self, id: &str) -> Result<()> {
-        let folder = self.folder(id)?;
-        Kit::new(Config::default(), self.path(), &folder, &folder).commands.end_all().await;
+        self.bare_kit(id)?.commands.end_all().await;
         self.tell_server(id);
         Ok(())
+    }
+
+    /// Enough to end commands with.
+    fn bare_kit(&self, id: &str) -> Result<Kit> {
+        self.folder(id).map(|folder| Kit::new(Config::default(), self.path(), &folder, &folder))
     }
 
     /// Copies a task, running or not, as a new paused task in the same workspace. Gives the new id.

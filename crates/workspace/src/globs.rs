@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use crate::walk::{is_bookkeeping, walker};
 use crate::{Error, Result};
 
 pub struct Globs(Gitignore);
@@ -36,6 +37,14 @@ impl Globs {
     }
 }
 
-pub fn validate_globs(globs: &[String]) -> Result<()> {
-    Globs::new(globs).map(drop)
+/// Refuses a name that covers no file, as a typo or an ignored file does. A pattern may be meant for files to come.
+pub fn require_covered_file(glob: &str, folder: &Path) -> Result<()> {
+    let globs = Globs::new(&[glob])?;
+    let walk = walker(folder, folder).ignore(false).filter_entry(|entry| !is_bookkeeping(entry.file_name())).build();
+    let mut files = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    let is_covered = |path: &Path| path.strip_prefix(folder).is_ok_and(|relative| globs.cover(relative));
+    if glob.contains(['*', '?', '[', '!']) || files.any(|file| is_covered(file.path())) {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!("`{glob}` would protect nothing: the workspace has no such file that is not ignored")))
 }

@@ -13,7 +13,7 @@ mod walk;
 
 pub use checkouts::Closed;
 pub use files::{ToolContext, run_tool, schema};
-pub use globs::validate_globs;
+pub use globs::require_covered_file;
 pub use snapshots::{Change, ChangeKind, Snapshots};
 
 use std::io;

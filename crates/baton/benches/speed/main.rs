@@ -1,5 +1,10 @@
 //! `cargo bench`: the real binary with its defaults, against the scripted model. A word after `--` picks groups.
-#![allow(clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr, reason = "a benchmark fails loudly and prints its figures")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::print_stdout,
+    clippy::print_stderr,
+    reason = "a benchmark fails loudly and prints its figures"
+)]
 
 mod large;
 #[allow(dead_code, reason = "shared with the tests")]

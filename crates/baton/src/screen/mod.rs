@@ -9,6 +9,7 @@ pub use picture::{banner, task_list, task_page};
 pub use watcher::Watcher;
 
 use std::io::{self, Write};
+use std::sync::OnceLock;
 
 /// Text with no escape sequence or other control character that a terminal would act on.
 pub fn inert(text: &str) -> String {
@@ -27,7 +28,22 @@ pub fn say(text: &str) {
 
 /// Prints text that is inert already, but for Baton's own styles. A closed pipe is no reason to fail.
 pub fn show(styled: &str) {
-    _ = writeln!(io::stdout(), "{styled}");
+    note_written(writeln!(io::stdout(), "{styled}"));
+}
+
+static LOST_OUTPUT: OnceLock<io::Error> = OnceLock::new();
+
+/// Whether writing a result can go on. A task is not stopped for its output, so the failure waits for the exit.
+pub fn note_written(written: io::Result<()>) -> bool {
+    let Err(error) = written else { return true };
+    if error.kind() != io::ErrorKind::BrokenPipe {
+        _ = LOST_OUTPUT.set(error);
+    }
+    false
+}
+
+pub fn lost_output() -> Option<&'static io::Error> {
+    LOST_OUTPUT.get()
 }
 
 /// Prints progress or an error.

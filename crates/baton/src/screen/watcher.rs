@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
 use std::time::Duration;
 
 use baton_kernel::{Command, DialogId, Event, QuestionId};
 use baton_runtime::{Driver, Feed, Home, Mailbox, Request, TaskStatus, Update, now};
 use console::{Term, style, truncate_str};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 
@@ -17,6 +19,8 @@ use super::{complain, inert, show};
 
 const FRAME: Duration = Duration::from_millis(200);
 const THOUGHT_CHARS: usize = 60;
+/// A terminal drops what is typed past this on one line.
+const LINE_BYTES: usize = if cfg!(target_os = "linux") { 4095 } else { 1023 };
 
 pub struct Watcher {
     thread: JoinHandle<()>,
@@ -24,9 +28,13 @@ pub struct Watcher {
     asking: Option<oneshot::Receiver<()>>,
 }
 
-/// A process in the background that read its terminal would be suspended, and the task with it.
+/// In the background, reading the terminal would suspend the task, and drawing would erase the shell's lines.
+fn is_in_foreground(terminal: impl AsFd) -> bool {
+    tcgetpgrp(terminal).is_ok_and(|group| group == rustix::process::getpgrp())
+}
+
 fn has_keyboard() -> bool {
-    rustix::termios::tcgetpgrp(io::stdin()).is_ok_and(|group| group == rustix::process::getpgrp())
+    is_in_foreground(io::stdin())
 }
 
 impl Watcher {
@@ -111,7 +119,11 @@ impl Live {
             }
         }
         self.flush();
-        self.bar.finish_and_clear();
+        if is_in_foreground(io::stderr()) {
+            self.bar.finish_and_clear();
+        } else {
+            self.bar.set_draw_target(ProgressDrawTarget::hidden());
+        }
     }
 
     fn note(&mut self, update: Update) {
@@ -132,12 +144,18 @@ impl Live {
     }
 
     fn flush(&mut self) {
-        if !self.unshown.is_empty() {
-            self.bar.println(std::mem::take(&mut self.unshown).join("\n"));
+        let lines = std::mem::take(&mut self.unshown).join("\n");
+        match (lines.is_empty(), is_in_foreground(io::stderr())) {
+            (true, _) => {}
+            (false, true) => self.bar.println(lines),
+            (false, false) => complain(&lines),
         }
     }
 
     fn draw(&mut self, seq: u64) {
+        if !is_in_foreground(io::stderr()) {
+            return self.flush();
+        }
         if seq > self.status.seq
             && let Ok(status) = self.home.status(&self.status.id)
         {
@@ -152,6 +170,8 @@ impl Live {
         self.bar.set_message(if question.is_some() { String::new() } else { self.frame() });
         self.flush();
         if let Some(question) = question {
+            // What was typed before the question showed is no answer to it.
+            _ = tcflush(io::stdin(), QueueSelector::IFlush);
             let default = question.default.map(|default| format!(" [{default}]")).unwrap_or_default();
             let prompt = inert(&format!("{} asks: {}{default}", question.dialog, question.text));
             self.bar.println(format!("\n{}\nType your answer and press Enter.", style(prompt).for_stderr().bold()));
@@ -177,6 +197,9 @@ impl Live {
         let Some(question) = self.status.status.questions.iter().find(|question| Some(question.id) == asked) else {
             return;
         };
+        if line.len() >= LINE_BYTES {
+            return self.unshown.push("That is too long for a terminal's line; use `baton answer`.".into());
+        }
         let text = if line.trim().is_empty() { question.default.clone().unwrap_or_default() } else { line };
         match self.mailbox.deliver(Request::Command(Command::Answer { question: asked, text })).await {
             Some(Err(error)) => self.unshown.push(inert(&error.to_string())),

@@ -56,6 +56,6 @@ impl Task {
         } else {
             return None;
         };
-        Some(format!("limits.{name} = {limit} is spent; resume with a higher `-c limits.{name}=...` to go on"))
+        Some(format!("limits.{name} = {limit} is spent"))
     }
 }

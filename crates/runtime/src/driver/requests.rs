@@ -36,7 +36,7 @@ impl Driver {
         setup.overrides.extend(changes.overrides.clone());
         let kit = self.home.kit(&self.id, &setup)?;
         staff(&self.team, &kit.config)?;
-        let goal = changes.goal(self.task.goal_spec(), &kit.secrets)?;
+        let goal = changes.goal(self.task.goal_spec(), &setup.workspace, &kit.secrets)?;
         let message = changes.objective.filter(|_| goal.is_none());
         self.obey(Command::SetGoal(goal))?;
         if let Some(text) = message {

@@ -60,7 +60,7 @@ impl Draft {
         kit.config.fix_in(&mut setup.overrides)?;
         let team = Team::assemble(&kit.policy(&None), &kit.secrets)?;
         let mut task = Task::new(staff(&team, &kit.config)?.1, now());
-        let first = match (changes.goal(None, &kit.secrets)?, &changes.objective) {
+        let first = match (changes.goal(None, &setup.workspace, &kit.secrets)?, &changes.objective) {
             (None, Some(text)) => Command::Send { to: DialogId::main(), text: kit.secrets.masked(text.trim()) },
             (goal, _) => Command::SetGoal(goal),
         };
@@ -78,11 +78,15 @@ impl Driver {
     }
 
     pub(crate) fn open(home: &Home, id: &str, lock: Lock) -> Result<Self> {
+        Self::open_with(home, id, lock, |setup| home.kit(id, setup))
+    }
+
+    pub(crate) fn open_with(home: &Home, id: &str, lock: Lock, kit: impl Fn(&Setup) -> Result<Kit>) -> Result<Self> {
         let folder = home.existing(id)?;
         let store = Store::open(&folder).in_task(id)?;
         let task = store.load().in_task(id)?;
         let (setup, team): (Setup, Team) = (stored(&store, id, SETUP_KEY)?, stored(&store, id, TEAM_KEY)?);
-        let kit = home.kit(id, &setup)?;
+        let kit = kit(&setup)?;
         Ok(Self::new(Draft { home: home.clone(), id: id.to_string(), task, setup, team, kit }, store, lock))
     }
 
@@ -114,18 +118,16 @@ impl Driver {
 
     /// The same command again carries a task on; a different one must not quietly get the old task.
     pub(crate) fn expect_same(&self, asked: &Changes) -> Result<()> {
-        let (id, current) = (&self.id, self.task.goal_spec());
+        let (id, current, workspace) = (&self.id, self.task.goal_spec(), &self.setup.workspace);
+        Config::load(self.home.path(), &asked.overrides)?;
+        let folder = asked.workspace.as_deref().or(asked.objective.as_ref().map(|_| Path::new(".")));
         let objective = asked.objective.as_ref().map(|text| self.kit.secrets.masked(text.trim()));
         let difference = if objective.is_some_and(|objective| objective != self.task.objective()) {
             "objective"
-        } else if asked.goal(current, &self.kit.secrets)?.as_ref() != current {
-            "goal: its checks, protected files or review differ"
-        } else if asked
-            .workspace
-            .as_ref()
-            .is_some_and(|folder| folder.canonicalize().ok().as_ref() != Some(&self.setup.workspace))
-        {
+        } else if folder.is_some_and(|folder| folder.canonicalize().ok().as_ref() != Some(workspace)) {
             "workspace"
+        } else if asked.goal(current, workspace, &self.kit.secrets)?.as_ref() != current {
+            "goal: its checks, protected files or review differ"
         } else {
             return Ok(());
         };

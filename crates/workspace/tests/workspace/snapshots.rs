@@ -2,7 +2,7 @@ use std::fs;
 
 use baton_sandbox::{Policy, Settings};
 use baton_transcript::Secrets;
-use baton_workspace::{ChangeKind, Snapshots, validate_globs};
+use baton_workspace::{ChangeKind, Snapshots, require_covered_file};
 
 use crate::rig::Rig;
 
@@ -72,7 +72,7 @@ fn a_change_cannot_be_hidden_from_the_diff() {
     }
     rig.sh("echo '*' > tests/.gitignore");
     assert!(rig.names(&rig.take()).ends_with("tests/.gitignore tests/t.sh"));
-    assert!(["[a", "", "../x"].iter().all(|glob| validate_globs(&[glob.to_string()]).is_err()));
+    assert!(["[a", "", "../*"].iter().all(|glob| require_covered_file(glob, ".".as_ref()).is_err()));
 }
 
 #[test]
