@@ -1,0 +1,36 @@
+//! The text after `/goal`.
+
+use baton_runtime::{Changes, Error, Result};
+
+pub const USAGE: &str = "OBJECTIVE [--check 'COMMAND']... [--protect GLOB]... [--no-review]";
+const OPTIONS: [&str; 3] = ["--check", "--protect", "--no-review"];
+
+/// The objective is prose, in which an apostrophe opens nothing. It needs quotes only if it names an option.
+pub fn read(line: &str) -> Result<Changes> {
+    let line = line.trim();
+    let quoted = || {
+        let mut words = shlex::split(line).filter(|_| line.starts_with(['"', '\'']))?.into_iter();
+        with_options(&words.next()?, words)
+    };
+    let prose = || {
+        let first_option = OPTIONS.iter().filter_map(|option| line.find(option)).min();
+        let (objective, options) = line.split_at(first_option.unwrap_or(line.len()));
+        with_options(objective.trim(), shlex::split(options)?.into_iter())
+    };
+    quoted().or_else(prose).ok_or_else(|| Error::Usage(format!("write /goal {USAGE}")))
+}
+
+fn with_options(objective: &str, mut words: impl Iterator<Item = String>) -> Option<Changes> {
+    let mut goal = Changes { objective: Some(objective.into()), ..Changes::default() };
+    while let Some(word) = words.next() {
+        match word.split_once('=') {
+            Some(("--check", command)) => goal.checks.push(command.into()),
+            Some(("--protect", glob)) => goal.protect.push(glob.into()),
+            None if word == "--check" => goal.checks.push(words.next()?),
+            None if word == "--protect" => goal.protect.push(words.next()?),
+            None if word == "--no-review" => goal.no_review = true,
+            _ => return None,
+        }
+    }
+    (!objective.is_empty()).then_some(goal)
+}

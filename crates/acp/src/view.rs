@@ -1,0 +1,216 @@
+//! A task as an editor shows it: messages, a plan and tool calls.
+
+use std::collections::HashSet;
+use std::fmt::Write;
+
+use agent_client_protocol::Client;
+use agent_client_protocol::v1::ConnectionTo;
+use agent_client_protocol::v1::schema::{
+    AvailableCommandsUpdate, ContentChunk, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus, SessionId,
+    SessionInfoUpdate, SessionNotification, SessionUpdate,
+};
+use baton_kernel::{Event, Item, ItemStatus, Record, RoundEnd};
+use baton_runtime::phrases::{self, duration, escaped, fenced};
+use baton_runtime::{Home, TaskStatus, Update, receipt_text};
+use baton_transcript::headline;
+
+use crate::cards::Cards;
+use crate::prompt::commands;
+
+pub struct View {
+    editor: ConnectionTo<Client>,
+    id: SessionId,
+    cards: Cards,
+    /// The last event shown.
+    seq: u64,
+    /// What the person said up to this event is on their screen already.
+    typed_seq: u64,
+    /// What is shown of main's answer, while one is streaming.
+    streamed: Option<String>,
+    /// Editors join text that follows text, so a new message needs a break.
+    ends_in_text: bool,
+    /// The needs that have been explained in this turn.
+    explained: HashSet<String>,
+    title: String,
+}
+
+impl View {
+    pub fn new(editor: ConnectionTo<Client>, home: &Home, task: &TaskStatus) -> Self {
+        Self {
+            editor,
+            id: SessionId::new(task.id.as_str()),
+            cards: Cards::new(home, task),
+            seq: task.seq,
+            typed_seq: 0,
+            streamed: None,
+            ends_in_text: false,
+            explained: HashSet::new(),
+            title: task.status.title.clone(),
+        }
+    }
+
+    pub fn seq(&self) -> u64 {
+        self.seq
+    }
+
+    /// The editor has an empty page again.
+    pub fn rewind(&mut self) {
+        (self.seq, self.typed_seq, self.streamed) = (0, 0, None);
+        self.begin_turn();
+    }
+
+    pub fn begin_turn(&mut self) {
+        self.ends_in_text = false;
+        self.explained.clear();
+    }
+
+    /// The task has stored what the person typed.
+    pub fn note_prompt(&mut self, task: TaskStatus) {
+        self.typed_seq = task.seq;
+        if task.status.title != self.title {
+            self.title = task.status.title;
+            self.send(SessionUpdate::SessionInfoUpdate(SessionInfoUpdate::new().title(self.title.clone())));
+        }
+    }
+
+    pub fn offer_commands(&mut self) {
+        self.send(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands())));
+    }
+
+    pub fn show(&mut self, update: &Update) {
+        match update {
+            Update::Text { dialog, text } if dialog.is_main() => self.stream(text),
+            Update::Text { .. } => {}
+            Update::Event(record) => {
+                self.seq = record.seq;
+                self.narrate(record);
+                self.cards.updates(record).into_iter().for_each(|update| self.send(update));
+            }
+        }
+    }
+
+    fn narrate(&mut self, record: &Record) {
+        let is_main = record.dialog.is_main();
+        match &record.event {
+            Event::GenerationStarted { .. } if is_main => self.streamed = Some(String::new()),
+            Event::Answered { answer, .. } if is_main => self.complete(&answer.text),
+            Event::GenerationFailed { message, retry_at } if is_main => {
+                self.streamed = None;
+                if let Some(at) = retry_at {
+                    self.warn(&format!("No whole answer: {message}; asking again in {}.", duration(*at - record.at)));
+                }
+            }
+            Event::MessageSent { text } | Event::QuestionClosed { text: Some(text), by_default: false, .. } => {
+                self.echo(text);
+            }
+            Event::GoalSet { goal: Some(goal) } => self.echo(&format!("/goal {}", goal.objective)),
+            Event::QuestionAsked { text, default, .. } => {
+                let default = default.as_ref().map(|text| format!("\n\nWith no answer: {}", escaped(text)));
+                self.say(&format!("**{} asks:** {text}{}", record.dialog, default.unwrap_or_default()));
+            }
+            Event::QuestionClosed { text: Some(text), .. } => self.warn(&format!("No answer came, so: {text}")),
+            Event::ChecklistChanged { items } => {
+                self.send(SessionUpdate::Plan(Plan::new(items.iter().map(plan_entry).collect())));
+            }
+            Event::RoundEnded { end: RoundEnd::Refused, detail, .. } => {
+                self.say(&format!("Baton refused the claim that the goal is achieved.\n\n{}", fenced(detail)));
+            }
+            Event::Achieved { receipt } => {
+                self.say(&format!("{}\n\n{}", receipt.summary, fenced(&receipt_text(receipt))))
+            }
+            _ => {}
+        }
+    }
+
+    fn stream(&mut self, piece: &str) {
+        let Some(streamed) = &mut self.streamed else { return };
+        let is_first = streamed.is_empty();
+        streamed.push_str(piece);
+        if is_first { self.say(piece) } else { self.append(piece) }
+    }
+
+    /// The stored answer is what counts, since pieces can be missed.
+    fn complete(&mut self, answer: &str) {
+        let streamed = self.streamed.take().unwrap_or_default();
+        match answer.strip_prefix(&streamed) {
+            Some(rest) if !streamed.is_empty() => self.append(rest),
+            _ => self.say(answer),
+        }
+    }
+
+    /// Says what the task needs of the person, if that has not been said in this turn.
+    pub fn explain(&mut self, mut task: TaskStatus) {
+        let questions = std::mem::take(&mut task.status.questions);
+        let mut needs: Vec<String> = phrases::needs(&task);
+        if !needs.is_empty() {
+            needs.push("Here, `/resume` or a message does what `baton resume` does.".into());
+        }
+        needs.extend(
+            questions.first().map(|it| format!("Your next message answers “{}”", escaped(&headline(&it.text)))),
+        );
+        for need in needs {
+            if self.explained.insert(need.clone()) {
+                self.say(&need);
+            }
+        }
+    }
+
+    pub fn report(&mut self, task: TaskStatus) {
+        let status = &task.status;
+        let mut text = format!("Task `{}` is **{}**.\n", task.id, status.state);
+        if let Some(goal) = &status.goal {
+            _ = write!(text, "\n- Goal, round {}: {}", goal.round, escaped(&status.title));
+        }
+        for work in status.in_flight.iter().chain(&status.services) {
+            _ = write!(text, "\n- {} of {}: {}", work.handle, work.owner, escaped(&work.label));
+        }
+        _ = write!(text, "\n- Model: {}\n- Spent: {}", escaped(&task.model), phrases::spend(&status.usage));
+        _ = write!(text, "\n- Limits: {}", phrases::limits(&status.limits));
+        self.say(&text);
+        self.explain(task);
+    }
+
+    pub fn warn(&mut self, text: &str) {
+        self.say(&format!("*{}*", escaped(text)));
+    }
+
+    fn echo(&mut self, text: &str) {
+        if self.seq > self.typed_seq {
+            self.send(SessionUpdate::UserMessageChunk(ContentChunk::new(text.into())));
+        }
+    }
+
+    fn say(&mut self, text: &str) {
+        let gap = if self.ends_in_text && !text.is_empty() { "\n\n" } else { "" };
+        self.append(&format!("{gap}{text}"));
+    }
+
+    fn append(&mut self, text: &str) {
+        if !text.is_empty() {
+            self.send(SessionUpdate::AgentMessageChunk(ContentChunk::new(text.into())));
+        }
+    }
+
+    fn send(&mut self, update: SessionUpdate) {
+        match update {
+            SessionUpdate::AgentMessageChunk(_) => self.ends_in_text = true,
+            SessionUpdate::UserMessageChunk(_) | SessionUpdate::ToolCall(_) => self.ends_in_text = false,
+            _ => {}
+        }
+        // This fails only once the editor has gone, and then the session is closed.
+        _ = self.editor.send_notification(SessionNotification::new(self.id.clone(), update));
+    }
+}
+
+/// A plan has no dropped entries, so those are closed and say why.
+fn plan_entry(item: &Item) -> PlanEntry {
+    let (text, status) = match item.status {
+        ItemStatus::Open => (item.text.clone(), PlanEntryStatus::Pending),
+        ItemStatus::Done => (item.text.clone(), PlanEntryStatus::Completed),
+        ItemStatus::Dropped => {
+            let why = item.note.as_deref().unwrap_or_default();
+            (format!("{} (dropped: {why})", item.text), PlanEntryStatus::Completed)
+        }
+    };
+    PlanEntry::new(text, PlanEntryPriority::Medium, status)
+}
