@@ -2,8 +2,25 @@
 
 use std::process::ExitCode;
 
-use baton_runtime::{Changes, Home};
+use baton_runtime::{Changes, Finding, Health, Home};
+use console::style;
 
-pub async fn run(_home: &Home, _changes: Changes) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("`baton doctor` is not built yet")
+use crate::screen::{one_line, say, show};
+
+pub async fn run(home: &Home, changes: Changes) -> anyhow::Result<ExitCode> {
+    let findings = home.checkup(&changes).await;
+    for Finding { topic, health, text } in &findings {
+        let mark = match health {
+            Health::Fine => style("ok").green(),
+            Health::Doubtful => style("note").yellow(),
+            Health::Broken => style("FIX").red().bold(),
+        };
+        show(&format!("{mark:<4}  {topic:<9}  {}", one_line(text)));
+    }
+    if findings.iter().any(|finding| finding.health == Health::Broken) {
+        say("\n`baton run` cannot work until the lines marked FIX are dealt with.");
+        return Ok(ExitCode::from(2));
+    }
+    say("\nReady. Nothing was sent to the model's service, so its key and address are untried.");
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,6 +1,7 @@
 //! Agent files: YAML front matter, then the prompt.
 
 use baton_kernel::{EXTERNAL_TOOL_PREFIX, Role, WORK_TOOLS, offered_tools};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::text::line_at;
@@ -41,7 +42,7 @@ enum Names {
 }
 
 /// The front matter, with all that stands before it so that its lines keep their numbers, and the body.
-pub fn split_front_matter(text: &str) -> Result<(&str, &str), String> {
+fn split_front_matter(text: &str) -> Result<(&str, &str), String> {
     let mut offset = 0;
     let mut fences = text.split_inclusive('\n').filter_map(|line| {
         offset += line.len();
@@ -54,13 +55,29 @@ pub fn split_front_matter(text: &str) -> Result<(&str, &str), String> {
     fences.next().map(|(start, end)| (&text[..start], &text[end..])).ok_or_else(unclosed)
 }
 
+/// The front matter's fields and its text, and the body. The error starts with the line at fault.
+pub fn parse_front_matter<T: DeserializeOwned + Default>(text: &str) -> Result<(T, &str, &str), String> {
+    let (head, body) = split_front_matter(text)?;
+    let fields: Option<T> = serde_yaml_ng::from_str(head)
+        .map_err(|error| format!("line {}: {error}", error.location().map_or(1, |at| at.line())))?;
+    Ok((fields.unwrap_or_default(), head, body))
+}
+
+/// The name under which models know a server's tool.
+pub fn external_name(tool: &baton_mcp::Tool) -> String {
+    format!("{EXTERNAL_TOOL_PREFIX}{}__{}", tool.server, tool.name)
+}
+
+/// Whether an entry of an agent's `tools` means this tool, by its own name or by its server's.
+pub fn means(entry: &str, tool: &baton_mcp::Tool) -> bool {
+    let rest = entry.strip_prefix(EXTERNAL_TOOL_PREFIX).and_then(|rest| rest.strip_prefix(&tool.server));
+    rest.is_some_and(|rest| ["", "__*"].contains(&rest) || rest.strip_prefix("__") == Some(&tool.name))
+}
+
 impl Agent {
     /// The error starts with the line at fault.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let (head, body) = split_front_matter(text)?;
-        let front: Option<FrontMatter> = serde_yaml_ng::from_str(head)
-            .map_err(|error| format!("line {}: {error}", error.location().map_or(1, |at| at.line())))?;
-        let FrontMatter { description, model, tools, .. } = front.unwrap_or_default();
+        let (FrontMatter { description, model, tools, .. }, head, body) = parse_front_matter(text)?;
         let tools = tools.map(|names| match names {
             Names::List(names) => names,
             Names::CommaSeparated(text) => {
@@ -107,6 +124,14 @@ mod tests {
     fn a_file_without_front_matter_is_all_prompt() {
         let agent = Agent::parse("Look.\n---\nClosely.\n").unwrap();
         assert_eq!((agent.prompt.as_str(), agent.tools), ("Look.\n---\nClosely.", None));
+    }
+
+    #[test]
+    fn an_entry_means_a_whole_server_or_one_tool() {
+        let (server, name) = ("git".into(), "log".into());
+        let tool = baton_mcp::Tool { server, name, description: String::new(), schema: ().into() };
+        assert!(["mcp__git", "mcp__git__*", "mcp__git__log"].iter().all(|entry| means(entry, &tool)));
+        assert!(!["mcp__gi", "mcp__github", "mcp__git__lo", "mcp__", "log"].iter().any(|entry| means(entry, &tool)));
     }
 
     #[test]

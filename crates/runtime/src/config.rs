@@ -8,9 +8,10 @@ use std::path::Path;
 use baton_kernel::Limits;
 use baton_models::{Catalog, Effort, Model, ModelConfig, ProviderConfig};
 use baton_transcript::Secrets;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use toml::{Table, Value};
 
+use crate::agents::Agent;
 use crate::text::line_at;
 use crate::{Error, Result, read_text};
 
@@ -27,6 +28,7 @@ pub struct Config {
     pub limits: Limits,
     pub goal: GoalConfig,
     pub sandbox: baton_sandbox::Settings,
+    pub mcp: BTreeMap<String, baton_mcp::Settings>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -72,6 +74,19 @@ impl Overrides {
     pub(crate) fn extend(&mut self, more: Self) {
         merge(&mut self.0, more.0);
     }
+
+    /// The `[mcp]` part, if there is one.
+    pub(crate) fn servers(&self) -> Option<Self> {
+        self.0.get("mcp").map(|servers| Self(Table::from_iter([("mcp".to_string(), servers.clone())])))
+    }
+
+    /// The form that is stored.
+    pub(crate) fn without_secrets<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut keys = serde_json::json!(self);
+        let servers = keys.get_mut("mcp").and_then(serde_json::Value::as_object_mut);
+        servers.into_iter().flat_map(|servers| servers.values_mut()).for_each(baton_mcp::withhold_values);
+        keys.serialize(serializer)
+    }
 }
 
 fn merge(under: &mut Table, over: Table) {
@@ -83,7 +98,7 @@ fn merge(under: &mut Table, over: Table) {
     }
 }
 
-fn environment(name: &str) -> Option<String> {
+pub(crate) fn environment(name: &str) -> Option<String> {
     std::env::var(name).ok()
 }
 
@@ -108,6 +123,9 @@ impl Config {
             toml::from_str::<Self>(&text).err().map_or_else(in_overrides, located)
         })?;
         config.limits.check().map_err(Error::Usage)?;
+        for (name, server) in &config.mcp {
+            server.check().map_err(|problem| Error::Usage(format!("mcp.{name}: {problem}")))?;
+        }
         Ok(config)
     }
 
@@ -132,9 +150,22 @@ impl Config {
         })
     }
 
-    pub(crate) fn secrets(&self) -> Secrets {
-        let values = self.catalog().key_variables().into_iter().filter_map(|name| environment(&name));
-        Secrets::new(values.map(|value| value.trim().to_string()))
+    /// The model that an agent's file asks for, if it asks for one.
+    pub(crate) fn own_model(&self, name: &str, agent: &Agent) -> Result<Option<Model>> {
+        let own = agent.model.as_ref().map(|model| self.resolve(model)).transpose();
+        own.map_err(|error| Error::Usage(format!("agent {name}: {error}")))
+    }
+
+    /// The values to mask, and the variables to withhold from commands.
+    pub(crate) fn secrets(&self) -> (Secrets, Vec<String>) {
+        let mut variables = self.catalog().key_variables();
+        let mut values: Vec<String> =
+            variables.iter().filter_map(|name| Some(environment(name)?.trim().into())).collect();
+        for secret in self.mcp.values().flat_map(baton_mcp::Settings::secrets) {
+            variables.extend(secret.variable);
+            values.push(secret.value);
+        }
+        (Secrets::new(values), variables)
     }
 
     /// The settings that stay as they were when a task began, whatever later happens to the file.

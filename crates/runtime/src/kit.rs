@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use baton_commands::{Commands, Spec};
 use baton_kernel::{Exit, Folder, Inspection, JobId, Page, Span};
+use baton_mcp::{Servers, Surroundings};
 use baton_sandbox::Policy;
 use baton_transcript::Secrets;
 use baton_workspace::Snapshots;
@@ -19,6 +20,7 @@ pub struct Kit {
     pub secrets: Secrets,
     pub commands: Commands,
     pub snapshots: Snapshots,
+    pub servers: Servers,
     /// The task's own folder.
     pub folder: PathBuf,
     home: PathBuf,
@@ -28,12 +30,14 @@ pub struct Kit {
 
 impl Kit {
     pub fn new(config: Config, home: &Path, folder: &Path, workspace: &Path) -> Self {
-        let secrets = config.secrets();
-        let withheld = config.catalog().key_variables();
+        let (secrets, withheld) = config.secrets();
+        let surroundings =
+            Surroundings { workspace: workspace.into(), cache: home.join("cache"), secrets: secrets.clone() };
         let snapshots = Snapshots::new(folder.into(), home.into());
         let extra = vec![("BATON_UNMERGED".to_string(), snapshots.unmerged_dir().into())];
         Self {
             commands: Commands::new(folder.join("jobs"), secrets.clone(), withheld, extra),
+            servers: Servers::new(&config.mcp, surroundings),
             config: Arc::new(config),
             secrets,
             snapshots,

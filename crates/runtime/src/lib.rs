@@ -3,21 +3,26 @@
 //! Every interface goes through [`Home`], which has the one set of commands and the one status view.
 
 mod agents;
+mod checkup;
 mod config;
 mod door;
 mod driver;
 mod error;
 mod feed;
 mod home;
+mod instructions;
 mod kit;
 pub mod phrases;
 mod report;
 mod setup;
+mod skills;
 mod supervisor;
 mod tasks;
 mod team;
 mod text;
+mod workspace_file;
 
+pub use checkup::{Finding, Health};
 pub use config::{Config, Overrides};
 pub use door::Request;
 pub use driver::{Driver, Mailbox};

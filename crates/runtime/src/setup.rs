@@ -17,6 +17,7 @@ pub const TEAM_KEY: &str = "team";
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Setup {
     pub workspace: PathBuf,
+    #[serde(serialize_with = "Overrides::without_secrets")]
     pub overrides: Overrides,
 }
 

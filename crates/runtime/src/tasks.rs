@@ -18,11 +18,10 @@ impl Home {
     pub async fn start(&self, NewTask { id, changes }: NewTask) -> Result<Driver> {
         let id = id.unwrap_or_else(|| self.fresh_id(changes.objective.as_deref().unwrap_or("chat")));
         if self.has(&id) {
-            let driver = self.take_up(&id).await?;
-            return driver.expect_same(&changes).map(|()| driver);
+            return self.take_up(&id).await?.carry_on(&changes);
         }
         // Bad input must create nothing, so the whole task is made in memory first.
-        let draft = Draft::new(self, &id, changes)?;
+        let draft = Draft::new(self, &id, changes).await?;
         let lock = self.claim(&id).await?;
         Driver::create(draft, lock)
     }

@@ -2,20 +2,20 @@
 //! task begins, so that neither an agent nor a new Baton can change a request's prefix.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::Path;
 
-use baton_kernel::{LEAD, REVIEWER, Role, offered_tools, tool_schema};
+use baton_kernel::{EXTERNAL_TOOL_PREFIX, LEAD, REVIEWER, Role, offered_tools, tool_schema};
+use baton_mcp::{Servers, Tool};
 use baton_sandbox::Policy;
 use baton_transcript::{Secrets, ToolSpec};
 use serde::{Deserialize, Serialize};
 
-use crate::agents::{Agent, BUILT_IN};
+use crate::agents::{Agent, BUILT_IN, external_name, means};
 use crate::home::is_plain_name;
-use crate::{Error, Result, read_text};
+use crate::workspace_file::{in_file, read_workspace_file};
+use crate::{Error, Result, instructions, skills};
 
 const AGENTS_FOLDER: &str = ".baton/agents";
-const FILE_BYTES: usize = 128_000;
 
 #[derive(Serialize, Deserialize)]
 pub struct Team {
@@ -24,20 +24,11 @@ pub struct Team {
     fresh_look: String,
     /// What the workspace tells every agent.
     project: String,
+    #[serde(default)]
+    skills: String,
     tools: Vec<ToolSpec>,
-}
-
-/// Reads through the sandbox, so that a link in the workspace cannot put a hidden file into a prompt.
-fn read_workspace_file(policy: &Policy, path: &Path, secrets: &Secrets) -> Result<Option<String>> {
-    if !policy.folder().join(path).is_file() {
-        return Ok(None);
-    }
-    let in_file = |problem: String| Error::Usage(format!("{}: {problem}", path.display()));
-    let real = policy.check_read(path).map_err(|denied| in_file(denied.to_string()))?;
-    let file = File::open(real).map_err(|error| in_file(error.to_string()))?;
-    let mut text = read_text(file, FILE_BYTES).map_err(in_file)?;
-    secrets.mask(&mut text);
-    Ok(Some(text))
+    #[serde(default)]
+    external_tools: Vec<Tool>,
 }
 
 fn built_in_tools() -> Vec<ToolSpec> {
@@ -50,48 +41,90 @@ fn built_in_tools() -> Vec<ToolSpec> {
     sections.map(spec).collect()
 }
 
+/// The built-in agents, and those that the workspace adds or replaces.
+pub fn agents(policy: &Policy, secrets: &Secrets) -> Result<BTreeMap<String, Agent>> {
+    let built_in = |(name, text): (&str, &str)| (name.into(), Agent::parse(text).expect("built-in agents parse"));
+    let mut agents: BTreeMap<String, Agent> = BUILT_IN.map(built_in).into();
+    for entry in std::fs::read_dir(policy.folder().join(AGENTS_FOLDER)).into_iter().flatten().flatten() {
+        let path = Path::new(AGENTS_FOLDER).join(entry.file_name());
+        let file_name = entry.file_name().to_string_lossy().to_lowercase();
+        let Some(name) = file_name.strip_suffix(".md").filter(|name| !name.starts_with('.')) else { continue };
+        let Some(text) = read_workspace_file(policy, &path, secrets)? else { continue };
+        if !is_plain_name(name) {
+            return Err(in_file(&path, "an agent's name may hold only letters, digits, `-` and `_`"));
+        }
+        agents.insert(name.to_string(), Agent::parse(&text).map_err(|problem| in_file(&path, problem))?);
+    }
+    Ok(agents)
+}
+
+/// An agent must not work without a tool that its author counted on.
+pub fn check_external_tools(agents: &BTreeMap<String, Agent>, tools: &[Tool]) -> Result<()> {
+    let mut entries =
+        agents.iter().flat_map(|(name, agent)| agent.tools.iter().flatten().map(move |entry| (name, entry)));
+    let is_unknown =
+        |entry: &str| entry.starts_with(EXTERNAL_TOOL_PREFIX) && !tools.iter().any(|tool| means(entry, tool));
+    entries.find(|(_, entry)| is_unknown(entry)).map_or(Ok(()), |(name, entry)| {
+        let advice = "add its server under [mcp] in config.toml, or take a name that `baton doctor` lists";
+        Err(Error::Usage(format!("agent {name}: no MCP server offers {entry}; {advice}")))
+    })
+}
+
+/// Why a server gave no tools, and the way round it.
+pub fn server_error(name: &str, problem: &str) -> Error {
+    Error::Usage(format!("MCP server {name}: {problem}\n(fix [mcp.{name}], or pass -c mcp.{name}.enabled=false)"))
+}
+
 impl Team {
     pub fn assemble(policy: &Policy, secrets: &Secrets) -> Result<Self> {
-        let built_in = |(name, text): (&str, &str)| (name.into(), Agent::parse(text).expect("built-in agents parse"));
-        let mut agents: BTreeMap<String, Agent> = BUILT_IN.map(built_in).into();
-        for entry in std::fs::read_dir(policy.folder().join(AGENTS_FOLDER)).into_iter().flatten().flatten() {
-            let path = Path::new(AGENTS_FOLDER).join(entry.file_name());
-            let file_name = entry.file_name().to_string_lossy().to_lowercase();
-            let Some(name) = file_name.strip_suffix(".md").filter(|name| !name.starts_with('.')) else { continue };
-            let Some(text) = read_workspace_file(policy, &path, secrets)? else { continue };
-            let in_file = |problem: String| Error::Usage(format!("{}: {problem}", path.display()));
-            if !is_plain_name(name) {
-                return Err(in_file("an agent's name may hold only letters, digits, `-` and `_`".into()));
-            }
-            agents.insert(name.to_string(), Agent::parse(&text).map_err(in_file)?);
-        }
-        let instructions = read_workspace_file(policy, Path::new("AGENTS.md"), secrets)?.unwrap_or_default();
-        let project = match instructions.trim() {
-            "" => String::new(),
-            text => format!("The workspace's AGENTS.md says:\n\n{text}"),
-        };
         Ok(Self {
-            agents,
+            agents: agents(policy, secrets)?,
             preamble: include_str!("../../../prompts/team.md").trim().into(),
             fresh_look: include_str!("../../../prompts/fresh-look.md").trim().into(),
-            project,
+            project: instructions::for_prompt(&instructions::from_root(policy, secrets)?),
+            skills: skills::for_prompt(&skills::find(policy, secrets).into_iter().collect::<Result<Vec<_>>>()?),
             tools: built_in_tools(),
+            external_tools: Vec::new(),
         })
     }
 
+    /// Starts the MCP servers, and takes the tools that they offer now for the whole task.
+    pub async fn equip(&mut self, servers: &Servers) -> Result<()> {
+        for (name, tools) in servers.list().await {
+            self.external_tools.extend(tools.map_err(|problem| server_error(name, &problem))?);
+        }
+        check_external_tools(&self.agents, &self.external_tools)
+    }
+
     /// The system prompt and the tools of a dialog.
-    pub fn brief(&self, agent: &str, role: Role) -> (String, Vec<ToolSpec>) {
-        let agent = &self.agents[agent];
+    pub fn brief(&self, name: &str, role: Role) -> (String, Vec<ToolSpec>) {
+        let agent = &self.agents[name];
         let chosen = agent.work_tools();
         let offered: Vec<&str> = offered_tools(role, &chosen).collect();
         let roster = if offered.contains(&"delegate") { self.roster() } else { String::new() };
+        let skills = if offered.contains(&"read") { self.skills.as_str() } else { "" };
         let parts: &[&str] = match role {
-            Role::Main | Role::Callee => &[&self.preamble, &agent.prompt, &roster, &self.project],
+            Role::Main | Role::Callee => &[&self.preamble, &agent.prompt, &roster, skills, &self.project],
             Role::Reviewer => &[&agent.prompt, &self.project],
             Role::FreshLook => &[&self.fresh_look],
         };
         let parts: Vec<&str> = parts.iter().copied().filter(|part| !part.is_empty()).collect();
-        (parts.join("\n\n"), self.tools.iter().filter(|tool| offered.contains(&tool.name.as_str())).cloned().collect())
+        let built_in = self.tools.iter().filter(|tool| offered.contains(&tool.name.as_str())).cloned();
+        let external = self.external_tools(name, role).map(|tool| ToolSpec {
+            name: external_name(tool),
+            description: tool.description.clone(),
+            schema: tool.schema.clone(),
+        });
+        (parts.join("\n\n"), built_in.chain(external).collect())
+    }
+
+    /// The tools of MCP servers that a dialog is offered.
+    pub fn external_tools(&self, agent: &str, role: Role) -> impl Iterator<Item = &Tool> {
+        let listed = self.agents[agent].tools.as_ref();
+        self.external_tools.iter().filter(move |tool| {
+            matches!(role, Role::Main | Role::Callee)
+                && listed.is_none_or(|entries| entries.iter().any(|entry| means(entry, tool)))
+        })
     }
 
     fn roster(&self) -> String {

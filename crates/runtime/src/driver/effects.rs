@@ -1,28 +1,23 @@
 //! Carrying out the kernel's effects. Nothing here decides anything.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use baton_kernel::{
-    Activity, CallId, DIFF_PATH, DialogId, Effect, Event, Folder, Handle, INLINE_DIFF_BYTES, Input, JobId, Page,
-    REVIEWER, Role, Ticket,
+    Activity, CallId, DialogId, EXTERNAL_TOOL_PREFIX, Effect, Event, Folder, Handle, INLINE_DIFF_BYTES, Input, JobId,
+    Page, REVIEWER, Record, Ticket,
 };
-use baton_transcript::{RESULT_BYTES, Secrets, ToolCall};
-use baton_workspace::ToolContext;
-use serde_json::Value;
+use baton_transcript::RESULT_BYTES;
 
 use super::Driver;
 use crate::error::InTask;
 use crate::{Result, Update};
-
-/// A read of a file up to this size takes less time than handing it to a thread.
-const QUICK_READ_BYTES: u64 = 1 << 20;
 
 /// The effects that can outlive their purpose.
 #[derive(PartialEq, Eq, Hash)]
 pub enum Revocable {
     Request(Ticket),
     Watch(JobId),
+    ExternalCall(DialogId),
 }
 
 impl Driver {
@@ -31,11 +26,14 @@ impl Driver {
         match effect {
             Effect::Generate { dialog, attempt } => self.generate(dialog, attempt)?,
             Effect::Abort { attempt } => self.revoke(&Revocable::Request(attempt)),
+            Effect::RunTool { dialog, step, call, .. } if call.name.starts_with(EXTERNAL_TOOL_PREFIX) => {
+                self.call_external_tool(dialog, step, call);
+            }
             Effect::RunTool { dialog, step, call, folder, repeated } => {
-                let Some(seen) = self.mind(&dialog)?.map(|mind| mind.seen.clone()) else { return Ok(()) };
-                let (call, context) = self.tool_context(&dialog, step, call, &folder);
-                let (context, secrets) = (ToolContext { seen, repeated, ..context }, self.kit.secrets.clone());
-                self.work.spawn_blocking(move || run_tool(step, &call, &context, &secrets));
+                self.mind(&dialog)?;
+                if let Some(tool) = self.file_tool(&dialog, step, call, &folder, repeated) {
+                    self.work.spawn_blocking(tool);
+                }
             }
             Effect::ReadOutput { step, handle, offset } => {
                 let page = match handle {
@@ -106,48 +104,7 @@ impl Driver {
         Ok(())
     }
 
-    /// Reading changes nothing, so a small read runs ahead of the commit, and its step costs one sync instead of two.
-    pub(super) fn run_quick_reads(&mut self) {
-        loop {
-            let is_quick = |effect: &Effect| match effect {
-                Effect::RunTool { call, folder, .. } if call.name == "read" => {
-                    let path = path_of(call).map(|path| self.kit.policy(folder).folder().join(path));
-                    let file = path.and_then(|path| path.metadata().ok());
-                    file.is_some_and(|file| file.is_file() && file.len() <= QUICK_READ_BYTES)
-                }
-                _ => false,
-            };
-            let Some(Effect::RunTool { dialog, step, call, folder, .. }) = self.task.take_effect(is_quick) else {
-                return;
-            };
-            let (call, context) = self.tool_context(&dialog, step, call, &folder);
-            self.apply(run_tool(step, &call, &context, &self.kit.secrets));
-        }
-    }
-
-    fn tool_context(
-        &mut self,
-        id: &DialogId,
-        step: Ticket,
-        mut call: ToolCall,
-        folder: &Folder,
-    ) -> (ToolCall, ToolContext) {
-        let mut policy = self.kit.policy(folder);
-        let (role, opened) = self.task.dialog(id).map(|(_, role, _, opened)| (role, opened)).unzip();
-        if role == Some(Role::Reviewer) && path_of(&call).as_deref() == Some(DIFF_PATH) {
-            let file = self.kit.diff_file();
-            call.arguments =
-                call.arguments.replace(&Value::from(DIFF_PATH).to_string(), &serde_json::json!(file).to_string());
-            policy = Arc::new(policy.as_ref().clone().with_readable(file));
-        }
-        let dialog_started = opened.unwrap_or_default().into();
-        (
-            call,
-            ToolContext { policy, seen: Arc::default(), dialog_started, journal: self.journal(step), repeated: false },
-        )
-    }
-
-    fn journal(&self, step: Ticket) -> PathBuf {
+    pub(super) fn journal(&self, step: Ticket) -> PathBuf {
         self.kit.folder.join("edits").join(step.0.to_string())
     }
 
@@ -182,7 +139,7 @@ impl Driver {
         });
     }
 
-    fn spawn_revocable(&mut self, key: Revocable, effect: impl Future<Output = Input> + Send + 'static) {
+    pub(super) fn spawn_revocable(&mut self, key: Revocable, effect: impl Future<Output = Input> + Send + 'static) {
         self.revoke(&key);
         self.revocable.insert(key, self.work.spawn(effect));
     }
@@ -191,9 +148,13 @@ impl Driver {
         self.revocable.remove(key).inspect(|effect| effect.abort());
     }
 
-    pub(super) fn revoke_for(&mut self, event: &Event) {
-        if let Event::JobEnded { handle, .. } = event {
-            self.revoke(&Revocable::Watch(*handle));
+    pub(super) fn revoke_for(&mut self, Record { dialog, event, .. }: &Record) {
+        match event {
+            Event::JobEnded { handle, .. } => self.revoke(&Revocable::Watch(*handle)),
+            Event::ToolFinished { tool, .. } if tool.starts_with(EXTERNAL_TOOL_PREFIX) => {
+                self.revoke(&Revocable::ExternalCall(dialog.clone()));
+            }
+            _ => {}
         }
     }
 
@@ -206,14 +167,4 @@ impl Driver {
             _ => {}
         }
     }
-}
-
-fn path_of(call: &ToolCall) -> Option<String> {
-    Some(serde_json::from_str::<Value>(&call.arguments).ok()?.get("path")?.as_str()?.to_string())
-}
-
-fn run_tool(step: Ticket, call: &ToolCall, context: &ToolContext, secrets: &Secrets) -> Input {
-    let mut output = baton_workspace::run_tool(&call.name, &call.arguments, context);
-    secrets.mask(&mut output.text);
-    Input::ToolFinished { step, output }
 }

@@ -9,11 +9,13 @@ use baton_models::Conversation;
 use super::Driver;
 use crate::Result;
 use crate::error::InTask;
+use crate::instructions::Delivered;
 
 pub struct Mind {
     pub conversation: Conversation,
     /// The version of each file that the dialog last saw.
     pub seen: Arc<HashMap<String, String>>,
+    pub instructions: Delivered,
 }
 
 impl Mind {
@@ -37,8 +39,9 @@ impl Driver {
             let (system, tools) = self.team.brief(agent, role);
             let cache_key = format!("{}-{id}", self.id);
             let conversation = Conversation::new(self.models[agent].clone(), &system, &tools, &cache_key);
-            let mut mind = Mind { conversation, seen: Arc::default() };
-            self.store.course(id, course).in_task(&self.id)?.iter().for_each(|record| mind.take_in(&record.event));
+            let records = self.store.course(id, course).in_task(&self.id)?;
+            let mut mind = Mind { conversation, seen: Arc::default(), instructions: Delivered::in_course(&records) };
+            records.iter().for_each(|record| mind.take_in(&record.event));
             self.minds.insert(id.clone(), mind);
         }
         Ok(self.minds.get(id))

@@ -5,6 +5,7 @@ mod minds;
 mod notify;
 mod requests;
 mod start;
+mod tools;
 
 pub(crate) use start::Draft;
 
@@ -160,7 +161,7 @@ impl Driver {
     fn publish(&mut self, records: Vec<baton_kernel::Record>) {
         for record in records {
             self.remember(&record);
-            self.revoke_for(&record.event);
+            self.revoke_for(&record);
             self.notify(&record);
             _ = self.updates.send(Update::Event(Arc::new(record)));
         }

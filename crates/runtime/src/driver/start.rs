@@ -37,9 +37,7 @@ pub(super) fn staff(team: &Team, config: &Config) -> Result<(BTreeMap<String, Ar
     let mut settings = Settings { limits: config.limits.clone(), defer: config.goal.defer, agents: BTreeMap::new() };
     let mut models = BTreeMap::new();
     for (name, agent) in &team.agents {
-        let own = agent.model.as_ref().map(|model| config.resolve(model)).transpose();
-        let model =
-            own.map_err(|error| Error::Usage(format!("agent {name}: {error}")))?.map_or(default.clone(), Arc::new);
+        let model = config.own_model(name, agent)?.map_or(default.clone(), Arc::new);
         let (provider, context_tokens) = (model.provider().to_string(), model.context_tokens());
         settings
             .agents
@@ -53,17 +51,18 @@ pub(super) fn staff(team: &Team, config: &Config) -> Result<(BTreeMap<String, Ar
 }
 
 impl Draft {
-    pub fn new(home: &Home, id: &str, changes: Changes) -> Result<Self> {
+    pub async fn new(home: &Home, id: &str, changes: Changes) -> Result<Self> {
         let workspace = real_folder(changes.workspace.as_deref().unwrap_or(Path::new(".")))?;
         let mut setup = Setup { workspace, overrides: changes.overrides.clone() };
         let mut kit = home.kit(id, &setup)?;
         kit.config.fix_in(&mut setup.overrides)?;
-        let team = Team::assemble(&kit.policy(&None), &kit.secrets)?;
+        let mut team = Team::assemble(&kit.policy(&None), &kit.secrets)?;
         let mut task = Task::new(staff(&team, &kit.config)?.1, now());
         let first = match (changes.goal(None, &setup.workspace, &kit.secrets)?, &changes.objective) {
             (None, Some(text)) => Command::Send { to: DialogId::main(), text: kit.secrets.masked(text.trim()) },
             (goal, _) => Command::SetGoal(goal),
         };
+        team.equip(&kit.servers).await?;
         task.apply(Input::Command(first), now())?;
         Ok(Self { home: home.clone(), id: id.to_string(), task, setup, team, kit })
     }
@@ -116,8 +115,17 @@ impl Driver {
         }
     }
 
-    /// The same command again carries a task on; a different one must not quietly get the old task.
-    pub(crate) fn expect_same(&self, asked: &Changes) -> Result<()> {
+    /// The same command again carries a task on, and brings back the servers' secrets, which are not stored.
+    pub(crate) fn carry_on(mut self, asked: &Changes) -> Result<Self> {
+        if let Some(servers) = asked.overrides.servers() {
+            self.setup.overrides.extend(servers);
+            self.kit = self.home.kit(&self.id, &self.setup)?;
+        }
+        self.expect_same(asked).map(|()| self)
+    }
+
+    /// A different command must not quietly get the old task.
+    fn expect_same(&self, asked: &Changes) -> Result<()> {
         let (id, current, workspace) = (&self.id, self.task.goal_spec(), &self.setup.workspace);
         Config::load(self.home.path(), &asked.overrides)?;
         let folder = asked.workspace.as_deref().or(asked.objective.as_ref().map(|_| Path::new(".")));

@@ -1,0 +1,164 @@
+//! Whether a task could run here, and with what. It changes nothing, and sends nothing to a model service.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
+
+use baton_mcp::Servers;
+use baton_models::Model;
+use baton_transcript::Usage;
+use rustix::fs::Access;
+
+use crate::agents::Agent;
+use crate::config::environment;
+use crate::kit::Kit;
+use crate::setup::real_folder;
+use crate::{Changes, Config, Error, Home, Result, instructions, skills, team};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Health {
+    Fine,
+    /// A task would run, but perhaps not as its user expects.
+    Doubtful,
+    /// A task would not run.
+    Broken,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub topic: &'static str,
+    pub health: Health,
+    /// What was found and, unless that is fine, what to do about it.
+    pub text: String,
+}
+
+impl Finding {
+    fn of(topic: &'static str, outcome: Result<String>) -> Self {
+        match outcome {
+            Ok(text) => Self { topic, health: Health::Fine, text },
+            Err(error) => Self { topic, health: Health::Broken, text: error.to_string() },
+        }
+    }
+}
+
+impl Home {
+    /// Looks at all that `start` would need for `changes`. It starts the MCP servers, to list their tools.
+    pub async fn checkup(&self, changes: &Changes) -> Vec<Finding> {
+        let config = Config::load(self.path(), &changes.overrides);
+        let workspace = real_folder(changes.workspace.as_deref().unwrap_or(Path::new(".")));
+        let mut findings = vec![
+            Finding::of("home", self.describe()),
+            Finding::of("config", config.as_ref().map(|_| self.describe_config()).map_err(Clone::clone)),
+            Finding::of("git", git_version()),
+        ];
+        if let Ok(config) = &config {
+            findings.extend([keys(config), model(config), sandbox(&config.sandbox)]);
+        }
+        findings.push(Finding::of("workspace", workspace.clone().map(|folder| folder.display().to_string())));
+        if let (Ok(config), Ok(workspace)) = (config, workspace) {
+            findings.extend(extensions(Kit::new(config, self.path(), &self.tasks_folder(), &workspace)).await);
+        }
+        findings
+    }
+
+    fn describe(&self) -> Result<String> {
+        let (tasks, shown) = (self.tasks_folder(), self.path().display());
+        let nearest = tasks.ancestors().find(|folder| folder.exists()).unwrap_or(&tasks);
+        if !nearest.is_dir() || rustix::fs::access(nearest, Access::WRITE_OK | Access::EXEC_OK).is_err() {
+            let nearest = nearest.display();
+            return Err(Error::Usage(format!("{nearest} is not a folder that you can write; set BATON_HOME to one")));
+        }
+        Ok(format!("{shown}; tasks: {}", self.task_ids().len()))
+    }
+
+    fn describe_config(&self) -> String {
+        let file = self.path().join("config.toml");
+        format!("{}{}", file.display(), if file.exists() { "" } else { " is absent, so the defaults hold" })
+    }
+}
+
+fn git_version() -> Result<String> {
+    let ran = Command::new("git").arg("--version").current_dir("/").output().ok().filter(|ran| ran.status.success());
+    let ran = ran.ok_or_else(|| Error::usage("git does not run, and goals need it for snapshots; install it"))?;
+    Ok(String::from_utf8_lossy(&ran.stdout).trim().into())
+}
+
+fn listed(names: impl IntoIterator<Item = String>) -> String {
+    names.into_iter().reduce(|list, name| format!("{list}, {name}")).unwrap_or("none".into())
+}
+
+fn keys(config: &Config) -> Finding {
+    let is_set = |name: &String| environment(name).is_some_and(|value| !value.trim().is_empty());
+    Finding::of("keys", Ok(listed(config.catalog().key_variables().into_iter().filter(is_set))))
+}
+
+fn model(config: &Config) -> Finding {
+    let model = match config.model_name().and_then(|name| config.resolve(&name)) {
+        Ok(model) => model,
+        Err(error) => return Finding::of("model", Err(error)),
+    };
+    let unknown = || "its price is unknown, so limits.cost_usd does not apply; set `prices` under [models]".into();
+    let (health, price) = price(&model).map_or_else(|| (Health::Doubtful, unknown()), |price| (Health::Fine, price));
+    let text = format!("{}, with room for {} tokens of input; {price}", model.name(), model.context_tokens());
+    Finding { topic: "model", health, text }
+}
+
+/// The price of a short request; a long one can be dearer.
+fn price(model: &Model) -> Option<String> {
+    const TOKENS: u64 = 10_000;
+    let usd_per_million = |usage| model.cost_micros(&usage).map(|micros| micros as f64 / TOKENS as f64);
+    let input = usd_per_million(Usage { input_tokens: TOKENS, ..Usage::default() })?;
+    let output = usd_per_million(Usage { output_tokens: TOKENS, ..Usage::default() })?;
+    Some(format!("a million tokens cost ${input} in and ${output} out"))
+}
+
+fn sandbox(settings: &baton_sandbox::Settings) -> Finding {
+    if !settings.enabled {
+        let text = "off, so commands can do all that you can; `sandbox.enabled = true` confines them".into();
+        return Finding { topic: "sandbox", health: Health::Doubtful, text };
+    }
+    let network = if settings.network { "allowed" } else { "off" };
+    let level = baton_sandbox::level().map(|level| format!("{level}; the network is {network}"));
+    Finding::of("sandbox", level.map_err(Error::usage))
+}
+
+async fn extensions(mut kit: Kit) -> Vec<Finding> {
+    let (policy, secrets) = (kit.policy(&None), &kit.secrets);
+    let files = instructions::from_root(&policy, secrets);
+    let paths = files.map(|files| listed(files.iter().map(|(path, _)| path.display().to_string())));
+    let agents = team::agents(&policy, secrets);
+    let roster = agents.clone().and_then(|agents| roster(&agents, &kit.config));
+    let mut findings = vec![Finding::of("AGENTS.md", paths), Finding::of("agents", roster)];
+    let (sound, broken): (Vec<_>, Vec<_>) =
+        skills::find(&policy, secrets).into_iter().map(|skill| Ok(skill?.name)).partition(Result::is_ok);
+    findings.push(Finding::of("skills", Ok(listed(sound.into_iter().flatten()))));
+    findings.extend(broken.into_iter().map(|skill| Finding::of("skills", skill)));
+    findings.extend(servers(&kit.servers, &agents.unwrap_or_default()).await);
+    findings
+}
+
+fn roster(agents: &BTreeMap<String, Agent>, config: &Config) -> Result<String> {
+    let entry = |(name, agent): (&String, &Agent)| {
+        Ok(config.own_model(name, agent)?.map_or(name.clone(), |model| format!("{name} ({})", model.name())))
+    };
+    agents.iter().map(entry).collect::<Result<Vec<_>>>().map(listed)
+}
+
+async fn servers(servers: &Servers, agents: &BTreeMap<String, Agent>) -> Vec<Finding> {
+    let (mut outcomes, mut all_tools) = (Vec::new(), Vec::new());
+    for (name, tools) in servers.list().await {
+        outcomes.push(tools.map_err(|problem| team::server_error(name, &problem)).map(|tools| {
+            let names = listed(tools.iter().map(|tool| tool.name.clone()));
+            all_tools.extend(tools);
+            format!("{name} offers {names}")
+        }));
+    }
+    // A server that failed explains the tools that agents miss.
+    if outcomes.iter().all(Result::is_ok) {
+        outcomes.extend(team::check_external_tools(agents, &all_tools).err().map(Err));
+    }
+    if outcomes.is_empty() {
+        outcomes.push(Ok("none".into()));
+    }
+    outcomes.into_iter().map(|outcome| Finding::of("MCP", outcome)).collect()
+}

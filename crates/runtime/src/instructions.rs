@@ -1,0 +1,83 @@
+//! AGENTS.md. Those at and above the workspace go into the prompt. One below it joins a tool's result when a dialog
+//! first works beneath it, so nothing walks the tree and no earlier request changes.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use baton_kernel::{Event, Record};
+use baton_sandbox::Policy;
+use baton_transcript::{RESULT_BYTES, Secrets};
+use baton_workspace::ToolContext;
+
+use crate::Result;
+use crate::workspace_file::read_workspace_file;
+
+const FILE_NAME: &str = "AGENTS.md";
+/// A nested file's path stands between these two in a result, which is also the record that it was delivered.
+const HEADING: [&str; 2] = ["\n\n[End of the result. ", " applies to its folder, and wins over an AGENTS.md above it."];
+
+/// Each file's path and text, from the repository's root down to the workspace.
+pub fn from_root(policy: &Policy, secrets: &Secrets) -> Result<Vec<(PathBuf, String)>> {
+    let depth = policy.folder().ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+    let mut files = Vec::new();
+    for levels_up in (0..=depth).rev() {
+        let path = PathBuf::from("../".repeat(levels_up) + FILE_NAME);
+        let text = read_workspace_file(policy, &path, secrets)?.filter(|text| !text.trim().is_empty());
+        files.extend(text.map(|text| (path, text.trim().to_string())));
+    }
+    Ok(files)
+}
+
+pub fn for_prompt(files: &[(PathBuf, String)]) -> String {
+    let sections = files.iter().map(|(path, text)| format!("The workspace's {} says:\n\n{text}", path.display()));
+    let precedence = (files.len() > 1).then(|| "Where these files disagree, the later one wins.".to_string());
+    sections.chain(precedence).collect::<Vec<_>>().join("\n\n")
+}
+
+/// The nested files that a dialog has been given in its current course. Clones share the set.
+#[derive(Clone)]
+pub struct Delivered(Arc<Mutex<HashSet<PathBuf>>>);
+
+impl Delivered {
+    pub fn in_course(records: &[Record]) -> Self {
+        let results = records.iter().filter_map(|record| match &record.event {
+            Event::ToolFinished { output, .. } => Some(&output.text),
+            _ => None,
+        });
+        let sections = results.flat_map(|text| text.split(HEADING[0]).skip(1));
+        Self(Arc::new(Mutex::new(sections.filter_map(|text| Some(text.split_once(HEADING[1])?.0.into())).collect())))
+    }
+
+    /// Appends the files above `file` that are new to the dialog, outermost first. Costs one `stat` a folder.
+    pub fn add_new(&self, result: &mut String, file: &Path, context: &ToolContext, secrets: &Secrets) {
+        let root = context.policy.folder();
+        let Some(folders) = file.strip_prefix(root).ok().and_then(Path::parent) else { return };
+        let (mut delivered, mut folder) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), PathBuf::new());
+        for name in folders {
+            folder.push(name);
+            let path = folder.join(FILE_NAME);
+            if delivered.contains(&path) {
+                continue;
+            }
+            let Some(text) = read_workspace_file(&context.policy, &path, secrets).transpose() else { continue };
+            let real = root.join(&path);
+            if real != file && !context.seen.contains_key(&*real.to_string_lossy()) {
+                append(result, &path, text);
+            }
+            delivered.insert(path);
+        }
+    }
+}
+
+fn append(result: &mut String, path: &Path, text: Result<String>) {
+    // Room for the headings of deeper files, since a result past the limit would lose its middle.
+    const SPARE_BYTES: usize = 1_500;
+    let body = match text {
+        Ok(text) if text.trim().is_empty() => return,
+        Ok(text) if result.len() + text.len() + SPARE_BYTES > RESULT_BYTES => " `read` it before you go on.]".into(),
+        Ok(text) => format!(" It says:]\n{}", text.trim()),
+        Err(error) => format!(" It could not be read. {error}]"),
+    };
+    result.extend([HEADING[0], &path.to_string_lossy(), HEADING[1], &body]);
+}
