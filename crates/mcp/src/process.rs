@@ -22,7 +22,7 @@ const GUARD: &str = "trap '' TERM; read -r _; sleep 1; kill -TERM 0; sleep 1; ki
 /// The variables that a server inherits, in either case. Any other may hold a key or point into the workspace.
 const INHERITED: &str = "HOME USER LOGNAME SHELL LANG LC_ALL LC_CTYPE TZ TMPDIR DISPLAY WAYLAND_DISPLAY DOCKER_HOST \
     XDG_CONFIG_HOME XDG_DATA_HOME XDG_RUNTIME_DIR HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR \
-    NODE_EXTRA_CA_CERTS";
+    NODE_EXTRA_CA_CERTS NPM_CONFIG_REGISTRY PIP_INDEX_URL UV_INDEX_URL UV_DEFAULT_INDEX";
 
 /// Confined commands may write the usual caches, and `npx` or `uvx` would run what they left there.
 const CACHES: [(&str, &str); 4] =

@@ -1,4 +1,4 @@
-//! Skills in the Agent Skills format. The prompt holds only their descriptions; an agent reads the rest if it fits its work.
+//! Skills in the Agent Skills format. The prompt holds only their descriptions, and an agent reads the rest.
 
 use std::path::{Path, PathBuf};
 

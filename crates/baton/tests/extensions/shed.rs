@@ -60,8 +60,8 @@ fn serve_stdio() {
             println!("{response}");
         }
     }
-    while mood == "stubborn" {
-        std::thread::park();
+    if mood == "stubborn" {
+        std::thread::sleep(std::time::Duration::from_mins(2));
     }
     exit(0);
 }
@@ -69,7 +69,7 @@ fn serve_stdio() {
 fn respond(request: &Value, mood: &str, authorization: &str) -> Option<Value> {
     let (method, params) = (request["method"].as_str()?, &request["params"]);
     log(&format!("{method} {}", params["name"].as_str().unwrap_or_default()));
-    let id = request.get("id").filter(|_| mood != "mute")?;
+    let id = request.get("id")?;
     let mut result = match (method, mood) {
         ("server/discover", "modern") => json!({"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}),
         ("server/discover", "brittle") => exit(1),
