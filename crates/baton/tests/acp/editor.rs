@@ -44,8 +44,12 @@ impl<'a> Editor<'a> {
     }
 
     pub fn load(&mut self, id: &str) -> Value {
+        self.load_with(id, json!([]))
+    }
+
+    pub fn load_with(&mut self, id: &str, servers: Value) -> Value {
         (self.session, self.updates) = (id.into(), vec![]);
-        self.call("session/load", json!({"sessionId": id, "cwd": self.rig.project, "mcpServers": []}))
+        self.call("session/load", json!({"sessionId": id, "cwd": self.rig.project, "mcpServers": servers}))
     }
 
     pub fn id(&self) -> String {

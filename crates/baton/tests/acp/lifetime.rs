@@ -1,7 +1,7 @@
 //! Starting, cancelling, leaving and loading conversations.
 
 use crate::editor::{Editor, complaint};
-use crate::rig::Rig;
+use crate::rig::{OBJECTIVE, Rig};
 use crate::words::*;
 
 fn runs_slow_command(rig: &Rig) -> bool {
@@ -133,4 +133,15 @@ fn a_message_from_the_command_line_shows_in_the_editor() {
     rig.ok(&format!("send {} Psst", editor.id()));
     editor.until(|editor| editor.said().ends_with("Noted."));
     assert_eq!(editor.all("user_message_chunk")[0]["content"]["text"], "Psst");
+}
+
+#[test]
+fn a_goal_achieved_on_the_command_line_opens_with_its_receipt() {
+    let rig = Rig::new(lead([claim(), say("Welcome.").on(&["Thanks"])]));
+    rig.run(EASY).exits(0);
+    let mut editor = Editor::connect(&rig, &mut rig.command("acp"));
+    editor.load("t");
+    assert_eq!(editor.all("user_message_chunk")[0]["content"]["text"], format!("/goal {OBJECTIVE}"));
+    assert_has(&editor.said(), &["Achieved in 1 round"]);
+    assert_eq!(editor.prompt("Thanks"), "Welcome.");
 }

@@ -5,10 +5,14 @@ mod conversation;
 mod editor;
 mod lifetime;
 mod official_client;
-#[allow(dead_code)]
+#[allow(unused, reason = "shared with other test binaries")]
 #[path = "../end_to_end/rig.rs"]
 mod rig;
-#[allow(dead_code)]
+mod servers;
+#[allow(unused, reason = "shared with other test binaries")]
+#[path = "../extensions/shed.rs"]
+mod shed;
+#[allow(unused, reason = "shared with other test binaries")]
 #[path = "../end_to_end/words.rs"]
 mod words;
 mod work;
