@@ -4,7 +4,7 @@ mod lines;
 mod picture;
 mod watcher;
 
-pub use lines::{Detail, stamped_line};
+pub use lines::{Detail, stamped_line, styled_line};
 pub use picture::{banner, task_list, task_page};
 pub use watcher::Watcher;
 

@@ -1,0 +1,220 @@
+//! A task's updates as the lines of a conversation.
+
+use baton_kernel::{DialogId, Event, GoalSpec, QuestionId, Record, TaskState};
+use baton_runtime::{TaskStatus, Update, phrases, receipt_text};
+use baton_transcript::Answer;
+use console::{Term, style};
+
+use super::editor::PROMPT;
+use super::markdown::{Markdown, wrap};
+use crate::screen::{banner, inert, styled_line};
+
+const RECALLED_MESSAGES: usize = 10;
+/// A line of progress starts with its dialog's name, padded to this.
+const NAME_COLUMNS: usize = 12;
+const WIDEST_COLUMNS: usize = 110;
+
+/// On a terminal a blank line parts two voices. In a pipe, main and results have standard output to themselves.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Voice {
+    Person,
+    Main,
+    Result,
+    Team,
+    Notice,
+}
+
+pub struct Line {
+    pub voice: Voice,
+    /// Inert, but for Baton's own styles.
+    pub text: String,
+}
+
+/// An event that a line typed here will cause, and that would only repeat it.
+pub enum Echo {
+    Words(String),
+    Resumed,
+}
+
+impl Echo {
+    fn is(&self, event: &Event) -> bool {
+        match (self, event) {
+            (Self::Words(words), Event::MessageSent { text } | Event::QuestionClosed { text: Some(text), .. }) => {
+                words == text
+            }
+            (Self::Resumed, Event::Resumed) => true,
+            _ => false,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct View {
+    is_rendered: bool,
+    lines: Vec<Line>,
+    last_voice: Option<Voice>,
+    has_paragraph_ended: bool,
+    /// What has arrived of main's answer, if it has been followed from its start.
+    streaming: Option<(String, Markdown)>,
+    is_interrupted: bool,
+    echoes: Vec<Echo>,
+    /// Questions count up, and are shown in that order.
+    last_question: Option<QuestionId>,
+}
+
+impl View {
+    pub fn new(is_rendered: bool) -> Self {
+        Self { is_rendered, ..Self::default() }
+    }
+
+    pub fn take_lines(&mut self) -> Vec<Line> {
+        std::mem::take(&mut self.lines)
+    }
+
+    pub fn add(&mut self, voice: Voice, mut text: String) {
+        let is_new_voice = self.last_voice.replace(voice).is_some_and(|last| last != voice);
+        if (std::mem::take(&mut self.has_paragraph_ended) || is_new_voice) && self.is_rendered {
+            self.lines.push(Line { voice, text: String::new() });
+        }
+        if self.is_rendered && voice != Voice::Main {
+            let margin =
+                |line: &str| if voice == Voice::Team { NAME_COLUMNS } else { line.len() - line.trim_start().len() };
+            let rows = text.lines().flat_map(|line| wrap(line, &" ".repeat(margin(line)), columns()));
+            text = rows.collect::<Vec<_>>().join("\n");
+        }
+        self.lines.push(Line { voice, text });
+    }
+
+    pub fn tell(&mut self, text: &str) {
+        self.add(Voice::Notice, style(inert(text)).dim().to_string());
+    }
+
+    pub fn warn(&mut self, text: &str) {
+        self.add(Voice::Notice, style(inert(text)).yellow().to_string());
+    }
+
+    pub fn end_paragraph(&mut self) {
+        self.has_paragraph_ended = true;
+    }
+
+    pub fn expect_echo(&mut self, echo: Echo) {
+        self.echoes.push(echo);
+    }
+
+    pub fn has_asked(&self, question: QuestionId) -> bool {
+        Some(question) <= self.last_question
+    }
+
+    /// The banner, the end of main's course so far, and what the task needs now.
+    pub fn greet(&mut self, task: &TaskStatus, course: &[Record]) {
+        self.tell(&banner(task));
+        let is_speech = |record: &&Record| match &record.event {
+            Event::Answered { answer, .. } => !answer.text.trim().is_empty(),
+            event => matches!(event, Event::MessageSent { .. } | Event::GoalSet { .. } | Event::Achieved { .. }),
+        };
+        let speech: Vec<&Record> = course.iter().filter(|record| record.seq <= task.seq).filter(is_speech).collect();
+        let (earlier, recent) = speech.split_at(speech.len().saturating_sub(RECALLED_MESSAGES));
+        if !earlier.is_empty() || course.first().is_some_and(|record| record.course > 1) {
+            self.tell(&format!("`baton log {} --dialog main` shows what came before.", task.id));
+        }
+        recent.iter().for_each(|record| self.note_event(record));
+        if matches!(task.status.state, TaskState::Blocked | TaskState::Paused | TaskState::Stopped) {
+            phrases::needs(task).first().inspect(|need| self.warn(need));
+        }
+        for question in &task.status.questions {
+            self.ask(&question.dialog, question.id, &question.text, question.default.as_deref());
+        }
+    }
+
+    pub fn note(&mut self, update: Update) {
+        match update {
+            Update::Event(record) => self.note_event(&record),
+            Update::Text { dialog, text } => {
+                if let Some((arrived, markdown)) = self.streaming.as_mut().filter(|_| dialog.is_main()) {
+                    arrived.push_str(&text);
+                    let rows = markdown.push(&text);
+                    self.add_answer(rows);
+                }
+            }
+        }
+    }
+
+    fn note_event(&mut self, record: &Record) {
+        let is_main = record.dialog.is_main();
+        match &record.event {
+            Event::GenerationStarted { .. } if is_main => {
+                self.streaming = self.is_rendered.then(|| (String::new(), Markdown::new(columns())));
+                self.is_interrupted = false;
+            }
+            Event::GenerationStarted { .. } | Event::GoalSet { goal: None } => {}
+            Event::Answered { answer, cost_micros } if is_main => {
+                self.complete_answer(&answer.text);
+                let answer = Answer { text: String::new(), ..answer.clone() };
+                self.report(&Record { event: Event::Answered { answer, cost_micros: *cost_micros }, ..record.clone() });
+            }
+            Event::Interrupted if is_main => {
+                self.end_answer();
+                self.is_interrupted = true;
+                self.warn("Interrupted. Main waits for your next message, or for /resume.");
+            }
+            Event::GenerationFailed { .. } if is_main && self.is_interrupted => {}
+            Event::GenerationFailed { .. } if is_main => {
+                self.end_answer();
+                self.report(record);
+            }
+            event if self.echoes.first().is_some_and(|echo| echo.is(event)) => drop(self.echoes.remove(0)),
+            Event::MessageSent { text } if is_main => {
+                self.add(Voice::Person, format!("{}{}", style(PROMPT).green().bold(), inert(text)));
+            }
+            Event::QuestionAsked { id, text, default } => self.ask(&record.dialog, *id, text, default.as_deref()),
+            Event::GoalSet { goal: Some(goal) } => self.tell(&goal_text(goal)),
+            Event::Blocked { code, message } => self.warn(&format!("Blocked ({code}): {message}")),
+            Event::Achieved { receipt } => {
+                self.add(Voice::Result, style(inert(&receipt_text(receipt))).green().to_string());
+            }
+            _ => self.report(record),
+        }
+    }
+
+    fn report(&mut self, record: &Record) {
+        styled_line(record).into_iter().for_each(|line| self.add(Voice::Team, line));
+    }
+
+    fn ask(&mut self, dialog: &DialogId, id: QuestionId, text: &str, default: Option<&str>) {
+        self.last_question = Some(id);
+        let default = default.map(|default| format!(" [Enter: {default}]")).unwrap_or_default();
+        let question = inert(&format!("{dialog} asks ({id}): {text}{default}"));
+        self.add(Voice::Notice, style(question).yellow().bold().to_string());
+    }
+
+    /// Pieces of a stream can be missed. Then the stored answer is shown whole.
+    fn complete_answer(&mut self, whole: &str) {
+        if !self.is_rendered {
+            return self.add_answer(Vec::from_iter((!whole.trim().is_empty()).then(|| inert(whole.trim_end()))));
+        }
+        let unshown = self.streaming.take().and_then(|(arrived, shown)| Some((whole.strip_prefix(&arrived)?, shown)));
+        let (rest, mut markdown) = unshown.unwrap_or_else(|| (whole, Markdown::new(columns())));
+        self.add_answer([markdown.push(rest), markdown.finish()].concat());
+        self.has_paragraph_ended |= !whole.trim().is_empty();
+    }
+
+    fn end_answer(&mut self) {
+        if let Some((_, markdown)) = self.streaming.take() {
+            self.add_answer(markdown.finish());
+        }
+    }
+
+    fn add_answer(&mut self, rows: Vec<String>) {
+        rows.into_iter().for_each(|row| self.add(Voice::Main, row));
+    }
+}
+
+fn columns() -> usize {
+    usize::from(Term::stdout().size().1).saturating_sub(1).min(WIDEST_COLUMNS)
+}
+
+fn goal_text(goal: &GoalSpec) -> String {
+    let checks = goal.checks.iter().map(|check| format!("\nCheck: {check}"));
+    let protected = goal.protect.iter().map(|glob| format!("\nProtected: {glob}"));
+    format!("Goal: {}{}", baton_transcript::headline(&goal.objective), checks.chain(protected).collect::<String>())
+}
