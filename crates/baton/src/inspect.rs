@@ -15,6 +15,11 @@ fn say_json(value: &impl Serialize) -> anyhow::Result<()> {
 }
 
 pub fn list(home: &Home, json: bool, all: bool) -> anyhow::Result<()> {
+    if let Err(error) = std::fs::read_dir(home.tasks_folder())
+        && error.kind() != io::ErrorKind::NotFound
+    {
+        anyhow::bail!("{}: {error}", home.tasks_folder().display());
+    }
     let mut tasks = home.statuses();
     tasks.retain(|task| all || !task.status.archived);
     if json {
@@ -25,7 +30,7 @@ pub fn list(home: &Home, json: bool, all: bool) -> anyhow::Result<()> {
 }
 
 pub fn status(home: &Home, id: &str, json: bool) -> anyhow::Result<()> {
-    let task = home.status(id)?;
+    let task = home.examine(id)?;
     if json {
         return say_json(&task);
     }

@@ -29,13 +29,7 @@ pub async fn resume(home: &Home, id: &str, request: Request, json: bool) -> anyh
 
 pub async fn to_rest(home: &Home, mut driver: Driver, json: bool) -> anyhow::Result<ExitCode> {
     let (mut interrupts, mut terminations) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let status = driver.status();
-    complain(&banner(&status));
-    if home.path().starts_with(&status.workspace) {
-        complain(
-            "Baton's home is inside the workspace, so confined commands cannot create files in the folders above it.",
-        );
-    }
+    complain(&format!("{}\n{}", banner(&driver.status()), driver.warnings().join("\n")));
     let mut watcher = Watcher::start(home, &driver, json);
     let mut is_stopping = false;
     let rest = loop {

@@ -138,6 +138,7 @@ impl Task {
             spec: goal.spec.clone(),
             stalled_rounds: goal.stalled_rounds,
             deferred: self.is_quiet(&main) && self.has_in_flight(&main),
+            snapshotting: goal.inspection.is_some(),
             verifying: self.verification().is_some(),
             receipt: if let Stage::Achieved(receipt) = &goal.stage { Some(receipt.clone()) } else { None },
         }

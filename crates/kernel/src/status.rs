@@ -58,6 +58,8 @@ pub struct GoalStatus {
     /// Main is asleep until its work in flight ends.
     pub deferred: bool,
     pub verifying: bool,
+    /// A snapshot of the workspace is being taken. Tools wait for the first one.
+    pub snapshotting: bool,
     pub receipt: Option<Receipt>,
 }
 

@@ -207,6 +207,11 @@ impl Task {
         self.jobs.iter().map(|(id, job)| (*id, job.silence.map(|silence| silence.bytes)))
     }
 
+    /// Each dialog's current course: all of the log that a driver needs.
+    pub fn courses(&self) -> impl Iterator<Item = (&DialogId, u32)> {
+        self.dialogs.iter().map(|(id, dialog)| (id, dialog.course.number))
+    }
+
     /// The `seq` of the latest record.
     pub fn last_seq(&self) -> u64 {
         self.head.last.seq

@@ -24,6 +24,7 @@ pub const VERDICT_REQUEST: &str = include_str!("../../../prompts/verdict-request
 pub const EVIDENCE_REQUIRED: &str =
     "EVIDENCE_REQUIRED: the goal has no check, so give `evidence`: commands that exit 0 only if it is really met.";
 pub const MAY_HAVE_RUN: &str = "The outcome was lost: this call may have run. It was not run again.";
+pub const SHORTENED: &str = "[Shortened to fit your context. Ask for less at a time.]";
 pub const TRUNCATED: &str =
     "Your answer was cut off before its end, and no broken call ran. Go on, with less in each answer.";
 pub const VERDICT_LAPSED: &str = "Your verdict has lapsed, because this came first. Give it again if it still stands.";
@@ -161,7 +162,7 @@ pub fn without_paging_hint(text: &str) -> &str {
 }
 
 pub fn job_ended(handle: JobId, work: &Work, ending: &str, output: &str, now: Time) -> String {
-    let heading = format!("`{}` ended after {}.", work.label, (now - work.since).rounded());
+    let heading = format!("`{}`, started {} ago, has ended.", work.label, (now - work.since).rounded());
     tagged("job", &format!("handle=\"{handle}\""), &join([heading, command_result(handle, ending, output)]))
 }
 

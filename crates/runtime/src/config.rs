@@ -16,6 +16,8 @@ use crate::text::line_at;
 use crate::{Error, Result, read_text};
 
 const FILE_BYTES: usize = 1_000_000;
+/// Marks the overrides of a task that has begun: what was unset then stays unset, which TOML has no value for.
+const FIXED: &str = "task-began";
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -116,7 +118,11 @@ impl Config {
             in_file(format!("line {line}: {}", error.message()))
         };
         let mut table: Table = text.parse().map_err(located)?;
-        merge(&mut table, overrides.0.clone());
+        let mut overrides = overrides.0.clone();
+        if overrides.remove(FIXED).is_some() {
+            table.retain(|key, _| !["effort", "limits"].contains(&key));
+        }
+        merge(&mut table, overrides);
         let config: Self = serde_path_to_error::deserialize(table).map_err(|error| {
             // Only the file has lines, so it is read again alone to learn whether the fault is there.
             let in_overrides = || Error::Usage(format!("{}: {}", error.path(), error.inner().message()));
@@ -174,6 +180,7 @@ impl Config {
         overrides.set("effort", self.effort);
         overrides.set("limits", &self.limits);
         overrides.set("goal", &self.goal);
+        overrides.set(FIXED, true);
         Ok(())
     }
 }

@@ -15,7 +15,8 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::broadcast;
 use tokio::task::JoinSet;
 
-use crate::{Changes, Mailbox, Result, Update};
+use crate::error::InTask;
+use crate::{Changes, Error, Mailbox, Result, Update};
 
 pub const LOCK: &str = "lock";
 pub const SOCKET: &str = "driver.sock";
@@ -45,20 +46,24 @@ pub enum Access {
 }
 
 /// Takes the task's lock, or reaches the driver that has it.
-pub async fn knock(folder: &Path) -> io::Result<Access> {
+pub async fn knock(id: &str, folder: &Path) -> Result<Access> {
     let began = Instant::now();
     loop {
-        let file = File::options().create(true).truncate(false).write(true).open(folder.join(LOCK))?;
+        let file = File::options().create(true).truncate(false).write(true).open(folder.join(LOCK)).in_task(id)?;
         match file.try_lock() {
             Ok(()) => return Ok(Access::Owner(Lock(file))),
-            Err(TryLockError::Error(error)) => return Err(error),
+            Err(TryLockError::Error(error)) => return Err(error).in_task(id),
             Err(TryLockError::WouldBlock) => {}
         }
         let patience = PATIENCE.saturating_sub(began.elapsed());
         match tokio::time::timeout(patience, Visit::begin(folder)).await {
             Ok(Ok(visit)) => return Ok(Access::Visitor(visit)),
             Ok(Err(_)) if !patience.is_zero() => tokio::time::sleep(Duration::from_millis(5)).await,
-            _ => return Err(io::Error::other("another process holds its lock and does not answer")),
+            _ => {
+                return Err(Error::Failed(format!(
+                    "the process that drives {id} does not answer; if it is suspended, `fg` it"
+                )));
+            }
         }
     }
 }

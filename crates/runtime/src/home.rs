@@ -156,6 +156,14 @@ impl Home {
         }
     }
 
+    /// As [`Self::status`], and it reads the transcripts too, to find all the damage that a driver would.
+    pub fn examine(&self, id: &str) -> Result<TaskStatus> {
+        match self.read(id).and_then(|store| store.load().and_then(|task| store.check_courses(&task)).in_task(id)) {
+            Err(Error::Malformed { diagnostic, .. }) => Ok(self.unreadable(id, diagnostic)),
+            _ => self.status(id),
+        }
+    }
+
     /// Every task, the latest first. One that cannot be read does not hide the others.
     pub fn statuses(&self) -> Vec<TaskStatus> {
         self.list(|id| self.status(id))

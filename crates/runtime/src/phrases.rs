@@ -1,6 +1,7 @@
 //! How figures and states are put to people, the same in every interface.
 
-use baton_kernel::{BlockCode, Limits, Span, Spend, TaskState};
+use baton_kernel::{BlockCode, InFlight, Limits, Span, Spend, TaskState};
+use baton_transcript::headline;
 use baton_workspace::Change;
 
 use crate::TaskStatus;
@@ -11,10 +12,19 @@ pub fn escaped(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ").chars().flat_map(escape).collect()
 }
 
+/// One line as Markdown code, which reads better than escapes in a terminal.
+pub fn code_span(text: &str) -> String {
+    let ticks = "`".repeat(longest_run_of_ticks(text) + 1);
+    format!("{ticks} {} {ticks}", headline(text))
+}
+
+fn longest_run_of_ticks(text: &str) -> usize {
+    text.split(|char| char != '`').map(str::len).max().unwrap_or(0)
+}
+
 /// A Markdown code block that the text cannot close.
 pub fn fenced(text: &str) -> String {
-    let longest_run = text.split(|char| char != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(3.max(longest_run + 1));
+    let fence = "`".repeat(3.max(longest_run_of_ticks(text) + 1));
     format!("{fence}\n{}\n{fence}", text.trim_end())
 }
 
@@ -80,7 +90,15 @@ pub fn needs(task: &TaskStatus) -> Vec<String> {
     let mut needs: Vec<String> = task.diagnostic.iter().map(|why| format!("It cannot run: {why}")).collect();
     needs.extend(status.blocked.iter().map(|block| {
         let way_out = match block.code {
-            BlockCode::WaitTimeout => format!("It goes on if the job prints or ends; or `baton cancel {id} HANDLE`"),
+            BlockCode::WaitTimeout => {
+                let is_named = |work: &&InFlight| block.message.starts_with(&format!("{} ", work.handle));
+                let cancel = status
+                    .in_flight
+                    .iter()
+                    .find(is_named)
+                    .map(|work| format!("; `baton cancel {id} {}` ends it", work.handle));
+                format!("It goes on if the job prints or ends{}", cancel.unwrap_or_default())
+            }
             BlockCode::Provider if block.lifts_itself => "It goes on when the provider is back".into(),
             BlockCode::Provider => format!("Fix that, or choose another `--model`, and `baton resume {id}`"),
             BlockCode::Budget => format!("Raise it with `baton resume {id} -c limits.NAME=MORE`"),

@@ -13,7 +13,6 @@ use baton_kernel::{Span, Task, TaskState};
 use tokio::sync::{Notify, Semaphore, broadcast};
 
 use crate::door::{self, Access, Errand, Visit, with_socket_path};
-use crate::error::InTask;
 use crate::{Driver, Error, Home, NewTask, Result, TaskStatus, Update, now};
 
 const LOCK: &str = "serve.lock";
@@ -165,7 +164,7 @@ impl Supervisor {
     async fn attend(&self, id: &str) -> Result<impl Future<Output = ()> + use<>> {
         let (mut driver, opening) = loop {
             let opening = self.0.opening.acquire().await;
-            match door::knock(&self.home().folder(id)?).await.in_task(id)? {
+            match door::knock(id, &self.home().folder(id)?).await? {
                 Access::Owner(lock) => break (Driver::open(self.home(), id, lock)?, opening),
                 Access::Visitor(visit) => {
                     drop(opening);

@@ -28,7 +28,7 @@ impl Home {
 
     /// Becomes a task's driver. Nothing runs before [`Driver::drive`].
     pub async fn take_up(&self, id: &str) -> Result<Driver> {
-        match door::knock(&self.existing(id)?).await.in_task(id)? {
+        match door::knock(id, &self.existing(id)?).await? {
             Access::Owner(lock) => Driver::open(self, id, lock).inspect(|_| self.tell_server(id)),
             Access::Visitor(visit) => Err(Error::Driven { id: id.to_string(), pid: visit.pid }),
         }
@@ -37,24 +37,35 @@ impl Home {
     /// Stores a request, through the task's driver if it has one, and returns once that is on disk.
     pub async fn request(&self, id: &str, request: Request) -> Result<()> {
         loop {
-            match door::knock(&self.existing(id)?).await.in_task(id)? {
-                Access::Owner(lock) => {
-                    // Text needs the configuration for its keys to be masked. A broken one must not keep a task from stopping.
-                    let has_text = matches!(request, Request::Command(Command::Send { .. } | Command::Answer { .. }));
-                    let kit = |setup: &_| {
-                        self.kit(id, setup).or_else(|error| if has_text { Err(error) } else { self.bare_kit(id) })
-                    };
-                    let mut driver = Driver::open_with(self, id, lock, kit)?;
-                    self.tell_server(id);
-                    driver.request(request)?;
-                    return driver.release().await;
-                }
+            match door::knock(id, &self.existing(id)?).await? {
+                Access::Owner(lock) => return self.store_request(id, lock, request).await,
                 Access::Visitor(visit) => match visit.request(request.clone()).await {
                     Ok(Some(outcome)) => return outcome,
                     Ok(None) => {}
                     Err(error) => return Err(Error::Failed(format!("task {id}: {error}"))),
                 },
             }
+        }
+    }
+
+    async fn store_request(&self, id: &str, lock: Lock, request: Request) -> Result<()> {
+        // Text needs the configuration, for its keys to be masked. A broken one must not keep a task from stopping.
+        let has_text = matches!(request, Request::Command(Command::Send { .. } | Command::Answer { .. }));
+        let is_stop = matches!(request, Request::Command(Command::Stop));
+        let kit =
+            |setup: &_| self.kit(id, setup).or_else(|error| if has_text { Err(error) } else { self.bare_kit(id) });
+        let stored = Driver::open_with(self, id, lock, kit).and_then(|mut driver| {
+            self.tell_server(id);
+            driver.request(request).map(|()| driver)
+        });
+        match stored {
+            Ok(driver) => driver.release().await,
+            // A runaway command may be the very reason that the disk is full.
+            Err(error) if is_stop => {
+                self.end_commands(id).await?;
+                Err(Error::Failed(format!("its commands were ended, but the stop could not be stored: {error}")))
+            }
+            Err(error) => Err(error),
         }
     }
 
@@ -86,7 +97,7 @@ impl Home {
         }
         let mut pid = 0;
         for attempt in 0..TRIES {
-            match door::knock(&folder).await.in_task(id)? {
+            match door::knock(id, &folder).await? {
                 Access::Visitor(visit) => {
                     pid = visit.pid;
                     if attempt == 0 {
@@ -138,7 +149,7 @@ impl Home {
     async fn claim(&self, id: &str) -> Result<Lock> {
         let folder = self.folder(id)?;
         self.create_folders().and_then(|()| fs::create_dir_all(&folder)).in_task(id)?;
-        match door::knock(&folder).await.in_task(id)? {
+        match door::knock(id, &folder).await? {
             Access::Owner(lock) if !self.has(id) => {
                 self.tell_server(id);
                 Ok(lock)

@@ -1,7 +1,7 @@
 //! Reading the log.
 
-use baton_kernel::{CallId, DialogId, Record};
-use rusqlite::{Params, params};
+use baton_kernel::{CallId, DialogId, Record, Task};
+use rusqlite::{Params, Row, params};
 
 use crate::{Error, Store, checked};
 
@@ -19,6 +19,15 @@ impl Store {
     /// Everything that happened to a dialog in one course.
     pub fn course(&self, dialog: &DialogId, course: u32) -> Result<Vec<Record>, Error> {
         self.select("WHERE dialog = ? AND course = ? ORDER BY seq", params![dialog.as_str(), course])
+    }
+
+    /// Finds damage to the events that the task will need, without parsing them.
+    pub fn check_courses(&self, task: &Task) -> Result<(), Error> {
+        let mut select = self.connection.prepare("SELECT record, checksum FROM log WHERE dialog = ? AND course = ?")?;
+        task.courses().try_for_each(|(dialog, course)| {
+            let check = |row: &Row<'_>| checked(row, &[], "an event of the log").map(drop);
+            select.query_and_then(params![dialog.as_str(), course], check)?.collect()
+        })
     }
 
     /// The record of how a call ended.

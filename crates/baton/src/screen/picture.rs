@@ -35,7 +35,13 @@ pub fn task_list(tasks: &[TaskStatus], now: Time) -> String {
         let age = format!("{} ago", duration(now - status.updated));
         let is_stalled = matches!(status.state, TaskState::Running | TaskState::Waiting) && !task.driven;
         let about = task.diagnostic.clone().unwrap_or_else(|| {
-            let note = if is_stalled { "(not being driven) " } else { "" };
+            let note = if status.archived {
+                "(archived) "
+            } else if is_stalled {
+                "(not being driven) "
+            } else {
+                ""
+            };
             format!("{age:<12} {:<12} {note}{}", phrases::cost(&status.usage), status.title)
         });
         format!("{:<width$}  {state}  {}", task.id, inert(&about))
@@ -59,10 +65,10 @@ pub fn task_page(task: &TaskStatus, now: Time) -> String {
 /// A heading, then the tree of dialogs with the work of each. `thoughts` holds the text that is streaming.
 pub fn picture(task: &TaskStatus, now: Time, thoughts: &HashMap<DialogId, String>) -> Vec<String> {
     let status = &task.status;
-    let round = status
-        .goal
-        .as_ref()
-        .map(|goal| format!(" · round {}{}", goal.round, if goal.verifying { ", verifying" } else { "" }));
+    let round = status.goal.as_ref().map(|goal| {
+        let doing = [(goal.verifying, ", verifying"), (goal.snapshotting, ", taking a snapshot")];
+        format!(" · round {}{}", goal.round, doing.map(|(is_so, words)| if is_so { words } else { "" }).concat())
+    });
     let state = state_style(status.state).bold().apply_to(status.state);
     let mut lines = vec![format!("{state}{} · {}", round.unwrap_or_default(), phrases::spend(&status.usage))];
     let mut work: HashMap<&DialogId, Vec<&InFlight>> = HashMap::new();

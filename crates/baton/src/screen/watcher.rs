@@ -9,8 +9,9 @@ use baton_kernel::{Command, DialogId, Event, QuestionId};
 use baton_runtime::{Driver, Feed, Home, Mailbox, Request, TaskStatus, Update, now};
 use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 use super::lines::{Detail, stamped_line, styled_line};
@@ -35,6 +36,12 @@ fn is_in_foreground(terminal: impl AsFd) -> bool {
 
 fn has_keyboard() -> bool {
     is_in_foreground(io::stdin())
+}
+
+/// Nothing ever waits in a read, since the process could be put in the background meanwhile.
+fn has_typed_line() -> bool {
+    let stdin = io::stdin();
+    has_keyboard() && poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
 }
 
 impl Watcher {
@@ -97,8 +104,6 @@ struct Live {
 
 impl Live {
     async fn run(mut self, mut feed: Feed) {
-        let (typed, mut lines) = mpsc::channel(1);
-        let mut is_reading = false;
         let mut frames = tokio::time::interval(FRAME);
         frames.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
@@ -107,15 +112,12 @@ impl Live {
                     Ok(Some(update)) => self.note(update),
                     Ok(None) | Err(_) => break,
                 },
-                _ = frames.tick() => self.draw(feed.position()),
-                Some(line) = lines.recv() => {
-                    is_reading = false;
-                    self.answer(line).await;
+                _ = frames.tick() => {
+                    if self.asked.is_some() && has_typed_line() {
+                        self.answer(io::stdin().lines().next().and_then(Result::ok)).await;
+                    }
+                    self.draw(feed.position());
                 }
-            }
-            if self.asked.is_some() && !std::mem::replace(&mut is_reading, true) {
-                let typed = typed.clone();
-                std::thread::spawn(move || typed.blocking_send(io::stdin().lines().next().and_then(Result::ok)));
             }
         }
         self.flush();

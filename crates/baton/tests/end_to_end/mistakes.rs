@@ -54,3 +54,47 @@ fn output_that_cannot_be_written_is_an_error() {
         assert_eq!(rig.command(command).stdout(full).output().unwrap().status.code(), Some(1), "{command}");
     }
 }
+
+#[test]
+fn a_limit_added_to_the_file_does_not_reach_a_task_that_has_begun() {
+    let rig = Rig::new(lead([ask_human("Go on?"), claim()]));
+    rig.run(EASY).exits(4);
+    rig.configure("limits.tokens = 1");
+    rig.ok("answer t yes");
+    rig.run(EASY).exits(0);
+}
+
+#[test]
+fn a_stricter_check_on_an_achieved_goal_is_reviewed_against_the_same_start() {
+    let cast = lead([write("new.txt", "seed\n").and(claim()), claim()]).part("reviewer", [approve().on(&["+seed"])]);
+    let rig = Rig::new(cast);
+    rig.run("--check true").exits(0);
+    rig.ok("resume t --check 'test -s new.txt'");
+    assert_eq!(rig.calls("reviewer"), 2);
+}
+
+#[test]
+fn results_are_shortened_to_fit_a_small_context() {
+    let rig = Rig::new(lead([shell("seq 20000").and(shell("seq 20000")), claim().on(&["20000", "Shortened"])]));
+    rig.run(&format!("{EASY} -c providers.on-chat.context_tokens=8000")).exits(0);
+    assert!(rig.requests("main")[1].body.len() < 4 * 8000);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_damaged_transcript_shows_in_status_and_stop_still_ends_the_commands() {
+    let rig = Rig::new(lead([read("trees.txt"), background(slow_command()).and(ask_human("Go on?"))]));
+    rig.run(EASY).exits(4);
+    rig.until(|| rig.has("started"));
+    let path = rig.home.join("tasks/t/task.db");
+    let mut bytes = std::fs::read(&path).unwrap();
+    let text = br#""tool":"read""#;
+    let places: Vec<usize> = (0..bytes.len()).filter(|at| bytes[*at..].starts_with(text)).collect();
+    places.into_iter().for_each(|at| bytes[at + 8] = b'd');
+    rig.write(&path, &bytes);
+
+    assert_eq!(rig.status()["state"], "malformed");
+    assert_has(&rig.baton("stop t").exits(1).stderr, &["commands were ended", "malformed"]);
+    rig.until(|| rig.processes().is_empty());
+    assert_eq!(std::fs::read(&path).unwrap(), bytes);
+}

@@ -11,10 +11,17 @@ use crate::{DialogId, Event, Role, Task, Ticket, wording};
 const BYTES_PER_TOKEN: u64 = 3;
 /// How much of the room that a course began with is used before a handoff is asked for.
 const HANDOFF_PERCENT: u64 = 75;
+const LEAST_RESULT_BYTES: usize = 1000;
 
 impl Task {
     pub(crate) fn context_bytes(&self, id: &DialogId) -> usize {
         usize::try_from(self.agent_of(id).context_tokens.saturating_mul(BYTES_PER_TOKEN)).unwrap_or(usize::MAX)
+    }
+
+    /// Half of what is left, so that no run of results fills a course before its handoff can be written.
+    pub(crate) fn room_for_result(&self, id: &DialogId) -> usize {
+        let used = self.dialogs[id].course.used_tokens.saturating_mul(BYTES_PER_TOKEN);
+        (self.context_bytes(id).saturating_sub(usize::try_from(used).unwrap_or(usize::MAX)) / 2).max(LEAST_RESULT_BYTES)
     }
 
     pub(crate) fn count_context(&mut self, id: &DialogId, text: &str) {

@@ -31,7 +31,7 @@ impl Task {
         self.goal_spec().map(wording::goal).unwrap_or_default()
     }
 
-    /// A goal that is changed keeps its baseline and its round; one that follows an achieved goal starts afresh.
+    /// A goal that is changed keeps its baseline and its round; a new objective after an achieved one starts afresh.
     pub(crate) fn set_goal(&mut self, spec: Option<GoalSpec>) -> Result<(), String> {
         if let Some(spec) = &spec {
             usable("the objective", &spec.objective, MESSAGE_BYTES)?;
@@ -46,7 +46,8 @@ impl Task {
         self.unblock(&BlockCause::Declared);
         self.unblock(&BlockCause::NoProgress);
         self.announce(Event::GoalSet { goal: spec.clone() });
-        let old = self.goal.take().filter(|goal| !matches!(goal.stage, Stage::Achieved(_)));
+        let is_same_work = |goal: &Goal| spec.as_ref().is_some_and(|spec| spec.objective == goal.spec.objective);
+        let old = self.goal.take().filter(|goal| !matches!(goal.stage, Stage::Achieved(_)) || is_same_work(goal));
         let Some(spec) = spec else {
             self.touch_all();
             return Ok(());

@@ -153,6 +153,10 @@ impl Task {
         for part in [&call.name, &call.arguments, wording::without_paging_hint(&output.text)] {
             acting.digest = xxh3_64_with_seed(part.as_bytes(), acting.digest);
         }
+        let room = self.room_for_result(id);
+        if output.text.len() > room {
+            output.text = format!("{}\n{}", clip(&output.text, room), wording::SHORTENED);
+        }
         self.count_context(id, &output.text);
         // A handoff's own receipt would be the only thing that most new courses had to carry.
         if call.name != "new_course" || output.is_error {

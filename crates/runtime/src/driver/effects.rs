@@ -7,6 +7,8 @@ use baton_kernel::{
     Page, REVIEWER, Record, Ticket,
 };
 use baton_transcript::RESULT_BYTES;
+use futures_util::FutureExt;
+use futures_util::future::maybe_done;
 
 use super::Driver;
 use crate::error::InTask;
@@ -44,9 +46,13 @@ impl Driver {
                 self.work.spawn(async move { Input::OutputRead { step, page } });
             }
             Effect::RunCommand { job, command, folder, timeout, may_start } => {
-                let ended = self.kit.run(job.to_string(), command, &folder, timeout, may_start);
+                let mut ended =
+                    Box::pin(maybe_done(self.kit.run(job.to_string(), command, &folder, timeout, may_start)));
+                // The first poll hands the command over, so it starts even if this driver leaves at once.
+                ended.as_mut().now_or_never();
                 self.work.spawn(async move {
-                    let (exit, output) = ended.await;
+                    ended.as_mut().await;
+                    let (exit, output) = ended.as_mut().take_output().expect("the command has ended");
                     Input::CommandEnded { job, exit, output }
                 });
             }

@@ -1,12 +1,13 @@
 //! How a process comes to drive a task, new or stored.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
 use baton_kernel::{Command, DialogId, Input, Settings, Task};
 use baton_models::{Client, Model};
 use baton_store::{Store, setup_change};
+use baton_transcript::Usage;
 use tokio::sync::{broadcast, mpsc};
 use tokio::task::JoinSet;
 
@@ -83,7 +84,7 @@ impl Driver {
     pub(crate) fn open_with(home: &Home, id: &str, lock: Lock, kit: impl Fn(&Setup) -> Result<Kit>) -> Result<Self> {
         let folder = home.existing(id)?;
         let store = Store::open(&folder).in_task(id)?;
-        let task = store.load().in_task(id)?;
+        let task = store.load().and_then(|task| store.check_courses(&task).map(|()| task)).in_task(id)?;
         let (setup, team): (Setup, Team) = (stored(&store, id, SETUP_KEY)?, stored(&store, id, TEAM_KEY)?);
         let kit = kit(&setup)?;
         Ok(Self::new(Draft { home: home.clone(), id: id.to_string(), task, setup, team, kit }, store, lock))
@@ -142,6 +143,25 @@ impl Driver {
         Err(Error::Usage(format!(
             "task {id} has another {difference}; choose a new --id, or change it with `baton resume`"
         )))
+    }
+
+    /// What a person who leaves this task alone should know first.
+    pub fn warnings(&self) -> Vec<String> {
+        let config = &self.kit.config;
+        let models =
+            self.team.agents.values().map(|agent| agent.model.as_deref().unwrap_or(self.setup.overrides.model()));
+        let is_unpriced =
+            |name: &&str| config.resolve(name).is_ok_and(|model| model.cost_micros(&Usage::default()).is_none());
+        let unpriced = models.collect::<BTreeSet<_>>().into_iter().filter(is_unpriced);
+        let mut warnings: Vec<String> = unpriced
+            .map(|model| format!("The price of {model} is unknown, so limits.cost_usd does not count it."))
+            .collect();
+        if config.sandbox.enabled && self.home.path().starts_with(&self.setup.workspace) {
+            warnings.push(
+                "Baton's home is inside the workspace, so commands cannot create files in the folders above it.".into(),
+            );
+        }
+        warnings
     }
 
     /// Checks that the task can run here, opens the door, and tells the kernel.

@@ -48,8 +48,9 @@ impl Driver {
     ) -> Option<impl FnOnce() -> Input + use<>> {
         let ((_, role, _, opened), mind) = (self.task.dialog(id)?, self.minds.get(id)?);
         let mut policy = self.kit.policy(folder);
-        if role == Role::Reviewer && path_of(&call).as_deref() == Some(DIFF_PATH) {
-            let file = self.kit.diff_file();
+        let is_diff = role == Role::Reviewer && path_of(&call).as_deref() == Some(DIFF_PATH);
+        let diff_file = is_diff.then(|| self.kit.diff_file());
+        if let Some(file) = &diff_file {
             call.arguments =
                 call.arguments.replace(&Value::from(DIFF_PATH).to_string(), &serde_json::json!(file).to_string());
             policy = Arc::new(policy.as_ref().clone().with_readable(file));
@@ -61,6 +62,9 @@ impl Driver {
         Some(move || {
             let mut output = baton_workspace::run_tool(&call.name, &call.arguments, &context);
             secrets.mask(&mut output.text);
+            if let Some(file) = diff_file {
+                output.text = output.text.replace(&*file.to_string_lossy(), DIFF_PATH);
+            }
             if let Some((instructions, file)) = instructions.zip(file_worked_on(&call, &output, &context)) {
                 instructions.add_new(&mut output.text, &file, &context, &secrets);
             }

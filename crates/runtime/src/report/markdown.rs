@@ -6,7 +6,7 @@ use baton_kernel::{Exit, Proof, Receipt, RoundEnd};
 use baton_transcript::{clip, headline};
 
 use super::{Recheck, Report};
-use crate::phrases::{cache_hit_percent, changes, cost, count, duration, escaped, fenced, plural, spend};
+use crate::phrases::{cache_hit_percent, changes, code_span, cost, count, duration, escaped, fenced, plural, spend};
 
 fn mark(proof: &Proof) -> char {
     if proof.exit == Exit::Code(0) { '✓' } else { '✗' }
@@ -56,7 +56,9 @@ impl Display for Recheck {
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let status = &self.task.status;
-        writeln!(f, "# {}: {}\n\n{}\n", escaped(&self.task.id), status.state, escaped(&clip(&self.objective, 2000)))?;
+        let objective = clip(&self.objective, 2000);
+        let objective = if objective.contains('\n') { fenced(&objective) } else { escaped(&objective) };
+        writeln!(f, "# {}: {}\n\n{objective}\n", escaped(&self.task.id), status.state)?;
         if !self.needs.is_empty() {
             writeln!(f, "## Needs a person\n\n{}\n", fenced(&self.needs.join("\n")))?;
         }
@@ -97,8 +99,8 @@ impl Report {
     fn write_course_of_work(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let items = &self.task.status.taskdoc.checklist;
         if !items.is_empty() {
-            let lines: String = items.iter().map(|item| format!("- {}\n", escaped(&item.to_string()))).collect();
-            writeln!(f, "## Checklist\n\n{lines}")?;
+            let lines: String = items.iter().map(|item| format!("{item}\n")).collect();
+            writeln!(f, "## Checklist\n\n{}\n", fenced(&lines))?;
         }
         if !self.rounds.is_empty() {
             writeln!(f, "## Rounds\n")?;
@@ -109,7 +111,9 @@ impl Report {
                     RoundEnd::Refused => "claimed the goal and was refused",
                     RoundEnd::Declared => "declared the goal blocked",
                 };
-                writeln!(f, "- Round {} {end}. {}", round.round, escaped(&headline(&round.detail)))?;
+                let detail =
+                    if round.detail.is_empty() { String::new() } else { format!(": {}", code_span(&round.detail)) };
+                writeln!(f, "- Round {} {end}{detail}", round.round)?;
             }
             writeln!(f)?;
         }
