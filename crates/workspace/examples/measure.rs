@@ -4,16 +4,30 @@
 use std::error::Error;
 use std::fs;
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use baton_sandbox::{Policy, Settings};
 use baton_workspace::{Snapshots, ToolContext, run_tool};
 
+/// User and system time so far, of this process and the children that it has waited for.
+#[allow(unsafe_code)]
+fn cpu() -> [Duration; 2] {
+    // SAFETY: zero is valid for every field, and the call only fills them in.
+    let times = unsafe {
+        let mut times = std::mem::zeroed();
+        libc::times(&raw mut times);
+        times
+    };
+    [times.tms_utime + times.tms_cutime, times.tms_stime + times.tms_cstime]
+        .map(|ticks| Duration::from_millis(10) * ticks as u32)
+}
+
 fn time<T>(label: &str, runs: u32, mut work: impl FnMut() -> T) -> T {
-    let start = Instant::now();
+    let (start, before) = (Instant::now(), cpu());
     (1..runs).for_each(|_| drop(work()));
     let last = work();
-    println!("{label}: {:.1?}", start.elapsed() / runs);
+    let [user, system] = [0, 1].map(|kind| (cpu()[kind] - before[kind]) / runs);
+    println!("{label}: {:.1?} (user {user:.1?}, system {system:.1?})", start.elapsed() / runs);
     last
 }
 
@@ -26,7 +40,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         let text: String = (0..64).map(|line| format!("let value_{line:02} = compute({file:06});\n")).collect();
         fs::write(folder.join(format!("{file}.rs")), text)?;
     }
-    std::process::Command::new("sync").status()?;
+    // The threshold sends the files straight into a pack.
+    let commit = "git init -q; git -c core.bigFileThreshold=1 add .; git -c user.name=T -c user.email=t@example.invalid -c gc.auto=0 commit -qm All";
+    let script = format!("{commit}; sync");
+    assert!(std::process::Command::new("sh").args(["-ec", &script]).current_dir(&work).status()?.success());
     let policy = Arc::new(Policy::new(&Settings::default(), &home, &work));
     let (seen, dialog_started, journal) = (Arc::default(), SystemTime::now(), home.join("journal"));
     let context = ToolContext { policy: policy.clone(), seen, dialog_started, journal, repeated: false };

@@ -185,6 +185,29 @@ impl Drop for Draft {
 
 /// Leaves an empty folder at `path`, whatever was there.
 pub fn reset_folder(path: &Path) -> io::Result<()> {
-    if_present(fs::remove_dir_all(path))?;
+    remove_tree(path)?;
     make_folder(path).map(drop)
+}
+
+/// Removes a folder with all in it, read-only folders too. It follows no symlinks, and a missing folder is no error.
+pub fn remove_tree(path: &Path) -> io::Result<()> {
+    let removed = fs::remove_dir_all(path).or_else(|error| match error.kind() {
+        ErrorKind::PermissionDenied => {
+            unlock_folders(path);
+            fs::remove_dir_all(path)
+        }
+        _ => Err(error),
+    });
+    removed.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+/// Whatever stays locked makes the removal fail, which reports it.
+fn unlock_folders(top: &Path) {
+    let mut paths = vec![top.to_path_buf()];
+    while let Some(path) = paths.pop() {
+        if path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+            let _ = fs::set_permissions(&path, Permissions::from_mode(0o700));
+            paths.extend(fs::read_dir(&path).into_iter().flatten().map_while(Result::ok).map(|entry| entry.path()));
+        }
+    }
 }

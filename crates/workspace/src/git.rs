@@ -3,11 +3,13 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use baton_sandbox::{Confinement, Policy};
 
+use crate::ignores::git_dirs;
 use crate::{At, Error, Result, disk};
 
 const SETTINGS: &[&str] = &[
@@ -24,6 +26,9 @@ const SETTINGS: &[&str] = &[
     "user.name=Baton",
     "user.email=baton@localhost",
 ];
+
+/// For a look into a repository that is not ours, where any file may be a pipe.
+const PATIENCE_SECONDS: u32 = 30;
 
 /// Outranks every `.gitattributes`, so that bytes go in and out unchanged.
 const NO_ATTRIBUTES: &str = "* -text -filter -ident !eol !working-tree-encoding !diff !merge\n";
@@ -57,6 +62,20 @@ impl Git {
         call
     }
 
+    /// What a repository that is not ours says about `folder`. A broken one says nothing.
+    pub fn ask(&self, top: &Path, folder: &Path, name: &'static str, arguments: &[&str]) -> Result<Option<Vec<u8>>> {
+        let is_special = |path: PathBuf| path.metadata().is_ok_and(|metadata| !metadata.is_file());
+        let names = ["HEAD", "commondir", "config", "index", "packed-refs", "shallow"];
+        if git_dirs(top).iter().any(|git_dir| names.iter().any(|name| is_special(git_dir.join(name)))) {
+            return Ok(None);
+        }
+        match self.at(top, name, arguments).inside(folder).impatient().bytes() {
+            // It may only be slow, and to go on without its answer would change the snapshot.
+            Err(Error::Io(error)) if error.kind() == io::ErrorKind::TimedOut => Err(error).at(top),
+            answer => Ok(answer.ok()),
+        }
+    }
+
     fn command_in(&self, folder: &Path, git_dir: &Path, name: &'static str, arguments: &[&str]) -> Call<'_> {
         let mut command = Command::new("git");
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).arg(name).args(arguments);
@@ -64,6 +83,8 @@ impl Git {
         command.current_dir(folder).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command.env("GIT_DIR", git_dir).env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
         command.env("GIT_ATTR_NOSYSTEM", "1").env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
+        // Otherwise glibc gives zlib's memory back after each object, which takes most of an import's time.
+        command.env("MALLOC_TOP_PAD_", "4194304");
         Call { name, command, lock: &self.lock }
     }
 }
@@ -82,6 +103,20 @@ impl Call<'_> {
 
     pub fn inside(mut self, folder: &Path) -> Self {
         self.command.current_dir(folder);
+        self
+    }
+
+    /// Git gets an alarm of its own, so that it ends and frees the store even if we are killed first.
+    #[allow(unsafe_code)]
+    pub fn impatient(mut self) -> Self {
+        let seconds = if cfg!(test) { 1 } else { PATIENCE_SECONDS };
+        // SAFETY: `alarm` touches no memory, and may be called between fork and exec.
+        unsafe {
+            self.command.pre_exec(move || {
+                libc::alarm(seconds);
+                Ok(())
+            })
+        };
         self
     }
 
@@ -113,6 +148,11 @@ impl Call<'_> {
             (feeder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), value)
         });
         let status = child.wait()?;
+        if status.signal() == Some(libc::SIGALRM) {
+            let advice = "look for a pipe or device among the files that the repository's .git holds or names";
+            let message = format!("git {} gave no answer in {PATIENCE_SECONDS} s; {advice}", self.name);
+            return Err(io::Error::new(io::ErrorKind::TimedOut, message).into());
+        }
         let fed = fed.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) });
         fed?;
         let mut message = Vec::new();
@@ -150,4 +190,20 @@ pub fn create_repository(git_dir: &Path, config: &str) -> Result<()> {
     fs::write(git_dir.join("info/attributes"), NO_ATTRIBUTES).at(git_dir)?;
     disk::sync_tree(git_dir).at(git_dir)?;
     disk::save(&git_dir.join("HEAD"), b"ref: refs/heads/isolated\n").at(git_dir)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repository_that_never_answers_is_named() {
+        let root = tempfile::tempdir().unwrap();
+        let top = root.path().canonicalize().unwrap();
+        let script = "git init -q; mkfifo pipe; git config include.path ../pipe";
+        assert!(Command::new("sh").args(["-ec", script]).current_dir(&top).status().unwrap().success());
+        let git = Git::open(&Policy::new(&Default::default(), &top.join("home"), &top), &top).unwrap();
+        let error = git.ask(&top, &top, "ls-files", &[]).unwrap_err().to_string();
+        assert!(error.starts_with(&format!("{}: git ls-files gave no answer", top.display())), "{error}");
+    }
 }

@@ -1,10 +1,11 @@
 //! Patterns that pick files the way lines of a `.gitignore` do.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::walk::{is_bookkeeping, walker};
+use crate::walk::{Entry, Walk};
 use crate::{Error, Result};
 
 pub struct Globs(Gitignore);
@@ -40,10 +41,19 @@ impl Globs {
 /// Refuses a name that covers no file, as a typo or an ignored file does. A pattern may be meant for files to come.
 pub fn require_covered_file(glob: &str, folder: &Path) -> Result<()> {
     let globs = Globs::new(&[glob])?;
-    let walk = walker(folder, folder).ignore(false).filter_entry(|entry| !is_bookkeeping(entry.file_name())).build();
-    let mut files = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-    let is_covered = |path: &Path| path.strip_prefix(folder).is_ok_and(|relative| globs.cover(relative));
-    if glob.contains(['*', '?', '[', '!']) || files.any(|file| is_covered(file.path())) {
+    let found = OnceLock::new();
+    let visit = |(): &mut (), entry: &Entry| {
+        let is_covered = || entry.path.strip_prefix(folder).is_ok_and(|relative| globs.cover(relative));
+        if found.get().is_none() && !entry.kind.is_dir() && is_covered() {
+            let _ = found.set(());
+        }
+        found.get().is_none()
+    };
+    if glob.contains(['*', '?', '[', '!']) {
+        return Ok(());
+    }
+    Walk::new(folder, folder, &[".gitignore"]).run(|| (), visit);
+    if found.get().is_some() {
         return Ok(());
     }
     Err(Error::Invalid(format!("`{glob}` would protect nothing: the workspace has no such file that is not ignored")))

@@ -7,11 +7,13 @@ mod disk;
 mod files;
 mod git;
 mod globs;
+mod ignores;
 mod lock;
 mod snapshots;
 mod walk;
 
 pub use checkouts::Closed;
+pub use disk::remove_tree;
 pub use files::{ToolContext, run_tool, schema};
 pub use globs::require_covered_file;
 pub use snapshots::{Change, ChangeKind, Snapshots};

@@ -1,34 +1,118 @@
 //! Which files belong to a folder, for both search and snapshots.
 
 use std::ffi::OsStr;
-use std::path::Path;
-
-use ignore::WalkBuilder;
-use ignore::gitignore::Gitignore;
+use std::fs::{self, DirEntry, FileType};
+use std::path::{Path, PathBuf};
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::thread;
 
 use crate::disk::Draft;
+use crate::ignores::{Ignores, git_dirs, repository_of};
 
-/// The top of the git repository that `folder` is part of. One that ignores the folder does not
-/// count: a home folder kept in git often ignores everything.
-pub fn repository_of(folder: &Path) -> Option<&Path> {
-    let top = folder.ancestors().find(|ancestor| ancestor.join(".git").exists())?;
-    let ignores = |top: &Path| Gitignore::new(top.join(".gitignore")).0;
-    (top == folder || !ignores(top).matched_path_or_any_parents(folder, true).is_ignore()).then_some(top)
+/// Threads share a large folder in pieces of this many entries.
+const BATCH_ENTRIES: usize = 64;
+const MOST_THREADS: usize = 12;
+
+pub struct Entry {
+    pub path: PathBuf,
+    pub kind: FileType,
+    /// Its `metadata` is cheaper than the path's.
+    pub listed: DirEntry,
 }
 
-/// A walk from `start` that honours `.gitignore` files, in git or not, and takes in dotfiles.
-pub fn walker(start: &Path, folder: &Path) -> WalkBuilder {
-    let in_git = repository_of(start).is_some();
-    let mut builder = WalkBuilder::new(start);
-    if !in_git && repository_of(folder).is_none() {
-        // With no repository to bound them, the ignore files above `start` count only as far up as `folder`.
-        let above: Vec<_> = start.ancestors().skip(1).take_while(|parent| parent.starts_with(folder)).collect();
-        for parent in above.into_iter().rev().filter(|parent| parent.join(".gitignore").is_file()) {
-            builder.current_dir(parent).add_ignore(parent.join(".gitignore"));
-        }
+/// A walk that honours ignore files, in git or not, takes in dotfiles and follows no symlinks.
+pub struct Walk {
+    ignore_files: &'static [&'static str],
+    in_git: bool,
+    queue: Mutex<Queue>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Queue {
+    /// A stack, which keeps few folders open and comes close to path order.
+    jobs: Vec<(Job, Ignores)>,
+    running: usize,
+}
+
+enum Job {
+    List(PathBuf),
+    Visit(Vec<Entry>),
+}
+
+impl Walk {
+    /// With no repository to bound them, the ignore files above `start` count only as far up as `folder`.
+    pub fn new(start: &Path, folder: &Path, ignore_files: &'static [&'static str]) -> Self {
+        let repository = repository_of(start);
+        let top = repository.unwrap_or(if repository_of(folder).is_none() { folder } else { start });
+        let walk =
+            Self { ignore_files, in_git: repository.is_some(), queue: Mutex::default(), changed: Condvar::new() };
+        let above: Vec<_> = start.ancestors().skip(1).take_while(|parent| parent.starts_with(top)).collect();
+        let enter = |ignores, parent: &&Path| walk.enter(parent, ignores, |name| parent.join(name).exists());
+        let jobs = vec![(Job::List(start.into()), above.iter().rfold(Ignores::default(), enter))];
+        Self { queue: Mutex::new(Queue { jobs, running: 0 }), ..walk }
     }
-    builder.hidden(false).require_git(in_git).parents(in_git).current_dir(start);
-    builder
+
+    /// Calls `visit` on all below the start, and enters a folder if it says true. Returns each thread's state.
+    pub fn run<S: Send>(self, state: impl Fn() -> S + Sync, visit: impl Fn(&mut S, &Entry) -> bool + Sync) -> Vec<S> {
+        let work = || {
+            let mut state = state();
+            while let Some((job, ignores)) = self.next() {
+                self.finish(match job {
+                    Job::List(folder) => self.list(&folder, ignores),
+                    Job::Visit(entries) => entries
+                        .into_iter()
+                        .filter(|entry| !ignores.cover(&entry.path, entry.kind.is_dir()))
+                        .filter(|entry| visit(&mut state, entry) && entry.kind.is_dir())
+                        .map(|entry| (Job::List(entry.path), ignores.clone()))
+                        .collect(),
+                });
+            }
+            state
+        };
+        let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        thread::scope(|scope| {
+            let others: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+            let others = others.into_iter().map(|other| other.join());
+            let others = others.map(|state| state.unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            [work()].into_iter().chain(others).collect()
+        })
+    }
+
+    fn next(&self) -> Option<(Job, Ignores)> {
+        let queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        let waited = self.changed.wait_while(queue, |queue| queue.jobs.is_empty() && queue.running > 0);
+        let mut queue = waited.unwrap_or_else(PoisonError::into_inner);
+        queue.jobs.pop().inspect(|_| queue.running += 1)
+    }
+
+    fn finish(&self, more: Vec<(Job, Ignores)>) {
+        let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        queue.jobs.extend(more.into_iter().rev());
+        queue.running -= 1;
+        self.changed.notify_all();
+    }
+
+    fn list(&self, folder: &Path, above: Ignores) -> Vec<(Job, Ignores)> {
+        let listed = fs::read_dir(folder).into_iter().flatten().map_while(Result::ok);
+        let mut named: Vec<_> = listed.map(|listed| (listed.file_name(), listed)).collect();
+        named.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+        let ignores = self.enter(folder, above, |wanted| named.iter().any(|(name, _)| name == wanted));
+        let mut entries = named
+            .into_iter()
+            .filter(|(name, _)| !is_bookkeeping(name))
+            .filter_map(|(_, listed)| Some(Entry { path: listed.path(), kind: listed.file_type().ok()?, listed }));
+        let batches = std::iter::repeat_with(|| entries.by_ref().take(BATCH_ENTRIES).collect::<Vec<_>>());
+        batches.take_while(|batch| !batch.is_empty()).map(|batch| (Job::Visit(batch), ignores.clone())).collect()
+    }
+
+    /// The patterns that apply inside `folder`. A repository within another starts afresh.
+    fn enter(&self, folder: &Path, above: Ignores, holds: impl Fn(&str) -> bool) -> Ignores {
+        let exclude = holds(".git").then(|| git_dirs(folder)[1].join("info/exclude"));
+        let above = if self.in_git && exclude.is_some() { Ignores::default() } else { above };
+        let own = self.ignore_files.iter().filter(|name| holds(name)).map(|name| folder.join(name));
+        above.with(folder, exclude.into_iter().chain(own))
+    }
 }
 
 /// Git's own files and half-written ones are never content.

@@ -1,6 +1,6 @@
 //! Works out a three-way merge, file by file, without touching the caller's folder.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, BufRead, Read, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -10,7 +10,7 @@ use baton_sandbox::Policy;
 use rustix::fs::Access;
 
 use super::plan::{Step, fingerprint};
-use crate::snapshots::{Difference, Entry, Store, differences};
+use crate::snapshots::{Difference, Entry, Store};
 use crate::{At, Error, Result, disk};
 
 pub const SYMLINK: u32 = 0o120_000;
@@ -24,16 +24,15 @@ pub struct Merge<'a> {
 
 impl Merge<'_> {
     /// The steps that bring in `theirs`, with their content staged; or the files in conflict.
-    pub fn prepare(&self, base: &str, theirs: &[Difference]) -> Result<Result<Vec<Step>, Vec<PathBuf>>> {
+    pub fn prepare(&self, theirs: &[Difference]) -> Result<Result<Vec<Step>, Vec<PathBuf>>> {
         disk::reset_folder(&self.stage).at(&self.stage)?;
         // Deletions go first, since a file may be making way for a folder.
         let mut theirs: Vec<_> = theirs.iter().collect();
         theirs.sort_by_key(|change| change.after.is_some());
-        // Taken before the snapshot, so that whatever the merge did not see counts as a later change.
+        // Taken before the files are stored, so that whatever the merge did not see counts as a later change.
         let before: Vec<_> = theirs.iter().map(|change| fingerprint(&self.folder.join(&change.path))).collect();
         let paths: Vec<_> = theirs.iter().map(|change| change.path.as_os_str().as_bytes()).collect();
-        let ours = differences(self.store, base, &self.store.take(self.policy, &paths)?)?;
-        let ours: HashMap<_, _> = ours.iter().map(|change| (&change.path, &change.after)).collect();
+        let ours = self.store.entries(self.policy, &paths)?;
         let deleted: HashSet<_> = theirs
             .iter()
             .filter(|change| change.after.is_none())
@@ -42,8 +41,9 @@ impl Merge<'_> {
         let (mut steps, mut blobs, mut conflicts) = (Vec::new(), Vec::new(), Vec::new());
         for (change, before) in theirs.into_iter().zip(before) {
             let staged = self.stage.join(steps.len().to_string());
-            let mode = match (ours.get(&change.path), &change.after) {
-                (Some(ours), after) if *ours == after => continue,
+            let ours = ours.get(&change.path).cloned();
+            let mode = match (Some(&ours).filter(|ours| **ours != change.before), &change.after) {
+                (Some(ours), after) if ours == after => continue,
                 _ if !self.has_room(&self.folder.join(&change.path), &deleted) => None,
                 (None, None) => fs::write(&staged, "").map(|()| Some(None)).at(&staged)?,
                 (None, Some(after)) => {

@@ -62,15 +62,15 @@ impl Snapshots {
             Some(caller) => {
                 load::<Opened>(&store.records(Some(&caller)).join(OPENED))?.and_then(|opened| opened.history)
             }
-            None => open::History::of(&store.git, &folder),
+            None => open::History::of(&store.git, &folder)?,
         };
         let base = {
             let _lock = PathLock::acquire(&folder);
             finish_merges_into(&store, &folder)?;
-            store.take(from, &[])?
+            store.take(from)?
         };
-        store.hand_down(&folder, name)?;
         open::populate(&store, &store.checkout(name), &base, history.as_ref())?;
+        store.hand_down(&folder, name)?;
         save(&records.join(OPENED), &Opened { base, history })
     }
 
@@ -90,7 +90,7 @@ impl Snapshots {
         let checkout = store.checkout(name);
         if matches!(closed, Closed::Merged { .. }) {
             // Only tidying, which can take minutes for a large checkout. What is left goes with the task.
-            let _ = std::thread::Builder::new().spawn(|| fs::remove_dir_all(checkout));
+            let _ = std::thread::Builder::new().spawn(move || disk::remove_tree(&checkout));
         }
         Ok(closed)
     }
@@ -106,24 +106,18 @@ impl Snapshots {
     }
 }
 
-impl Store {
-    fn checkout(&self, name: &str) -> PathBuf {
-        self.task_dir.join("checkouts").join(name)
-    }
-}
-
 fn close(store: &Store, name: &str, into: &Policy, merge_into: Option<&Path>) -> Result<Closed> {
     let records = store.records(Some(name));
     let Some(Opened { base, .. }) = load(&records.join(OPENED))? else {
         return Ok(Closed::Kept { name: name.into(), files: Vec::new(), conflicts: Vec::new() });
     };
     let checkout = store.checkout(name);
-    let result = store.take(&Policy::new(into.settings(), &store.task_dir, &checkout), &[])?;
+    let result = store.take(&Policy::new(into.settings(), &store.task_dir, &checkout))?;
     let changes = snapshots::differences(store, &base, &result)?;
     let files: Vec<_> = changes.iter().map(Difference::name).collect();
     let mut conflicts = Vec::new();
     if let Some(folder) = merge_into {
-        match (Merge { store, policy: into, folder, stage: records.join(STAGE) }).prepare(&base, &changes)? {
+        match (Merge { store, policy: into, folder, stage: records.join(STAGE) }).prepare(&changes)? {
             Ok(steps) => {
                 let plan = Plan { into: store.checkout_name(folder), files, steps };
                 save(&records.join(PLAN), &plan)?;

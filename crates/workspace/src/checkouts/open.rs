@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::git::{self, Git};
+use crate::ignores::{git_dirs, read_setting};
 use crate::snapshots::Store;
 use crate::{At, Result, disk};
 
@@ -24,15 +25,18 @@ pub struct History {
 
 impl History {
     /// None unless `folder` is the top of a repository that has a commit, named as our objects are.
-    pub fn of(git: &Git, folder: &Path) -> Option<Self> {
-        let found = git.at(folder, "rev-parse", &["--git-common-dir", "HEAD^{commit}"]).line().ok()?;
-        let (git_dir, head) = found.rsplit_once('\n').filter(|(_, head)| head.len() == 40)?;
-        let git_dir = folder.join(git_dir);
-        let listing = ["--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"];
-        let refs = git.at(folder, "for-each-ref", &listing).line().ok()?;
-        let read = |name| std::io::read_to_string(disk::open_file(&git_dir.join(name)).ok()?.0).ok();
-        let objects = git_dir.join("objects").to_str()?.into();
-        Some(Self { objects, head: head.into(), refs, shallow: read("shallow"), exclude: read("info/exclude") })
+    pub fn of(git: &Git, folder: &Path) -> Result<Option<Self>> {
+        let ask = |name, arguments: &[&str]| -> Result<Option<String>> {
+            let answer = git.ask(folder, folder, name, arguments)?;
+            Ok(answer.map(|answer| String::from_utf8_lossy(&answer).trim_end().into()))
+        };
+        let Some(head) = ask("rev-parse", &["HEAD^{commit}"])?.filter(|head| head.len() == 40) else { return Ok(None) };
+        let refs =
+            ask("for-each-ref", &["--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"])?;
+        let [_, git_dir] = git_dirs(folder);
+        let [shallow, exclude] = ["shallow", "info/exclude"].map(|name| read_setting(&git_dir.join(name)));
+        let objects = git_dir.join("objects").to_str().map(String::from);
+        Ok(objects.zip(refs).map(|(objects, refs)| Self { objects, head, refs, shallow, exclude }))
     }
 
     fn lend_to(&self, git_dir: &Path) -> std::io::Result<()> {
@@ -52,14 +56,15 @@ pub fn populate(store: &Store, checkout: &Path, tree: &str, history: Option<&His
     git.at(checkout, "pack-objects", &["--revs", "--quiet", "--window=0", ".git/objects/pack/pack"])
         .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", "../../snapshots/objects")
         .stream(|input| writeln!(input, "{tree}"), git::read_all)?;
+    // This may take long, so it comes before the borrowed history, which could hold git up for ever.
+    git.at(checkout, "read-tree", &["--reset", "-u", tree]).bytes()?;
     let mut commit = vec![tree, "-m", "The caller's files, as handed over"];
     if let Some(history) = history {
         history.lend_to(&git_dir).at(&git_dir)?;
         commit.extend(["-p", &history.head]);
     }
-    let commit = git.at(checkout, "commit-tree", &commit).line()?;
-    git.at(checkout, "update-ref", &["HEAD", &commit]).bytes()?;
-    git.at(checkout, "read-tree", &["--reset", "-u", "HEAD"]).bytes()?;
+    let commit = git.at(checkout, "commit-tree", &commit).impatient().line()?;
+    git.at(checkout, "update-ref", &["HEAD", &commit]).impatient().bytes()?;
     // Files that a power cut emptied would otherwise be merged back as the callee's work.
     disk::sync_tree(checkout).at(checkout)
 }

@@ -46,6 +46,10 @@ pub fn once(
     {
         return Ok(output);
     }
+    let folder = context.policy.folder();
+    if !folder.is_dir() {
+        return refuse(format!("the folder {} is gone.", folder.display()));
+    }
     change(&path)
 }
 

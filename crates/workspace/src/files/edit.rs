@@ -11,8 +11,9 @@ use serde::Deserialize;
 
 use super::change::{self, Replacement};
 use super::version::Opened;
-use super::{BOM, Refusal, Tool, ToolContext, count_line_ends, nearest, refuse};
+use super::{Refusal, Tool, ToolContext, count_line_ends, nearest, refuse};
 
+const BOM: &[u8] = "\u{feff}".as_bytes();
 const RESULT_LIMIT_BYTES: usize = 512 << 20;
 
 #[derive(Deserialize, JsonSchema)]
@@ -45,6 +46,9 @@ impl Edit {
         }
         let mut file = Opened::open(path)?;
         let text = Text::new(file.load()?);
+        if matches!(text.raw, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+            return refuse("it is UTF-16, and `edit` writes UTF-8. Change it with a command, through `iconv`.");
+        }
         let count = self.count_matches(&text.plain, &old)?;
         if count.saturating_mul(new.len()) > RESULT_LIMIT_BYTES {
             return refuse(format!("{count} replacements would add over {} MB.", RESULT_LIMIT_BYTES >> 20));

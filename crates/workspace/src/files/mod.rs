@@ -20,7 +20,6 @@ use serde::de::DeserializeOwned;
 
 /// The content in one result. The rest is room for a notice, and for masks longer than their keys.
 const PAGE_BYTES: usize = RESULT_BYTES - 2_000;
-const BOM: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Clone)]
 pub struct ToolContext {

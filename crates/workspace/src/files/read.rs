@@ -6,12 +6,13 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use baton_transcript::{Image, ToolOutput};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use imagesize::ImageType;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::version::Opened;
-use super::{BOM, PAGE_BYTES, Refusal, Tool, ToolContext, count_line_ends, refuse};
+use super::{PAGE_BYTES, Refusal, Tool, ToolContext, count_line_ends, refuse};
 
 // The strictest service takes 5 MB of base64 and 8,000 pixels a side, and fails the whole request beyond that.
 const IMAGE_BYTES: u64 = 3_750_000;
@@ -39,25 +40,24 @@ impl Tool for Read {
         let bytes = opened.metadata.len();
         let output = match &opened.content {
             Some(content) => self.file(content.as_slice(), bytes, Some(content)),
-            None => self.file(BufReader::with_capacity(256 << 10, &opened.file), bytes, None),
+            None => self.file(&opened.file, bytes, None),
         }?;
         Ok(ToolOutput { saw: Some(opened.version), ..output })
     }
 }
 
 impl Read {
-    fn file(&self, mut reader: impl BufRead, bytes: u64, whole: Option<&[u8]>) -> Result<ToolOutput, Refusal> {
-        let head = reader.fill_buf()?;
-        let head = &head[..head.len().min(8 << 10)];
+    fn file(&self, content: impl io::Read, bytes: u64, whole: Option<&[u8]>) -> Result<ToolOutput, Refusal> {
+        let (mut reader, mut head) = (decoded(content), Vec::new());
+        reader.by_ref().take(8 << 10).read_to_end(&mut head)?;
         if head.contains(&0) {
-            return binary(head, bytes, whole.unwrap_or_default());
+            return binary(&head, bytes, whole.unwrap_or_default());
         }
-        if head.starts_with(BOM) {
-            reader.consume(BOM.len());
-        }
-        let extent =
-            || whole.map_or_else(|| format!("a file of {bytes} bytes"), |whole| count_lines(whole).to_string());
-        self.page(reader, extent, "[The file is empty.]")
+        let extent = || match whole {
+            Some(whole) => decoded(whole).split(b'\n').count().to_string(),
+            None => format!("a file of {bytes} bytes"),
+        };
+        self.page(head.chain(reader), extent, "[The file is empty.]")
     }
 
     fn folder(&self, path: &Path, context: &ToolContext) -> Result<ToolOutput, Refusal> {
@@ -108,8 +108,10 @@ impl Read {
     }
 }
 
-fn count_lines(content: &[u8]) -> usize {
-    count_line_ends(content) + usize::from(content.last().is_some_and(|last| *last != b'\n'))
+/// As `search` sees it: without a BOM, and as UTF-8 if that said UTF-16.
+fn decoded(content: impl io::Read) -> impl BufRead {
+    let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(content);
+    BufReader::with_capacity(64 << 10, decoder)
 }
 
 fn skip_lines(reader: &mut impl BufRead, mut lines: usize) -> io::Result<()> {

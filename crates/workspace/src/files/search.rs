@@ -10,13 +10,13 @@ use baton_transcript::ToolOutput;
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
-use ignore::{DirEntry, WalkState};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{PAGE_BYTES, Refusal, Tool, ToolContext, excerpt};
+use crate::disk;
 use crate::globs::Globs;
-use crate::{disk, walk};
+use crate::walk::{Entry, Walk};
 
 /// A search that finds more than this needs narrowing, not reading.
 const FOUND_BYTES: usize = PAGE_BYTES / 2;
@@ -58,11 +58,14 @@ fn given(argument: &Option<String>) -> Option<&str> {
 }
 
 fn matcher(pattern: &str) -> Result<RegexMatcher, Refusal> {
-    RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern).map_err(|error| {
+    let invalid = |error: &dyn std::error::Error| {
         Refusal::Because(format!(
             "`pattern` must be a regular expression for one line; escape literal symbols. {error}"
         ))
-    })
+    };
+    // The builder puts the pattern in a group, which would show in its errors and make `a)(b` valid.
+    regex_syntax::ParserBuilder::new().utf8(false).build().parse(pattern).map_err(|error| invalid(&error))?;
+    RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern).map_err(|error| invalid(&error))
 }
 
 /// `!*.md` alone means every file but those.
@@ -90,25 +93,19 @@ impl Query<'_> {
     }
 
     fn walk(&self) {
-        walk::walker(self.start, self.context.policy.folder()).build_parallel().run(|| {
-            let mut worker = self.worker(BinaryDetection::quit(0));
-            Box::new(move |entry| entry.map_or(WalkState::Continue, |entry| self.visit(&entry, &mut worker)))
-        });
+        let walk = Walk::new(self.start, self.context.policy.folder(), &[".gitignore", ".ignore"]);
+        walk.run(|| self.worker(BinaryDetection::quit(0)), |worker, entry| self.visit(entry, worker));
     }
 
-    fn visit(&self, entry: &DirEntry, worker: &mut Worker) -> WalkState {
-        let (path, Some(kind)) = (entry.path(), entry.file_type()) else { return WalkState::Continue };
-        let too_late = self.found.read().unwrap_or_else(PoisonError::into_inner).has_no_room_for(path);
-        if too_late || (entry.depth() > 0 && walk::is_bookkeeping(entry.file_name())) {
-            return WalkState::Skip;
-        }
-        if kind.is_dir() && self.context.policy.check_read(path).is_err() {
-            return WalkState::Skip;
+    /// Says whether to enter a folder.
+    fn visit(&self, Entry { path, kind, .. }: &Entry, worker: &mut Worker) -> bool {
+        if self.found.read().unwrap_or_else(PoisonError::into_inner).has_no_room_for(path) {
+            return false;
         }
         if (kind.is_file() || (kind.is_symlink() && worker.is_none())) && self.is_picked(path) {
             self.visit_file(path, worker);
         }
-        WalkState::Continue
+        kind.is_dir() && self.context.policy.check_read(path).is_ok()
     }
 
     /// A glob may be written from the folder that is searched, or from the workspace.

@@ -15,10 +15,11 @@ use crate::{At, Error, Result, disk, git};
 
 /// Returns the tree of the files in `now`.
 pub fn import(store: &Store, policy: &Policy, folder: &Path, last: Option<&Listing>, now: &Listing) -> Result<String> {
-    let is_known = |path, stamp| stamp != UNSETTLED && last.and_then(|last| last.stamp_of(path)) == Some(stamp);
+    let (mut old_stamp, mut new_stamp) = (last.map(Listing::stamps), now.stamps());
+    let mut is_known = |path, stamp| stamp != UNSETTLED && old_stamp.as_mut().and_then(|old| old(path)) == Some(stamp);
     let changed: Vec<_> = now.files.iter().filter(|(path, stamp)| !is_known(path, *stamp)).collect();
     let removed: Vec<_> =
-        last.iter().flat_map(|last| &last.files).filter(|(path, _)| now.stamp_of(path).is_none()).collect();
+        last.iter().flat_map(|last| &last.files).filter(|(path, _)| new_stamp(path).is_none()).collect();
     if let Some(last) = last.filter(|_| changed.is_empty() && removed.is_empty()) {
         return Ok(last.tree.clone());
     }

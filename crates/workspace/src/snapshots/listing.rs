@@ -44,7 +44,12 @@ impl<'a> Listing<'a> {
         Some(Self { tree: str::from_utf8(tree).ok()?.into(), files })
     }
 
-    pub fn stamp_of(&self, path: &[u8]) -> Option<u64> {
-        self.files.binary_search_by_key(&path, |(path, _)| path).ok().map(|index| self.files[index].1)
+    /// Looks up stamps by path. Paths must be asked for in order, so that all take one pass.
+    pub fn stamps(&self) -> impl FnMut(&[u8]) -> Option<u64> {
+        let mut rest = self.files.iter().peekable();
+        move |wanted| {
+            while rest.next_if(|(path, _)| *path < wanted).is_some() {}
+            rest.next_if(|(path, _)| *path == wanted).map(|(_, stamp)| *stamp)
+        }
     }
 }

@@ -11,6 +11,7 @@ mod scan;
 pub use diff::{Change, ChangeKind};
 pub(crate) use diff::{Difference, Entry, differences, patch};
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -19,9 +20,11 @@ use baton_sandbox::Policy;
 use crate::git::{self, Git};
 use crate::{At, Result, disk};
 use listing::Listing;
+use scan::Scanner;
 
 const LATEST: &str = "latest";
 const BASELINE: &str = "baseline";
+const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
 #[derive(Clone, Debug)]
 pub struct Snapshots {
@@ -38,8 +41,7 @@ impl Snapshots {
     /// Stores the files of `policy.folder()`, and returns a hash of their names, content and executable bits.
     /// A folder's first snapshot is its baseline, whose files stay in later ones even if they become ignored.
     pub fn take(&self, policy: &Policy) -> Result<String> {
-        let store = self.open(policy)?;
-        store.take(policy, &[])
+        self.open(policy)?.take(policy)
     }
 
     /// As [`Self::take`], and makes the result the baseline: for the start of a goal.
@@ -47,7 +49,7 @@ impl Snapshots {
         let store = self.open(policy)?;
         let records = store.records_of(policy.folder())?;
         disk::if_present(fs::remove_file(records.join(BASELINE))).at(&records)?;
-        store.take(policy, &[])
+        store.take(policy)
     }
 
     /// Waits until nobody else is using the store.
@@ -72,6 +74,10 @@ pub(crate) struct Store {
 }
 
 impl Store {
+    pub fn checkout(&self, name: &str) -> PathBuf {
+        self.task_dir.join("checkouts").join(name)
+    }
+
     /// The name of the checkout at `folder`, or none for the workspace, wherever that is today.
     pub fn checkout_name(&self, folder: &Path) -> Option<String> {
         let folder = folder.canonicalize().ok()?;
@@ -93,16 +99,28 @@ impl Store {
         [self.baton_home.as_path(), &self.task_dir].into_iter().find(|own| own.starts_with(folder) && *own != folder)
     }
 
-    /// Takes a snapshot that holds the files `also`, ignored or not.
-    pub fn take(&self, policy: &Policy, also: &[&[u8]]) -> Result<String> {
+    fn scanner<'a>(&'a self, policy: &'a Policy, folder: &'a Path) -> Scanner<'a> {
+        Scanner::new(&self.git, policy, folder, self.own_folder(folder))
+    }
+
+    /// Stores only the files at `paths`, ignored or not, and returns those that exist.
+    pub fn entries(&self, policy: &Policy, paths: &[&[u8]]) -> Result<HashMap<PathBuf, Entry>> {
+        let folder = policy.folder().canonicalize().at(policy.folder())?;
+        let scanner = self.scanner(policy, &folder);
+        let files = paths.iter().filter_map(|path| Some((*path, scanner.look_up(path)?))).collect();
+        let tree = import::import(self, policy, &folder, None, &Listing { tree: String::new(), files })?;
+        let added = differences(self, EMPTY_TREE, &tree)?;
+        Ok(added.into_iter().filter_map(|file| Some((file.path, file.after?))).collect())
+    }
+
+    pub fn take(&self, policy: &Policy) -> Result<String> {
         let folder = policy.folder().canonicalize().at(policy.folder())?;
         let records = self.records_of(&folder)?;
         let (latest_bytes, baseline_bytes) =
             (listing::read(&records.join(LATEST))?, listing::read(&records.join(BASELINE))?);
         let (latest, baseline) = (Listing::parse(&latest_bytes), Listing::parse(&baseline_bytes));
         let kept = baseline.iter().flat_map(|baseline| &baseline.files).map(|(path, _)| *path);
-        let scanner = scan::Scanner::new(&self.git, policy, &folder, self.own_folder(&folder));
-        let files = scanner.scan(kept.chain(also.iter().copied()));
+        let files = self.scanner(policy, &folder).scan(kept)?;
         let mut listing =
             Listing { tree: String::new(), files: files.iter().map(|(path, stamp)| (&path[..], *stamp)).collect() };
         listing.tree = import::import(self, policy, &folder, latest.as_ref(), &listing)?;
@@ -116,10 +134,16 @@ impl Store {
         Ok(listing.tree)
     }
 
-    /// Makes the latest snapshot of `folder` the baseline of a checkout of it.
-    pub fn hand_down(&self, folder: &Path, checkout: &str) -> Result<()> {
+    /// Makes the latest snapshot of `folder` the baseline of a checkout that was just written from it, and
+    /// stamps the checkout's files, so that its next snapshot reads only those that change.
+    pub fn hand_down(&self, folder: &Path, name: &str) -> Result<()> {
         let latest = listing::read(&self.records_of(folder)?.join(LATEST))?;
-        let baseline = self.records(Some(checkout)).join(BASELINE);
-        disk::save(&baseline, &latest).at(&baseline)
+        let (records, checkout) = (self.records(Some(name)), self.checkout(name));
+        disk::save(&records.join(BASELINE), &latest).at(&records)?;
+        let stamped = Listing::parse(&latest).map(|mut listing| {
+            scan::restamp(&checkout, &mut listing.files);
+            listing.to_bytes()
+        });
+        fs::write(records.join(LATEST), stamped.unwrap_or_default()).at(&records)
     }
 }

@@ -1,4 +1,7 @@
-use baton_workspace::Closed;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use baton_workspace::{Closed, remove_tree};
 
 use crate::rig::Rig;
 
@@ -93,4 +96,35 @@ fn merges_into_one_folder_take_turns() {
     lines.iter().for_each(|line| _ = rig.callee(line, &format!("seq 9 | tr {line} x > a")));
     std::thread::scope(|scope| lines.iter().for_each(|line| _ = scope.spawn(move || close(rig, line, true))));
     assert_eq!(rig.sh("xargs < a"), "x 2 3 4 x 6 7 8 x\n");
+}
+
+#[test]
+fn a_change_that_keeps_size_and_time_is_merged() {
+    let rig = Rig::new("echo 1 > a; echo 1 > b");
+    rig.callee("c", "cp -p a old; echo 2 > a; touch -r old a; rm old");
+    assert_eq!(close(&rig, "c", true), Closed::Merged { files: vec!["a".into()] });
+    assert_eq!(rig.sh("cat a b"), "2\n1\n");
+}
+
+#[test]
+#[allow(unsafe_code)]
+fn locked_folders_are_removed() {
+    let as_a_user = || {
+        // SAFETY: it takes a number. It makes this thread heed modes under root, and does nothing for others.
+        #[cfg(target_os = "linux")]
+        unsafe {
+            libc::setfsuid(65_534)
+        };
+        let root = tempfile::tempdir_in("/tmp").unwrap();
+        let path = |name| root.path().join(name);
+        ["tree/a/b/c", "outside"].iter().for_each(|name| fs::create_dir_all(path(*name)).unwrap());
+        symlink(path("outside"), path("tree/a/link")).unwrap();
+        for (name, mode) in [("tree/a/b", 0), ("tree/a", 0o555), ("tree", 0o555), ("outside", 0o555)] {
+            fs::set_permissions(path(name), Permissions::from_mode(mode)).unwrap();
+        }
+        assert!(fs::remove_dir_all(path("tree")).is_err());
+        (0..2).for_each(|_| remove_tree(&path("tree")).unwrap());
+        assert!(!path("tree").exists() && path("outside").metadata().unwrap().permissions().readonly());
+    };
+    std::thread::spawn(as_a_user).join().unwrap();
 }

@@ -3,6 +3,7 @@ use std::fs;
 use baton_sandbox::{Policy, Settings};
 use baton_transcript::Secrets;
 use baton_workspace::{ChangeKind, Snapshots, require_covered_file};
+use serde_json::json;
 
 use crate::rig::Rig;
 
@@ -93,4 +94,30 @@ fn a_copied_task_works_with_another_workspace() {
     let snapshots = Snapshots::new(rig.root.join("home2/tasks/t"), rig.root.join("home2"));
     let changes = snapshots.changes(&policy, &from, &snapshots.take(&policy).unwrap()).unwrap();
     assert_eq!(changes.iter().map(|change| &change.path).collect::<Vec<_>>(), ["b"]);
+}
+
+#[test]
+fn pipes_and_devices_hold_nothing_up() {
+    let cases = [
+        "mkfifo .gitignore .ignore d/.gitignore d/.ignore ../.gitignore ../.ignore",
+        "git init -q ..; mkfifo ../.gitignore d/.git",
+        "mkfifo ../pipe; mkdir -p .git/info; ln -s ../../../pipe .git/info/exclude",
+        "git init -q; ln -sf /dev/zero .git/info/exclude",
+        "git init -q; commit one; rm .git/index .git/info/exclude; mkfifo .git/index .git/info/exclude",
+        "git init -q d; rm d/.git/HEAD; mkfifo d/.git/HEAD",
+        "git init -q; rm .git/config; mkfifo .git/config",
+        "mkdir ../g; mkfifo ../g/commondir; echo gitdir: $PWD/../g > .git",
+    ];
+    for script in cases {
+        let mut rig = Rig::new(&format!("mkdir d; echo hit > d/a; {script}"));
+        for path in [".", "d"] {
+            assert_eq!(rig.ok("search", json!({"pattern": "hit", "path": path})), "d/a:1:hit\n", "{script}");
+        }
+        require_covered_file("d/a", &rig.work).unwrap();
+        assert!(require_covered_file("d/b", &rig.work).is_err());
+        assert_eq!(rig.names(&rig.take()), "d/a", "{script}");
+        rig.callee("c", "echo more >> d/a; mkfifo .gitignore; rm .git/index; mkfifo .git/index");
+        rig.snapshots.close_checkout("c", &rig.context.policy, true).unwrap();
+        assert_eq!(rig.sh("cat d/a"), "hit\nmore\n");
+    }
 }

@@ -155,3 +155,42 @@ fn a_long_search_shows_the_first_results_in_order() {
     let (shown, _) = found.split_once("\n[There is more").unwrap();
     assert!(shown.len() > 20_000 && all.starts_with(shown));
 }
+
+#[test]
+fn a_write_does_not_bring_back_a_vanished_workspace() {
+    let mut rig = Rig::new("mv ../work ../moved");
+    for path in ["a", "deep/a"] {
+        rig.refused("write", json!({"path": path, "content": "x"}), "is gone");
+    }
+    assert!(!rig.work.exists());
+}
+
+#[test]
+fn utf16_reads_as_it_is_searched() {
+    let mut rig = Rig::new("");
+    for encode in [u16::to_le_bytes, u16::to_be_bytes] {
+        fs::write(rig.work.join("f"), "\u{feff}a\n上\nc\n".encode_utf16().flat_map(encode).collect::<Vec<_>>())
+            .unwrap();
+        assert_eq!(rig.ok("search", json!({"pattern": "上"})), "f:2:上\n");
+        assert_eq!(rig.ok("read", json!({"path": "f", "limit": 2})), "a\n上\n\n[Lines 1-2 of 3. Go on with offset=3.]");
+        rig.refused("edit", json!({"path": "f", "old": "a", "new": "bb"}), "UTF-16");
+    }
+}
+
+#[test]
+fn a_bad_pattern_is_shown_as_it_was_given() {
+    let mut rig = Rig::new("");
+    for pattern in ["(", "a)(b", r"\p{Nothing}"] {
+        rig.refused("search", json!({"pattern": pattern}), &format!("\n    {pattern}\n"));
+    }
+}
+
+#[test]
+fn deeper_ignore_files_win() {
+    let mut rig = Rig::new(
+        r"git init -q; mkdir a b; git init -q in; echo x > .git/info/exclude; printf '\357\273\277*.o\r\n.*\r\n' > .gitignore
+          echo '!*.o' > a/.gitignore; echo y > .ignore; touch a/1.o a/x a/y b/2.o in/3.o",
+    );
+    assert_eq!(rig.ok("search", json!({"glob": "*"})), "a/1.o\nin/3.o\n");
+    assert_eq!(rig.ok("search", json!({"path": "a"})), "a/1.o\n");
+}

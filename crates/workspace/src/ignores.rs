@@ -1,0 +1,62 @@
+//! The ignore files that apply in a folder. We read them ourselves, since a pipe or a device may bear their name.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::disk;
+
+/// One folder's patterns, and those of the folders above it.
+#[derive(Clone, Default)]
+pub struct Ignores(Option<Arc<(Gitignore, Ignores)>>);
+
+impl Ignores {
+    /// Adds the patterns in `files`, which start at `folder`. Later ones win.
+    pub fn with(self, folder: &Path, files: impl IntoIterator<Item = PathBuf>) -> Self {
+        let mut builder = GitignoreBuilder::new(folder);
+        for text in files.into_iter().filter_map(|file| read_setting(&file)) {
+            // As in git, a line that is no pattern matches nothing.
+            text.trim_start_matches('\u{feff}').lines().for_each(|line| _ = builder.add_line(None, line));
+        }
+        match builder.build() {
+            Ok(patterns) if !patterns.is_empty() => Self(Some(Arc::new((patterns, self)))),
+            _ => self,
+        }
+    }
+
+    pub fn cover(&self, path: &Path, is_folder: bool) -> bool {
+        let layers = std::iter::successors(self.0.as_ref(), |layer| layer.1.0.as_ref());
+        let verdict = layers.map(|layer| layer.0.matched(path, is_folder)).find(|verdict| !verdict.is_none());
+        verdict.is_some_and(|verdict| verdict.is_ignore())
+    }
+}
+
+/// The top of the git repository that `folder` is part of. One that ignores the folder does not
+/// count: a home folder kept in git often ignores everything.
+pub fn repository_of(folder: &Path) -> Option<&Path> {
+    let top = folder.ancestors().find(|ancestor| ancestor.join(".git").exists())?;
+    if top == folder {
+        return Some(top);
+    }
+    let ignores = Ignores::default().with(top, [top.join(".gitignore")]);
+    (!folder.ancestors().take_while(|inner| *inner != top).any(|inner| ignores.cover(inner, true))).then_some(top)
+}
+
+/// The git directory of the work tree at `top`, and the one that it shares with other work trees.
+pub fn git_dirs(top: &Path) -> [PathBuf; 2] {
+    let link = read_setting(&top.join(".git"));
+    let own = top.join(link.as_deref().and_then(|link| link.trim_end().strip_prefix("gitdir: ")).unwrap_or(".git"));
+    let common = own.join(read_setting(&own.join("commondir")).unwrap_or_default().trim_end());
+    [own, common]
+}
+
+/// The text of a small regular file, or of a link to one.
+pub fn read_setting(path: &Path) -> Option<String> {
+    const LIMIT_BYTES: u64 = 4 << 20;
+    let (file, metadata) = disk::open_file(&path.is_file().then(|| path.canonicalize())?.ok()?).ok()?;
+    let mut bytes = Vec::new();
+    (metadata.len() <= LIMIT_BYTES).then(|| file.take(metadata.len()).read_to_end(&mut bytes))?.ok()?;
+    Some(String::from_utf8_lossy(&bytes).into())
+}
