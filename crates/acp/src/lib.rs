@@ -1,7 +1,6 @@
 //! The Agent Client Protocol, for editors. A session of the protocol is a task.
 
 mod cards;
-mod goal;
 mod prompt;
 mod servers;
 mod session;

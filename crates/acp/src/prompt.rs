@@ -4,10 +4,8 @@ use agent_client_protocol::v1::schema::{
     AvailableCommand, AvailableCommandInput, ContentBlock, EmbeddedResourceResource, UnstructuredCommandInput,
 };
 use baton_runtime::phrases::fenced;
-use baton_runtime::{Changes, Error, Result};
+use baton_runtime::{Changes, Error, Result, goal_line};
 use url::Url;
-
-use crate::goal;
 
 pub enum Wish {
     Say(String),
@@ -20,7 +18,7 @@ pub enum Wish {
 pub fn commands() -> Vec<AvailableCommand> {
     let goal = AvailableCommand::new("goal", "Work on a goal until Baton has checked that it is achieved");
     vec![
-        goal.input(AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(goal::USAGE))),
+        goal.input(AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(goal_line::USAGE))),
         AvailableCommand::new("status", "Show what is under way, and what has been spent"),
         AvailableCommand::new("resume", "Lift every hold and block, and carry on"),
         AvailableCommand::new("stop", "Stop work that goes on between turns"),
@@ -35,7 +33,7 @@ impl Wish {
         Ok(match typed.split_once(char::is_whitespace).unwrap_or((typed, "")) {
             ("", _) => return Err(Error::Usage("the prompt is empty".into())),
             ("/goal", line) => {
-                let goal = goal::read(line)?;
+                let goal = goal_line::read(line)?;
                 Self::Goal(Changes { objective: goal.objective.map(|objective| objective + &attached), ..goal })
             }
             ("/status", "") => Self::Status,

@@ -19,7 +19,7 @@ pub async fn run(home: &Home, changes: Changes) -> anyhow::Result<ExitCode> {
     }
     if findings.iter().any(|finding| finding.health == Health::Broken) {
         say("\n`baton run` cannot work until the lines marked FIX are dealt with.");
-        return Ok(ExitCode::from(2));
+        return Ok(crate::exit::USAGE.into());
     }
     say("\nReady. Nothing was sent to the model's service, so its key and address are untried.");
     Ok(ExitCode::SUCCESS)

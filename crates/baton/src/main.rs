@@ -4,6 +4,7 @@ mod args;
 mod chat;
 mod demo;
 mod doctor;
+mod exit;
 mod inspect;
 mod run;
 mod screen;
@@ -37,7 +38,7 @@ fn main() -> ExitCode {
     outcome.unwrap_or_else(|error| {
         complain(&format!("baton: {}", screen::one_line(&error.to_string())));
         let is_usage = matches!(error.downcast_ref(), Some(Error::Usage(_) | Error::NoSuchTask(_)));
-        ExitCode::from(if is_usage { 2 } else { 1 })
+        ExitCode::from(if is_usage { exit::USAGE } else { exit::ERROR })
     })
 }
 

@@ -3,14 +3,12 @@
 use std::process::ExitCode;
 
 use anyhow::Context;
-use baton_kernel::{Command, Rest};
+use baton_kernel::{Command, Rest, TaskState};
 use baton_runtime::{Driver, Error, Home, Request, TaskStatus, phrases, receipt_text};
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::exit;
 use crate::screen::{Watcher, banner, complain, say};
-
-const EXIT_ON_SIGINT: u8 = 130;
-const EXIT_ON_SIGTERM: u8 = 143;
 
 pub async fn resume(home: &Home, id: &str, request: Request, json: bool) -> anyhow::Result<ExitCode> {
     match home.take_up(id).await {
@@ -32,28 +30,28 @@ pub async fn to_rest(home: &Home, mut driver: Driver, json: bool) -> anyhow::Res
     complain(&format!("{}\n{}", banner(&driver.status()), driver.warnings().join("\n")));
     let mut watcher = Watcher::start(home, &driver, json);
     let mut is_stopping = false;
-    let rest = loop {
+    loop {
         let asks_here = watcher.asks();
         tokio::select! {
             driven = driver.drive(|task| task.rest().is_some_and(|rest| rest != Rest::Asking || !asks_here)) => {
-                driven?;
-                break driver.task().rest();
+                break driven?;
             }
             () = watcher.stops_asking(), if asks_here => {}
             _ = interrupts.recv() => {
                 if std::mem::replace(&mut is_stopping, true) {
-                    return Ok(leave(driver, watcher, EXIT_ON_SIGINT).await);
+                    return Ok(leave(driver, watcher, exit::ON_SIGINT).await);
                 }
                 driver.request(Request::Command(Command::Stop))?;
             }
-            _ = terminations.recv() => return Ok(leave(driver, watcher, EXIT_ON_SIGTERM).await),
+            _ = terminations.recv() => return Ok(leave(driver, watcher, exit::ON_SIGTERM).await),
         }
-    };
-    driver.request(Request::Command(Command::WindDown))?;
+    }
     let status = TaskStatus { driven: false, ..driver.status() };
+    let state = if driver.task().rest() == Some(Rest::Held) { TaskState::Paused } else { status.status.state };
+    driver.request(Request::Command(Command::WindDown))?;
     driver.release().await?;
     watcher.finish().await;
-    Ok(conclude(&status, rest, json))
+    Ok(conclude(&status, state, json))
 }
 
 async fn leave(driver: Driver, watcher: Watcher, code: u8) -> ExitCode {
@@ -64,9 +62,9 @@ async fn leave(driver: Driver, watcher: Watcher, code: u8) -> ExitCode {
     code.into()
 }
 
-fn conclude(task: &TaskStatus, rest: Option<Rest>, json: bool) -> ExitCode {
+fn conclude(task: &TaskStatus, state: TaskState, json: bool) -> ExitCode {
     let receipt = task.status.goal.as_ref().and_then(|goal| goal.receipt.as_ref());
-    let result = receipt.map(receipt_text).or_else(|| (rest == Some(Rest::Idle)).then(|| task.status.answer.clone()));
+    let result = receipt.map(receipt_text).or_else(|| (state == TaskState::Idle).then(|| task.status.answer.clone()));
     match result {
         Some(result) if !json => say(&result),
         Some(_) => {}
@@ -74,10 +72,5 @@ fn conclude(task: &TaskStatus, rest: Option<Rest>, json: bool) -> ExitCode {
             complain(&format!("{}\nSpent: {}", phrases::needs(task).join("\n"), phrases::spend(&task.status.usage)))
         }
     }
-    ExitCode::from(match rest {
-        Some(Rest::Achieved | Rest::Idle) => 0,
-        Some(Rest::Blocked) => 3,
-        Some(Rest::Asking) => 4,
-        Some(Rest::Held) | None => 5,
-    })
+    exit::of(state).into()
 }

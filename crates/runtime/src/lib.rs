@@ -9,6 +9,7 @@ mod door;
 mod driver;
 mod error;
 mod feed;
+pub mod goal_line;
 mod home;
 mod instructions;
 mod kit;

@@ -12,12 +12,12 @@ use super::has_open_generation;
 use super::terminal::{Keyed, Terminal};
 use super::typed::{HELP, Typed};
 use super::view::{Echo, View, Voice};
+use crate::exit;
 use crate::screen::task_page;
 
 /// What arrives within this time is drawn together.
 const FRAME: Duration = Duration::from_millis(25);
 const LOOK_AGAIN: Duration = Duration::from_millis(100);
-const EXIT_ON_SIGINT: u8 = 130;
 
 pub struct Conversation<'a> {
     home: &'a Home,
@@ -60,7 +60,7 @@ impl<'a> Conversation<'a> {
             let is_all_shown = next_frame.is_none() && self.feed.position() >= self.task.seq;
             let takes_input = !self.is_scripted || (is_all_shown && !is_working(status));
             if has_input_ended && takes_input && !is_waiting(status) {
-                return Ok(exit_status(status.state));
+                return Ok(exit::of(status.state));
             }
             tokio::select! {
                 update = self.feed.next() => match update? {
@@ -73,7 +73,7 @@ impl<'a> Conversation<'a> {
                 },
                 keyed = self.terminal.next(takes_input && !has_input_ended) => match keyed {
                     Keyed::End if self.is_scripted => has_input_ended = true,
-                    Keyed::Interrupt if self.is_scripted => return Ok(EXIT_ON_SIGINT),
+                    Keyed::Interrupt if self.is_scripted => return Ok(exit::ON_SIGINT),
                     Keyed::End => return Ok(0),
                     Keyed::Interrupt => self.obey_or_explain(Ok(Typed::Interrupt)).await?,
                     Keyed::Line(line) => {
@@ -191,14 +191,5 @@ fn placeholder(status: &Status) -> &'static str {
         TaskState::Blocked => "blocked; /status says why, and /resume goes on",
         TaskState::Paused | TaskState::Stopped => "held; /resume goes on",
         _ => "type a message, or /help",
-    }
-}
-
-fn exit_status(state: TaskState) -> u8 {
-    match state {
-        TaskState::Blocked => 3,
-        TaskState::Asking => 4,
-        TaskState::Paused | TaskState::Stopped => 5,
-        _ => 0,
     }
 }

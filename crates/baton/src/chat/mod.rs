@@ -17,12 +17,11 @@ use baton_runtime::{Changes, Driver, Error, Home, NewTask, Request, TaskStatus};
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::conversation::Conversation;
+use crate::exit;
 use crate::screen::{complain, one_line};
 
 /// How often a chat that joined another process's task looks whether that process has left.
 const LOOK_FOR_VACANCY: Duration = Duration::from_secs(1);
-const EXIT_ON_SIGHUP: u8 = 129;
-const EXIT_ON_SIGTERM: u8 = 143;
 
 pub async fn run(home: &Home, id: Option<String>, changes: Changes) -> anyhow::Result<ExitCode> {
     let (mut hangups, mut terminations) = (signal(SignalKind::hangup())?, signal(SignalKind::terminate())?);
@@ -46,8 +45,8 @@ pub async fn run(home: &Home, id: Option<String>, changes: Changes) -> anyhow::R
     let outcome = tokio::select! {
         outcome = conversation.hold() => outcome,
         outcome = drive(home, &id, &mut driver) => outcome.map(|()| 0),
-        _ = hangups.recv() => Ok(EXIT_ON_SIGHUP),
-        _ = terminations.recv() => Ok(EXIT_ON_SIGTERM),
+        _ = hangups.recv() => Ok(exit::ON_SIGHUP),
+        _ = terminations.recv() => Ok(exit::ON_SIGTERM),
     };
     drop(conversation);
     if let Some(driver) = driver {

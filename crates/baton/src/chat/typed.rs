@@ -1,8 +1,7 @@
 //! What a typed line means.
 
 use baton_kernel::Command;
-use baton_runtime::{Changes, Error, Result};
-use clap::Parser;
+use baton_runtime::{Changes, Error, Result, goal_line};
 
 pub const COMMANDS: [&str; 7] = ["/goal", "/status", "/pause", "/resume", "/cancel", "/help", QUIT];
 pub const QUIT: &str = "/quit";
@@ -28,19 +27,6 @@ pub enum Typed {
     Help,
 }
 
-#[derive(Parser)]
-#[command(no_binary_name = true, disable_help_flag = true)]
-struct Goal {
-    #[arg(allow_hyphen_values = true)]
-    objective: String,
-    #[arg(long)]
-    check: Vec<String>,
-    #[arg(long)]
-    protect: Vec<String>,
-    #[arg(long)]
-    no_review: bool,
-}
-
 impl Typed {
     pub fn parse(line: &str) -> Result<Self> {
         let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
@@ -50,10 +36,7 @@ impl Typed {
         }
         let usage = |problem: String| Err(Error::Usage(problem));
         match (name, rest.trim()) {
-            ("/goal", rest) => match goal(rest) {
-                Some(changes) => Ok(Self::Goal(changes)),
-                None => usage("write /goal OBJECTIVE --check \"CMD\", with quotes around each command".into()),
-            },
+            ("/goal", rest) => goal_line::read(rest).map(Self::Goal),
             ("/cancel", handle) => match handle.parse() {
                 Ok(handle) => Ok(Self::Command(Command::Cancel { handle })),
                 Err(_) => usage("write /cancel HANDLE, such as job-1; /status lists them".into()),
@@ -68,42 +51,9 @@ impl Typed {
     }
 }
 
-/// The objective is prose, where an apostrophe opens no quote. The options are split as a shell would.
-fn goal(text: &str) -> Option<Changes> {
-    let quoted = shlex::split(text).filter(|_| text.starts_with(['"', '\'']));
-    let goal = quoted.and_then(|words| Goal::try_parse_from(words).ok()).or_else(|| {
-        let starts = ["--check", "--protect", "--no-review"].into_iter().filter_map(|option| text.find(option));
-        let (objective, options) = text.split_at(starts.min().unwrap_or(text.len()));
-        Goal::try_parse_from([vec![objective.trim().to_string()], shlex::split(options)?].concat()).ok()
-    });
-    let Goal { objective, check, protect, no_review } = goal.filter(|goal| !goal.objective.is_empty())?;
-    Some(Changes { objective: Some(objective), checks: check, protect, no_review, ..Changes::default() })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn terms(text: &str) -> Option<(String, Vec<String>)> {
-        goal(text).and_then(|changes| Some((changes.objective?, changes.checks)))
-    }
-
-    #[test]
-    fn a_goal_is_prose_and_then_options() {
-        let checks = vec!["cargo fmt --check".to_string(), "true".to_string()];
-        let line = "Don't \"break\" it --check 'cargo fmt --check' --check=true";
-        assert_eq!(terms(line), Some(("Don't \"break\" it".into(), checks)));
-        assert_eq!(terms("\"Add a --check flag\""), Some(("Add a --check flag".into(), vec![])));
-        assert_eq!(terms("\"ls\" must work"), Some(("\"ls\" must work".into(), vec![])));
-        assert_eq!(terms("- one\n- two"), Some(("- one\n- two".into(), vec![])));
-    }
-
-    #[test]
-    fn a_goal_that_could_be_misread_is_refused() {
-        for line in ["", "--check true", "Fix it --check cargo test", "Fix it --check 'open", "Fix it --check"] {
-            assert_eq!(terms(line), None, "{line}");
-        }
-    }
 
     #[test]
     fn only_a_slash_and_a_word_make_a_command() {

@@ -8,6 +8,7 @@ mod configuration;
 mod control;
 mod crashes;
 mod demo;
+mod formats;
 mod goal;
 mod kills;
 mod main_job;

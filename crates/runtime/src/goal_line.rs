@@ -1,6 +1,6 @@
-//! The text after `/goal`.
+//! The text after `/goal`, in a chat or an editor.
 
-use baton_runtime::{Changes, Error, Result};
+use crate::{Changes, Error, Result};
 
 pub const USAGE: &str = "OBJECTIVE [--check 'COMMAND']... [--protect GLOB]... [--no-review]";
 const OPTIONS: [&str; 3] = ["--check", "--protect", "--no-review"];
@@ -33,4 +33,30 @@ fn with_options(objective: &str, mut words: impl Iterator<Item = String>) -> Opt
         }
     }
     (!objective.is_empty()).then_some(goal)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn terms(text: &str) -> Option<(String, Vec<String>)> {
+        read(text).ok().and_then(|changes| Some((changes.objective?, changes.checks)))
+    }
+
+    #[test]
+    fn a_goal_is_prose_and_then_options() {
+        let checks = vec!["cargo fmt --check".to_string(), "true".to_string()];
+        let line = "Don't \"break\" it --check 'cargo fmt --check' --check=true";
+        assert_eq!(terms(line), Some(("Don't \"break\" it".into(), checks)));
+        assert_eq!(terms("\"Add a --check flag\""), Some(("Add a --check flag".into(), vec![])));
+        assert_eq!(terms("\"ls\" must work"), Some(("\"ls\" must work".into(), vec![])));
+        assert_eq!(terms("- one\n- two"), Some(("- one\n- two".into(), vec![])));
+    }
+
+    #[test]
+    fn a_goal_that_could_be_misread_is_refused() {
+        for line in ["", "--check true", "Fix it --check cargo test", "Fix it --check 'open", "Fix it --check"] {
+            assert_eq!(terms(line), None, "{line}");
+        }
+    }
 }
