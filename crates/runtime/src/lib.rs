@@ -32,7 +32,7 @@ pub use feed::{Feed, Update};
 pub use home::{Home, TaskStatus};
 pub use report::{Recheck, Report, Round, TimeSpent, receipt_text};
 pub use setup::{Changes, NewTask};
-pub use supervisor::Supervisor;
+pub use supervisor::{News, Supervisor};
 pub use text::read_text;
 
 use baton_kernel::Time;

@@ -9,7 +9,8 @@ use std::os::unix::net::UnixDatagram;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use baton_kernel::{Span, Task, TaskState};
+use baton_kernel::{DialogId, Event, Span, Task, TaskState};
+use rustix::process::{Resource, getrlimit};
 use tokio::sync::{Notify, Semaphore, broadcast};
 
 use crate::door::{self, Access, Errand, Visit, with_socket_path};
@@ -23,7 +24,17 @@ const LINGER: Duration = Duration::from_millis(150);
 const SOON: Span = Span::seconds(2);
 /// Tasks that are taken up at once, each with a handful of open files.
 const MOST_OPENING: usize = 48;
+/// Open files to allow for each task that is at work: its store, lock and door, and its connections to models.
+const FILES_PER_TASK: u64 = 16;
 const RETRY_AFTER_TROUBLE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug)]
+pub enum News {
+    /// The status or the log of this task may have changed.
+    Changed(String),
+    /// A piece of an answer that is streaming.
+    Streamed { task: String, dialog: DialogId, text: String },
+}
 
 #[derive(Clone)]
 pub struct Supervisor(Arc<Shared>);
@@ -32,7 +43,9 @@ struct Shared {
     home: Home,
     tasks: Mutex<BTreeMap<String, Entry>>,
     opening: Semaphore,
-    changes: broadcast::Sender<String>,
+    /// Past the limit on open files, a task waits its turn instead of failing.
+    working: Semaphore,
+    news: broadcast::Sender<News>,
     _lock: File,
 }
 
@@ -43,6 +56,8 @@ struct Entry {
     status: Option<TaskStatus>,
     /// Why the server cannot drive the task.
     trouble: Option<String>,
+    /// The answers that are streaming, as far as they have come.
+    drafts: BTreeMap<DialogId, String>,
 }
 
 impl Home {
@@ -73,8 +88,10 @@ impl Supervisor {
         _ = std::fs::remove_file(home.path().join(SOCKET));
         let socket =
             with_socket_path(home.path(), SOCKET, |path| tokio::net::UnixDatagram::bind(path)).map_err(failed)?;
-        let (opening, changes) = (Semaphore::new(MOST_OPENING), broadcast::Sender::new(1024));
-        let supervisor = Self(Arc::new(Shared { home, tasks: Mutex::default(), opening, changes, _lock: lock }));
+        let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(1 << 20);
+        let working = Semaphore::new((files / FILES_PER_TASK).max(1) as usize);
+        let (opening, news) = (Semaphore::new(MOST_OPENING), broadcast::Sender::new(1024));
+        let supervisor = Self(Arc::new(Shared { home, tasks: Mutex::default(), opening, working, news, _lock: lock }));
         supervisor.home().task_ids().iter().for_each(|id| supervisor.wake(id));
         let listener = supervisor.clone();
         tokio::spawn(async move {
@@ -97,9 +114,14 @@ impl Supervisor {
         driver.release().await.map(|()| id)
     }
 
-    /// The id of each task whose status may have changed, as often as it does.
-    pub fn changes(&self) -> broadcast::Receiver<String> {
-        self.0.changes.subscribe()
+    /// What happens from now on in every task, whoever drives it.
+    pub fn news(&self) -> broadcast::Receiver<News> {
+        self.0.news.subscribe()
+    }
+
+    /// The text so far of the answer that a dialog is streaming.
+    pub fn draft(&self, id: &str, dialog: &DialogId) -> String {
+        self.tasks().get(id).and_then(|entry| entry.drafts.get(dialog).cloned()).unwrap_or_default()
     }
 
     /// As [`Home::status`], with the reason in `diagnostic` if the server cannot drive the task.
@@ -140,8 +162,9 @@ impl Supervisor {
     fn note(&self, id: &str, status: Option<TaskStatus>, trouble: Option<String>) {
         if let Some(entry) = self.tasks().get_mut(id) {
             (entry.status, entry.trouble) = (status, trouble);
+            entry.drafts.clear();
         }
-        _ = self.0.changes.send(id.to_string());
+        _ = self.0.news.send(News::Changed(id.to_string()));
     }
 
     async fn look_after(self, id: String, wake: Arc<Notify>) {
@@ -157,17 +180,22 @@ impl Supervisor {
             }
         }
         self.tasks().remove(&id);
-        _ = self.0.changes.send(id);
+        // A task of the same name may have been made since the look above.
+        if self.home().has(&id) {
+            self.wake(&id);
+        }
+        _ = self.0.news.send(News::Changed(id));
     }
 
     /// Drives a task until it only waits, and gives what it waits for.
     async fn attend(&self, id: &str) -> Result<impl Future<Output = ()> + use<>> {
-        let (mut driver, opening) = loop {
+        let (_working, opening, mut driver) = loop {
+            let working = self.0.working.acquire().await;
             let opening = self.0.opening.acquire().await;
             match door::knock(id, &self.home().folder(id)?).await? {
-                Access::Owner(lock) => break (Driver::open(self.home(), id, lock)?, opening),
+                Access::Owner(lock) => break (working, opening, Driver::open(self.home(), id, lock)?),
                 Access::Visitor(visit) => {
-                    drop(opening);
+                    drop((working, opening));
                     self.watch_other_driver(id, visit).await;
                 }
             }
@@ -177,7 +205,7 @@ impl Supervisor {
             let mut feed = driver.feed();
             let relay = async {
                 while let Ok(Some(update)) = feed.next().await {
-                    self.relay(id, &update);
+                    self.relay(id, update);
                 }
                 std::future::pending().await
             };
@@ -201,14 +229,25 @@ impl Supervisor {
         self.note(id, None, None);
         _ = visit.line.send(&Errand::Follow).await;
         while let Ok(update) = visit.line.receive().await {
-            self.relay(id, &update);
+            self.relay(id, update);
         }
     }
 
-    fn relay(&self, id: &str, update: &Update) {
-        if matches!(update, Update::Event(_)) {
-            _ = self.0.changes.send(id.to_string());
-        }
+    fn relay(&self, id: &str, update: Update) {
+        let mut tasks = self.tasks();
+        let Some(entry) = tasks.get_mut(id) else { return };
+        _ = self.0.news.send(match update {
+            Update::Event(record) => {
+                if matches!(record.event, Event::Answered { .. } | Event::GenerationFailed { .. }) {
+                    entry.drafts.remove(&record.dialog);
+                }
+                News::Changed(id.to_string())
+            }
+            Update::Text { dialog, text } => {
+                entry.drafts.entry(dialog.clone()).or_default().push_str(&text);
+                News::Streamed { task: id.to_string(), dialog, text }
+            }
+        });
     }
 }
 

@@ -1,0 +1,89 @@
+//! The API's event streams. Each reads only when its client does, so a slow client holds nothing up.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use axum::http::request::Parts;
+use axum::response::Response;
+use axum::response::sse::Event;
+use baton_runtime::{Error, News, Result};
+use futures_util::{StreamExt, stream};
+use serde::Serialize;
+use serde_json::json;
+use tokio::sync::broadcast::Receiver;
+
+use super::{After, LogPage, MOST_EVENTS, Nothing, Task, log};
+use crate::live::event_stream;
+use crate::{App, blocking};
+
+pub const EVENTS: &str = "A task's events, stored and then live, from `Last-Event-ID` or `after`. Events named \
+                          `text` carry pieces of an answer that is streaming, and have no id";
+pub const STATUSES: &str = "Every task's status, then each as it changes. An event named `deleted` has only the id";
+const BETWEEN_STATUSES: Duration = Duration::from_millis(200);
+
+fn carrying(data: impl Serialize) -> Event {
+    Event::default().data(json!(data).to_string())
+}
+
+struct Follower {
+    app: App,
+    id: String,
+    seq: u64,
+    is_behind: bool,
+    news: Receiver<News>,
+}
+
+impl Follower {
+    /// None once the task cannot be read.
+    async fn next(&mut self) -> Option<Vec<Event>> {
+        while !self.is_behind {
+            match self.news.recv().await {
+                Ok(News::Streamed { task, dialog, text }) if task == self.id => {
+                    return Some(vec![carrying(json!({"dialog": dialog, "text": text})).event("text")]);
+                }
+                Ok(News::Streamed { .. }) => {}
+                Ok(News::Changed(task)) => self.is_behind = task == self.id,
+                Err(_lagged) => self.is_behind = true,
+            }
+        }
+        let (app, task) = (self.app.clone(), Task { id: self.id.clone() });
+        let page = LogPage { after: Some(self.seq), dialog: None, limit: None };
+        let records = blocking(move || log(&app, task, page)).await.ok()?;
+        self.seq = records.last().map_or(self.seq, |record| record.seq);
+        self.is_behind = records.len() == MOST_EVENTS;
+        Some(records.iter().map(|record| carrying(record).id(record.seq.to_string())).collect())
+    }
+}
+
+pub(super) fn events(app: App, Task { id }: Task, After { after }: After, request: &Parts) -> Result<Response> {
+    let last = request.headers.get("last-event-id").map(|id| id.to_str().unwrap_or_default().parse()).transpose();
+    let last = last.map_err(|_| Error::Usage("Last-Event-ID must be the `seq` of an event".into()))?;
+    let seq = last.or(after).unwrap_or(0);
+    app.home().history(&id, seq).next_stored()?;
+    let follower = Follower { news: app.supervisor.news(), app, id, seq, is_behind: true };
+    let batches = stream::unfold(follower, async |mut follower| Some((follower.next().await?, follower)));
+    Ok(event_stream(batches.flat_map(stream::iter)))
+}
+
+pub(super) fn statuses(app: App, _: Nothing, _: Nothing, _: &Parts) -> Result<Response> {
+    let start = (app.supervisor.news(), app, None::<BTreeMap<_, _>>);
+    let batches = stream::unfold(start, async |(mut news, app, sent)| {
+        if sent.is_some() {
+            while matches!(news.recv().await, Ok(News::Streamed { .. })) {}
+            tokio::time::sleep(BETWEEN_STATUSES).await;
+            news = news.resubscribe();
+        }
+        let (supervisor, mut sent) = (app.supervisor.clone(), sent.unwrap_or_default());
+        let (mut events, mut versions) = (Vec::new(), BTreeMap::new());
+        for task in blocking(move || supervisor.statuses()).await {
+            let version = (task.seq, task.status.state, task.status.archived, task.diagnostic.clone());
+            if sent.remove(&task.id).as_ref() != Some(&version) {
+                events.push(carrying(&task));
+            }
+            versions.insert(task.id, version);
+        }
+        events.extend(sent.into_keys().map(|id| carrying(json!({"id": id})).event("deleted")));
+        Some((events, (news, app, Some(versions))))
+    });
+    Ok(event_stream(batches.flat_map(stream::iter)))
+}

@@ -1,0 +1,63 @@
+//! What a request can say about a task: the options of `baton run` and `baton resume`.
+
+use std::path::PathBuf;
+
+use baton_kernel::Limits;
+use baton_runtime::{Changes, Error, NewTask, Overrides, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+/// What is left out keeps its default, or stays as it is. Providers, MCP servers, notification and the sandbox are
+/// set in the user's configuration file only.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Terms {
+    /// Names a new task. The default is made from the objective.
+    id: Option<String>,
+    objective: Option<String>,
+    /// Commands that must exit 0.
+    checks: Vec<String>,
+    /// Globs of files that must not change.
+    protect: Vec<String>,
+    no_review: bool,
+    /// The objective is only a message to main.
+    no_goal: bool,
+    /// The default for a new task is the folder that the server was started in.
+    workspace: Option<PathBuf>,
+    /// `PROVIDER/MODEL`.
+    model: Option<String>,
+    effort: Option<String>,
+    /// Whether the goal waits for main's work in flight.
+    defer: Option<bool>,
+    #[schemars(with = "Limits")]
+    limits: Map<String, Value>,
+}
+
+impl Terms {
+    pub fn new_task(mut self) -> Result<NewTask> {
+        if self.objective.as_ref().is_none_or(|objective| objective.trim().is_empty()) {
+            return Err(Error::Usage("the objective is empty; say what to achieve".into()));
+        }
+        Ok(NewTask { id: self.id.take(), changes: self.changes()? })
+    }
+
+    pub fn changes(self) -> Result<Changes> {
+        let Self { id, objective, checks, protect, no_review, no_goal, workspace, model, effort, defer, limits } = self;
+        if id.is_some() {
+            return Err(Error::Usage("a task keeps its id; fork it to get another".into()));
+        }
+        // Only the names of limits may reach the assignments below.
+        Limits::deserialize(&limits).map_err(|error| Error::Usage(format!("limits: {error}")))?;
+        let mut overrides = Overrides::default();
+        for (name, value) in limits.iter().filter(|(_, value)| !value.is_null()) {
+            overrides.add(&format!("limits.{name}={value}"))?;
+        }
+        defer.iter().try_for_each(|defer| overrides.add(&format!("goal.defer={defer}")))?;
+        overrides.set("model", model);
+        overrides.set("effort", effort);
+        // The driver that takes these changes may have another current folder.
+        let workspace = workspace.map(|folder| std::path::absolute(&folder).unwrap_or(folder));
+        Ok(Changes { objective, checks, protect, no_review, no_goal, workspace, overrides })
+    }
+}

@@ -1,0 +1,44 @@
+//! How a request is refused.
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use baton_runtime::Error;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Failure {
+    #[serde(skip)]
+    status: StatusCode,
+    /// What happened and what to try, for a person.
+    error: String,
+}
+
+impl Failure {
+    pub fn new(status: StatusCode, error: impl ToString) -> Self {
+        Self { status, error: error.to_string() }
+    }
+
+    pub fn usage(error: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, error)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let status = match error {
+            Error::Usage(_) => StatusCode::BAD_REQUEST,
+            Error::NoSuchTask(_) => StatusCode::NOT_FOUND,
+            Error::Driven { .. } | Error::Malformed { .. } => StatusCode::CONFLICT,
+            Error::Failed(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self::new(status, error)
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        (self.status, Json(self)).into_response()
+    }
+}

@@ -1,0 +1,117 @@
+//! Keeping an open page up to date.
+//!
+//! A page's address gives an empty frame, or, asked for as an event stream, the parts that fill it. Parts are rendered
+//! again when something changes, and sent if they differ. Nothing is rendered for a browser that is not reading.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::time::Duration;
+
+use axum::extract::{Path, State};
+use axum::http::header::ACCEPT;
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::response::sse::{Event, KeepAlive};
+use axum::response::{Html, IntoResponse, Response, Sse};
+use axum::routing::post;
+use axum::{Json, Router};
+use baton_runtime::News;
+use futures_util::{Stream, StreamExt, stream};
+use serde_json::json;
+use tokio::sync::broadcast::Receiver;
+use tokio::time::{Instant, sleep_until};
+
+use crate::failure::Failure;
+use crate::pages::{self, Page, Parts, Place};
+use crate::{App, blocking, finish};
+
+const LEAST_REST: Duration = Duration::from_millis(80);
+/// A page rests this many times as long as it took to render, which bounds its share of a processor.
+const REST_FACTOR: u32 = 8;
+
+pub fn router() -> Router<App> {
+    Router::new().route("/tasks/{id}/recheck", post(recheck)).fallback(open)
+}
+
+pub fn accepts(headers: &HeaderMap, kind: &str) -> bool {
+    headers.get(ACCEPT).and_then(|kinds| kinds.to_str().ok()).is_some_and(|kinds| kinds.contains(kind))
+}
+
+pub fn frame() -> Response {
+    Html(pages::frame().into_string()).into_response()
+}
+
+pub fn event_stream(events: impl Stream<Item = Event> + Send + 'static) -> Response {
+    Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default()).into_response()
+}
+
+async fn open(State(app): State<App>, method: Method, uri: Uri, headers: HeaderMap) -> Response {
+    let Some(place) = Place::parse(&uri).filter(|_| method == Method::GET) else {
+        let why = format!("there is no {method} {}; /api/openapi.json lists the API", uri.path());
+        return Failure::new(StatusCode::NOT_FOUND, why).into_response();
+    };
+    if !accepts(&headers, "text/event-stream") {
+        return frame();
+    }
+    let (news, page) = (app.supervisor.news(), Page::new(app, place));
+    let viewer = Viewer { news, page, sent: HashMap::new(), rested: Instant::now(), due: Some(Instant::now()) };
+    event_stream(stream::unfold(viewer, async |viewer| Some(viewer.next().await)))
+}
+
+async fn recheck(State(app): State<App>, Path(id): Path<String>) -> Result<Json<Parts>, Failure> {
+    blocking(move || Ok(Json(pages::rechecked(&finish(app.home().recheck(&id))?)))).await
+}
+
+struct Viewer {
+    page: Page,
+    news: Receiver<News>,
+    /// A hash of each part that the browser has.
+    sent: HashMap<String, u64>,
+    rested: Instant,
+    /// When the page must be rendered even with no news.
+    due: Option<Instant>,
+}
+
+impl Viewer {
+    async fn next(mut self) -> (Event, Self) {
+        loop {
+            let is_whole = self.wait().await;
+            let began = Instant::now();
+            let parts;
+            (parts, self) = blocking(move || (self.render(is_whole), self)).await;
+            self.rested = Instant::now() + LEAST_REST.max(began.elapsed() * REST_FACTOR);
+            if !parts.is_empty() {
+                return (Event::default().data(json!(parts).to_string()), self);
+            }
+        }
+    }
+
+    /// False if only the text that is streaming has changed.
+    async fn wait(&mut self) -> bool {
+        let (mut is_whole, mut has_streamed) = (false, false);
+        loop {
+            let until = if is_whole || has_streamed { Some(self.rested) } else { self.due.map(|due| due.max(self.rested)) };
+            tokio::select! {
+                () = sleep_until(until.unwrap_or(self.rested)), if until.is_some() => break,
+                news = self.news.recv() => match news {
+                    Ok(News::Streamed { task, dialog, .. }) => has_streamed |= self.page.shows(&task, &dialog),
+                    Ok(News::Changed(_)) | Err(_) => is_whole = true,
+                },
+            }
+        }
+        is_whole || self.due.is_some_and(|due| due <= Instant::now())
+    }
+
+    fn render(&mut self, is_whole: bool) -> Parts {
+        let mut parts = if is_whole { self.page.render() } else { self.page.render_draft() };
+        if is_whole {
+            self.due = self.page.lifetime.map(|lifetime| Instant::now() + lifetime);
+            self.sent.retain(|id, _| parts.contains_key(id));
+        }
+        parts.retain(|id, html| {
+            let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(html);
+            self.sent.insert(id.clone(), hash) != Some(hash)
+        });
+        parts
+    }
+}

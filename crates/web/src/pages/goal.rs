@@ -1,0 +1,150 @@
+//! The goal card: what is wanted, how far it has come, what it waits on and what it has cost.
+
+use baton_kernel::{GoalStatus, Handle, InFlight, Item, ItemStatus, Status, TaskState};
+use baton_runtime::phrases::{self, cache_hit_percent, count};
+use baton_transcript::headline;
+use maud::{Markup, html};
+
+use super::widgets::{command, distance, icon, verdict};
+use super::{Scene, markdown};
+use crate::outline::LaneKind;
+
+const MOST_AWAITED: usize = 4;
+
+pub fn card(scene: Scene<'_>) -> Markup {
+    let status = &scene.task.status;
+    let (goal, taskdoc) = (status.goal.as_ref(), &status.taskdoc);
+    let objective = goal.map(|goal| &goal.spec.objective).filter(|objective| **objective != status.title);
+    html! {
+        section.card.goal {
+            header {
+                h2 { @if goal.is_some() { "Goal" } @else { "No goal" } }
+                @if let Some(goal) = goal { span.faint { "Round " (goal.round) (stage(goal)) } }
+            }
+            div.body {
+                div.stack {
+                    @if let Some(objective) = objective { div.objective tabindex="0" { (markdown::render(objective)) } }
+                    @if let Some(receipt) = goal.and_then(|goal| goal.receipt.as_ref()) {
+                        a.proved href={ "/tasks/" (scene.task.id) "/report" } {
+                            (icon("tick")) span { (headline(&receipt.summary)) " " b { "Read the report" } }
+                        }
+                    }
+                    @if !taskdoc.checklist.is_empty() { (checklist(&taskdoc.checklist)) }
+                    @if let Some(goal) = goal { (terms(scene, goal)) }
+                    @if goal.is_none() { p.faint { "The team works on your messages, and rests in between." } }
+                    @for (name, text) in [("Constraints", &taskdoc.constraints), ("Progress", &taskdoc.progress)] {
+                        @if !text.is_empty() { details.fold id=(name) { summary { b { (name) } span { (headline(text)) } } (markdown::render(text)) } }
+                    }
+                }
+                (spend(status))
+            }
+            (awaited(scene))
+        }
+    }
+}
+
+fn stage(goal: &GoalStatus) -> String {
+    match goal {
+        GoalStatus { verifying: true, .. } => " · verifying".into(),
+        GoalStatus { deferred: true, .. } => " · deferred".into(),
+        GoalStatus { stalled_rounds: 1.., receipt: None, .. } => format!(" · {} without progress", goal.stalled_rounds),
+        _ => String::new(),
+    }
+}
+
+pub fn checklist(items: &[Item]) -> Markup {
+    let look = |item: &Item| match item.status {
+        ItemStatus::Open => ("open", "ring"),
+        ItemStatus::Done => ("done", "tick"),
+        ItemStatus::Dropped => ("dropped", "dash"),
+    };
+    html! {
+        ul.checklist {
+            @for item in items {
+                @let (word, picture) = look(item);
+                li class=(word) {
+                    i class={ "icon " (picture) } role="img" aria-label=(word) {}
+                    span { (item.text) @if let Some(note) = &item.note { " " small { (note) } } }
+                }
+            }
+        }
+    }
+}
+
+fn terms(scene: Scene<'_>, goal: &GoalStatus) -> Markup {
+    let last_run = |check: &str| {
+        let title = headline(check);
+        let run = scene.outline.lanes.iter().rfind(|lane| lane.kind == LaneKind::Check && lane.title == title);
+        run.and_then(|lane| lane.ending.as_ref())
+    };
+    html! {
+        dl.facts {
+            dt { "Checks" }
+            dd {
+                @for check in &goal.spec.checks {
+                    code.chip { @if let Some(ending) = last_run(check) { (verdict(ending.is_good)) } (check) }
+                }
+                @if goal.spec.checks.is_empty() { span.faint { "the lead's evidence" } }
+                @if goal.spec.review { span.faint { "then a review" } }
+            }
+            @if !goal.spec.protect.is_empty() {
+                dt { "Protected" }
+                dd { @for glob in &goal.spec.protect { code.chip { (glob) } } }
+            }
+        }
+    }
+}
+
+fn spend(status: &Status) -> Markup {
+    let (spend, limits) = (&status.usage, &status.limits);
+    let meter = |name: &str, shown: Markup, limit: String, share: f64| {
+        html! {
+            div.meter {
+                span { (name) } span { b { (shown) } " of " (limit) }
+                progress.high[share > 0.85] aria-label=(name) value=(format!("{share:.3}")) {}
+            }
+        }
+    };
+    let counted = |name: &str, used: u64, limit: u64| {
+        meter(name, html! { (count(used)) }, count(limit), used as f64 / limit.max(1) as f64)
+    };
+    let dollars = if spend.cost_micros == 0 && spend.unpriced_calls > 0 { "unknown".into() } else { phrases::cost(spend) };
+    html! {
+        div.spend {
+            (meter("Cost", html! { (dollars) }, format!("${}", limits.cost_usd), spend.cost_micros as f64 / 1e6 / limits.cost_usd))
+            (counted("Calls", spend.calls, limits.calls))
+            @if let Some(goal) = &status.goal { (counted("Rounds", goal.round.into(), limits.rounds.into())) }
+            @if let Some(tokens) = limits.tokens { (counted("Tokens", spend.usage.total_tokens(), tokens)) }
+            @if let Some(time) = limits.time {
+                @let passed = status.updated - status.created;
+                (meter("Time", html! { (phrases::duration(passed)) }, phrases::duration(time), passed.0 as f64 / time.0.max(1) as f64))
+            }
+            small { (count(spend.usage.total_tokens())) " tokens, " (cache_hit_percent(spend)) "% of input cached" }
+        }
+    }
+}
+
+fn awaited(scene: Scene<'_>) -> Markup {
+    let status = &scene.task.status;
+    let awaited: Vec<&InFlight> = status.in_flight.iter().filter(|work| work.owner.is_main()).collect();
+    html! {
+        @if !awaited.is_empty() && status.state != TaskState::Achieved {
+            ul.awaited {
+                @for work in awaited.iter().take(MOST_AWAITED) {
+                    @let handle = work.handle.to_string();
+                    @let lane = work.callee.as_ref().map_or(handle.as_str(), |callee| callee.as_str());
+                    @let is_timer = matches!(work.handle, Handle::Timer(_));
+                    li {
+                        span.what { "Waiting on " a href=[(!is_timer).then(|| scene.link(lane))] { (handle) } ", " (work.label) }
+                        span.faint {
+                            (distance(work.since))
+                            @if let Some(until) = work.until.filter(|_| is_timer) { ", " (distance(until)) " to go" }
+                        }
+                        (command(scene.task, "cancel", Some(("handle", &handle)), "Cancel"))
+                    }
+                }
+                @if awaited.len() > MOST_AWAITED { li.faint { "and " (awaited.len() - MOST_AWAITED) " more" } }
+            }
+        }
+    }
+}

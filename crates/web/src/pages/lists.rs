@@ -1,0 +1,152 @@
+//! The views of all tasks: navigation, the list and the inbox.
+
+use baton_kernel::{ItemStatus, TaskState};
+use baton_runtime::TaskStatus;
+use baton_runtime::phrases::{cost, plural};
+use baton_transcript::headline;
+use maud::{Markup, html};
+
+use super::widgets::{distance, dot, empty, icon, pill, state_of};
+use super::{Place, needs};
+
+const MOST_IN_NAVIGATION: usize = 12;
+const MOST_IN_LIST: usize = 100;
+const GROUPS: [&str; 4] = ["Needs you", "At work", "On hold", "Finished"];
+
+/// A place in [`GROUPS`].
+fn group(task: &TaskStatus) -> usize {
+    match task.status.state {
+        _ if needs::count(task) > 0 => 0,
+        TaskState::Achieved | TaskState::Idle => 3,
+        TaskState::Paused | TaskState::Stopped => 2,
+        _ => 1,
+    }
+}
+
+fn grouped<'a>(tasks: impl Iterator<Item = &'a TaskStatus>) -> Vec<(&'static str, Vec<&'a TaskStatus>)> {
+    let mut groups = GROUPS.map(|name| (name, Vec::new()));
+    tasks.for_each(|task| groups[group(task)].1.push(task));
+    // By creation, so that tasks at work do not trade places with each event.
+    groups[1].1.sort_by_key(|task| std::cmp::Reverse(task.status.created));
+    groups.into_iter().filter(|(_, tasks)| !tasks.is_empty()).collect()
+}
+
+fn current(tasks: &[TaskStatus]) -> impl Iterator<Item = &TaskStatus> {
+    tasks.iter().filter(|task| !task.status.archived)
+}
+
+pub fn title(task: &TaskStatus) -> &str {
+    if task.status.title.is_empty() { &task.id } else { &task.status.title }
+}
+
+pub fn navigation(tasks: &[TaskStatus], place: &Place) -> Markup {
+    let waiting: usize = current(tasks).map(needs::count).sum();
+    let links = [
+        ("/", "g", "list", "Tasks", matches!(place, Place::Tasks { is_archive: false, .. })),
+        ("/inbox", "i", "inbox", "Inbox", matches!(place, Place::Inbox)),
+        ("/archive", "a", "box", "Archive", matches!(place, Place::Tasks { is_archive: true, .. })),
+        ("/new", "n", "plus", "New task", matches!(place, Place::Start)),
+    ];
+    html! {
+        div.places {
+            @for (href, key, picture, label, is_here) in links {
+                a href=(href) data-key=(key) aria-label=(label) aria-current=[is_here.then_some("page")] {
+                    (icon(picture)) span { (label) }
+                    @if href == "/inbox" && waiting > 0 { b.count #waiting { (waiting) } }
+                }
+            }
+        }
+        div.recent {
+            @for (name, tasks) in grouped(current(tasks)) {
+                h2 { (name) }
+                @for task in tasks.iter().take(MOST_IN_NAVIGATION) {
+                    @let is_here = place.task() == Some(&task.id);
+                    a href={ "/tasks/" (task.id) } title=(title(task)) aria-current=[is_here.then_some("page")] {
+                        (dot(&state_of(task))) span { (title(task)) }
+                    }
+                }
+                @if tasks.len() > MOST_IN_NAVIGATION { a.more href="/" { (tasks.len() - MOST_IN_NAVIGATION) " more" } }
+            }
+        }
+    }
+}
+
+pub fn tasks(tasks: &[TaskStatus], is_archive: bool, search: &str) -> Markup {
+    let wanted = search.trim().to_lowercase();
+    let is_wanted = |task: &&TaskStatus| {
+        let words = format!("{} {} {} {}", task.id, task.status.title, task.workspace.display(), state_of(task));
+        task.status.archived == is_archive && words.to_lowercase().contains(&wanted)
+    };
+    let groups = grouped(tasks.iter().filter(is_wanted));
+    html! {
+        div.column {
+            header.heading {
+                h1 { @if is_archive { "Archive" } @else { "Tasks" } }
+                input #search type="search" value=(search) placeholder="Search" aria-label="Search" data-key="/";
+                a.button.primary href="/new" { "New task" }
+            }
+            @for (name, tasks) in &groups {
+                h2.group { (name) span { (tasks.len()) } }
+                div.card.rows { @for task in tasks.iter().take(MOST_IN_LIST) { (row(task)) } }
+                @if tasks.len() > MOST_IN_LIST { p.faint { "Search finds the other " (tasks.len() - MOST_IN_LIST) "." } }
+            }
+            @if groups.is_empty() {
+                @if !wanted.is_empty() { (empty("No task matches", "Search looks at titles, ids, folders and states.")) }
+                @else if is_archive { (empty("The archive is empty", "Archiving stops a task and moves it here.")) }
+                @else { (empty("No tasks yet", "Start one here, or with baton run in a terminal.")) }
+            }
+        }
+    }
+}
+
+fn row(task: &TaskStatus) -> Markup {
+    let status = &task.status;
+    let items = &status.taskdoc.checklist;
+    html! {
+        a.row href={ "/tasks/" (task.id) } data-row {
+            (pill(&state_of(task)))
+            div { strong { (title(task)) } p { (gist(task)) } }
+            @if status.state != TaskState::Malformed {
+                div.figures {
+                    span { (distance(status.updated)) " ago" }
+                    p {
+                        @if !items.is_empty() {
+                            (items.iter().filter(|item| item.status != ItemStatus::Open).count()) "/" (items.len()) " items · "
+                        }
+                        (plural(status.usage.calls, "call"))
+                        @if status.usage.cost_micros > 0 { " · " (cost(&status.usage)) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The one line that says most about a task now.
+fn gist(task: &TaskStatus) -> String {
+    let status = &task.status;
+    let receipt = status.goal.as_ref().and_then(|goal| goal.receipt.as_ref());
+    let waiting = |work: &baton_kernel::InFlight| format!("Waiting on {}, {}", work.handle, work.label);
+    let gist = (task.diagnostic.clone())
+        .or_else(|| status.blocked.as_ref().map(|block| block.message.clone()))
+        .or_else(|| status.questions.first().map(|question| question.text.clone()))
+        .or_else(|| receipt.map(|receipt| receipt.summary.clone()))
+        .or_else(|| status.in_flight.first().map(waiting));
+    headline(gist.as_ref().unwrap_or(&status.answer))
+}
+
+pub fn inbox(tasks: &[TaskStatus]) -> Markup {
+    let waiting: Vec<_> = current(tasks).filter(|task| needs::count(task) > 0).collect();
+    html! {
+        div.column {
+            header.heading { h1 { "Inbox" } }
+            @for task in &waiting {
+                section id={ "inbox-" (task.id) } {
+                    h2.group { a href={ "/tasks/" (task.id) } data-row { (title(task)) } }
+                    (needs::of_task(task))
+                }
+            }
+            @if waiting.is_empty() { (empty("Nothing needs you", "Questions and blocks from every task show here.")) }
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! The page, as HTML. Text from people, models and commands is escaped, or goes through `markdown`.
+
+mod controls;
+mod diff;
+mod forms;
+mod goal;
+mod job;
+mod lists;
+mod markdown;
+mod needs;
+mod place;
+mod report;
+mod scale;
+mod team;
+mod timeline;
+mod told;
+mod tools;
+mod transcript;
+mod widgets;
+
+pub use place::Place;
+pub use report::rechecked;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use baton_kernel::{DialogId, TaskState};
+use baton_runtime::{Home, Result, TaskStatus};
+use maud::{DOCTYPE, Markup, html};
+
+use self::place::Focus;
+use self::widgets::{empty, icon};
+use crate::App;
+use crate::outline::Outline;
+
+/// The content of elements, by their ids. Each is sent on its own, so a change costs only the parts that it touches.
+pub type Parts = BTreeMap<String, String>;
+
+const KEYS: [(&str, &str); 10] = [
+    ("g", "All tasks"),
+    ("i", "Inbox"),
+    ("n", "New task"),
+    ("t", "The task's team"),
+    ("r", "The task's report"),
+    ("j k", "Next and previous row"),
+    ("m", "Write a message"),
+    ("/", "Search"),
+    ("Ctrl+Enter", "Send"),
+    ("?", "These keys"),
+];
+
+/// Stores a part, and gives the element that it fills.
+fn part(parts: &mut Parts, id: &str, content: Markup) -> Markup {
+    parts.insert(id.into(), content.into_string());
+    html! { div id=(id) data-part {} }
+}
+
+pub fn frame() -> Markup {
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { "Baton" }
+                link rel="icon" href="/icon.svg";
+                link rel="stylesheet" href="/page.css";
+                script type="module" src="/page.js" {}
+            }
+            body {
+                a.skip href="#main" { "Skip to the content" }
+                nav.side aria-label="Baton" {
+                    a.brand href="/" { img src="/icon.svg" alt=""; "Baton" }
+                    div #nav data-part {}
+                    footer {
+                        button.quiet #theme title="Switch between light and dark" { (icon("theme")) "Theme" }
+                        button.quiet popovertarget="keys" data-key="?" { (icon("keys")) "Keys" }
+                    }
+                }
+                main #main data-part tabindex="-1" {}
+                div.locked #locked hidden {
+                    (empty("This page needs its token", "Open the address that baton serve printed."))
+                }
+                p.toast #offline role="status" hidden { "The server is not answering. Reconnecting…" }
+                p.toast.bad #refusal role="alert" hidden {}
+                div.sheet #keys popover {
+                    h2 { "Keys" }
+                    dl.facts { @for (key, effect) in KEYS { dt { kbd { (key) } } dd { (effect) } } }
+                }
+            }
+        }
+    }
+}
+
+/// What one browser has open.
+pub struct Page {
+    app: App,
+    place: Place,
+    /// How long the latest rendering stays true if nothing happens.
+    pub lifetime: Option<Duration>,
+    /// A report takes a snapshot of the workspace, so it is made again only for a new state or round.
+    report: Option<((TaskState, Option<u32>), Markup)>,
+}
+
+/// All that the parts of a task's page are made from.
+#[derive(Clone, Copy)]
+struct Scene<'a> {
+    home: &'a Home,
+    task: &'a TaskStatus,
+    outline: &'a Outline,
+    focus: &'a Focus,
+}
+
+impl Scene<'_> {
+    fn link(&self, lane: &str) -> String {
+        self.focus.on(lane).href(&self.task.id)
+    }
+}
+
+impl Page {
+    pub fn new(app: App, place: Place) -> Self {
+        Self { app, place, lifetime: None, report: None }
+    }
+
+    pub fn shows(&self, task: &str, dialog: &DialogId) -> bool {
+        matches!(&self.place, Place::Task { id, focus } if id == task && focus.dialog() == *dialog)
+    }
+
+    pub fn render(&mut self) -> Parts {
+        let (mut parts, tasks) = (self.render_draft(), self.app.supervisor.statuses());
+        self.lifetime = None;
+        let main = match &self.place {
+            Place::Tasks { is_archive, search } => lists::tasks(&tasks, *is_archive, search),
+            Place::Inbox => lists::inbox(&tasks),
+            Place::Start => forms::start(self.app.home(), &tasks),
+            Place::Task { id, .. } | Place::Report { id } => match tasks.iter().find(|task| task.id == *id) {
+                Some(task) => self.task(task, &mut parts),
+                None => empty("There is no such task", "It may have been deleted."),
+            },
+        };
+        parts.insert("main".into(), main.into_string());
+        parts.insert("nav".into(), lists::navigation(&tasks, &self.place).into_string());
+        parts
+    }
+
+    pub fn render_draft(&self) -> Parts {
+        let Place::Task { id, focus } = &self.place else { return Parts::new() };
+        let draft = markdown::render(&self.app.supervisor.draft(id, &focus.dialog()));
+        Parts::from([("draft".into(), draft.into_string())])
+    }
+
+    fn task(&mut self, task: &TaskStatus, parts: &mut Parts) -> Markup {
+        let is_report = matches!(self.place, Place::Report { .. });
+        let header = part(parts, "header", controls::header(task, is_report));
+        let needs = part(parts, "needs", needs::of_task(task));
+        let content = match task.status.state {
+            TaskState::Malformed => Ok(html! { div.column { (needs) } }),
+            _ if is_report => self.report(task, parts).map(|report| html! { div.column { (needs) (report) } }),
+            _ => self.work(task, &needs, parts),
+        };
+        html! { (header) (content.unwrap_or_else(|error| empty("This cannot be shown", &error.to_string()))) }
+    }
+
+    fn report(&mut self, task: &TaskStatus, parts: &mut Parts) -> Result<Markup> {
+        let version = (task.status.state, task.status.goal.as_ref().map(|goal| goal.round));
+        let kept = self.report.take().filter(|(kept, _)| *kept == version);
+        let report = kept.map_or_else(|| report::render(self.app.home(), &task.id), |(_, report)| Ok(report))?;
+        self.report = Some((version, report.clone()));
+        Ok(part(parts, "report", report))
+    }
+
+    fn work(&mut self, task: &TaskStatus, needs: &Markup, parts: &mut Parts) -> Result<Markup> {
+        let (Place::Task { focus, .. }, home) = (&self.place, self.app.home()) else { return Ok(html! {}) };
+        self.app.outlines.with(home, task, |outline| {
+            let scene = Scene { home, task, outline, focus };
+            let chart = timeline::Chart::new(scene);
+            let pane = match focus.job {
+                Some(job) => job::pane(scene, job)?,
+                None => transcript::pane(scene, parts)?,
+            };
+            self.lifetime = job::lifetime(scene).or(chart.lifetime());
+            Ok(html! {
+                div.work {
+                    div.overview {
+                        (needs)
+                        (part(parts, "goal", goal::card(scene)))
+                        (part(parts, "team", team::card(scene, &chart)))
+                    }
+                    (part(parts, "pane", pane))
+                }
+            })
+        })
+    }
+}

@@ -1,0 +1,70 @@
+//! The addresses of the page.
+
+use axum::http::Uri;
+use baton_kernel::{DialogId, JobId};
+use serde::{Deserialize, Serialize};
+
+pub enum Place {
+    Tasks { is_archive: bool, search: String },
+    Inbox,
+    Start,
+    Task { id: String, focus: Focus },
+    Report { id: String },
+}
+
+/// What a task's page is looking at.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Focus {
+    pub dialog: Option<DialogId>,
+    /// The latest, if none.
+    pub course: Option<u32>,
+    /// The event to show in full and scroll to, instead of following the end.
+    pub at: Option<u64>,
+    pub job: Option<JobId>,
+    /// Where a job's output starts, instead of following the end.
+    pub offset: Option<u64>,
+    pub zoom: Option<u32>,
+}
+
+impl Place {
+    pub fn parse(uri: &Uri) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Search {
+            search: String,
+        }
+        let query = uri.query().unwrap_or_default();
+        let search = serde_urlencoded::from_str(query).map(|Search { search }| search).unwrap_or_default();
+        Some(match uri.path().split_terminator('/').skip(1).collect::<Vec<_>>()[..] {
+            [] => Self::Tasks { is_archive: false, search },
+            ["archive"] => Self::Tasks { is_archive: true, search },
+            ["inbox"] => Self::Inbox,
+            ["new"] => Self::Start,
+            ["tasks", id] => Self::Task { id: id.into(), focus: serde_urlencoded::from_str(query).unwrap_or_default() },
+            ["tasks", id, "report"] => Self::Report { id: id.into() },
+            _ => return None,
+        })
+    }
+
+    pub fn task(&self) -> Option<&str> {
+        match self {
+            Self::Task { id, .. } | Self::Report { id } => Some(id),
+            Self::Tasks { .. } | Self::Inbox | Self::Start => None,
+        }
+    }
+}
+
+impl Focus {
+    pub fn dialog(&self) -> DialogId {
+        self.dialog.clone().unwrap_or_else(DialogId::main)
+    }
+
+    /// Looks at a dialog, or at a job by its handle.
+    pub fn on(&self, lane: &str) -> Self {
+        let job = lane.parse().ok();
+        Self { dialog: job.is_none().then(|| lane.into()), job, zoom: self.zoom, ..Self::default() }
+    }
+
+    pub fn href(&self, task: &str) -> String {
+        format!("/tasks/{task}?{}", serde_urlencoded::to_string(self).unwrap_or_default())
+    }
+}

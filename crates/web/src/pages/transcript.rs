@@ -1,0 +1,162 @@
+//! One course of one dialog.
+
+use baton_kernel::{CallKind, Cause, DialogState, Event, JobKind, Record, RoundEnd, TaskState};
+use baton_runtime::Result;
+use baton_transcript::{Answer, ToolOutput, clip, headline};
+use maud::{Markup, html};
+
+use super::place::Focus;
+use super::widgets::{clock, command, dot, empty, icon};
+use super::{Parts, Scene, forms, markdown, part, team, told, tools};
+use crate::outline::{Lane, woken_by};
+
+const PAGE_RECORDS: usize = 300;
+/// More of one text is sent only when it is asked for.
+const TEXT_BYTES: usize = 6000;
+
+pub fn pane(scene: Scene<'_>, parts: &mut Parts) -> Result<Markup> {
+    let Scene { home, task, focus, outline } = scene;
+    let dialog = focus.dialog();
+    let Some(lane) = outline.lane(dialog.as_str()) else { return Ok(empty("There is no such dialog", "")) };
+    let course = focus.course.unwrap_or(lane.courses);
+    let records = home.course(&task.id, &dialog, course)?;
+    let centre = focus.at.map_or(records.len(), |at| records.partition_point(|record| record.seq < at));
+    let end = (centre + PAGE_RECORDS / 2).max(PAGE_RECORDS).min(records.len());
+    let start = end.saturating_sub(PAGE_RECORDS);
+    let around = |index: usize| Focus { at: Some(records[index].seq), ..focus.clone() }.href(&task.id);
+    let is_at_end = end == records.len() && course == lane.courses;
+    let is_open = team::live(scene, lane).is_some() && task.status.state != TaskState::Achieved;
+    Ok(html! {
+        (header(scene, lane, course))
+        div.scroll.transcript id={ "course-" (task.id) "-" (dialog) "-" (course) } data-follow[focus.at.is_none()] tabindex="0" {
+            @if start > 0 { a.pager href=(around(start - 1)) data-stay { "Earlier" } }
+            @for index in start..end {
+                @let entry = entry(scene, &records[index], &records[index + 1..]);
+                @if !entry.0.is_empty() { (part(parts, &format!("event-{}", records[index].seq), entry)) }
+            }
+            @if end < records.len() { a.pager href=(around(end)) data-stay { "Later" } }
+            @if is_at_end { div #draft data-part {} }
+        }
+        @if is_open { (forms::message(task, "send", ("to", dialog.as_str()), &format!("Message {dialog}"), "Send")) }
+    })
+}
+
+fn header(scene: Scene<'_>, lane: &Lane, course: u32) -> Markup {
+    let (colour, words) = team::state(scene, lane);
+    let turn_to = |course| Focus { course: Some(course), ..scene.focus.on(&lane.id) }.href(&scene.task.id);
+    let live = team::live(scene, lane);
+    html! {
+        header {
+            div {
+                h2 title=(team::name(lane)) { (dot(&colour)) span { (team::name(lane)) } }
+                p.meta {
+                    span { (lane.id) }
+                    @if live.is_some_and(|dialog| dialog.isolated) { span { "own checkout" } }
+                    span { (words) }
+                }
+            }
+            @if lane.courses > 1 {
+                nav.tabs.small aria-label="Courses" {
+                    a href=[(course > 1).then(|| turn_to(course - 1))] aria-label="Previous course" { "‹" }
+                    span { "Course " (course) " of " (lane.courses) }
+                    a href=[(course < lane.courses).then(|| turn_to(course + 1))] aria-label="Next course" { "›" }
+                }
+            }
+            @if live.is_some_and(|dialog| dialog.state == DialogState::Running) {
+                (command(scene.task, "interrupt", Some(("dialog", &lane.id)), "Interrupt"))
+            }
+        }
+    }
+}
+
+fn entry(scene: Scene<'_>, record: &Record, later: &[Record]) -> Markup {
+    let is_whole = scene.focus.at == Some(record.seq);
+    let bytes = if is_whole { usize::MAX } else { TEXT_BYTES };
+    let is_seen = || later.iter().any(|record| matches!(record.event, Event::GenerationStarted { .. }));
+    let (content, has_more) = match &record.event {
+        Event::GenerationStarted { causes, .. } if causes != &[Cause::FollowUp] => {
+            (html! { p.woken { span { "Woken by " (woken_by(causes)) } (clock(record.at)) } }, false)
+        }
+        Event::Told { text } => (told::render(scene, text, bytes), text.len() > bytes),
+        Event::Answered { answer, .. } => said(answer, later, bytes, is_whole),
+        Event::MessageSent { text } if record.course == scene.outline.lane(record.dialog.as_str()).map_or(0, |lane| lane.courses) && !is_seen() => {
+            (told::person(&clip(text, bytes), "You, not seen yet"), text.len() > bytes)
+        }
+        Event::CallMade { handle, kind, callee, request } => {
+            let heading = match kind {
+                CallKind::Assignment => "Delegated to",
+                CallKind::Question => "Asked",
+                CallKind::FreshLook => "Fresh look by",
+            };
+            let outcome = scene.outline.outcomes.get(handle).map_or("open".into(), ToString::to_string);
+            let card = told::call_card(scene, heading, callee.as_str(), &handle.to_string(), &outcome, &clip(request, bytes));
+            (card, request.len() > bytes)
+        }
+        Event::JobStarted { handle, kind: JobKind::Background | JobKind::Service | JobKind::Check, .. }
+        | Event::JobBackgrounded { handle } => (job_link(scene, &handle.to_string()), false),
+        event => (note(event), false),
+    };
+    html! {
+        (content)
+        @if has_more && !is_whole {
+            a.pager href=(Focus { at: Some(record.seq), ..scene.focus.clone() }.href(&scene.task.id)) data-stay { "Show in full" }
+        }
+    }
+}
+
+/// An answer with the results of its calls, and whether some of it was left out.
+fn said(answer: &Answer, later: &[Record], bytes: usize, is_whole: bool) -> (Markup, bool) {
+    let mut outputs: Vec<Option<&ToolOutput>> = vec![None; answer.calls.len()];
+    for record in later.iter().take_while(|record| !matches!(record.event, Event::Answered { .. })) {
+        if let Event::ToolFinished { index, output, .. } = &record.event
+            && let Some(slot) = outputs.get_mut(*index)
+        {
+            *slot = Some(output);
+        }
+    }
+    let has_more = answer.calls.iter().any(|call| call.arguments.len() > bytes)
+        || outputs.iter().flatten().any(|output| output.text.len() > bytes || !output.images.is_empty());
+    let content = html! {
+        (markdown::render(&answer.text))
+        @for (call, output) in answer.calls.iter().zip(outputs) { (tools::render(call, output, bytes, is_whole)) }
+    };
+    (content, has_more)
+}
+
+fn job_link(scene: Scene<'_>, handle: &str) -> Markup {
+    html! {
+        @if let Some(lane) = scene.outline.lane(handle) {
+            @let (colour, words) = team::state(scene, lane);
+            a.job href=(scene.link(handle)) { (icon("terminal")) code { (lane.title) } small { (handle) ", " (words) } (dot(&colour)) }
+        }
+    }
+}
+
+pub fn round_end(end: RoundEnd) -> &'static str {
+    match end {
+        RoundEnd::Continued => "continued",
+        RoundEnd::Unverified => "ended with no verdict",
+        RoundEnd::Refused => "claimed the goal and was refused",
+        RoundEnd::Declared => "declared the goal blocked",
+    }
+}
+
+fn note(event: &Event) -> Markup {
+    let (state, text) = match event {
+        Event::RoundEnded { round, end, detail } => {
+            let state = if *end == RoundEnd::Continued { "idle" } else { "failed" };
+            (state, format!("Round {round} {}. {}", round_end(*end), headline(detail)))
+        }
+        Event::GenerationFailed { message, .. } => ("failed", format!("No answer: {}", clip(message, 500))),
+        Event::Blocked { message, .. } => ("failed", format!("Blocked: {}", clip(message, 500))),
+        Event::Achieved { .. } => ("done", "The goal is achieved, and checked".into()),
+        Event::Paused => ("idle", "Paused".into()),
+        Event::Stopped => ("idle", "Stopped".into()),
+        Event::Resumed => ("idle", "Resumed".into()),
+        Event::Interrupted => ("idle", "Interrupted".into()),
+        Event::Restarted => ("idle", "Baton restarted, and carried on".into()),
+        Event::Forked => ("idle", "Forked from another task".into()),
+        _ => return html! {},
+    };
+    html! { p.note data-state=(state) { (text) } }
+}
