@@ -56,7 +56,7 @@ struct Entry {
     status: Option<TaskStatus>,
     /// Why the server cannot drive the task.
     trouble: Option<String>,
-    /// The answers that are streaming, as far as they have come.
+    /// The answers that are streaming, if they were heard from their start.
     drafts: BTreeMap<DialogId, String>,
 }
 
@@ -238,13 +238,16 @@ impl Supervisor {
         let Some(entry) = tasks.get_mut(id) else { return };
         _ = self.0.news.send(match update {
             Update::Event(record) => {
-                if matches!(record.event, Event::Answered { .. } | Event::GenerationFailed { .. }) {
-                    entry.drafts.remove(&record.dialog);
-                }
+                match record.event {
+                    Event::GenerationStarted { .. } => entry.drafts.insert(record.dialog.clone(), String::new()),
+                    Event::Answered { .. } | Event::GenerationFailed { .. } => entry.drafts.remove(&record.dialog),
+                    _ => None,
+                };
                 News::Changed(id.to_string())
             }
             Update::Text { dialog, text } => {
-                entry.drafts.entry(dialog.clone()).or_default().push_str(&text);
+                let Some(draft) = entry.drafts.get_mut(&dialog) else { return };
+                draft.push_str(&text);
                 News::Streamed { task: id.to_string(), dialog, text }
             }
         });

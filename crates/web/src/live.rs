@@ -90,7 +90,8 @@ impl Viewer {
     async fn wait(&mut self) -> bool {
         let (mut is_whole, mut has_streamed) = (false, false);
         loop {
-            let until = if is_whole || has_streamed { Some(self.rested) } else { self.due.map(|due| due.max(self.rested)) };
+            let until =
+                if is_whole || has_streamed { Some(self.rested) } else { self.due.map(|due| due.max(self.rested)) };
             tokio::select! {
                 () = sleep_until(until.unwrap_or(self.rested)), if until.is_some() => break,
                 news = self.news.recv() => match news {

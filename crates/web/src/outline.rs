@@ -294,7 +294,8 @@ impl Outline {
                 self.end_work(record, &handle.to_string(), ending);
             }
             Event::TimerEnded { handle, cancelled } => {
-                let ending = Ending { text: if *cancelled { "cancelled" } else { "fired" }.into(), is_good: !cancelled };
+                let ending =
+                    Ending { text: if *cancelled { "cancelled" } else { "fired" }.into(), is_good: !cancelled };
                 self.end_work(record, &handle.to_string(), ending);
             }
             _ => {}

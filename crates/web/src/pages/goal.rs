@@ -108,7 +108,8 @@ fn spend(status: &Status) -> Markup {
     let counted = |name: &str, used: u64, limit: u64| {
         meter(name, html! { (count(used)) }, count(limit), used as f64 / limit.max(1) as f64)
     };
-    let dollars = if spend.cost_micros == 0 && spend.unpriced_calls > 0 { "unknown".into() } else { phrases::cost(spend) };
+    let dollars =
+        if spend.cost_micros == 0 && spend.unpriced_calls > 0 { "unknown".into() } else { phrases::cost(spend) };
     html! {
         div.spend {
             (meter("Cost", html! { (dollars) }, format!("${}", limits.cost_usd), spend.cost_micros as f64 / 1e6 / limits.cost_usd))

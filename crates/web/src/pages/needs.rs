@@ -41,7 +41,9 @@ fn trouble(task: &TaskStatus, diagnostic: &str) -> Markup {
 fn block(task: &TaskStatus, blocked: &Blocked) -> Markup {
     let (heading, way_out) = match blocked.code {
         BlockCode::WaitTimeout => ("a job has gone silent", "It goes on by itself if the job prints or ends."),
-        BlockCode::Provider if blocked.lifts_itself => ("the provider is down", "It goes on when the provider is back."),
+        BlockCode::Provider if blocked.lifts_itself => {
+            ("the provider is down", "It goes on when the provider is back.")
+        }
         BlockCode::Provider => ("the provider refused", "Fix that or choose another model, then resume."),
         BlockCode::Budget => ("a limit is spent", "Raise the limit to go on."),
         BlockCode::Workspace => ("the workspace cannot be read", "Fix that, then resume."),

@@ -96,7 +96,11 @@ fn changed(report: &Report, diff: &str) -> Markup {
         return html! { @if let Some(error) = &report.changes_error { p.note data-state="failed" { "The changes are unknown: " (error) } } };
     };
     let files = diff::files(diff);
-    let hunks = |path: &str| files.iter().find(|(names, _)| names.trim_end_matches('"').ends_with(&format!("b/{path}")) && names.contains(&format!("a/{path}")));
+    let hunks = |path: &str| {
+        files.iter().find(|(names, _)| {
+            names.trim_end_matches('"').ends_with(&format!("b/{path}")) && names.contains(&format!("a/{path}"))
+        })
+    };
     html! {
         section.card #changes {
             header { h2 { "Changes" } span.faint { (plural(changes.len(), "file")) } }

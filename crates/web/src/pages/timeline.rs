@@ -182,7 +182,9 @@ impl<'a> Chart<'a> {
         let ((class, lead_in), left, right) = (activity.look(), self.extent(first).0, self.extent(last).1);
         let height = if matches!(activity, Activity::Thinking | Activity::Tools | Activity::Running) { 12 } else { 4 };
         let focus = match lane.kind {
-            LaneKind::Dialog => Some(Focus { course: Some(first.course), at: Some(first.seq), ..self.scene.focus.on(&lane.id) }),
+            LaneKind::Dialog => {
+                Some(Focus { course: Some(first.course), at: Some(first.seq), ..self.scene.focus.on(&lane.id) })
+            }
             LaneKind::Timer => None,
             LaneKind::Job | LaneKind::Service | LaneKind::Check => Some(self.scene.focus.on(&lane.id)),
         };

@@ -79,7 +79,10 @@ fn entry(scene: Scene<'_>, record: &Record, later: &[Record]) -> Markup {
         }
         Event::Told { text } => (told::render(scene, text, bytes), text.len() > bytes),
         Event::Answered { answer, .. } => said(answer, later, bytes, is_whole),
-        Event::MessageSent { text } if record.course == scene.outline.lane(record.dialog.as_str()).map_or(0, |lane| lane.courses) && !is_seen() => {
+        Event::MessageSent { text }
+            if record.course == scene.outline.lane(record.dialog.as_str()).map_or(0, |lane| lane.courses)
+                && !is_seen() =>
+        {
             (told::person(&clip(text, bytes), "You, not seen yet"), text.len() > bytes)
         }
         Event::CallMade { handle, kind, callee, request } => {
@@ -89,7 +92,8 @@ fn entry(scene: Scene<'_>, record: &Record, later: &[Record]) -> Markup {
                 CallKind::FreshLook => "Fresh look by",
             };
             let outcome = scene.outline.outcomes.get(handle).map_or("open".into(), ToString::to_string);
-            let card = told::call_card(scene, heading, callee.as_str(), &handle.to_string(), &outcome, &clip(request, bytes));
+            let card =
+                told::call_card(scene, heading, callee.as_str(), &handle.to_string(), &outcome, &clip(request, bytes));
             (card, request.len() > bytes)
         }
         Event::JobStarted { handle, kind: JobKind::Background | JobKind::Service | JobKind::Check, .. }

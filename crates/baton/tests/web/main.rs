@@ -1,0 +1,19 @@
+//! `baton serve`: the real binary, driven over HTTP and by a real browser.
+//!
+//! `.ci/outside/browser` runs the tests that need Chromium. docs/web.md has the commands for the measurements.
+#![cfg(test)]
+
+mod api;
+mod browser;
+mod chromium;
+mod figures;
+mod guard;
+mod picture;
+#[allow(dead_code)]
+#[path = "../end_to_end/rig.rs"]
+mod rig;
+mod served;
+mod supervision;
+#[allow(dead_code)]
+#[path = "../end_to_end/words.rs"]
+mod words;

@@ -1,0 +1,125 @@
+//! Stages a task with the scripted model, and takes the picture for the README.
+
+use std::time::Duration;
+
+use crate::chromium::Chromium;
+use crate::rig::Rig;
+use crate::words::*;
+
+const UPLOAD: &str =
+    "def upload(store, chunks):\n    for chunk in chunks:\n        store.put(chunk)\n    return store.seal()\n";
+const ITEMS: [&str; 4] = [
+    "Find why large uploads fail",
+    "Retry a chunk with backoff",
+    "Keep upload sessions across restarts",
+    "Pass the load test",
+];
+
+fn paced(seconds: f64, words: &str, calls: Reply) -> Reply {
+    say(words).and(calls).streamed_over(Duration::from_secs_f64(seconds))
+}
+
+fn checklist(done: usize) -> Reply {
+    let item = |(index, text)| json!({"id": format!("{index}"), "text": text, "status": if index < done { "done" } else { "open" }});
+    Reply::call("checklist", json!({"items": Vec::from_iter(ITEMS.iter().enumerate().map(item))}))
+}
+
+fn cast() -> Cast {
+    let team = delegate(&[
+        "Retries: back off when a chunk fails",
+        "Sessions: keep them across restarts",
+        "Docs: describe resuming",
+    ]);
+    let question = json!({"question": "Abandoned uploads now stay on disk. Should they expire after **24 hours** or **7 days**?", "default": "24 hours"});
+    let findings = "All three are back:\n\n- a failed chunk is retried **five times**\n- sessions live in `sessions.db`\n\nThe seal must wait for the last chunk.";
+    let main = [
+        paced(
+            1.5,
+            "First, where does it fail?",
+            assign("explorer", "Survey: trace a failing upload").and(checklist(0)),
+        ),
+        paced(2.0, "One lost chunk fails the whole upload. Three parts can go in parallel.", team.and(checklist(1))),
+        paced(
+            2.0,
+            findings,
+            edit("upload.py", "    return store.seal()", "    store.flush()\n    return store.seal()")
+                .and(checklist(3)),
+        ),
+        paced(1.0, "", goal_verify("continue", "Retries and sessions are in. The load test is next.")),
+        paced(
+            1.5,
+            "",
+            background("sh load-test.sh --clients 200").and(delegate(&["Expiry: clean up abandoned uploads"])),
+        ),
+    ];
+    let survey = [
+        paced(1.0, "", search("store.put")),
+        paced(1.0, "", read("upload.py")),
+        paced(1.0, "", reply("`upload` gives up at the first failed `put`.")),
+    ];
+    let retries = [
+        paced(1.5, "", read("upload.py")),
+        paced(2.0, "", edit("upload.py", "store.put(chunk)", "retry(store.put, chunk, tries=5)")),
+        paced(0.7, "", shell("sleep 2.5")),
+        paced(1.0, "", reply("A failed chunk is retried five times, with backoff.")),
+    ];
+    let sessions = [
+        paced(2.5, "", write("sessions.py", "import sqlite3\n\nsessions = sqlite3.connect('sessions.db')\n")),
+        paced(1.0, "", Reply::call("fresh_look", json!({"question": "Schema: is one row a chunk enough?"}))),
+        paced(1.0, "", background("sh migrate.sh")),
+        paced(1.2, "", reply("Sessions are in SQLite, and survive a restart.")),
+    ];
+    let docs = [
+        paced(1.2, "", read("upload.py")),
+        paced(2.5, "", write("resuming.md", "# Resuming\n")),
+        paced(0.8, "", reply("Added `resuming.md`.")),
+    ];
+    Cast::default()
+        .improvised("main", move |request| match request.heard() {
+            heard if heard.contains("Make large uploads") => main.get(request.answers()).cloned().unwrap_or_default(),
+            heard if heard.contains("Port the") => background("sh load-test.sh"),
+            _ => paced(0.2, "", write("CHANGES.md", "# Changes\n\n- Faster search\n").and(claim())),
+        })
+        .part("reviewer", [approve()])
+        .part("Survey", survey)
+        .part("Retries", retries)
+        .part("Sessions", sessions)
+        .part("Schema", [paced(2.0, "Yes, with the offset as its key.", Reply::default())])
+        .part("Docs", docs)
+        .part("Expiry", [paced(1.5, "", read("sessions.py")), paced(1.5, "", Reply::call("ask_human", question))])
+}
+
+#[test]
+#[ignore = "writes docs/images/page.png"]
+fn picture() {
+    let rig = Rig::new(cast());
+    let provider =
+        format!("{{ api = 'chat', base_url = '{}', context_tokens = 200000 }}", rig.model.base_url(Api::Chat));
+    let model = "{ prices = [{ input = 5, output = 25 }] }";
+    rig.write(
+        rig.home.join("config.toml"),
+        format!("model = 'scripted/demo'\nproviders.scripted = {provider}\nmodels.demo = {model}"),
+    );
+    rig.write("upload.py", UPLOAD);
+    rig.write("test.sh", "echo 41 passed");
+    rig.write("migrate.sh", "sleep 3");
+    rig.write("load-test.sh", "while [ -d \"$PWD\" ]; do echo 200 clients, 0 failed; sleep 1; done");
+    let server = rig.serve();
+    let start = |id: &str, objective: &str| {
+        let limits = json!({"cost_usd": 2, "calls": 100, "rounds": 10});
+        server.post("tasks", json!({"id": id, "objective": objective, "checks": ["sh test.sh"], "protect": ["test.sh"], "limits": limits}));
+    };
+    start("changelog", "Write the changelog for 2.4");
+    server.until_state("changelog", "achieved");
+    start("billing", "Port the billing export to Parquet");
+    start("uploads", "Make large uploads survive a dropped connection");
+    server.until_state("uploads", "asking");
+    let page = Chromium::new(&rig);
+    page.resize(1440, 940);
+    page.open(&server.url.replace("/?", "/tasks/uploads?"));
+    page.sees(".need", "24 hours");
+    let encoded = page.devtools("Page.captureScreenshot", json!({}));
+    rig.write("../page.txt", encoded["data"].as_str().unwrap());
+    let target = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/images/page.png");
+    rig.shell(&format!("base64 -d ../page.txt | pngquant - > '{target}'"));
+}
