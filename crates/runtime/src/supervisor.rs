@@ -32,8 +32,8 @@ const RETRY_AFTER_TROUBLE: Duration = Duration::from_secs(60);
 pub enum News {
     /// The status or the log of this task may have changed.
     Changed(String),
-    /// A piece of an answer that is streaming.
-    Streamed { task: String, dialog: DialogId, text: String },
+    /// A piece of an answer that is streaming. `started` is the `seq` of the event that opened its generation.
+    Streamed { task: String, dialog: DialogId, started: u64, text: String },
 }
 
 #[derive(Clone)]
@@ -57,7 +57,7 @@ struct Entry {
     /// Why the server cannot drive the task.
     trouble: Option<String>,
     /// The answers that are streaming, if they were heard from their start.
-    drafts: BTreeMap<DialogId, String>,
+    drafts: BTreeMap<DialogId, (u64, String)>,
 }
 
 impl Home {
@@ -121,7 +121,7 @@ impl Supervisor {
 
     /// The text so far of the answer that a dialog is streaming.
     pub fn draft(&self, id: &str, dialog: &DialogId) -> String {
-        self.tasks().get(id).and_then(|entry| entry.drafts.get(dialog).cloned()).unwrap_or_default()
+        self.tasks().get(id).and_then(|entry| Some(entry.drafts.get(dialog)?.1.clone())).unwrap_or_default()
     }
 
     /// As [`Home::status`], with the reason in `diagnostic` if the server cannot drive the task.
@@ -239,16 +239,18 @@ impl Supervisor {
         _ = self.0.news.send(match update {
             Update::Event(record) => {
                 match record.event {
-                    Event::GenerationStarted { .. } => entry.drafts.insert(record.dialog.clone(), String::new()),
+                    Event::GenerationStarted { .. } => {
+                        entry.drafts.insert(record.dialog.clone(), (record.seq, String::new()))
+                    }
                     Event::Answered { .. } | Event::GenerationFailed { .. } => entry.drafts.remove(&record.dialog),
                     _ => None,
                 };
                 News::Changed(id.to_string())
             }
             Update::Text { dialog, text } => {
-                let Some(draft) = entry.drafts.get_mut(&dialog) else { return };
+                let Some((started, draft)) = entry.drafts.get_mut(&dialog) else { return };
                 draft.push_str(&text);
-                News::Streamed { task: id.to_string(), dialog, text }
+                News::Streamed { task: id.to_string(), dialog, started: *started, text }
             }
         });
     }

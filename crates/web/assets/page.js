@@ -28,7 +28,8 @@ async function provenToken() {
 }
 
 async function request(url, { headers, ...options }) {
-  const answer = await fetch(url, { ...options, headers: { ...headers, authorization: `Bearer ${await provenToken()}` } });
+  const authorization = `Bearer ${await provenToken()}`;
+  const answer = await fetch(url, { ...options, headers: { ...headers, authorization } });
   if (!answer.ok) throw new Error((await answer.json()).error);
   return answer;
 }

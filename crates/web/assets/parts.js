@@ -67,7 +67,8 @@ function show(changed) {
   showTimes();
   for (const box of all('[data-follow]')) if (!scrolledBack.includes(box)) box.scrollTop = box.scrollHeight;
   const waiting = document.querySelector('#waiting')?.textContent;
-  document.title = `${waiting ? `(${waiting}) ` : ''}${document.querySelector('h1')?.textContent ?? 'Not found'} · Baton`;
+  const heading = document.querySelector('h1')?.textContent ?? 'Not found';
+  document.title = `${waiting ? `(${waiting}) ` : ''}${heading} · Baton`;
 }
 
 const clock = new Intl.DateTimeFormat([], { timeStyle: 'medium' });

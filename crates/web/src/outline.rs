@@ -144,7 +144,8 @@ impl Outlines {
 }
 
 pub fn woken_by(causes: &[Cause]) -> String {
-    headline(&causes.iter().map(Cause::to_string).collect::<Vec<_>>().join(", "))
+    let news = causes.iter().filter(|cause| causes.len() == 1 || **cause != Cause::FollowUp);
+    headline(&news.map(Cause::to_string).collect::<Vec<_>>().join(", "))
 }
 
 impl Lane {

@@ -95,12 +95,8 @@ fn the_event_stream_resumes_with_no_gap_and_no_repeat() {
     assert_eq!(server.stream("/api/tasks/t/events", &[]).nth(2).unwrap().id, Some(3));
     let resumed = server.stream("/api/tasks/t/events?after=1", &[("last-event-id", "3")]);
     gate.open();
-    let (text, stored): (Vec<_>, Vec<_>) =
-        resumed.take_while(|sent| sent.data["type"] != "achieved").partition(|sent| sent.name == "text");
-    assert!(
-        stored.len() > 5 && stored.iter().zip(4..).all(|(sent, seq)| sent.id == Some(seq) && sent.data["seq"] == seq)
-    );
-    assert_eq!(text.iter().filter_map(|sent| sent.data["text"].as_str()).collect::<String>(), "Ripe.");
+    let seqs: Vec<_> = resumed.take_while(|sent| sent.data["type"] != "achieved").filter_map(|sent| sent.id).collect();
+    assert_eq!(seqs, Vec::from_iter(4..rig.events("achieved")[0]["seq"].as_u64().unwrap()));
 }
 
 #[test]
@@ -115,11 +111,16 @@ fn statuses_stream_as_they_change() {
 }
 
 #[test]
-fn a_page_shows_an_answer_while_it_streams() {
-    let rig = Rig::new(lead([say("Half a **thought**, and").stalled()]));
+fn an_answer_shows_while_it_streams() {
+    let gate = Gate::default();
+    let rig = Rig::new(lead([say("Half a **thought**, and").stalled().behind(&gate)]));
     let server = rig.serve();
-    let mut page = server.stream("/tasks/t", &[]);
     server.start("t");
+    let (mut page, mut events) = (server.stream("/tasks/t", &[]), server.stream("/api/tasks/t/events", &[]));
+    let started = events.find(|sent| sent.data["type"] == "generation_started").unwrap().id;
+    gate.open();
+    let piece = events.find(|sent| sent.name == "text").unwrap().data;
+    assert!(piece["started"].as_u64() == started && piece["text"].as_str().unwrap().starts_with('H'));
     page.find(|sent| sent.data["draft"].to_string().contains("<strong>thought</strong>")).unwrap();
     assert_has(&server.page("/tasks/t"), &["<strong>thought</strong>", "Interrupt"]);
 }

@@ -51,7 +51,8 @@ fn a_large_task_opens() {
     let page = Chromium::new(&rig);
     page.open(&rig.serve().url);
     let drawn = "new Promise(done => { const look = () => document.querySelectorAll('.lane').length > 200 \
-                 ? requestAnimationFrame(() => setTimeout(() => done(Math.round(performance.now())))) : setTimeout(look, 5); look() })";
+                 ? requestAnimationFrame(() => setTimeout(() => done(Math.round(performance.now())))) \
+                 : setTimeout(look, 5); look() })";
     let times_ms = [(); 5].map(|()| {
         // A new server each time, which has read nothing yet.
         let server = rig.serve();

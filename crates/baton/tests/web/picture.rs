@@ -20,37 +20,26 @@ fn paced(seconds: f64, words: &str, calls: Reply) -> Reply {
 }
 
 fn checklist(done: usize) -> Reply {
-    let item = |(index, text)| json!({"id": format!("{index}"), "text": text, "status": if index < done { "done" } else { "open" }});
+    let status = |index| if index < done { "done" } else { "open" };
+    let item = |(index, text)| json!({"id": format!("{index}"), "text": text, "status": status(index)});
     Reply::call("checklist", json!({"items": Vec::from_iter(ITEMS.iter().enumerate().map(item))}))
 }
 
 fn cast() -> Cast {
-    let team = delegate(&[
-        "Retries: back off when a chunk fails",
-        "Sessions: keep them across restarts",
-        "Docs: describe resuming",
-    ]);
-    let question = json!({"question": "Abandoned uploads now stay on disk. Should they expire after **24 hours** or **7 days**?", "default": "24 hours"});
-    let findings = "All three are back:\n\n- a failed chunk is retried **five times**\n- sessions live in `sessions.db`\n\nThe seal must wait for the last chunk.";
+    let team = delegate(&["Retries: back off on failure", "Sessions: survive a restart", "Docs: describe resuming"]);
+    let question = "Abandoned uploads now stay on disk. Should they expire after **24 hours** or **7 days**?";
+    let question = json!({"question": question, "default": "24 hours"});
+    let findings = "All three are back. A failed chunk is retried **five times**, and sessions live in \
+                    `sessions.db`. One gap is left: the seal must wait for the last chunk.";
+    let flush = edit("upload.py", "    return store.seal()", "    store.flush()\n    return store.seal()");
+    let last = background("sh load-test.sh --clients 200").and(delegate(&["Expiry: clean up old uploads"]));
     let main = [
-        paced(
-            1.5,
-            "First, where does it fail?",
-            assign("explorer", "Survey: trace a failing upload").and(checklist(0)),
-        ),
-        paced(2.0, "One lost chunk fails the whole upload. Three parts can go in parallel.", team.and(checklist(1))),
-        paced(
-            2.0,
-            findings,
-            edit("upload.py", "    return store.seal()", "    store.flush()\n    return store.seal()")
-                .and(checklist(3)),
-        ),
-        paced(1.0, "", goal_verify("continue", "Retries and sessions are in. The load test is next.")),
-        paced(
-            1.5,
-            "",
-            background("sh load-test.sh --clients 200").and(delegate(&["Expiry: clean up abandoned uploads"])),
-        ),
+        paced(0.6, "", checklist(0)),
+        paced(1.0, "First, where does it fail?", assign("explorer", "Survey: trace a failing upload")),
+        paced(1.5, "One lost chunk fails the whole upload. Three parts can go in parallel.", team),
+        paced(1.5, findings, flush.and(checklist(3))),
+        paced(0.8, "", goal_verify("continue", "The load test is next.")),
+        paced(1.2, "", last),
     ];
     let survey = [
         paced(1.0, "", search("store.put")),
@@ -65,7 +54,7 @@ fn cast() -> Cast {
     ];
     let sessions = [
         paced(2.5, "", write("sessions.py", "import sqlite3\n\nsessions = sqlite3.connect('sessions.db')\n")),
-        paced(1.0, "", Reply::call("fresh_look", json!({"question": "Schema: is one row a chunk enough?"}))),
+        paced(1.0, "", Reply::call("fresh_look", json!({"question": "Schema: one row a chunk?"}))),
         paced(1.0, "", background("sh migrate.sh")),
         paced(1.2, "", reply("Sessions are in SQLite, and survive a restart.")),
     ];
@@ -107,15 +96,17 @@ fn picture() {
     let server = rig.serve();
     let start = |id: &str, objective: &str| {
         let limits = json!({"cost_usd": 2, "calls": 100, "rounds": 10});
-        server.post("tasks", json!({"id": id, "objective": objective, "checks": ["sh test.sh"], "protect": ["test.sh"], "limits": limits}));
+        let checks = ["sh test.sh"];
+        server.post("tasks", json!({"id": id, "objective": objective, "checks": checks, "limits": limits}));
     };
     start("changelog", "Write the changelog for 2.4");
     server.until_state("changelog", "achieved");
     start("billing", "Port the billing export to Parquet");
     start("uploads", "Make large uploads survive a dropped connection");
-    server.until_state("uploads", "asking");
     let page = Chromium::new(&rig);
-    page.resize(1440, 940);
+    server.until_state("uploads", "asking");
+    std::thread::sleep(Duration::from_secs(2));
+    page.resize(1440, 930);
     page.open(&server.url.replace("/?", "/tasks/uploads?"));
     page.sees(".need", "24 hours");
     let encoded = page.devtools("Page.captureScreenshot", json!({}));

@@ -38,8 +38,9 @@ impl Follower {
     async fn next(&mut self) -> Option<Vec<Event>> {
         while !self.is_behind {
             match self.news.recv().await {
-                Ok(News::Streamed { task, dialog, text }) if task == self.id => {
-                    return Some(vec![carrying(json!({"dialog": dialog, "text": text})).event("text")]);
+                Ok(News::Streamed { task, dialog, started, text }) if task == self.id => {
+                    let piece = json!({"dialog": dialog, "started": started, "text": text});
+                    return Some(vec![carrying(piece).event("text")]);
                 }
                 Ok(News::Streamed { .. }) => {}
                 Ok(News::Changed(task)) => self.is_behind = task == self.id,

@@ -6,13 +6,13 @@ use maud::{Markup, html};
 
 use super::widgets::endpoint;
 
-/// A box for text, which goes with one more argument.
-pub fn message(task: &TaskStatus, verb: &str, (name, value): (&str, &str), prompt: &str, button: &str) -> Markup {
+/// A box for text, which goes with one more argument. Its id keeps what was typed from moving to another box.
+pub fn message(task: &TaskStatus, place: &str, verb: &str, (name, value): (&str, &str), prompt: &str) -> Markup {
     html! {
-        form.compose id={ (verb) "-" (task.id) "-" (value) "-" (prompt.len()) } data-post=(endpoint(task, verb)) {
+        form.compose id={ (place) "-" (task.id) "-" (value) } data-post=(endpoint(task, verb)) {
             input type="hidden" name=(name) value=(value);
             textarea name="text" rows="1" required placeholder=(prompt) aria-label=(prompt) data-key="m" {}
-            button.primary { (button) }
+            button.primary { "Send" }
         }
     }
 }
@@ -26,7 +26,9 @@ pub fn limits(current: &Limits) -> Markup {
     let time = current.time.map_or("such as 8h".into(), |time| time.to_string());
     html! {
         div.fields {
-            label { "Dollars" input name="limits.cost_usd" type="number" min="0" step="any" placeholder=(current.cost_usd); }
+            label {
+                "Dollars" input name="limits.cost_usd" type="number" min="0" step="any" placeholder=(current.cost_usd);
+            }
             label { "Model calls" input name="limits.calls" type="number" min="0" placeholder=(current.calls); }
             label { "Rounds" input name="limits.rounds" type="number" min="1" placeholder=(current.rounds); }
             label { "Tokens" input name="limits.tokens" type="number" min="0" placeholder=(tokens); }
@@ -61,7 +63,8 @@ pub fn start(home: &Home, tasks: &[TaskStatus]) -> Markup {
             form.card.stack #start data-post="/api/tasks" data-opens-task {
                 label {
                     span { "Objective" small { "What should be true when the team is done" } }
-                    textarea.tall name="objective" rows="4" required autofocus placeholder="Make the flaky upload tests pass, without weakening them" {}
+                    textarea.tall name="objective" rows="4" required autofocus
+                        placeholder="Make the flaky upload tests pass, without weakening them" {}
                 }
                 label {
                     span { "Folder" small { "The workspace that the team may change" } }

@@ -26,14 +26,18 @@ pub fn card(scene: Scene<'_>) -> Markup {
                     @if let Some(objective) = objective { div.objective tabindex="0" { (markdown::render(objective)) } }
                     @if let Some(receipt) = goal.and_then(|goal| goal.receipt.as_ref()) {
                         a.proved href={ "/tasks/" (scene.task.id) "/report" } {
-                            (icon("tick")) span { (headline(&receipt.summary)) " " b { "Read the report" } }
+                            (icon("tick")) span { (markdown::gist(&receipt.summary)) " " b { "Read the report" } }
                         }
                     }
                     @if !taskdoc.checklist.is_empty() { (checklist(&taskdoc.checklist)) }
                     @if let Some(goal) = goal { (terms(scene, goal)) }
                     @if goal.is_none() { p.faint { "The team works on your messages, and rests in between." } }
                     @for (name, text) in [("Constraints", &taskdoc.constraints), ("Progress", &taskdoc.progress)] {
-                        @if !text.is_empty() { details.fold id=(name) { summary { b { (name) } span { (headline(text)) } } (markdown::render(text)) } }
+                        @if !text.is_empty() {
+                            details.fold id=(name) {
+                                summary { b { (name) } span { (markdown::gist(text)) } } (markdown::render(text))
+                            }
+                        }
                     }
                 }
                 (spend(status))
@@ -47,7 +51,7 @@ fn stage(goal: &GoalStatus) -> String {
     match goal {
         GoalStatus { verifying: true, .. } => " · verifying".into(),
         GoalStatus { deferred: true, .. } => " · deferred".into(),
-        GoalStatus { stalled_rounds: 1.., receipt: None, .. } => format!(" · {} without progress", goal.stalled_rounds),
+        GoalStatus { stalled_rounds: count @ 1.., receipt: None, .. } => format!(" · {count} without progress"),
         _ => String::new(),
     }
 }
@@ -112,13 +116,15 @@ fn spend(status: &Status) -> Markup {
         if spend.cost_micros == 0 && spend.unpriced_calls > 0 { "unknown".into() } else { phrases::cost(spend) };
     html! {
         div.spend {
-            (meter("Cost", html! { (dollars) }, format!("${}", limits.cost_usd), spend.cost_micros as f64 / 1e6 / limits.cost_usd))
+            @let share = spend.cost_micros as f64 / 1e6 / limits.cost_usd;
+            (meter("Cost", html! { (dollars) }, format!("${}", limits.cost_usd), share))
             (counted("Calls", spend.calls, limits.calls))
             @if let Some(goal) = &status.goal { (counted("Rounds", goal.round.into(), limits.rounds.into())) }
             @if let Some(tokens) = limits.tokens { (counted("Tokens", spend.usage.total_tokens(), tokens)) }
             @if let Some(time) = limits.time {
                 @let passed = status.updated - status.created;
-                (meter("Time", html! { (phrases::duration(passed)) }, phrases::duration(time), passed.0 as f64 / time.0.max(1) as f64))
+                @let share = passed.0 as f64 / time.0.max(1) as f64;
+                (meter("Time", html! { (phrases::duration(passed)) }, phrases::duration(time), share))
             }
             small { (count(spend.usage.total_tokens())) " tokens, " (cache_hit_percent(spend)) "% of input cached" }
         }
@@ -136,7 +142,9 @@ fn awaited(scene: Scene<'_>) -> Markup {
                     @let lane = work.callee.as_ref().map_or(handle.as_str(), |callee| callee.as_str());
                     @let is_timer = matches!(work.handle, Handle::Timer(_));
                     li {
-                        span.what { "Waiting on " a href=[(!is_timer).then(|| scene.link(lane))] { (handle) } ", " (work.label) }
+                        span.what {
+                            "Waiting on " a href=[(!is_timer).then(|| scene.link(lane))] { (handle) } ", " (work.label)
+                        }
                         span.faint {
                             (distance(work.since))
                             @if let Some(until) = work.until.filter(|_| is_timer) { ", " (distance(until)) " to go" }

@@ -32,15 +32,22 @@ pub fn pane(scene: Scene<'_>, job: JobId) -> Result<Markup> {
                 h2 { (dot(&colour)) code { (lane.title) } }
                 p.meta {
                     span { (job) " of " a href=(scene.link(owner)) { (owner) } }
-                    span { (words) @if let (None, Some(bar)) = (&lane.ending, lane.bars.first()) { " for " (distance(bar.from)) } }
+                    span {
+                        (words) @if let (None, Some(bar)) = (&lane.ending, lane.bars.first()) {
+                            " for " (distance(bar.from))
+                        }
+                    }
                 }
             }
             @if lane.ending.is_none() { (command(task, "cancel", Some(("handle", &lane.id)), "Cancel")) }
         }
-        div.scroll.output id={ "output-" (task.id) "-" (job) "-" (focus.offset.unwrap_or(u64::MAX)) } data-follow[focus.offset.is_none()] tabindex="0" {
+        div.scroll.output id={ "output-" (task.id) "-" (job) "-" (focus.offset.unwrap_or(u64::MAX)) }
+            data-follow[focus.offset.is_none()] tabindex="0" {
             @if start > 0 { a.pager href=(from(Some(start.saturating_sub(TAIL_BYTES)))) { "Earlier output" } }
             @if page.text.is_empty() { p.faint { "It has printed nothing." } } @else { pre { (page.text) } }
-            @if focus.offset.is_some() && page.next < page.total { a.pager href=(from(Some(page.next))) { "Later output" } }
+            @if focus.offset.is_some() && page.next < page.total {
+                a.pager href=(from(Some(page.next))) { "Later output" }
+            }
             @if focus.offset.is_some() { a.pager href=(from(None)) { "Follow the end" } }
         }
     })

@@ -7,7 +7,7 @@ use baton_transcript::headline;
 use maud::{Markup, html};
 
 use super::widgets::{distance, dot, empty, icon, pill, state_of};
-use super::{Place, needs};
+use super::{Place, markdown, needs};
 
 const MOST_IN_NAVIGATION: usize = 12;
 const MOST_IN_LIST: usize = 100;
@@ -88,10 +88,14 @@ pub fn tasks(tasks: &[TaskStatus], is_archive: bool, search: &str) -> Markup {
             @for (name, tasks) in &groups {
                 h2.group { (name) span { (tasks.len()) } }
                 div.card.rows { @for task in tasks.iter().take(MOST_IN_LIST) { (row(task)) } }
-                @if tasks.len() > MOST_IN_LIST { p.faint { "Search finds the other " (tasks.len() - MOST_IN_LIST) "." } }
+                @if tasks.len() > MOST_IN_LIST {
+                    p.faint { "Search finds the other " (tasks.len() - MOST_IN_LIST) "." }
+                }
             }
             @if groups.is_empty() {
-                @if !wanted.is_empty() { (empty("No task matches", "Search looks at titles, ids, folders and states.")) }
+                @if !wanted.is_empty() {
+                    (empty("No task matches", "Search looks at titles, ids, folders and states."))
+                }
                 @else if is_archive { (empty("The archive is empty", "Archiving stops a task and moves it here.")) }
                 @else { (empty("No tasks yet", "Start one here, or with baton run in a terminal.")) }
             }
@@ -102,6 +106,7 @@ pub fn tasks(tasks: &[TaskStatus], is_archive: bool, search: &str) -> Markup {
 fn row(task: &TaskStatus) -> Markup {
     let status = &task.status;
     let items = &status.taskdoc.checklist;
+    let closed = items.iter().filter(|item| item.status != ItemStatus::Open).count();
     html! {
         a.row href={ "/tasks/" (task.id) } data-row {
             (pill(&state_of(task)))
@@ -111,7 +116,7 @@ fn row(task: &TaskStatus) -> Markup {
                     span { (distance(status.updated)) " ago" }
                     p {
                         @if !items.is_empty() {
-                            (items.iter().filter(|item| item.status != ItemStatus::Open).count()) "/" (items.len()) " items · "
+                            (closed) "/" (items.len()) " items · "
                         }
                         (plural(status.usage.calls, "call"))
                         @if status.usage.cost_micros > 0 { " · " (cost(&status.usage)) }
@@ -127,12 +132,12 @@ fn gist(task: &TaskStatus) -> String {
     let status = &task.status;
     let receipt = status.goal.as_ref().and_then(|goal| goal.receipt.as_ref());
     let waiting = |work: &baton_kernel::InFlight| format!("Waiting on {}, {}", work.handle, work.label);
-    let gist = (task.diagnostic.clone())
-        .or_else(|| status.blocked.as_ref().map(|block| block.message.clone()))
-        .or_else(|| status.questions.first().map(|question| question.text.clone()))
-        .or_else(|| receipt.map(|receipt| receipt.summary.clone()))
-        .or_else(|| status.in_flight.first().map(waiting));
-    headline(gist.as_ref().unwrap_or(&status.answer))
+    (task.diagnostic.as_deref().map(headline))
+        .or_else(|| status.blocked.as_ref().map(|block| headline(&block.message)))
+        .or_else(|| status.questions.first().map(|question| markdown::gist(&question.text)))
+        .or_else(|| receipt.map(|receipt| markdown::gist(&receipt.summary)))
+        .or_else(|| status.in_flight.first().map(waiting))
+        .unwrap_or_else(|| markdown::gist(&status.answer))
 }
 
 pub fn inbox(tasks: &[TaskStatus]) -> Markup {

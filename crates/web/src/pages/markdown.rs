@@ -1,5 +1,6 @@
 //! Markdown from models. HTML shows as text, only web links are links, and no image is fetched.
 
+use baton_transcript::headline;
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
@@ -7,26 +8,38 @@ fn is_web_address(url: &str) -> bool {
     url.starts_with("https://") || url.starts_with("http://")
 }
 
+/// The start of the text on one line, without its marks.
+pub fn gist(text: &str) -> String {
+    let words = Parser::new(&text[..text.floor_char_boundary(1000)]).map(|event| match event {
+        Event::Text(text) | Event::Code(text) | Event::Html(text) | Event::InlineHtml(text) => text,
+        Event::Start(_) | Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link) => "".into(),
+        _ => " ".into(),
+    });
+    headline(&words.fold(String::new(), |line, word| line + &word))
+}
+
 pub fn render(text: &str) -> Markup {
     if text.trim().is_empty() {
         return html! {};
     }
-    let events = Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).map(|event| match event {
-        Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
-        Event::Start(Tag::HtmlBlock | Tag::CodeBlock(_)) => Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)),
-        Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::CodeBlock),
-        Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
-            let link = html! {
-                a href=[is_web_address(&dest_url).then_some(&*dest_url)] title=(&*dest_url) target="_blank" rel="noreferrer" {}
-            };
-            Event::InlineHtml(link.into_string().trim_end_matches("</a>").to_string().into())
-        }
-        Event::End(TagEnd::Image) => Event::End(TagEnd::Link),
-        // An alignment would become a style attribute, which the page's policy refuses.
-        Event::Start(Tag::Table(_)) => Event::Start(Tag::Table(Vec::new())),
-        Event::SoftBreak => Event::HardBreak,
-        other => other,
-    });
+    let events =
+        Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).map(|event| match event {
+            Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
+            Event::Start(Tag::HtmlBlock | Tag::CodeBlock(_)) => Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)),
+            Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::CodeBlock),
+            Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
+                let link = html! {
+                    a href=[is_web_address(&dest_url).then_some(&*dest_url)]
+                        title=(&*dest_url) target="_blank" rel="noreferrer" {}
+                };
+                Event::InlineHtml(link.into_string().trim_end_matches("</a>").to_string().into())
+            }
+            Event::End(TagEnd::Image) => Event::End(TagEnd::Link),
+            // An alignment would become a style attribute, which the page's policy refuses.
+            Event::Start(Tag::Table(_)) => Event::Start(Tag::Table(Vec::new())),
+            Event::SoftBreak => Event::HardBreak,
+            other => other,
+        });
     let mut rendered = String::new();
     pulldown_cmark::html::push_html(&mut rendered, events);
     html! { div.prose { (PreEscaped(rendered)) } }

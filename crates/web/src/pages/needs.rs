@@ -57,17 +57,21 @@ fn block(task: &TaskStatus, blocked: &Blocked) -> Markup {
             (markdown::render(&blocked.message))
             p.faint { (way_out) }
             @match blocked.code {
-                BlockCode::Declared | BlockCode::NoProgress => (forms::message(task, "send", ("to", "main"), "Steer the lead", "Send")),
+                BlockCode::Declared | BlockCode::NoProgress => {
+                    (forms::message(task, "steer", "send", ("to", "main"), "Steer the lead"))
+                }
                 BlockCode::WaitTimeout => div.actions {
                     @for job in jobs.map(|job| job.handle.to_string()) {
                         (command(task, "cancel", Some(("handle", &job)), &format!("Cancel {job}")))
                     }
                 },
-                BlockCode::Budget | BlockCode::Provider | BlockCode::Workspace => form.inline data-post=(endpoint(task, "resume")) {
-                    @if blocked.code == BlockCode::Budget { (forms::limits(&task.status.limits)) }
-                    @if blocked.code == BlockCode::Provider { (forms::model(&task.model)) }
-                    button.primary { "Resume" }
-                },
+                BlockCode::Budget | BlockCode::Provider | BlockCode::Workspace => {
+                    form.inline data-post=(endpoint(task, "resume")) {
+                        @if blocked.code == BlockCode::Budget { (forms::limits(&task.status.limits)) }
+                        @if blocked.code == BlockCode::Provider { (forms::model(&task.model)) }
+                        button.primary { "Resume" }
+                    }
+                }
             }
         }
     }
@@ -79,7 +83,7 @@ fn question(task: &TaskStatus, question: &QuestionStatus) -> Markup {
         section.need data-state="asking" id={ "question-" (task.id) "-" (id) } {
             h3 { a href={ "/tasks/" (task.id) "?dialog=" (question.dialog) } { (question.dialog) } " asks" }
             (markdown::render(&question.text))
-            (forms::message(task, "answer", ("question", &id), "Your answer", "Answer"))
+            (forms::message(task, "reply", "answer", ("question", &id), "Your answer"))
             @if let (Some(default), Some(until)) = (&question.default, question.until) {
                 p.faint { "With no answer in " (distance(until)) ", it goes on with “" (default) "”." }
             }

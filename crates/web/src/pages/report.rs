@@ -1,13 +1,13 @@
 //! The report: what was proved, changed and spent.
 
 use baton_kernel::{Exit, Proof, Receipt, Spend};
-use baton_runtime::phrases::{cache_hit_percent, cost, count, duration, plural};
+use baton_runtime::phrases::{cache_hit_percent, cost, count, plural};
 use baton_runtime::{Home, Recheck, Report, Result};
 use baton_transcript::headline;
 use maud::{Markup, html};
 
 use super::transcript::round_end;
-use super::widgets::verdict;
+use super::widgets::{length, verdict};
 use super::{Parts, diff, goal, markdown};
 
 const DIFF_BYTES: usize = 400_000;
@@ -24,7 +24,8 @@ pub fn render(home: &Home, id: &str) -> Result<Markup> {
             @match &report.receipt {
                 Some(receipt) => (proved(id, receipt)),
                 None => {
-                    header { h2 { "Nothing is proved" } span.faint { @if status.goal.is_some() { "The goal has not been verified" } @else { "The task has no goal" } } }
+                    @let why = if status.goal.is_some() { "The goal is not verified" } else { "The task has no goal" };
+                    header { h2 { "Nothing is proved" } span.faint { (why) } }
                     div.padded { (markdown::render(&status.answer)) }
                 }
             }
@@ -37,7 +38,11 @@ pub fn render(home: &Home, id: &str) -> Result<Markup> {
                     (goal::checklist(&status.taskdoc.checklist))
                     @for round in &report.rounds {
                         details.fold {
-                            summary { b { "Round " (round.round) } span { (round_end(round.end)) ". " (headline(&round.detail)) } }
+                            summary {
+                                b { "Round " (round.round) } span {
+                                    (round_end(round.end)) ". " (headline(&round.detail))
+                                }
+                            }
                             pre { (round.detail) }
                         }
                     }
@@ -72,7 +77,9 @@ fn proved(id: &str, receipt: &Receipt) -> Markup {
         (proofs(&receipt.proofs))
         div #recheck data-part {}
         dl.facts.padded {
-            dt { "Reviewer" } dd { (markdown::render(receipt.review.as_deref().unwrap_or("The review was switched off."))) }
+            dt { "Reviewer" } dd {
+                (markdown::render(receipt.review.as_deref().unwrap_or("The review was switched off.")))
+            }
             dt { "Lead's account" } dd { (markdown::render(&receipt.summary)) }
             dt { "Workspace" } dd { code { (receipt.workspace) } }
         }
@@ -84,7 +91,9 @@ pub fn rechecked(recheck: &Recheck) -> Parts {
     let content = html! {
         p.note data-state=(if recheck.holds { "done" } else { "failed" }) {
             @if recheck.holds { "The receipt still holds." } @else { "The receipt no longer holds." }
-            @if !changed.is_empty() { " " (plural(changed.len(), "file")) " changed since: " (headline(&changed.join(", "))) }
+            @if !changed.is_empty() {
+                " " (plural(changed.len(), "file")) " changed since: " (headline(&changed.join(", ")))
+            }
         }
         (proofs(&recheck.proofs))
     };
@@ -93,7 +102,11 @@ pub fn rechecked(recheck: &Recheck) -> Parts {
 
 fn changed(report: &Report, diff: &str) -> Markup {
     let Some(changes) = &report.changes else {
-        return html! { @if let Some(error) = &report.changes_error { p.note data-state="failed" { "The changes are unknown: " (error) } } };
+        return html! {
+            @if let Some(error) = &report.changes_error {
+                p.note data-state="failed" { "The changes are unknown: " (error) }
+            }
+        };
     };
     let files = diff::files(diff);
     let hunks = |path: &str| {
@@ -158,10 +171,17 @@ fn time(report: &Report) -> Markup {
     ];
     html! {
         section.card {
-            header { h2 { "Time" } span.faint { (duration(time.total)) ", with " (plural(report.restarts, "restart")) } }
+            header {
+                h2 { "Time" } span.faint {
+                    (length(time.total)) @if report.restarts > 0 { ", with " (plural(report.restarts, "restart")) }
+                }
+            }
             div.spend.padded {
                 @for (what, span) in shares.into_iter().filter(|(_, span)| span.0 * 200 > time.total.0) {
-                    div.meter { span { (what) } b { (duration(span)) } progress aria-label=(what) value=(span.0) max=(time.total.0) {} }
+                    div.meter {
+                        span { (what) } b { (length(span)) } progress aria-label=(what) value=(span.0)
+                            max=(time.total.0) {}
+                    }
                 }
             }
         }

@@ -18,8 +18,8 @@ impl Scale {
         let gaps = moments.iter().copied().zip(moments.iter().copied().skip(1).chain([end]));
         let mut folds: Vec<(Time, Time)> = gaps.filter(|(from, to)| *to - *from > QUIET).collect();
         let busy_ms = (end - start).0 - folds.iter().map(|(from, to)| (*to - *from).0).sum::<u64>();
-        // Together the folds take at most a third of the width.
-        let fold_ms = (busy_ms / (2 * folds.len().max(3) as u64)).max(1);
+        // Together the folds take at most half as much room as the work, or as a minute of it.
+        let fold_ms = (busy_ms.max(QUIET.0) / (2 * folds.len().max(3) as u64)).max(1);
         folds.retain(|(from, to)| (*to - *from).0 > fold_ms);
         let (mut knots, mut last, mut drawn_ms) = (vec![(start, 0.0)], start, 0);
         for &(from, to) in &folds {

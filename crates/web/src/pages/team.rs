@@ -29,7 +29,9 @@ pub fn card(scene: Scene<'_>, chart: &Chart<'_>) -> Markup {
                 h2 { "Team" }
                 span.faint {
                     (plural(dialogs, "dialog"))
-                    @if chart.rows.len() < lanes.len() { " · " (plural(lanes.len() - chart.rows.len(), "older job")) " left out" }
+                    @if chart.rows.len() < lanes.len() {
+                        " · " (plural(lanes.len() - chart.rows.len(), "older job")) " left out"
+                    }
                 }
                 nav.tabs.small aria-label="Zoom" {
                     @for zoom in ZOOMS {
@@ -82,7 +84,8 @@ fn row(scene: Scene<'_>, lane: &Lane, depth: usize) -> Markup {
     let focused = scene.focus.job.map_or_else(|| scene.focus.dialog().to_string(), |job| job.to_string());
     let (colour, words) = state(scene, lane);
     html! {
-        a.lane.command[lane.kind != LaneKind::Dialog] href=[(lane.kind != LaneKind::Timer).then(|| scene.link(&lane.id))]
+        a.lane.command[lane.kind != LaneKind::Dialog]
+            href=[(lane.kind != LaneKind::Timer).then(|| scene.link(&lane.id))]
             data-row data-depth=(depth.min(5)) aria-current=[(lane.id == focused).then_some("true")]
             title={ (lane.id) ", " (words) ": " (name(lane)) } {
             (dot(&colour))
@@ -103,7 +106,9 @@ fn badges(scene: Scene<'_>, dialog: &DialogStatus) -> Markup {
     ];
     html! {
         @for (picture, number, noun) in badges {
-            @if number > 0 { span class={ "badge " (picture) "s" } title=(plural(number, noun)) { (icon(picture)) (number) } }
+            @if number > 0 {
+                span class={ "badge " (picture) "s" } title=(plural(number, noun)) { (icon(picture)) (number) }
+            }
         }
     }
 }

@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use baton_kernel::{Span, Time};
+use baton_kernel::Time;
 use baton_runtime::now;
-use baton_runtime::phrases::{duration, plural};
+use baton_runtime::phrases::plural;
 use maud::{Markup, html};
 
 use super::Scene;
 use super::place::Focus;
 use super::scale::Scale;
+use super::widgets::length;
 use crate::outline::{Activity, Bar, Lane, LaneKind};
 
 /// The style sheet has these two as well.
@@ -101,7 +102,8 @@ impl<'a> Chart<'a> {
             svg height=(AXIS_PX + self.rows.len() * ROW_PX) role="img" aria-label="Timeline" {
                 defs {
                     @for id in ["call", "result"] {
-                        marker id={ "head-" (id) } class=(id) viewBox="0 0 6 6" refX="5" refY="3" markerWidth="6" markerHeight="6"
+                        marker id={ "head-" (id) }
+                            class=(id) viewBox="0 0 6 6" refX="5" refY="3" markerWidth="6" markerHeight="6"
                             markerUnits="userSpaceOnUse" orient="auto" { path d="M0 0L6 3L0 6z" {} }
                     }
                 }
@@ -125,20 +127,21 @@ impl<'a> Chart<'a> {
 
     fn axis(&self) -> Markup {
         let ticks = 5 * self.zoom;
-        let is_short = self.end - self.scale.start() < Span::seconds(2 * u64::from(ticks));
-        let elapsed = |position: f64| match self.scale.instant(position) - self.scale.start() {
-            span if is_short => format!("{:.1}s", span.0 as f64 / 1000.0),
-            span => duration(span),
-        };
+        let elapsed = |position| length(self.scale.instant(position) - self.scale.start());
         html! {
             @for (from, to) in self.scale.folds.iter().rev().take(MOST_MARKS) {
                 @let (left, right) = (self.scale.position(*from), self.scale.position(*to));
                 rect.folded x=(percent(left)) width=(percent(right - left)) y=(AXIS_PX) height="100%" {
-                    title { (duration(*to - *from)) " with no event, drawn shorter" }
+                    title { (length(*to - *from)) " with no event, drawn shorter" }
+                }
+                @if (right - left) * f64::from(self.zoom) > 0.1 {
+                    text.gap x=(percent(left.midpoint(right))) y=(AXIS_PX + 9) { (length(*to - *from)) }
                 }
             }
             @for position in (0..ticks).map(|tick| f64::from(tick) / f64::from(ticks)) {
-                text.tick x=(percent(position)) dx="4" y="13" { (elapsed(position)) }
+                text.tick x=(percent(position)) dx="4" y="13" {
+                    @if position > 0.0 { (elapsed(position)) } @else { "0" }
+                }
                 line.grid x1=(percent(position)) x2=(percent(position)) y1="4" y2="16" {}
             }
         }
@@ -157,7 +160,10 @@ impl<'a> Chart<'a> {
                     line x1=(percent(position)) x2=(percent(position)) y1="22" y2="100%" {}
                     @if start - labelled >= room {
                         @let () = labelled = start;
-                        text x=(percent(position)) dx=(if is_late { -4 } else { 4 }) y="32" text-anchor=[is_late.then_some("end")] { (mark.label) }
+                        text x=(percent(position)) dx=(if is_late { -4 } else { 4 }) y="32"
+                            text-anchor=[is_late.then_some("end")] {
+                            (mark.label)
+                        }
                     }
                 }
             }
@@ -189,12 +195,14 @@ impl<'a> Chart<'a> {
             LaneKind::Job | LaneKind::Service | LaneKind::Check => Some(self.scene.focus.on(&lane.id)),
         };
         let has_failed = lane.kind != LaneKind::Dialog && lane.ending.as_ref().is_some_and(|ending| !ending.is_good);
+        let width = (right - left).max(0.002 / f64::from(self.zoom));
         html! {
-            rect class={ "bar " (class) @if has_failed { " failed" } } x=(percent(left)) width=(percent((right - left).max(0.002 / f64::from(self.zoom))))
-                y=(middle(row) - height / 2) height=(height) data-href=[focus.map(|focus| focus.href(&self.scene.task.id))] {
+            rect class={ "bar " (class) @if has_failed { " failed" } } x=(percent(left)) width=(percent(width))
+                y=(middle(row) - height / 2) height=(height)
+                data-href=[focus.map(|focus| focus.href(&self.scene.task.id))] {
                 title {
                     @if group.len() > 1 { (plural(group.len(), "step")) } @else { (lead_in) " " (first.note) }
-                    " · " (duration(last.to.unwrap_or(self.end) - first.from))
+                    " · " (length(last.to.unwrap_or(self.end) - first.from))
                 }
             }
         }

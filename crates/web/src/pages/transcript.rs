@@ -13,6 +13,7 @@ use crate::outline::{Lane, woken_by};
 const PAGE_RECORDS: usize = 300;
 /// More of one text is sent only when it is asked for.
 const TEXT_BYTES: usize = 6000;
+const CALLING_TOOLS: [&str; 3] = ["delegate", "ask_back", "fresh_look"];
 
 pub fn pane(scene: Scene<'_>, parts: &mut Parts) -> Result<Markup> {
     let Scene { home, task, focus, outline } = scene;
@@ -28,7 +29,8 @@ pub fn pane(scene: Scene<'_>, parts: &mut Parts) -> Result<Markup> {
     let is_open = team::live(scene, lane).is_some() && task.status.state != TaskState::Achieved;
     Ok(html! {
         (header(scene, lane, course))
-        div.scroll.transcript id={ "course-" (task.id) "-" (dialog) "-" (course) } data-follow[focus.at.is_none()] tabindex="0" {
+        div.scroll.transcript id={ "course-" (task.id) "-" (dialog) "-" (course) }
+            data-follow[focus.at.is_none()] tabindex="0" {
             @if start > 0 { a.pager href=(around(start - 1)) data-stay { "Earlier" } }
             @for index in start..end {
                 @let entry = entry(scene, &records[index], &records[index + 1..]);
@@ -37,7 +39,7 @@ pub fn pane(scene: Scene<'_>, parts: &mut Parts) -> Result<Markup> {
             @if end < records.len() { a.pager href=(around(end)) data-stay { "Later" } }
             @if is_at_end { div #draft data-part {} }
         }
-        @if is_open { (forms::message(task, "send", ("to", dialog.as_str()), &format!("Message {dialog}"), "Send")) }
+        @if is_open { (forms::message(task, "message", "send", ("to", dialog.as_str()), &format!("Message {dialog}"))) }
     })
 }
 
@@ -72,17 +74,18 @@ fn header(scene: Scene<'_>, lane: &Lane, course: u32) -> Markup {
 fn entry(scene: Scene<'_>, record: &Record, later: &[Record]) -> Markup {
     let is_whole = scene.focus.at == Some(record.seq);
     let bytes = if is_whole { usize::MAX } else { TEXT_BYTES };
-    let is_seen = || later.iter().any(|record| matches!(record.event, Event::GenerationStarted { .. }));
+    let is_seen = || {
+        later.iter().any(|record| matches!(record.event, Event::GenerationStarted { .. }))
+            || scene.outline.lane(record.dialog.as_str()).is_some_and(|lane| lane.courses > record.course)
+    };
     let (content, has_more) = match &record.event {
-        Event::GenerationStarted { causes, .. } if causes != &[Cause::FollowUp] => {
-            (html! { p.woken { span { "Woken by " (woken_by(causes)) } (clock(record.at)) } }, false)
+        Event::GenerationStarted { number, causes } if causes != &[Cause::FollowUp] => {
+            let generation = html! { b title="The number of the generation" { "#" (number) } };
+            (html! { p.woken { (generation) span { "woken by " (woken_by(causes)) } (clock(record.at)) } }, false)
         }
         Event::Told { text } => (told::render(scene, text, bytes), text.len() > bytes),
         Event::Answered { answer, .. } => said(answer, later, bytes, is_whole),
-        Event::MessageSent { text }
-            if record.course == scene.outline.lane(record.dialog.as_str()).map_or(0, |lane| lane.courses)
-                && !is_seen() =>
-        {
+        Event::MessageSent { text } if !is_seen() => {
             (told::person(&clip(text, bytes), "You, not seen yet"), text.len() > bytes)
         }
         Event::CallMade { handle, kind, callee, request } => {
@@ -103,7 +106,9 @@ fn entry(scene: Scene<'_>, record: &Record, later: &[Record]) -> Markup {
     html! {
         (content)
         @if has_more && !is_whole {
-            a.pager href=(Focus { at: Some(record.seq), ..scene.focus.clone() }.href(&scene.task.id)) data-stay { "Show in full" }
+            a.pager href=(Focus { at: Some(record.seq), ..scene.focus.clone() }.href(&scene.task.id)) data-stay {
+                "Show in full"
+            }
         }
     }
 }
@@ -122,7 +127,10 @@ fn said(answer: &Answer, later: &[Record], bytes: usize, is_whole: bool) -> (Mar
         || outputs.iter().flatten().any(|output| output.text.len() > bytes || !output.images.is_empty());
     let content = html! {
         (markdown::render(&answer.text))
-        @for (call, output) in answer.calls.iter().zip(outputs) { (tools::render(call, output, bytes, is_whole)) }
+        @for (call, output) in answer.calls.iter().zip(outputs) {
+            @let has_card = CALLING_TOOLS.contains(&call.name.as_str()) && output.is_some_and(|it| !it.is_error);
+            @if !has_card { (tools::render(call, output, bytes, is_whole)) }
+        }
     };
     (content, has_more)
 }
@@ -131,7 +139,9 @@ fn job_link(scene: Scene<'_>, handle: &str) -> Markup {
     html! {
         @if let Some(lane) = scene.outline.lane(handle) {
             @let (colour, words) = team::state(scene, lane);
-            a.job href=(scene.link(handle)) { (icon("terminal")) code { (lane.title) } small { (handle) ", " (words) } (dot(&colour)) }
+            a.job href=(scene.link(handle)) {
+                (icon("terminal")) code { (lane.title) } small { (handle) ", " (words) } (dot(&colour))
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Small pieces that many parts use.
 
-use baton_kernel::{TaskState, Time};
-use baton_runtime::TaskStatus;
+use baton_kernel::{Span, TaskState, Time};
+use baton_runtime::{TaskStatus, phrases};
 use maud::{Markup, html};
 
 /// The drawing is in the style sheet.
@@ -26,6 +26,11 @@ pub fn state_of(task: &TaskStatus) -> String {
 
 pub fn pill(state: &str) -> Markup {
     html! { span.pill data-state=(state) { (state) } }
+}
+
+/// A duration, with tenths where whole seconds would say too little.
+pub fn length(span: Span) -> String {
+    if span < Span::seconds(10) { format!("{:.1}s", span.0 as f64 / 1000.0) } else { phrases::duration(span) }
 }
 
 /// The time since or until an instant, which the script keeps current.
