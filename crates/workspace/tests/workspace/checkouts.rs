@@ -128,3 +128,15 @@ fn locked_folders_are_removed() {
     };
     std::thread::spawn(as_a_user).join().unwrap();
 }
+
+#[test]
+fn a_merge_reads_none_of_the_callers_other_files() {
+    let rig = Rig::new("echo 1 > a");
+    rig.callee("c", "echo 2 > a");
+    rig.sh("echo unrelated > b");
+    close(&rig, "c", true);
+    let is_stored = "git --git-dir=../home/tasks/t/snapshots cat-file -e $(git hash-object b) && echo yes || echo no";
+    assert_eq!(rig.sh(is_stored), "no\n");
+    rig.take();
+    assert_eq!(rig.sh(is_stored), "yes\n");
+}
