@@ -174,7 +174,8 @@ impl Supervisor {
                 Ok(need) => tokio::select! { () = need => {}, () = wake.notified() => {} },
                 Err(_) if !self.home().has(&id) => break,
                 Err(trouble) => {
-                    self.note(&id, None, Some(trouble.to_string()));
+                    let damaged = self.home().examine(&id).ok().filter(|task| task.diagnostic.is_some());
+                    self.note(&id, damaged, Some(trouble.to_string()));
                     _ = tokio::time::timeout(RETRY_AFTER_TROUBLE, wake.notified()).await;
                 }
             }

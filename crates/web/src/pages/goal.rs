@@ -6,7 +6,7 @@ use baton_transcript::headline;
 use maud::{Markup, html};
 
 use super::widgets::{command, distance, icon, verdict};
-use super::{Scene, markdown};
+use super::{Scene, lists, markdown};
 use crate::outline::LaneKind;
 
 const MOST_AWAITED: usize = 4;
@@ -14,7 +14,7 @@ const MOST_AWAITED: usize = 4;
 pub fn card(scene: Scene<'_>) -> Markup {
     let status = &scene.task.status;
     let (goal, taskdoc) = (status.goal.as_ref(), &status.taskdoc);
-    let objective = goal.map(|goal| &goal.spec.objective).filter(|objective| **objective != status.title);
+    let objective = goal.map(|goal| &goal.spec.objective).filter(|objective| **objective != lists::title(scene.task));
     html! {
         section.card.goal {
             header {

@@ -35,8 +35,10 @@ fn current(tasks: &[TaskStatus]) -> impl Iterator<Item = &TaskStatus> {
     tasks.iter().filter(|task| !task.status.archived)
 }
 
-pub fn title(task: &TaskStatus) -> &str {
-    if task.status.title.is_empty() { &task.id } else { &task.status.title }
+/// An objective of several lines is named by its first.
+pub fn title(task: &TaskStatus) -> String {
+    let objective = task.status.goal.as_ref().map_or(&task.status.title, |goal| &goal.spec.objective);
+    headline(objective.lines().next().unwrap_or(&task.id).trim_start_matches('#'))
 }
 
 pub fn navigation(tasks: &[TaskStatus], place: &Place) -> Markup {

@@ -11,7 +11,7 @@ use super::Scene;
 use super::place::Focus;
 use super::scale::Scale;
 use super::widgets::length;
-use crate::outline::{Activity, Bar, Lane, LaneKind};
+use crate::outline::{Activity, Bar, Lane, LaneKind, Mark};
 
 /// The style sheet has these two as well.
 const ROW_PX: usize = 30;
@@ -20,6 +20,7 @@ const AXIS_PX: usize = 40;
 const MOST_BARS: f64 = 1500.0;
 const MOST_JOBS: usize = 200;
 const MOST_MARKS: usize = 300;
+const MOST_BOLD_ARROWS: usize = 60;
 pub const ZOOMS: [u32; 3] = [1, 4, 16];
 
 pub struct Chart<'a> {
@@ -110,7 +111,7 @@ impl<'a> Chart<'a> {
                 (self.axis())
                 (self.marks())
                 @for (row, (place, _)) in self.rows.iter().enumerate() { (self.lane(&lanes[*place], row, grain)) }
-                (self.arrows())
+                g.faded[self.scene.outline.arrows.len() > MOST_BOLD_ARROWS] { (self.arrows()) }
             }
         }
     }
@@ -149,25 +150,25 @@ impl<'a> Chart<'a> {
 
     fn marks(&self) -> Markup {
         let (marks, room) = (&self.scene.outline.marks, 0.11 / f64::from(self.zoom));
-        let mut labelled = f64::MIN;
-        html! {
-            @for mark in &marks[marks.len().saturating_sub(MOST_MARKS)..] {
-                @let position = self.scale.position(mark.at);
-                @let is_late = position > 1.0 - room;
-                @let start = if is_late { position - room } else { position };
+        let mut free_from = 0.0;
+        let draw = |mark: &Mark| {
+            let position = self.scale.position(mark.at);
+            // Near the end, a label stands to the left of its line.
+            let (start, gap, anchor) =
+                if position + room > 1.0 { (position - room, -4, "end") } else { (position, 4, "start") };
+            let has_room = start >= free_from;
+            if has_room {
+                free_from = start + room;
+            }
+            html! {
                 g.mark data-kind=[mark.label.split(' ').next()] {
                     title { (mark.label) }
                     line x1=(percent(position)) x2=(percent(position)) y1="22" y2="100%" {}
-                    @if start - labelled >= room {
-                        @let () = labelled = start;
-                        text x=(percent(position)) dx=(if is_late { -4 } else { 4 }) y="32"
-                            text-anchor=[is_late.then_some("end")] {
-                            (mark.label)
-                        }
-                    }
+                    @if has_room { text x=(percent(position)) dx=(gap) y="32" text-anchor=(anchor) { (mark.label) } }
                 }
             }
-        }
+        };
+        html! { @for mark in marks[marks.len().saturating_sub(MOST_MARKS)..].iter().map(draw) { (mark) } }
     }
 
     fn lane(&self, lane: &Lane, row: usize, grain: f64) -> Markup {

@@ -48,8 +48,10 @@ pub fn call_card(scene: Scene<'_>, heading: &str, other: &str, handle: &str, out
     }
 }
 
-pub fn render(scene: Scene<'_>, text: &str, bytes: usize) -> Markup {
-    html! { @for piece in Piece::all(text) { (render_piece(scene, &piece, bytes)) } }
+/// Shows up to `bytes` of each piece, and says whether some of one was left out.
+pub fn render(scene: Scene<'_>, text: &str, bytes: usize) -> (Markup, bool) {
+    let content = html! { @for piece in Piece::all(text) { (render_piece(scene, &piece, bytes)) } };
+    (content, Piece::all(text).any(|piece| piece.body.len() > bytes))
 }
 
 fn render_piece(scene: Scene<'_>, piece: &Piece<'_>, bytes: usize) -> Markup {

@@ -83,7 +83,7 @@ fn entry(scene: Scene<'_>, record: &Record, later: &[Record]) -> Markup {
             let generation = html! { b title="The number of the generation" { "#" (number) } };
             (html! { p.woken { (generation) span { "woken by " (woken_by(causes)) } (clock(record.at)) } }, false)
         }
-        Event::Told { text } => (told::render(scene, text, bytes), text.len() > bytes),
+        Event::Told { text } => told::render(scene, text, bytes),
         Event::Answered { answer, .. } => said(answer, later, bytes, is_whole),
         Event::MessageSent { text } if !is_seen() => {
             (told::person(&clip(text, bytes), "You, not seen yet"), text.len() > bytes)
