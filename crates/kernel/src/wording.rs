@@ -24,7 +24,8 @@ pub const VERDICT_REQUEST: &str = include_str!("../../../prompts/verdict-request
 pub const EVIDENCE_REQUIRED: &str =
     "EVIDENCE_REQUIRED: the goal has no check, so give `evidence`: commands that exit 0 only if it is really met.";
 pub const MAY_HAVE_RUN: &str = "The outcome was lost: this call may have run. It was not run again.";
-pub const SHORTENED: &str = "[Shortened to fit your context. Ask for less at a time.]";
+pub const SHORTENED: &str =
+    "[Shortened to fit your context. Ask for the middle in smaller parts, as with `offset` and `limit`.]";
 pub const TRUNCATED: &str =
     "Your answer was cut off before its end, and no broken call ran. Go on, with less in each answer.";
 pub const VERDICT_LAPSED: &str = "Your verdict has lapsed, because this came first. Give it again if it still stands.";

@@ -51,6 +51,11 @@ struct Server {
 }
 
 impl Servers {
+    /// Some server is running, and may hold state that would end with it.
+    pub fn is_any_open(&self) -> bool {
+        self.servers.values().any(|server| server.connection.try_lock().map_or(true, |open| open.is_some()))
+    }
+
     pub fn new(settings: &BTreeMap<String, Settings>, surroundings: Surroundings) -> Self {
         let server = |settings: &Settings| Server { settings: settings.clone(), connection: Mutex::default() };
         let enabled = settings.iter().filter(|(_, settings)| settings.enabled);

@@ -1,6 +1,6 @@
 //! How figures and states are put to people, the same in every interface.
 
-use baton_kernel::{BlockCode, InFlight, Limits, Span, Spend, TaskState};
+use baton_kernel::{BlockCode, InFlight, Limits, RoundEnd, Span, Spend, TaskState};
 use baton_transcript::headline;
 use baton_workspace::Change;
 
@@ -66,6 +66,15 @@ pub fn spend(spend: &Spend) -> String {
     let (input, output) = (count(spend.usage.input_tokens), count(spend.usage.output_tokens));
     let (calls, cached) = (plural(spend.calls, "call"), cache_hit_percent(spend));
     format!("{calls} · {input} tokens in ({cached}% cached) · {output} out · {}", cost(spend))
+}
+
+pub fn round_end(end: RoundEnd) -> &'static str {
+    match end {
+        RoundEnd::Continued => "continued",
+        RoundEnd::Unverified => "ended with no verdict",
+        RoundEnd::Refused => "claimed the goal and was refused",
+        RoundEnd::Declared => "declared the goal blocked",
+    }
 }
 
 pub fn limits(limits: &Limits) -> String {

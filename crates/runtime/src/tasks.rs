@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use baton_kernel::{Command, Input};
+use baton_workspace::remove_tree;
 
 use crate::door::{self, Access, Lock};
 use crate::driver::Draft;
@@ -12,6 +13,8 @@ use crate::error::InTask;
 use crate::home::ARCHIVED_MARK;
 use crate::kit::Kit;
 use crate::{Changes, Config, Driver, Error, Home, NewTask, Request, Result, now};
+
+const DOOMED: &str = ".deleted-";
 
 impl Home {
     /// Creates a task and takes it up. If it exists already with the same objective, takes that up.
@@ -108,12 +111,18 @@ impl Home {
                 Access::Owner(_lock) => {
                     self.end_commands(id).await?;
                     // Under a name that is no id, a deletion cut short leaves no half of a task.
-                    let doomed = self.tasks_folder().join(format!(".deleted-{id}-{}", fastrand::u32(..)));
-                    return fs::rename(folder, &doomed).and_then(|()| fs::remove_dir_all(doomed)).in_task(id);
+                    let doomed = self.tasks_folder().join(format!("{DOOMED}{id}-{}", fastrand::u32(..)));
+                    return fs::rename(folder, doomed).and_then(|()| self.remove_doomed()).in_task(id);
                 }
             }
         }
         Err(Error::Driven { id: id.to_string(), pid })
+    }
+
+    fn remove_doomed(&self) -> std::io::Result<()> {
+        let entries = fs::read_dir(self.tasks_folder())?.flatten();
+        let mut doomed = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DOOMED));
+        doomed.try_for_each(|entry| remove_tree(&entry.path()))
     }
 
     async fn end_commands(&self, id: &str) -> Result<()> {
@@ -140,7 +149,7 @@ impl Home {
             Ok(copy_files(&from, &folder)?)
         });
         if copied.is_err() {
-            _ = fs::remove_dir_all(&folder);
+            _ = remove_tree(&folder);
         }
         copied.and_then(baton_store::Store::close).in_task(id).map(|()| new_id)
     }

@@ -85,6 +85,10 @@ impl Driver {
         TaskStatus::of(&self.id, &self.task, &self.setup, true)
     }
 
+    pub(crate) fn servers(&self) -> baton_mcp::Servers {
+        self.kit.servers.clone()
+    }
+
     pub fn mailbox(&self) -> Mailbox {
         self.mailbox.clone()
     }

@@ -2,11 +2,13 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use baton_kernel::{Exit, Proof, Receipt, RoundEnd};
+use baton_kernel::{Exit, Proof, Receipt};
 use baton_transcript::{clip, headline};
 
 use super::{Recheck, Report};
-use crate::phrases::{cache_hit_percent, changes, code_span, cost, count, duration, escaped, fenced, plural, spend};
+use crate::phrases::{
+    cache_hit_percent, changes, code_span, cost, count, duration, escaped, fenced, plural, round_end, spend,
+};
 
 fn mark(proof: &Proof) -> char {
     if proof.exit == Exit::Code(0) { '✓' } else { '✗' }
@@ -105,15 +107,9 @@ impl Report {
         if !self.rounds.is_empty() {
             writeln!(f, "## Rounds\n")?;
             for round in &self.rounds {
-                let end = match round.end {
-                    RoundEnd::Continued => "continued",
-                    RoundEnd::Unverified => "ended with no verdict",
-                    RoundEnd::Refused => "claimed the goal and was refused",
-                    RoundEnd::Declared => "declared the goal blocked",
-                };
                 let detail =
                     if round.detail.is_empty() { String::new() } else { format!(": {}", code_span(&round.detail)) };
-                writeln!(f, "- Round {} {end}{detail}", round.round)?;
+                writeln!(f, "- Round {} {}{detail}", round.round, round_end(round.end))?;
             }
             writeln!(f)?;
         }
@@ -144,16 +140,7 @@ impl Report {
         let time = &self.time;
         writeln!(f, "\n## Time\n\n{} in all, with {}.\n", duration(time.total), plural(self.restarts, "restart"))?;
         writeln!(f, "| Spent on | Time | Share |\n|---|--:|--:|")?;
-        let shares = [
-            ("Models answering", time.models),
-            ("Tools and commands", time.tools),
-            ("Waiting for jobs and timers", time.waiting),
-            ("Verification", time.verification),
-            ("Waiting to retry", time.retries),
-            ("Waiting for a person", time.person),
-            ("Idle or not running", time.idle),
-        ];
-        let mut shares = shares.into_iter().filter(|(_, span)| span.0 > 0);
+        let mut shares = time.shares().into_iter().filter(|(_, span)| span.0 > 0);
         shares.try_for_each(|(what, span)| {
             writeln!(f, "| {what} | {} | {}% |", duration(span), span.0 * 100 / time.total.0)
         })

@@ -23,6 +23,20 @@ pub struct TimeSpent {
     pub idle: Span,
 }
 
+impl TimeSpent {
+    pub fn shares(&self) -> [(&'static str, Span); 7] {
+        [
+            ("Models answering", self.models),
+            ("Tools and commands", self.tools),
+            ("Waiting for jobs and timers", self.waiting),
+            ("Verification", self.verification),
+            ("Waiting to retry", self.retries),
+            ("Waiting for a person", self.person),
+            ("Idle or not running", self.idle),
+        ]
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Activity {
     Verification,
