@@ -82,6 +82,12 @@ impl Feed {
         self.seq - self.backlog.len() as u64
     }
 
+    /// The next update would have to be waited for.
+    pub fn is_caught_up(&self) -> bool {
+        let is_quiet = |source: &Source| !matches!(source, Source::Here(updates) if !updates.is_empty());
+        self.backlog.is_empty() && !self.is_behind && self.source.as_ref().is_some_and(is_quiet)
+    }
+
     /// The next event that is already stored.
     pub fn next_stored(&mut self) -> Result<Option<Record>> {
         if self.backlog.is_empty() && self.is_behind {

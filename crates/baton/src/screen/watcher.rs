@@ -19,6 +19,7 @@ use super::picture::picture;
 use super::{complain, inert, show};
 
 const FRAME: Duration = Duration::from_millis(200);
+const GATHER: Duration = Duration::from_millis(5);
 const THOUGHT_CHARS: usize = 60;
 /// A terminal drops what is typed past this on one line.
 const LINE_BYTES: usize = if cfg!(target_os = "linux") { 4095 } else { 1023 };
@@ -85,6 +86,10 @@ async fn print_lines(mut feed: Feed, json: bool) {
             Update::Event(record) if json => show(&serde_json::json!(record).to_string()),
             Update::Event(record) => stamped_line(&record, Detail::Progress).iter().for_each(|line| complain(line)),
             Update::Text { .. } => {}
+        }
+        // Waking this thread at every commit would slow a quick step down.
+        if feed.is_caught_up() {
+            std::thread::sleep(GATHER);
         }
     }
 }
