@@ -9,7 +9,8 @@ use std::os::unix::net::UnixDatagram;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use baton_kernel::{DialogId, Event, Span, Task, TaskState};
+use baton_kernel::{DialogId, Event, Rest, Span, Task, TaskState};
+use baton_mcp::Servers;
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::{Notify, Semaphore, broadcast};
 
@@ -213,8 +214,9 @@ impl Supervisor {
             let drive = async {
                 drive_for(&mut driver, LINGER).await?;
                 drop(opening);
-                while !only_waits(driver.task()) {
-                    driver.drive(only_waits).await?;
+                while !only_waits(driver.task(), &driver.servers()) {
+                    let servers = driver.servers();
+                    driver.drive(|task| only_waits(task, &servers)).await?;
                     drive_for(&mut driver, LINGER).await?;
                 }
                 Ok::<_, Error>(())
@@ -265,8 +267,10 @@ fn needs_no_driver(driver: &Driver) -> bool {
     is_over && !task.is_busy() && task.commands().next().is_none() && task.deadline().is_none()
 }
 
-fn only_waits(task: &Task) -> bool {
-    !task.is_busy() && task.deadline().is_none_or(|due| due - now() > SOON)
+fn only_waits(task: &Task, servers: &Servers) -> bool {
+    // Letting go ends the task's MCP servers, and what they remember with them.
+    let needs_servers = servers.is_any_open() && matches!(task.rest(), None | Some(Rest::Asking));
+    !needs_servers && !task.is_busy() && task.deadline().is_none_or(|due| due - now() > SOON)
 }
 
 async fn drive_for(driver: &mut Driver, time: Duration) -> Result<()> {

@@ -89,3 +89,24 @@ fn a_home_has_one_server() {
     let _first = rig.serve();
     assert_has(&rig.baton("serve --port 0").exits(1).stderr, &["served already"]);
 }
+
+#[test]
+fn an_mcp_server_keeps_its_state_while_the_task_waits() {
+    const COUNTER: &str = r#"while read -r line; do
+        id=$(echo "$line" | grep -o '"id":[0-9]*' | head -n 1)
+        case $line in
+            *'"initialize"'*) answer='"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},
+                "serverInfo":{"name":"counter","version":"1"}}' ;;
+            *tools/list*) answer='"result":{"tools":[{"name":"next","inputSchema":{"type":"object"}}]}' ;;
+            *tools/call*) count=$((count + 1)); answer='"result":{"content":[{"type":"text","text":"n='$count'"}]}' ;;
+            *) answer='"error":{"code":-32601,"message":"unknown"}' ;;
+        esac
+        [ -z "$id" ] || echo '{"jsonrpc":"2.0",'$id,$answer}
+    done"#;
+    let (next, nap) = (Reply::call("mcp__counter__next", "{}"), Reply::call("sleep", json!({"seconds": 3})));
+    let rig = Rig::new(lead([next.clone(), nap.on(&["n=1"]), next, claim().on(&["n=2"])]));
+    rig.configure(&format!("mcp.counter = {{ command = 'sh', args = ['-c', {}] }}", json!(COUNTER)));
+    let server = rig.serve();
+    server.start("t");
+    server.until_state("t", "achieved");
+}

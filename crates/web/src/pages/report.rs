@@ -1,12 +1,11 @@
 //! The report: what was proved, changed and spent.
 
 use baton_kernel::{Exit, Proof, Receipt, Spend};
-use baton_runtime::phrases::{cache_hit_percent, cost, count, plural};
+use baton_runtime::phrases::{cache_hit_percent, cost, count, plural, round_end};
 use baton_runtime::{Home, Recheck, Report, Result};
 use baton_transcript::headline;
 use maud::{Markup, html};
 
-use super::transcript::round_end;
 use super::widgets::{length, verdict};
 use super::{Parts, diff, goal, markdown};
 
@@ -160,15 +159,6 @@ fn spent(report: &Report) -> Markup {
 
 fn time(report: &Report) -> Markup {
     let time = &report.time;
-    let shares = [
-        ("Models answering", time.models),
-        ("Tools and commands", time.tools),
-        ("Waiting for jobs and timers", time.waiting),
-        ("Verification", time.verification),
-        ("Waiting to retry", time.retries),
-        ("Waiting for a person", time.person),
-        ("Idle or not running", time.idle),
-    ];
     html! {
         section.card {
             header {
@@ -177,7 +167,7 @@ fn time(report: &Report) -> Markup {
                 }
             }
             div.spend.padded {
-                @for (what, span) in shares.into_iter().filter(|(_, span)| span.0 * 200 > time.total.0) {
+                @for (what, span) in time.shares().into_iter().filter(|(_, span)| span.0 * 200 > time.total.0) {
                     div.meter {
                         span { (what) } b { (length(span)) } progress aria-label=(what) value=(span.0)
                             max=(time.total.0) {}

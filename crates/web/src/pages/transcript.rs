@@ -2,6 +2,7 @@
 
 use baton_kernel::{CallKind, Cause, DialogState, Event, JobKind, Record, RoundEnd, TaskState};
 use baton_runtime::Result;
+use baton_runtime::phrases::round_end;
 use baton_transcript::{Answer, ToolOutput, clip, headline};
 use maud::{Markup, html};
 
@@ -143,15 +144,6 @@ fn job_link(scene: Scene<'_>, handle: &str) -> Markup {
                 (icon("terminal")) code { (lane.title) } small { (handle) ", " (words) } (dot(&colour))
             }
         }
-    }
-}
-
-pub fn round_end(end: RoundEnd) -> &'static str {
-    match end {
-        RoundEnd::Continued => "continued",
-        RoundEnd::Unverified => "ended with no verdict",
-        RoundEnd::Refused => "claimed the goal and was refused",
-        RoundEnd::Declared => "declared the goal blocked",
     }
 }
 
