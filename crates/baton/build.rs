@@ -13,7 +13,7 @@ fn main() {
         return;
     }
     println!("cargo::rustc-link-arg-bins=-T{}/layout.ld", env!("CARGO_MANIFEST_DIR"));
-    // Every start reads all relocations, and packed they are a thirtieth of the size.
+    // Every start reads all relocations, and packed they take 12 kB instead of 600.
     if glibc_minor_version().is_some_and(|minor| minor >= 36) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }

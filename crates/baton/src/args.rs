@@ -157,7 +157,7 @@ pub enum Verb {
     /// Serve the web page and the HTTP API, and drive every unfinished task that has no driver
     #[command(after_help = examples!("serve", "serve --port 0"))]
     Serve {
-        /// The port on 127.0.0.1; 0 takes a free one
+        /// The port on 127.0.0.1, by default 4747; 0 takes a free one
         #[arg(long)]
         port: Option<u16>,
     },
