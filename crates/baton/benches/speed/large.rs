@@ -61,12 +61,15 @@ pub fn many_tasks() {
 pub fn repository() {
     const NEEDLE: &str = "fn needle_[0-9]+";
     for files in [10_000, 100_000] {
-        let stopwatch = Stopwatch::new(Api::Chat, |request| match request.answers() {
-            0 => read("trees.txt"),
-            1 => search(NEEDLE),
-            2 => write("new.txt", "new\n"),
-            3 => goal_verify("continue", "Once more."),
-            _ => claim(),
+        let stopwatch = Stopwatch::new(Api::Chat, |request| match (request.speaker(), request.answers()) {
+            ("main", 0) => read("trees.txt"),
+            ("main", 1) => search(NEEDLE),
+            ("main", 2) => write("new.txt", "new\n"),
+            ("main", 3) => goal_verify("continue", "Once more."),
+            ("main", 4) => isolate("part: go"),
+            ("main", _) => claim(),
+            (_, 0) => write("apart.txt", "new\n"),
+            _ => reply("Done."),
         });
         let rig = &stopwatch.rig;
         for index in 0..files {
@@ -83,6 +86,8 @@ pub fn repository() {
         show(&format!("{files} files: launch to first request of a goal"), start);
         show(&format!("{files} files: first tool result, after the first snapshot"), steps[0]);
         show(&format!("{files} files: end of a round, with its snapshot"), steps[3]);
+        show(&format!("{files} files: opening an isolated checkout"), steps[4]);
+        show(&format!("{files} files: merging one file back"), steps[6]);
         show(&format!("{files} files: search step"), steps[1]);
         if is_installed("rg") {
             let ripgrep = |_| timed(Command::new("rg").args([NEEDLE, "."]).current_dir(&rig.project), 0);
