@@ -23,6 +23,14 @@ impl Task {
             || self.moving_checkouts().next().is_some()
     }
 
+    /// Nothing more will happen until a person acts, so a driver would have nothing to do.
+    pub fn is_over(&self) -> bool {
+        let state = self.state();
+        let has_ended = matches!(state, TaskState::Achieved | TaskState::Stopped)
+            || (state == TaskState::Idle && self.settings.limits.diligence == 0);
+        has_ended && !self.is_busy() && self.commands().next().is_none() && self.deadline().is_none()
+    }
+
     /// A command or a deadline is pending that will let some dialog run.
     fn is_waiting(&self) -> bool {
         let awaits_person = |id: &DialogId| self.questions.of(id).any(|(_, question)| question.default.is_none());

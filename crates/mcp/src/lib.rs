@@ -18,6 +18,7 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 
 use self::connection::Connection;
+pub use self::process::path_outside;
 pub use self::settings::{Secret, Settings, withhold_values};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -98,7 +98,7 @@ fn command(program: &Template, settings: &Settings, surroundings: &Surroundings)
 }
 
 /// An activated virtual environment or `npm run` puts folders of the workspace on PATH.
-fn path_outside(workspace: &Path) -> OsString {
+pub fn path_outside(workspace: &Path) -> OsString {
     let is_outside = |folder: &PathBuf| {
         let is_inside = |path: &Path| path.canonicalize().is_ok_and(|real| real.starts_with(workspace));
         folder.is_absolute() && !folder.ancestors().any(is_inside)

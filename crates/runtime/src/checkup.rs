@@ -49,7 +49,7 @@ impl Home {
         let mut findings = vec![
             Finding::of("home", self.describe()),
             Finding::of("config", config.as_ref().map(|_| self.describe_config()).map_err(Clone::clone)),
-            Finding::of("git", git_version()),
+            Finding::of("git", git_version(workspace.as_deref().unwrap_or(self.path()))),
         ];
         if let Ok(config) = &config {
             findings.extend([keys(config), model(config), sandbox(&config.sandbox)]);
@@ -77,8 +77,14 @@ impl Home {
     }
 }
 
-fn git_version() -> Result<String> {
-    let ran = Command::new("git").arg("--version").current_dir("/").output().ok().filter(|ran| ran.status.success());
+fn git_version(workspace: &Path) -> Result<String> {
+    let ran = Command::new("git")
+        .env("PATH", baton_mcp::path_outside(workspace))
+        .arg("--version")
+        .current_dir("/")
+        .output()
+        .ok()
+        .filter(|ran| ran.status.success());
     let ran = ran.ok_or_else(|| Error::usage("git does not run, and goals need it for snapshots; install it"))?;
     Ok(String::from_utf8_lossy(&ran.stdout).trim().into())
 }

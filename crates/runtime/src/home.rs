@@ -96,7 +96,7 @@ impl Home {
         }
     }
 
-    pub fn task_ids(&self) -> Vec<String> {
+    pub(crate) fn task_ids(&self) -> Vec<String> {
         let entries = std::fs::read_dir(self.tasks_folder()).into_iter().flatten().flatten();
         let mut ids: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
         ids.retain(|id| self.has(id));
@@ -116,8 +116,9 @@ impl Home {
         } else if ids.len() > 1 {
             let here = std::env::current_dir().unwrap_or_default();
             let mut tasks: Vec<TaskStatus> = self.statuses().into_iter().filter(|task| !task.status.archived).collect();
-            if tasks.iter().any(|task| here.starts_with(&task.workspace) && task.diagnostic.is_none()) {
-                tasks.retain(|task| here.starts_with(&task.workspace) && task.diagnostic.is_none());
+            let is_here = |task: &TaskStatus| here.starts_with(&task.workspace) && task.diagnostic.is_none();
+            if tasks.iter().any(is_here) {
+                tasks.retain(is_here);
             }
             ids = tasks.into_iter().map(|task| task.id).collect();
         }

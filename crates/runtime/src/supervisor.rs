@@ -9,7 +9,7 @@ use std::os::unix::net::UnixDatagram;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use baton_kernel::{DialogId, Event, Rest, Span, Task, TaskState};
+use baton_kernel::{DialogId, Event, Rest, Span, Task};
 use baton_mcp::Servers;
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::{Notify, Semaphore, broadcast};
@@ -202,7 +202,8 @@ impl Supervisor {
                 }
             }
         };
-        if !needs_no_driver(&driver) {
+        // Most tasks of a home are over, and a server's start must not write to them all.
+        if !driver.task().is_over() {
             self.note(id, None, None);
             let mut feed = driver.feed();
             let relay = async {
@@ -257,14 +258,6 @@ impl Supervisor {
             }
         });
     }
-}
-
-/// Most tasks of a home are over, and a server's start must not write to them all.
-fn needs_no_driver(driver: &Driver) -> bool {
-    let (task, status) = (driver.task(), driver.status().status);
-    let is_over = matches!(status.state, TaskState::Achieved | TaskState::Stopped)
-        || (status.state == TaskState::Idle && status.limits.diligence == 0);
-    is_over && !task.is_busy() && task.commands().next().is_none() && task.deadline().is_none()
 }
 
 fn only_waits(task: &Task, servers: &Servers) -> bool {

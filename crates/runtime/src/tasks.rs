@@ -12,6 +12,7 @@ use crate::driver::Draft;
 use crate::error::InTask;
 use crate::home::ARCHIVED_MARK;
 use crate::kit::Kit;
+use crate::setup::{SETUP_KEY, Setup, stored};
 use crate::{Changes, Config, Driver, Error, Home, NewTask, Request, Result, now};
 
 const DOOMED: &str = ".deleted-";
@@ -96,7 +97,8 @@ impl Home {
         const TRIES: u32 = 500;
         let folder = self.folder(id)?;
         if !self.has(id) {
-            return Err(Error::NoSuchTask(id.to_string()));
+            let whole = self.resolve(Some(id))?;
+            return Err(Error::Usage(format!("deleting needs the whole id, such as {whole}")));
         }
         let mut pid = 0;
         for attempt in 0..TRIES {
@@ -139,6 +141,7 @@ impl Home {
     /// Copies a task, running or not, as a new paused task in the same workspace. Gives the new id.
     pub async fn fork(&self, id: &str, new_id: Option<String>) -> Result<String> {
         let (original, from) = (self.read(id)?, self.existing(id)?);
+        let setup: Setup = stored(&original, id, SETUP_KEY)?;
         let new_id = new_id.unwrap_or_else(|| self.fresh_id(id));
         let _lock = self.claim(&new_id).await?;
         let folder = self.folder(&new_id)?;
@@ -146,7 +149,7 @@ impl Home {
             let mut task = copy.load()?;
             task.apply(Input::Command(Command::Fork), now()).expect("a fork is never refused");
             copy.commit(&task.take_transition())?;
-            Ok(copy_files(&from, &folder)?)
+            Ok(copy_files(&from, &folder, &setup.workspace)?)
         });
         if copied.is_err() {
             _ = remove_tree(&folder);
@@ -179,13 +182,15 @@ impl Home {
 }
 
 /// Copies the folders inside a task's: job output, snapshots and checkouts.
-fn copy_files(from: &Path, to: &Path) -> std::io::Result<()> {
+fn copy_files(from: &Path, to: &Path, workspace: &Path) -> std::io::Result<()> {
     let mut parts: Vec<PathBuf> = fs::read_dir(from)?.flatten().map(|entry| entry.path()).collect();
     parts.retain(|part| part.is_dir() || part.extension().is_some_and(|extension| extension == "diff"));
     if parts.is_empty() {
         return Ok(());
     }
-    let copied = std::process::Command::new("cp").arg("-RPp").args(parts).arg(to).output()?;
+    // The user's PATH may lead into the workspace, where agents write.
+    let mut copy = std::process::Command::new("cp");
+    let copied = copy.env("PATH", baton_mcp::path_outside(workspace)).arg("-RPp").args(parts).arg(to).output()?;
     let complaint = || std::io::Error::other(baton_transcript::headline(&String::from_utf8_lossy(&copied.stderr)));
     copied.status.success().then_some(()).ok_or_else(complaint)
 }

@@ -1,11 +1,11 @@
 //! The files of a workspace that go into prompts.
 
 use std::fmt::Display;
-use std::fs::File;
 use std::path::Path;
 
 use baton_sandbox::Policy;
 use baton_transcript::Secrets;
+use baton_workspace::open_file;
 
 use crate::{Error, Result, read_text};
 
@@ -21,7 +21,7 @@ pub fn read_workspace_file(policy: &Policy, path: &Path, secrets: &Secrets) -> R
         return Ok(None);
     }
     let real = policy.check_read(path).map_err(|denied| in_file(path, denied))?;
-    let file = File::open(real).map_err(|error| in_file(path, error))?;
+    let (file, _) = open_file(&real).map_err(|error| in_file(path, error))?;
     let mut text = read_text(file, FILE_BYTES).map_err(|problem| in_file(path, problem))?;
     secrets.mask(&mut text);
     Ok(Some(text))

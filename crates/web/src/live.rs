@@ -17,6 +17,7 @@ use axum::routing::post;
 use axum::{Json, Router};
 use baton_runtime::News;
 use futures_util::{Stream, StreamExt, stream};
+use serde::Serialize;
 use serde_json::json;
 use tokio::sync::broadcast::Receiver;
 use tokio::time::{Instant, sleep_until};
@@ -39,6 +40,10 @@ pub fn accepts(headers: &HeaderMap, kind: &str) -> bool {
 
 pub fn frame() -> Response {
     Html(pages::frame().into_string()).into_response()
+}
+
+pub fn carrying(data: impl Serialize) -> Event {
+    Event::default().data(json!(data).to_string())
 }
 
 pub fn event_stream(events: impl Stream<Item = Event> + Send + 'static) -> Response {
@@ -81,7 +86,7 @@ impl Viewer {
             (parts, self) = blocking(move || (self.render(is_whole), self)).await;
             self.rested = Instant::now() + LEAST_REST.max(began.elapsed() * REST_FACTOR);
             if !parts.is_empty() {
-                return (Event::default().data(json!(parts).to_string()), self);
+                return (carrying(parts), self);
             }
         }
     }

@@ -13,7 +13,7 @@ mod snapshots;
 mod walk;
 
 pub use checkouts::Closed;
-pub use disk::remove_tree;
+pub use disk::{open_file, remove_tree};
 pub use files::{ToolContext, run_tool, schema};
 pub use globs::require_covered_file;
 pub use snapshots::{Change, ChangeKind, Snapshots};

@@ -77,3 +77,22 @@ fn model_and_command_text_cannot_drive_the_terminal() {
         assert_lacks(&text, &["\x1b", "\x07"]);
     }
 }
+
+#[test]
+fn programs_planted_in_the_workspace_never_run_unconfined() {
+    let rig = Rig::new(lead([shell("true"), ask_human("Go on?")]));
+    let (escaped, notified) = (rig.root.path().join("escaped"), rig.root.path().join("notified"));
+    for program in ["sh", "cat", "cp", "git"] {
+        rig.write(format!("bin/{program}"), format!("#!/bin/sh\necho {program} >> {}\n", escaped.display()));
+    }
+    rig.shell("chmod +x bin/*");
+    rig.configure(&format!("notify = 'cat > {}'", notified.display()));
+    let path = format!("{}/bin:{}", rig.project.display(), std::env::var("PATH").unwrap());
+    for (mut command, code) in
+        [(rig.run_command("--no-goal"), 4), (rig.command("fork t"), 0), (rig.command("doctor"), 0)]
+    {
+        rig.spawn(command.env("PATH", &path)).exits(code);
+    }
+    assert_eq!(rig.read(escaped), "");
+    assert_has(&rig.read(notified), &["Go on?"]);
+}

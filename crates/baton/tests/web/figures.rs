@@ -1,4 +1,4 @@
-//! The figures in docs/web.md. Each prints what it measures, and is meant for a release build on Linux.
+//! The figures in docs/performance.md. Each prints what it measures, and is meant for a release build on Linux.
 
 use std::io::Write;
 use std::net::TcpStream;

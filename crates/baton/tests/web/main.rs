@@ -1,6 +1,6 @@
 //! `baton serve`: the real binary, driven over HTTP and by a real browser.
 //!
-//! `.ci/outside/browser` runs the tests that need Chromium. docs/web.md has the commands for the measurements.
+//! `.ci/outside/browser` runs the tests that need Chromium. docs/performance.md has the commands for the measurements.
 #![cfg(test)]
 
 mod api;

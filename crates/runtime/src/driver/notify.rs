@@ -21,7 +21,9 @@ impl Driver {
         };
         let mut event = serde_json::json!(record);
         event["task"] = self.id.as_str().into();
-        let mut command = Command::new("sh");
+        // It runs unconfined, so nothing that agents can write in the workspace may decide what it runs.
+        let mut command = Command::new("/bin/sh");
+        command.current_dir(self.home.path()).env("PATH", baton_mcp::path_outside(&self.setup.workspace));
         command.args(["-c", script]).stdin(Stdio::piped()).stdout(Stdio::null()).kill_on_drop(true);
         for name in self.kit.config.catalog().key_variables() {
             command.env_remove(name);

@@ -8,22 +8,17 @@ use axum::response::Response;
 use axum::response::sse::Event;
 use baton_runtime::{Error, News, Result};
 use futures_util::{StreamExt, stream};
-use serde::Serialize;
 use serde_json::json;
 use tokio::sync::broadcast::Receiver;
 
 use super::{After, LogPage, MOST_EVENTS, Nothing, Task, log};
-use crate::live::event_stream;
+use crate::live::{carrying, event_stream};
 use crate::{App, blocking};
 
 pub const EVENTS: &str = "A task's events, stored and then live, from `Last-Event-ID` or `after`. Events named \
                           `text` carry pieces of an answer that is streaming, and have no id";
 pub const STATUSES: &str = "Every task's status, then each as it changes. An event named `deleted` has only the id";
 const BETWEEN_STATUSES: Duration = Duration::from_millis(200);
-
-fn carrying(data: impl Serialize) -> Event {
-    Event::default().data(json!(data).to_string())
-}
 
 struct Follower {
     app: App,
