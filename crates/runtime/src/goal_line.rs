@@ -17,7 +17,7 @@ pub fn read(line: &str) -> Result<Changes> {
         let (objective, options) = line.split_at(first_option.unwrap_or(line.len()));
         with_options(objective.trim(), shlex::split(options)?.into_iter())
     };
-    quoted().or_else(prose).ok_or_else(|| Error::Usage(format!("write /goal {USAGE}")))
+    quoted().or_else(prose).ok_or_else(|| Error::Usage(format!("write /goal {USAGE}, with quotes around each command")))
 }
 
 fn with_options(objective: &str, mut words: impl Iterator<Item = String>) -> Option<Changes> {
