@@ -63,7 +63,7 @@ async fn leave(driver: Driver, watcher: Watcher, code: u8) -> ExitCode {
 }
 
 fn conclude(task: &TaskStatus, state: TaskState, json: bool) -> ExitCode {
-    let receipt = task.status.goal.as_ref().and_then(|goal| goal.receipt.as_ref());
+    let receipt = task.status.receipt();
     let result = receipt.map(receipt_text).or_else(|| (state == TaskState::Idle).then(|| task.status.answer.clone()));
     match result {
         Some(result) if !json => say(&result),

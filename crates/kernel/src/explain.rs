@@ -2,7 +2,7 @@
 
 use baton_transcript::headline;
 
-use crate::state::{Alarm, BlockCause, Dialog, Goal, Hold, Job, Stage, Work};
+use crate::state::{Alarm, BlockCause, Dialog, Goal, Hold, Job, Work};
 use crate::{
     Blocked, CallKind, DialogId, DialogState, DialogStatus, GoalStatus, Handle, InFlight, JobKind, PartialResult,
     Phase, QuestionStatus, Rest, RetryStatus, Status, Task, TaskState, WorkKind,
@@ -148,7 +148,7 @@ impl Task {
             deferred: self.is_quiet(&main) && self.has_in_flight(&main),
             snapshotting: goal.inspection.is_some(),
             verifying: self.verification().is_some(),
-            receipt: if let Stage::Achieved(receipt) = &goal.stage { Some(receipt.clone()) } else { None },
+            receipt: self.receipt().cloned(),
         }
     }
 

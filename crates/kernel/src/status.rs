@@ -175,6 +175,12 @@ pub enum Rest {
     Idle,
 }
 
+impl Status {
+    pub fn receipt(&self) -> Option<&Receipt> {
+        self.goal.as_ref()?.receipt.as_ref()
+    }
+}
+
 impl fmt::Display for TaskState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)

@@ -135,8 +135,12 @@ impl Home {
     }
 
     pub(crate) fn load(&self, id: &str) -> Result<(Task, Setup)> {
+        self.load_with(id, Store::load)
+    }
+
+    fn load_with(&self, id: &str, load: fn(&Store) -> Result<Task, baton_store::Error>) -> Result<(Task, Setup)> {
         let store = self.read(id)?;
-        Ok((store.load().in_task(id)?, stored(&store, id, SETUP_KEY)?))
+        Ok((load(&store).in_task(id)?, stored(&store, id, SETUP_KEY)?))
     }
 
     pub(crate) fn kit(&self, id: &str, setup: &Setup) -> Result<Kit> {
@@ -150,18 +154,19 @@ impl Home {
 
     /// A malformed task has a status too, with its diagnostic.
     pub fn status(&self, id: &str) -> Result<TaskStatus> {
-        match self.load(id) {
-            Ok((task, setup)) => Ok(TaskStatus::of(id, &task, &setup, self.is_driven(id))),
-            Err(Error::Malformed { diagnostic, .. }) => Ok(self.unreadable(id, diagnostic)),
-            Err(error) => Err(error),
-        }
+        self.status_from(id, self.load(id))
     }
 
     /// As [`Self::status`], and it reads the transcripts too, to find all the damage that a driver would.
     pub fn examine(&self, id: &str) -> Result<TaskStatus> {
-        match self.read(id).and_then(|store| store.load().and_then(|task| store.check_courses(&task)).in_task(id)) {
+        self.status_from(id, self.load_with(id, Store::load_checked))
+    }
+
+    fn status_from(&self, id: &str, loaded: Result<(Task, Setup)>) -> Result<TaskStatus> {
+        match loaded {
+            Ok((task, setup)) => Ok(TaskStatus::of(id, &task, &setup, self.is_driven(id))),
             Err(Error::Malformed { diagnostic, .. }) => Ok(self.unreadable(id, diagnostic)),
-            _ => self.status(id),
+            Err(error) => Err(error),
         }
     }
 

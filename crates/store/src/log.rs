@@ -21,8 +21,13 @@ impl Store {
         self.select("WHERE dialog = ? AND course = ? ORDER BY seq", params![dialog.as_str(), course])
     }
 
-    /// Finds damage to the events that the task will need, without parsing them.
-    pub fn check_courses(&self, task: &Task) -> Result<(), Error> {
+    /// As [`Self::load`], and it finds damage to the events that the task will need, without parsing them.
+    pub fn load_checked(&self) -> Result<Task, Error> {
+        let task = self.load()?;
+        self.check_courses(&task).map(|()| task)
+    }
+
+    fn check_courses(&self, task: &Task) -> Result<(), Error> {
         let mut select = self.connection.prepare("SELECT record, checksum FROM log WHERE dialog = ? AND course = ?")?;
         task.courses().try_for_each(|(dialog, course)| {
             let check = |row: &Row<'_>| checked(row, &[], "an event of the log").map(drop);

@@ -8,8 +8,8 @@ use super::steps::{Acted, Done, usable};
 use crate::state::{BlockCause, Fingerprint, Goal, Stage};
 use crate::tools::GoalVerify;
 use crate::{
-    Cause, DialogId, Effect, Event, GoalSpec, Inspection, ItemStatus, MESSAGE_BYTES, RoundEnd, Task, Ticket, Verdict,
-    wording,
+    Cause, DialogId, Effect, Event, GoalSpec, Inspection, ItemStatus, MESSAGE_BYTES, Receipt, RoundEnd, Task, Ticket,
+    Verdict, wording,
 };
 
 const MOST_EVIDENCE: usize = 50;
@@ -19,8 +19,12 @@ impl Task {
         self.goal.as_mut().expect("the task has a goal")
     }
 
+    pub fn receipt(&self) -> Option<&Receipt> {
+        if let Stage::Achieved(receipt) = &self.goal.as_ref()?.stage { Some(receipt) } else { None }
+    }
+
     pub(crate) fn is_achieved(&self) -> bool {
-        self.goal.as_ref().is_some_and(|goal| matches!(goal.stage, Stage::Achieved(_)))
+        self.receipt().is_some()
     }
 
     pub(crate) fn awaits_baseline(&self) -> bool {

@@ -35,7 +35,7 @@ impl Driver {
         setup.workspace = real_folder(changes.workspace.as_ref().unwrap_or(&setup.workspace))?;
         setup.overrides.extend(changes.overrides.clone());
         let kit = self.home.kit(&self.id, &setup)?;
-        staff(&self.team, &kit.config)?;
+        let staff = staff(&self.team, &kit.config)?;
         let goal = changes.goal(self.task.goal_spec(), &setup.workspace, &kit.secrets)?;
         let message = changes.objective.filter(|_| goal.is_none());
         self.obey(Command::SetGoal(goal))?;
@@ -44,7 +44,7 @@ impl Driver {
         }
         self.setup_changes.push(setup_change(SETUP_KEY, &setup));
         (self.setup, self.kit) = (setup, kit);
-        self.restaff()?;
+        self.restaff(staff)?;
         self.obey(Command::Resume)
     }
 }

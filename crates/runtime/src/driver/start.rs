@@ -33,7 +33,9 @@ pub struct Draft {
 }
 
 /// Each agent's model, and the settings that follow from them.
-pub(super) fn staff(team: &Team, config: &Config) -> Result<(BTreeMap<String, Arc<Model>>, Settings)> {
+type Staff = (BTreeMap<String, Arc<Model>>, Settings);
+
+pub(super) fn staff(team: &Team, config: &Config) -> Result<Staff> {
     let default = Arc::new(config.resolve(&config.model_name()?)?);
     let mut settings = Settings { limits: config.limits.clone(), defer: config.goal.defer, agents: BTreeMap::new() };
     let mut models = BTreeMap::new();
@@ -84,7 +86,7 @@ impl Driver {
     pub(crate) fn open_with(home: &Home, id: &str, lock: Lock, kit: impl Fn(&Setup) -> Result<Kit>) -> Result<Self> {
         let folder = home.existing(id)?;
         let store = Store::open(&folder).in_task(id)?;
-        let task = store.load().and_then(|task| store.check_courses(&task).map(|()| task)).in_task(id)?;
+        let task = store.load_checked().in_task(id)?;
         let (setup, team): (Setup, Team) = (stored(&store, id, SETUP_KEY)?, stored(&store, id, TEAM_KEY)?);
         let kit = kit(&setup)?;
         Ok(Self::new(Draft { home: home.clone(), id: id.to_string(), task, setup, team, kit }, store, lock))
@@ -166,17 +168,16 @@ impl Driver {
 
     /// Checks that the task can run here, opens the door, and tells the kernel.
     pub(super) fn begin(&mut self) -> Result<()> {
-        if self.task.status().state != baton_kernel::TaskState::Achieved {
+        if self.task.receipt().is_none() {
             real_folder(&self.setup.workspace)?;
-            self.restaff()?;
+            self.restaff(staff(&self.team, &self.kit.config)?)?;
         }
         self.door = Some(Door::open(&self.kit.folder, &self.lock).in_task(&self.id)?);
         self.apply(Input::Drive { boot: baton_commands::boot_id() });
         Ok(())
     }
 
-    pub(super) fn restaff(&mut self) -> Result<()> {
-        let (models, settings) = staff(&self.team, &self.kit.config)?;
+    pub(super) fn restaff(&mut self, (models, settings): Staff) -> Result<()> {
         if settings != *self.task.settings() {
             self.task.apply(Input::Command(Command::Configure(settings)), now())?;
         }

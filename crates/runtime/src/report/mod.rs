@@ -50,10 +50,6 @@ pub struct Recheck {
     pub holds: bool,
 }
 
-fn receipt_of(task: &TaskStatus) -> Option<&Receipt> {
-    task.status.goal.as_ref()?.receipt.as_ref()
-}
-
 /// What differs between a snapshot and a later one, or the files as they are now.
 fn changes(kit: &mut Kit, from: &str, to: Option<&str>) -> Result<Vec<Change>> {
     let policy = kit.policy(&None);
@@ -78,7 +74,7 @@ impl Home {
                 _ => {}
             }
         }
-        let receipt = receipt_of(&status).cloned();
+        let receipt = task.receipt().cloned();
         let until = receipt.as_ref().map(|receipt| receipt.workspace.as_str());
         let changes = task.baseline().map(|from| changes(&mut self.kit(id, &setup)?, from, until)).transpose();
         Ok(Report {
@@ -100,7 +96,7 @@ impl Home {
         let (task, setup) = self.load(id)?;
         let Some(from) = task.baseline() else { return Ok(String::new()) };
         let mut kit = self.kit(id, &setup)?;
-        let to = match receipt_of(&TaskStatus::of(id, &task, &setup, false)) {
+        let to = match task.receipt() {
             Some(receipt) => receipt.workspace.clone(),
             None => kit.inspect(Some(from), &[], None)?.workspace,
         };
@@ -112,9 +108,7 @@ impl Home {
     pub async fn recheck(&self, id: &str) -> Result<Recheck> {
         const TIMEOUT: Span = Span::minutes(120);
         let (task, setup) = self.load(id)?;
-        let status = TaskStatus::of(id, &task, &setup, false);
-        let receipt =
-            receipt_of(&status).ok_or_else(|| Error::Usage(format!("task {id} has no receipt to recheck")))?;
+        let receipt = task.receipt().ok_or_else(|| Error::Usage(format!("task {id} has no receipt to recheck")))?;
         let mut kit = self.kit(id, &setup)?;
         let changed = changes(&mut kit, &receipt.workspace, None)?;
         let mut proofs = Vec::new();

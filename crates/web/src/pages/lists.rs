@@ -132,7 +132,7 @@ fn row(task: &TaskStatus) -> Markup {
 /// The one line that says most about a task now.
 fn gist(task: &TaskStatus) -> String {
     let status = &task.status;
-    let receipt = status.goal.as_ref().and_then(|goal| goal.receipt.as_ref());
+    let receipt = status.receipt();
     let waiting = |work: &baton_kernel::InFlight| format!("Waiting on {}, {}", work.handle, work.label);
     (task.diagnostic.as_deref().map(headline))
         .or_else(|| status.blocked.as_ref().map(|block| headline(&block.message)))
