@@ -14,13 +14,13 @@ use agent_client_protocol::v1::schema::{
     PromptCapabilities, PromptRequest, SessionCapabilities, SessionCloseCapabilities, SessionListCapabilities,
 };
 use agent_client_protocol::{Agent, Error as ProtocolError, Stdio, on_receive_notification, on_receive_request};
-use baton_runtime::{Changes, Error, Home, Result};
+use baton_runtime::{Error, Home, Result, TaskOptions};
 
 use self::session::Letter;
 use self::sessions::Sessions;
 
 /// Speaks the protocol on standard input and output until the input ends. `changes` apply to every new conversation.
-pub async fn serve(home: Home, changes: Changes) -> Result<()> {
+pub async fn serve(home: Home, changes: TaskOptions) -> Result<()> {
     let sessions = Sessions::new(home, changes);
     // A handler holds up every later message, so none of them waits for a task.
     let served = Agent

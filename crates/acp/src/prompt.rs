@@ -4,12 +4,12 @@ use agent_client_protocol::v1::schema::{
     AvailableCommand, AvailableCommandInput, ContentBlock, EmbeddedResourceResource, UnstructuredCommandInput,
 };
 use baton_runtime::phrases::fenced;
-use baton_runtime::{Changes, Error, Result, goal_line};
+use baton_runtime::{Error, Result, TaskOptions, goal_line};
 use url::Url;
 
 pub enum Wish {
     Say(String),
-    Goal(Changes),
+    Goal(TaskOptions),
     Status,
     Resume,
     Stop,
@@ -34,7 +34,7 @@ impl Wish {
             ("", _) => return Err(Error::Usage("the prompt is empty".into())),
             ("/goal", line) => {
                 let goal = goal_line::read(line)?;
-                Self::Goal(Changes { objective: goal.objective.map(|objective| objective + &attached), ..goal })
+                Self::Goal(TaskOptions { objective: goal.objective.map(|objective| objective + &attached), ..goal })
             }
             ("/status", "") => Self::Status,
             ("/resume", "") => Self::Resume,

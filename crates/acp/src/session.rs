@@ -6,7 +6,7 @@ use agent_client_protocol::v1::schema::{
     CloseSessionResponse, ContentBlock, ErrorCode, LoadSessionResponse, PromptResponse, SessionId, StopReason,
 };
 use baton_kernel::{Command, DialogId, Event, Rest, Status, Task, TaskState};
-use baton_runtime::{Changes, Driver, Error, Feed, Home, Overrides, Request, Result, TaskStatus, Update};
+use baton_runtime::{Driver, Error, Feed, Home, Overrides, Request, Result, TaskOptions, TaskStatus, Update};
 use tokio::sync::{mpsc, watch};
 
 use crate::prompt::Wish;
@@ -202,7 +202,10 @@ impl Session {
             self.replay()?;
             let feed = driver.feed();
             // This comes first because it finds a missing key, and then the prompt is not stored.
-            driver.request(Request::Resume(Changes { overrides: self.overrides.clone(), ..Changes::default() }))?;
+            driver.request(Request::Resume(TaskOptions {
+                overrides: self.overrides.clone(),
+                ..TaskOptions::default()
+            }))?;
             request(&mut driver)?;
             self.driving = Some((driver, feed));
         }
@@ -243,7 +246,7 @@ impl Session {
 }
 
 fn resume() -> Request {
-    Request::Resume(Changes::default())
+    Request::Resume(TaskOptions::default())
 }
 
 fn drop_achieved_goal(driver: &mut Driver) -> Result<()> {
@@ -253,7 +256,7 @@ fn drop_achieved_goal(driver: &mut Driver) -> Result<()> {
     Ok(())
 }
 
-fn set_goal(driver: &mut Driver, changes: Changes) -> Result<()> {
+fn set_goal(driver: &mut Driver, changes: TaskOptions) -> Result<()> {
     drop_achieved_goal(driver)?;
     driver.request(Request::Resume(changes))
 }

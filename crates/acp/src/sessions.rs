@@ -10,7 +10,7 @@ use agent_client_protocol::v1::schema::{
     SessionId, SessionInfo,
 };
 use agent_client_protocol::v1::{ConnectionTo, Responder};
-use baton_runtime::{Changes, Driver, Error, Home, NewTask, Overrides, Result, TaskStatus};
+use baton_runtime::{Driver, Error, Home, NewTask, Overrides, Result, TaskOptions, TaskStatus};
 use tokio::sync::{mpsc, watch};
 
 use crate::session::{Letter, Session};
@@ -22,14 +22,14 @@ type Sent = agent_client_protocol::Result<()>;
 #[derive(Clone)]
 pub struct Sessions {
     home: Home,
-    changes: Changes,
+    changes: TaskOptions,
     open: Arc<Mutex<HashMap<SessionId, mpsc::UnboundedSender<Letter>>>>,
     /// Says that the editor has gone. Each session holds a receiver until it has let go of its task.
     closing: watch::Sender<()>,
 }
 
 impl Sessions {
-    pub fn new(home: Home, changes: Changes) -> Self {
+    pub fn new(home: Home, changes: TaskOptions) -> Self {
         Self { home, changes, open: Arc::default(), closing: watch::Sender::new(()) }
     }
 
@@ -61,7 +61,7 @@ impl Sessions {
     }
 
     async fn new_task(&self, folder: &Path, mcp_servers: Vec<McpServer>) -> Result<(Driver, Overrides)> {
-        let mut changes = Changes { workspace: Some(self.workspace(folder)), ..self.changes.clone() };
+        let mut changes = TaskOptions { workspace: Some(self.workspace(folder)), ..self.changes.clone() };
         servers::configure(&mut changes.overrides, mcp_servers)?;
         let overrides = changes.overrides.clone();
         Ok((self.home.start(NewTask { id: None, changes }).await?, overrides))

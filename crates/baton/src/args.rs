@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use baton_kernel::{Handle, MESSAGE_BYTES, QuestionId};
-use baton_runtime::{Changes, Error, Overrides, read_text};
+use baton_runtime::{Error, Overrides, TaskOptions, read_text};
 use clap::{Args, Parser, Subcommand};
 
 /// Runs a team of LLM agents on a goal, unattended, until the goal is proved.
@@ -47,7 +47,7 @@ pub enum Verb {
         #[arg(long)]
         id: Option<String>,
         #[command(flatten)]
-        options: RunOptions,
+        options: RunArgs,
     },
     /// Lift a task's holds and blocks, then go on as `run` does
     #[command(after_help = examples!("resume nightly", "resume nightly -c limits.calls=4000 --model openai/gpt-6.2-sol"))]
@@ -57,7 +57,7 @@ pub enum Verb {
         #[arg(long)]
         objective: Option<String>,
         #[command(flatten)]
-        options: RunOptions,
+        options: RunArgs,
     },
     /// List the tasks, or show who is doing what in one
     #[command(after_help = examples!("status", "status nightly --json"))]
@@ -152,7 +152,7 @@ pub enum Verb {
         /// A task to go on with, or the name of a new one
         id: Option<String>,
         #[command(flatten)]
-        options: TaskOptions,
+        options: TaskArgs,
     },
     /// Serve the web page and the HTTP API, and drive every unfinished task that has no driver
     #[command(after_help = examples!("serve", "serve --port 0"))]
@@ -165,13 +165,13 @@ pub enum Verb {
     #[command(after_help = examples!("acp", "acp --model openai/gpt-6.2-sol"))]
     Acp {
         #[command(flatten)]
-        options: TaskOptions,
+        options: TaskArgs,
     },
     /// Check the keys, the model, the sandbox and the MCP servers
     #[command(after_help = examples!("doctor", "doctor --model ollama/NAME"))]
     Doctor {
         #[command(flatten)]
-        options: TaskOptions,
+        options: TaskArgs,
     },
     /// Print a completion script for a shell
     #[command(after_help = examples!("completions bash > ~/.local/share/bash-completion/completions/baton"))]
@@ -186,7 +186,7 @@ pub enum Verb {
 }
 
 #[derive(Args)]
-pub struct RunOptions {
+pub struct RunArgs {
     /// A command that must exit 0 for the goal to be achieved; repeatable
     #[arg(long = "check", value_name = "CMD")]
     checks: Vec<String>,
@@ -203,12 +203,12 @@ pub struct RunOptions {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    place: TaskOptions,
+    place: TaskArgs,
 }
 
 /// What any task needs, with a goal or without.
 #[derive(Args)]
-pub struct TaskOptions {
+pub struct TaskArgs {
     /// The model, such as anthropic/claude-sonnet-5-6 or ollama/NAME
     #[arg(long, value_name = "PROVIDER/MODEL")]
     model: Option<String>,
@@ -220,21 +220,21 @@ pub struct TaskOptions {
     settings: Vec<String>,
 }
 
-impl TaskOptions {
-    pub fn changes(self) -> Result<Changes, Error> {
+impl TaskArgs {
+    pub fn changes(self) -> Result<TaskOptions, Error> {
         let mut overrides = Overrides::default();
         self.settings.iter().try_for_each(|setting| overrides.add(setting))?;
         overrides.set("model", self.model);
         // The driver that takes these changes may have another current folder.
         let workspace = self.workspace.map(|folder| std::path::absolute(&folder).unwrap_or(folder));
-        Ok(Changes { workspace, overrides, ..Changes::default() })
+        Ok(TaskOptions { workspace, overrides, ..TaskOptions::default() })
     }
 }
 
-impl RunOptions {
-    pub fn changes(self, objective: Option<String>) -> Result<Changes, Error> {
+impl RunArgs {
+    pub fn changes(self, objective: Option<String>) -> Result<TaskOptions, Error> {
         let Self { checks, protect, no_review, no_goal, place, json: _ } = self;
-        Ok(Changes { objective, checks, protect, no_review, no_goal, ..place.changes()? })
+        Ok(TaskOptions { objective, checks, protect, no_review, no_goal, ..place.changes()? })
     }
 }
 

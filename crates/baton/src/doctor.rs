@@ -2,13 +2,13 @@
 
 use std::process::ExitCode;
 
-use baton_runtime::{Changes, Finding, Health, Home};
+use baton_runtime::{Finding, Health, Home, TaskOptions};
 use console::style;
 
 use crate::screen::{one_line, say, show};
 
-pub async fn run(home: &Home, changes: Changes) -> anyhow::Result<ExitCode> {
-    let findings = home.checkup(&changes).await;
+pub async fn run(home: &Home, changes: TaskOptions) -> anyhow::Result<ExitCode> {
+    let findings = home.diagnose(&changes).await;
     for Finding { topic, health, text } in &findings {
         let mark = match health {
             Health::Fine => style("ok").green(),

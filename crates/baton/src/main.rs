@@ -18,7 +18,7 @@ use clap::{CommandFactory, Parser};
 use tokio::runtime::Builder;
 
 use self::args::{Cli, Verb};
-use self::screen::{complain, say};
+use self::screen::{say, to_stderr};
 
 fn main() -> ExitCode {
     baton_commands::keeper_entry();
@@ -36,7 +36,7 @@ fn main() -> ExitCode {
         screen::lost_output().map_or(outcome, |error| Err(anyhow::anyhow!("cannot write the output: {error}")))
     });
     outcome.unwrap_or_else(|error| {
-        complain(&format!("baton: {}", screen::one_line(&error.to_string())));
+        to_stderr(&format!("baton: {}", screen::one_line(&error.to_string())));
         let is_usage = matches!(error.downcast_ref(), Some(Error::Usage(_) | Error::NoSuchTask(_)));
         ExitCode::from(if is_usage { exit::USAGE } else { exit::ERROR })
     })
@@ -65,7 +65,7 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
             let json = options.json;
             let changes = options.changes(Some(args::objective(objective, file)?))?;
             if id.as_ref().is_some_and(|id| home.has(id)) && !changes.overrides.is_empty() {
-                complain("The task exists, and keeps its own model and settings; `baton resume` changes them.");
+                to_stderr("The task exists, and keeps its own model and settings; `baton resume` changes them.");
             }
             return run::to_rest(&home, home.start(NewTask { id, changes }).await?, json).await;
         }
@@ -106,6 +106,6 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
 async fn tell(home: &Home, id: &str, command: Command) -> Result<(), Error> {
     home.command(id, command).await?;
     let needs = baton_runtime::phrases::needs(&home.status(id)?);
-    complain(&format!("Stored for {id}. {}", needs.join("\n")));
+    to_stderr(&format!("Stored for {id}. {}", needs.join("\n")));
     Ok(())
 }

@@ -8,7 +8,7 @@ use baton_runtime::{Driver, Error, Home, Request, TaskStatus, phrases, receipt_t
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::exit;
-use crate::screen::{Watcher, banner, complain, say};
+use crate::screen::{Watcher, banner, say, to_stderr};
 
 pub async fn resume(home: &Home, id: &str, request: Request, json: bool) -> anyhow::Result<ExitCode> {
     match home.take_up(id).await {
@@ -27,7 +27,7 @@ pub async fn resume(home: &Home, id: &str, request: Request, json: bool) -> anyh
 
 pub async fn to_rest(home: &Home, mut driver: Driver, json: bool) -> anyhow::Result<ExitCode> {
     let (mut interrupts, mut terminations) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    complain(&format!("{}\n{}", banner(&driver.status()), driver.warnings().join("\n")));
+    to_stderr(&format!("{}\n{}", banner(&driver.status()), driver.warnings().join("\n")));
     let mut watcher = Watcher::start(home, &driver, json);
     let mut is_stopping = false;
     loop {
@@ -58,7 +58,7 @@ async fn leave(driver: Driver, watcher: Watcher, code: u8) -> ExitCode {
     let id = driver.id().to_string();
     drop(driver);
     watcher.finish().await;
-    complain(&format!("Left {id} as it is; its commands go on. `baton resume {id}` carries on."));
+    to_stderr(&format!("Left {id} as it is; its commands go on. `baton resume {id}` carries on."));
     code.into()
 }
 
@@ -69,7 +69,7 @@ fn conclude(task: &TaskStatus, state: TaskState, json: bool) -> ExitCode {
         Some(result) if !json => say(&result),
         Some(_) => {}
         None => {
-            complain(&format!("{}\nSpent: {}", phrases::needs(task).join("\n"), phrases::spend(&task.status.usage)))
+            to_stderr(&format!("{}\nSpent: {}", phrases::needs(task).join("\n"), phrases::spend(&task.status.usage)))
         }
     }
     exit::of(state).into()

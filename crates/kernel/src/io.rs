@@ -3,7 +3,7 @@
 use baton_transcript::{Answer, Failure, ToolCall, ToolOutput};
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, DialogId, Exit, GoalSpec, Handle, JobId, QuestionId, Record, Settings, Span, Ticket, Time};
+use crate::{DialogId, Exit, GoalSpec, Handle, JobId, QuestionId, Record, RowUpdate, Settings, Span, Ticket, Time};
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -161,7 +161,7 @@ pub struct Inspection {
 /// All that has happened since the last transition was taken. Effects start once the rest is stored.
 #[derive(Debug, Default)]
 pub struct Transition {
-    pub changes: Vec<Change>,
+    pub changes: Vec<RowUpdate>,
     pub records: Vec<Record>,
     pub effects: Vec<Effect>,
 }

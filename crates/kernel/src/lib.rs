@@ -25,7 +25,7 @@ pub use status::{
     Blocked, DialogState, DialogStatus, GoalStatus, InFlight, PartialResult, Phase, QuestionStatus, Rest, RetryStatus,
     Status, TaskState, WorkKind,
 };
-pub use table::Change;
+pub use table::RowUpdate;
 pub use task::Task;
 pub use time::{Span, Time};
 pub use tools::{EXTERNAL_TOOL_PREFIX, Item, ItemStatus, Verdict, WORK_TOOLS, offered_tools, tool_schema};

@@ -10,7 +10,7 @@ use crate::state::{
 };
 use crate::table::{Single, Stored, Table};
 use crate::{
-    Cause, Change, DialogId, Effect, Event, GoalSpec, Input, LEAD, Record, Refusal, Role, Settings, Taskdoc, Ticket,
+    Cause, DialogId, Effect, Event, GoalSpec, Input, LEAD, Record, Refusal, Role, RowUpdate, Settings, Taskdoc, Ticket,
     Time, Transition,
 };
 
@@ -185,7 +185,7 @@ impl Task {
         Transition { changes, records: std::mem::take(&mut self.records), effects: std::mem::take(&mut self.effects) }
     }
 
-    fn take_changes(&mut self) -> Vec<Change> {
+    fn take_changes(&mut self) -> Vec<RowUpdate> {
         let mut changes = Vec::new();
         for (name, table) in self.tables() {
             table.drain_changes(name, &mut changes);

@@ -9,7 +9,7 @@ mod tests;
 pub use error::Error;
 pub use file::{FORMAT_VERSION, exists};
 
-use baton_kernel::{Change, Task, Transition};
+use baton_kernel::{RowUpdate, Task, Transition};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -23,9 +23,9 @@ pub struct Store {
 }
 
 /// A setup row, to be committed with a transition's changes.
-pub fn setup_change(key: &str, value: &impl Serialize) -> Change {
+pub fn setup_change(key: &str, value: &impl Serialize) -> RowUpdate {
     let value = serde_json::to_string(value).expect("setup has only text keys");
-    Change { table: SETUP, key: key.to_string(), value: Some(value) }
+    RowUpdate { table: SETUP, key: key.to_string(), value: Some(value) }
 }
 
 /// SQLite checks its structure but not its content, and a flipped byte must not become a fact.
@@ -54,7 +54,7 @@ impl Store {
                 "INSERT INTO state VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET value = ?3, checksum = ?4",
             )?;
             let mut delete = transaction.prepare_cached("DELETE FROM state WHERE name = ? AND key = ?")?;
-            for Change { table, key, value } in &transition.changes {
+            for RowUpdate { table, key, value } in &transition.changes {
                 match value {
                     Some(value) => put.execute(params![table, key, value, checksum(&[table, key], value)])?,
                     None => delete.execute(params![table, key])?,

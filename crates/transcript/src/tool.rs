@@ -73,6 +73,9 @@ pub struct ToolOutput {
     /// The version of a file that the dialog now knows. The model is not sent this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub saw: Option<FileVersion>,
+    /// The nested AGENTS.md files whose text this result delivers. The model is not sent this.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub instructions: Vec<String>,
 }
 
 impl ToolOutput {

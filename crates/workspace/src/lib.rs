@@ -5,6 +5,7 @@
 mod checkouts;
 mod disk;
 mod files;
+pub mod folders;
 mod git;
 mod globs;
 mod ignores;
@@ -16,7 +17,7 @@ pub use checkouts::Closed;
 pub use disk::{open_file, remove_tree};
 pub use files::{ToolContext, run_tool, schema};
 pub use globs::require_covered_file;
-pub use snapshots::{Change, ChangeKind, Snapshots};
+pub use snapshots::{ChangeKind, FileChange, Snapshots};
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use baton_kernel::{Command, DialogId, DialogState, Event, Status, TaskState};
-use baton_runtime::{Changes, Error, Feed, Home, Result, TaskStatus, Update, now};
+use baton_runtime::{Error, Feed, Home, Result, TaskOptions, TaskStatus, Update, now};
 use baton_transcript::Secrets;
 use tokio::time::{Instant, sleep_until};
 
@@ -146,7 +146,7 @@ impl<'a> Conversation<'a> {
         Ok(())
     }
 
-    async fn set_goal(&mut self, changes: Changes) -> Result<()> {
+    async fn set_goal(&mut self, changes: TaskOptions) -> Result<()> {
         // The next goal must not inherit the checks of one that is done.
         self.drop_achieved_goal().await?;
         self.home.resume(&self.task.id, changes).await?;

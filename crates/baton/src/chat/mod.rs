@@ -13,17 +13,17 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use baton_kernel::{Command, DialogState, Event, Handle, Status, TaskState};
-use baton_runtime::{Changes, Driver, Error, Home, NewTask, Request, TaskStatus};
+use baton_runtime::{Driver, Error, Home, NewTask, Request, TaskOptions, TaskStatus};
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::conversation::Conversation;
 use crate::exit;
-use crate::screen::{complain, one_line};
+use crate::screen::{one_line, to_stderr};
 
 /// How often a chat that joined another process's task looks whether that process has left.
 const LOOK_FOR_VACANCY: Duration = Duration::from_secs(1);
 
-pub async fn run(home: &Home, id: Option<String>, changes: Changes) -> anyhow::Result<ExitCode> {
+pub async fn run(home: &Home, id: Option<String>, changes: TaskOptions) -> anyhow::Result<ExitCode> {
     let (mut hangups, mut terminations) = (signal(SignalKind::hangup())?, signal(SignalKind::terminate())?);
     let existing = existing(home, id.as_deref())?;
     let (id, mut driver) = match existing.clone() {
@@ -55,7 +55,7 @@ pub async fn run(home: &Home, id: Option<String>, changes: Changes) -> anyhow::R
     if existing.is_none() && !was_spoken_to(home, &id)? {
         home.delete(&id).await?;
     } else if let Ok(task) = home.status(&id) {
-        complain(&farewell(&task));
+        to_stderr(&farewell(&task));
     }
     Ok(outcome?.into())
 }

@@ -13,7 +13,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use super::editor::Editor;
 use super::typed::QUIT;
 use super::view::{Line, Voice};
-use crate::screen::{complain, show};
+use crate::screen::{show, to_stderr};
 
 const WAITING_FRAMES: usize = 16;
 
@@ -85,7 +85,7 @@ impl Terminal {
 fn print_plainly(line: &Line) {
     match line.voice {
         Voice::Main | Voice::Result => show(&line.text),
-        Voice::Person | Voice::Team | Voice::Notice => complain(&line.text),
+        Voice::Person | Voice::Team | Voice::Notice => to_stderr(&line.text),
     }
 }
 

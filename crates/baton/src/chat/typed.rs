@@ -1,7 +1,7 @@
 //! What a typed line means.
 
 use baton_kernel::Command;
-use baton_runtime::{Changes, Error, Result, goal_line};
+use baton_runtime::{Error, Result, TaskOptions, goal_line};
 
 pub const COMMANDS: [&str; 7] = ["/goal", "/status", "/pause", "/resume", "/cancel", "/help", QUIT];
 pub const QUIT: &str = "/quit";
@@ -20,7 +20,7 @@ Alt-Enter                         Start a new line";
 
 pub enum Typed {
     Words(String),
-    Goal(Changes),
+    Goal(TaskOptions),
     Command(Command),
     Interrupt,
     Status,

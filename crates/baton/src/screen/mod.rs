@@ -47,7 +47,7 @@ pub fn lost_output() -> Option<&'static io::Error> {
 }
 
 /// Prints progress or an error.
-pub fn complain(text: &str) {
+pub fn to_stderr(text: &str) {
     _ = io::stderr().write_all(format!("{}\n", inert(text).trim_end()).as_bytes());
 }
 

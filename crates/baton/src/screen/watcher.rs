@@ -16,7 +16,7 @@ use tokio::task::JoinHandle;
 
 use super::lines::{Detail, stamped_line, styled_line};
 use super::picture::picture;
-use super::{complain, inert, show};
+use super::{inert, show, to_stderr};
 
 const FRAME: Duration = Duration::from_millis(200);
 const GATHER: Duration = Duration::from_millis(5);
@@ -84,7 +84,7 @@ async fn print_lines(mut feed: Feed, json: bool) {
     while let Ok(Some(update)) = feed.next().await {
         match update {
             Update::Event(record) if json => show(&serde_json::json!(record).to_string()),
-            Update::Event(record) => stamped_line(&record, Detail::Progress).iter().for_each(|line| complain(line)),
+            Update::Event(record) => stamped_line(&record, Detail::Progress).iter().for_each(|line| to_stderr(line)),
             Update::Text { .. } => {}
         }
         // Waking this thread at every commit would slow a quick step down.
@@ -155,7 +155,7 @@ impl Live {
         match (lines.is_empty(), is_in_foreground(io::stderr())) {
             (true, _) => {}
             (false, true) => self.bar.println(lines),
-            (false, false) => complain(&lines),
+            (false, false) => to_stderr(&lines),
         }
     }
 

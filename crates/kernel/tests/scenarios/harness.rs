@@ -269,7 +269,7 @@ impl Run {
         self.task.apply(input, self.now).expect("the input is taken");
         let Transition { changes, records, effects } = self.task.take_transition();
         self.outcomes.changed_rows += changes.len();
-        for Change { table, key, value } in changes {
+        for RowUpdate { table, key, value } in changes {
             match value {
                 Some(value) => self.rows.insert((table, key), value),
                 None => self.rows.remove(&(table, key)),

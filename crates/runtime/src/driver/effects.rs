@@ -24,7 +24,7 @@ pub enum Revocable {
 
 impl Driver {
     pub(super) fn start(&mut self, effect: Effect) -> Result<()> {
-        let commands = self.kit.commands.clone();
+        let commands = self.resources.commands.clone();
         match effect {
             Effect::Generate { dialog, attempt } => self.generate(dialog, attempt)?,
             Effect::Abort { attempt } => self.revoke(&Revocable::Request(attempt)),
@@ -39,7 +39,7 @@ impl Driver {
             }
             Effect::ReadOutput { step, handle, offset } => {
                 let page = match handle {
-                    Handle::Job(job) => self.kit.page(job, offset),
+                    Handle::Job(job) => self.resources.page(job, offset),
                     Handle::Call(call) => Ok(self.result_page(call, offset)?),
                     Handle::Timer(timer) => Err(format!("{timer} has no output.")),
                 };
@@ -47,7 +47,7 @@ impl Driver {
             }
             Effect::RunCommand { job, command, folder, timeout, may_start } => {
                 let mut ended =
-                    Box::pin(maybe_done(self.kit.run(job.to_string(), command, &folder, timeout, may_start)));
+                    Box::pin(maybe_done(self.resources.run(job.to_string(), command, &folder, timeout, may_start)));
                 // The first poll hands the command over, so it starts even if this driver leaves at once.
                 ended.as_mut().now_or_never();
                 self.work.spawn(async move {
@@ -75,7 +75,7 @@ impl Driver {
             }),
             Effect::Inspect { attempt, baseline, protect, diff } => self.inspect(attempt, baseline, protect, diff),
             Effect::OpenCheckout { dialog, name, from } => {
-                let (snapshots, from) = (self.kit.snapshots.clone(), self.kit.policy(&from));
+                let (snapshots, from) = (self.resources.snapshots.clone(), self.resources.policy(&from));
                 self.work.spawn_blocking(move || {
                     let result = snapshots.open_checkout(&name, &from).map_err(|error| error.to_string());
                     Input::CheckoutOpened { dialog, result }
@@ -89,7 +89,8 @@ impl Driver {
     fn generate(&mut self, dialog: DialogId, attempt: Ticket) -> Result<()> {
         let Some(mind) = self.mind(&dialog)? else { return Ok(()) };
         let (request, model) = (mind.conversation.request(), mind.conversation.model().clone());
-        let (client, updates, secrets) = (self.client.clone(), self.updates.downgrade(), self.kit.secrets.clone());
+        let (client, updates, secrets) =
+            (self.client.clone(), self.updates.downgrade(), self.resources.secrets.clone());
         let idle = self.task.settings().limits.stream_idle.into();
         self.spawn_revocable(Revocable::Request(attempt), async move {
             let show = |text: &str| {
@@ -111,7 +112,7 @@ impl Driver {
     }
 
     pub(super) fn journal(&self, step: Ticket) -> PathBuf {
-        self.kit.folder.join("edits").join(step.0.to_string())
+        self.resources.folder.join("edits").join(step.0.to_string())
     }
 
     fn result_page(&self, call: CallId, offset: u64) -> Result<Page> {
@@ -125,16 +126,17 @@ impl Driver {
     fn inspect(&mut self, attempt: Ticket, baseline: Option<String>, protect: Vec<String>, diff: bool) {
         // A byte for each token leaves a small reviewer about two thirds of its context.
         let room = usize::try_from(self.task.settings().agents[REVIEWER].context_tokens).unwrap_or(usize::MAX);
-        let (mut kit, diff_bytes) = (self.kit.clone(), diff.then_some(room.min(INLINE_DIFF_BYTES)));
+        let (mut resources, diff_bytes) = (self.resources.clone(), diff.then_some(room.min(INLINE_DIFF_BYTES)));
         self.work.spawn_blocking(move || {
-            let result = kit.inspect(baseline.as_deref(), &protect, diff_bytes).map_err(|error| error.to_string());
+            let result =
+                resources.inspect(baseline.as_deref(), &protect, diff_bytes).map_err(|error| error.to_string());
             Input::Inspected { attempt, result }
         });
     }
 
     fn close_checkout(&mut self, dialog: DialogId, name: String, into: &Folder, merge: bool) {
-        let (snapshots, into) = (self.kit.snapshots.clone(), self.kit.policy(into));
-        self.kit.forget_checkout(&name);
+        let (snapshots, into) = (self.resources.snapshots.clone(), self.resources.policy(into));
+        self.resources.forget_checkout(&name);
         self.work.spawn_blocking(move || {
             let note = snapshots.close_checkout(&name, &into, merge).map(|closed| closed.to_string());
             let kept = snapshots.checkout_path(&name);

@@ -9,7 +9,7 @@ use baton_models::Conversation;
 use super::Driver;
 use crate::Result;
 use crate::error::InTask;
-use crate::instructions::Delivered;
+use crate::team::instructions::Delivered;
 
 pub struct Mind {
     pub conversation: Conversation,

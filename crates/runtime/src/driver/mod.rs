@@ -4,6 +4,7 @@ mod effects;
 mod minds;
 mod notify;
 mod requests;
+pub mod resources;
 mod start;
 mod tools;
 
@@ -13,7 +14,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use baton_kernel::{Change, DialogId, Input, Span, Task, Time};
+use baton_kernel::{DialogId, Input, RowUpdate, Span, Task, Time};
 use baton_models::{Client, Model};
 use baton_store::Store;
 use tokio::sync::{broadcast, mpsc, oneshot};
@@ -21,10 +22,10 @@ use tokio::task::{AbortHandle, JoinError, JoinSet};
 
 use self::effects::Revocable;
 use self::minds::Mind;
-use crate::door::{Door, Lock};
+use crate::config::setup::Setup;
+use crate::driver::resources::Resources;
 use crate::error::InTask;
-use crate::kit::Kit;
-use crate::setup::Setup;
+use crate::home::socket::{Door, Lock};
 use crate::team::Team;
 use crate::{Feed, Home, Request, Result, TaskStatus, Update, now};
 
@@ -38,9 +39,9 @@ pub struct Driver {
     store: Store,
     setup: Setup,
     /// Rows of the runtime's own, for the next commit.
-    setup_changes: Vec<Change>,
+    setup_changes: Vec<RowUpdate>,
     team: Team,
-    kit: Kit,
+    resources: Resources,
     /// By agent. Empty until the task is driven, since storing a command needs no key.
     models: BTreeMap<String, Arc<Model>>,
     client: Client,
@@ -86,7 +87,7 @@ impl Driver {
     }
 
     pub(crate) fn servers(&self) -> baton_mcp::Servers {
-        self.kit.servers.clone()
+        self.resources.servers.clone()
     }
 
     pub fn mailbox(&self) -> Mailbox {
@@ -175,8 +176,8 @@ impl Driver {
     pub(crate) fn next_need(&mut self) -> impl Future<Output = ()> + use<> {
         let mut needs = JoinSet::new();
         for (job, silent_at) in self.task.commands() {
-            let ended = self.kit.run(job.to_string(), String::new(), &None, None, false);
-            let commands = self.kit.commands.clone();
+            let ended = self.resources.run(job.to_string(), String::new(), &None, None, false);
+            let commands = self.resources.commands.clone();
             needs.spawn(async move { drop(ended.await) });
             silent_at.map(|bytes| needs.spawn(async move { commands.prints_after(&job.to_string(), bytes).await }));
         }

@@ -15,7 +15,7 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 impl Driver {
     pub(super) fn notify(&mut self, record: &Record) {
         let (Event::Achieved { .. } | Event::Blocked { .. } | Event::QuestionAsked { .. }, Some(script)) =
-            (&record.event, &self.kit.config.notify)
+            (&record.event, &self.resources.config.notify)
         else {
             return;
         };
@@ -25,7 +25,7 @@ impl Driver {
         let mut command = Command::new("/bin/sh");
         command.current_dir(self.home.path()).env("PATH", baton_mcp::path_outside(&self.setup.workspace));
         command.args(["-c", script]).stdin(Stdio::piped()).stdout(Stdio::null()).kill_on_drop(true);
-        for name in self.kit.config.catalog().key_variables() {
+        for name in self.resources.config.catalog().key_variables() {
             command.env_remove(name);
         }
         while self.notifications.try_join_next().is_some() {}

@@ -12,12 +12,12 @@ use tokio::sync::{broadcast, mpsc};
 use tokio::task::JoinSet;
 
 use super::{Driver, Mailbox};
-use crate::door::{Door, Lock};
+use crate::config::setup::{SETUP_KEY, Setup, TEAM_KEY, real_folder, stored};
+use crate::driver::resources::Resources;
 use crate::error::InTask;
-use crate::kit::Kit;
-use crate::setup::{SETUP_KEY, Setup, TEAM_KEY, real_folder, stored};
+use crate::home::socket::{Door, Lock};
 use crate::team::Team;
-use crate::{Changes, Config, Error, Home, Result, now};
+use crate::{Config, Error, Home, Result, TaskOptions, now};
 
 const WAITING_LETTERS: usize = 64;
 const WAITING_UPDATES: usize = 256;
@@ -29,7 +29,7 @@ pub struct Draft {
     task: Task,
     setup: Setup,
     team: Team,
-    kit: Kit,
+    resources: Resources,
 }
 
 /// Each agent's model, and the settings that follow from them.
@@ -54,20 +54,20 @@ pub(super) fn staff(team: &Team, config: &Config) -> Result<Staff> {
 }
 
 impl Draft {
-    pub async fn new(home: &Home, id: &str, changes: Changes) -> Result<Self> {
+    pub async fn new(home: &Home, id: &str, changes: TaskOptions) -> Result<Self> {
         let workspace = real_folder(changes.workspace.as_deref().unwrap_or(Path::new(".")))?;
         let mut setup = Setup { workspace, overrides: changes.overrides.clone() };
-        let mut kit = home.kit(id, &setup)?;
-        kit.config.fix_in(&mut setup.overrides)?;
-        let mut team = Team::assemble(&kit.policy(&None), &kit.secrets)?;
-        let mut task = Task::new(staff(&team, &kit.config)?.1, now());
-        let first = match (changes.goal(None, &setup.workspace, &kit.secrets)?, &changes.objective) {
-            (None, Some(text)) => Command::Send { to: DialogId::main(), text: kit.secrets.masked(text.trim()) },
+        let mut resources = home.resources(id, &setup)?;
+        resources.config.fix_in(&mut setup.overrides)?;
+        let mut team = Team::assemble(&resources.policy(&None), &resources.secrets)?;
+        let mut task = Task::new(staff(&team, &resources.config)?.1, now());
+        let first = match (changes.goal(None, &setup.workspace, &resources.secrets)?, &changes.objective) {
+            (None, Some(text)) => Command::Send { to: DialogId::main(), text: resources.secrets.masked(text.trim()) },
             (goal, _) => Command::SetGoal(goal),
         };
-        team.equip(&kit.servers).await?;
+        team.equip(&resources.servers).await?;
         task.apply(Input::Command(first), now())?;
-        Ok(Self { home: home.clone(), id: id.to_string(), task, setup, team, kit })
+        Ok(Self { home: home.clone(), id: id.to_string(), task, setup, team, resources })
     }
 }
 
@@ -75,24 +75,29 @@ impl Driver {
     pub(crate) fn create(mut draft: Draft, lock: Lock) -> Result<Self> {
         let mut first = draft.task.take_transition();
         first.changes.extend([setup_change(SETUP_KEY, &draft.setup), setup_change(TEAM_KEY, &draft.team)]);
-        let store = Store::create(&draft.kit.folder, &first).in_task(&draft.id)?;
+        let store = Store::create(&draft.resources.folder, &first).in_task(&draft.id)?;
         Ok(Self::new(draft, store, lock))
     }
 
     pub(crate) fn open(home: &Home, id: &str, lock: Lock) -> Result<Self> {
-        Self::open_with(home, id, lock, |setup| home.kit(id, setup))
+        Self::open_with(home, id, lock, |setup| home.resources(id, setup))
     }
 
-    pub(crate) fn open_with(home: &Home, id: &str, lock: Lock, kit: impl Fn(&Setup) -> Result<Kit>) -> Result<Self> {
+    pub(crate) fn open_with(
+        home: &Home,
+        id: &str,
+        lock: Lock,
+        resources: impl Fn(&Setup) -> Result<Resources>,
+    ) -> Result<Self> {
         let folder = home.existing(id)?;
         let store = Store::open(&folder).in_task(id)?;
         let task = store.load_checked().in_task(id)?;
         let (setup, team): (Setup, Team) = (stored(&store, id, SETUP_KEY)?, stored(&store, id, TEAM_KEY)?);
-        let kit = kit(&setup)?;
-        Ok(Self::new(Draft { home: home.clone(), id: id.to_string(), task, setup, team, kit }, store, lock))
+        let resources = resources(&setup)?;
+        Ok(Self::new(Draft { home: home.clone(), id: id.to_string(), task, setup, team, resources }, store, lock))
     }
 
-    fn new(Draft { home, id, task, setup, team, kit }: Draft, store: Store, lock: Lock) -> Self {
+    fn new(Draft { home, id, task, setup, team, resources }: Draft, store: Store, lock: Lock) -> Self {
         let (mailbox, letters) = mpsc::channel(WAITING_LETTERS);
         Self {
             home,
@@ -102,7 +107,7 @@ impl Driver {
             setup,
             setup_changes: Vec::new(),
             team,
-            kit,
+            resources,
             models: BTreeMap::new(),
             client: Client::new(),
             minds: HashMap::new(),
@@ -119,25 +124,25 @@ impl Driver {
     }
 
     /// The same command again carries a task on, and brings back the servers' secrets, which are not stored.
-    pub(crate) fn carry_on(mut self, asked: &Changes) -> Result<Self> {
+    pub(crate) fn carry_on(mut self, asked: &TaskOptions) -> Result<Self> {
         if let Some(servers) = asked.overrides.servers() {
             self.setup.overrides.extend(servers);
-            self.kit = self.home.kit(&self.id, &self.setup)?;
+            self.resources = self.home.resources(&self.id, &self.setup)?;
         }
         self.expect_same(asked).map(|()| self)
     }
 
     /// A different command must not quietly get the old task.
-    fn expect_same(&self, asked: &Changes) -> Result<()> {
+    fn expect_same(&self, asked: &TaskOptions) -> Result<()> {
         let (id, current, workspace) = (&self.id, self.task.goal_spec(), &self.setup.workspace);
         Config::load(self.home.path(), &asked.overrides)?;
         let folder = asked.workspace.as_deref().or(asked.objective.as_ref().map(|_| Path::new(".")));
-        let objective = asked.objective.as_ref().map(|text| self.kit.secrets.masked(text.trim()));
+        let objective = asked.objective.as_ref().map(|text| self.resources.secrets.masked(text.trim()));
         let difference = if objective.is_some_and(|objective| objective != self.task.objective()) {
             "objective"
         } else if folder.is_some_and(|folder| folder.canonicalize().ok().as_ref() != Some(workspace)) {
             "workspace"
-        } else if asked.goal(current, workspace, &self.kit.secrets)?.as_ref() != current {
+        } else if asked.goal(current, workspace, &self.resources.secrets)?.as_ref() != current {
             "goal: its checks, protected files or review differ"
         } else {
             return Ok(());
@@ -149,7 +154,7 @@ impl Driver {
 
     /// What a person who leaves this task alone should know first.
     pub fn warnings(&self) -> Vec<String> {
-        let config = &self.kit.config;
+        let config = &self.resources.config;
         let models =
             self.team.agents.values().map(|agent| agent.model.as_deref().unwrap_or(self.setup.overrides.model()));
         let is_unpriced =
@@ -170,9 +175,9 @@ impl Driver {
     pub(super) fn begin(&mut self) -> Result<()> {
         if self.task.receipt().is_none() {
             real_folder(&self.setup.workspace)?;
-            self.restaff(staff(&self.team, &self.kit.config)?)?;
+            self.restaff(staff(&self.team, &self.resources.config)?)?;
         }
-        self.door = Some(Door::open(&self.kit.folder, &self.lock).in_task(&self.id)?);
+        self.door = Some(Door::open(&self.resources.folder, &self.lock).in_task(&self.id)?);
         self.apply(Input::Drive { boot: baton_commands::boot_id() });
         Ok(())
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::Driver;
 use super::effects::Revocable;
-use crate::agents::external_name;
+use crate::team::agents::external_name;
 
 /// A read of a file up to this size takes less time than handing it to a thread.
 const QUICK_READ_BYTES: u64 = 1 << 20;
@@ -22,7 +22,7 @@ impl Driver {
                 Effect::RunTool { dialog, call, folder, .. }
                     if call.name == "read" && self.minds.contains_key(dialog) =>
                 {
-                    let path = path_of(call).map(|path| self.kit.policy(folder).folder().join(path));
+                    let path = path_of(call).map(|path| self.resources.policy(folder).folder().join(path));
                     let file = path.and_then(|path| path.metadata().ok());
                     file.is_some_and(|file| file.is_file() && file.len() <= QUICK_READ_BYTES)
                 }
@@ -47,9 +47,9 @@ impl Driver {
         repeated: bool,
     ) -> Option<impl FnOnce() -> Input + use<>> {
         let ((_, role, _, opened), mind) = (self.task.dialog(id)?, self.minds.get(id)?);
-        let mut policy = self.kit.policy(folder);
+        let mut policy = self.resources.policy(folder);
         let is_diff = role == Role::Reviewer && path_of(&call).as_deref() == Some(DIFF_PATH);
-        let diff_file = is_diff.then(|| self.kit.diff_file());
+        let diff_file = is_diff.then(|| self.resources.diff_file());
         if let Some(file) = &diff_file {
             call.arguments =
                 call.arguments.replace(&Value::from(DIFF_PATH).to_string(), &serde_json::json!(file).to_string());
@@ -57,7 +57,7 @@ impl Driver {
         }
         // The team can write a nested AGENTS.md, and must not instruct its own reviewer.
         let instructions = (role != Role::Reviewer).then(|| mind.instructions.clone());
-        let (seen, journal, secrets) = (mind.seen.clone(), self.journal(step), self.kit.secrets.clone());
+        let (seen, journal, secrets) = (mind.seen.clone(), self.journal(step), self.resources.secrets.clone());
         let context = ToolContext { policy, seen, dialog_started: opened.into(), journal, repeated };
         Some(move || {
             let mut output = baton_workspace::run_tool(&call.name, &call.arguments, &context);
@@ -75,7 +75,7 @@ impl Driver {
     pub(super) fn call_external_tool(&mut self, dialog: DialogId, step: Ticket, call: ToolCall) {
         let Some((agent, role, ..)) = self.task.dialog(&dialog) else { return };
         let offered = self.team.external_tools(agent, role).find(|tool| external_name(tool) == call.name).cloned();
-        let servers = self.kit.servers.clone();
+        let servers = self.resources.servers.clone();
         self.spawn_revocable(Revocable::ExternalCall(dialog), async move {
             let output = match offered {
                 Some(tool) => servers.call(&tool.server, &tool.name, &call.arguments).await,

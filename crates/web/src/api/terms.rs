@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use baton_kernel::Limits;
-use baton_runtime::{Changes, Error, NewTask, Overrides, Result};
+use baton_runtime::{Error, NewTask, Overrides, Result, TaskOptions};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -42,7 +42,7 @@ impl Terms {
         Ok(NewTask { id: self.id.take(), changes: self.changes()? })
     }
 
-    pub fn changes(self) -> Result<Changes> {
+    pub fn changes(self) -> Result<TaskOptions> {
         let Self { id, objective, checks, protect, no_review, no_goal, workspace, model, effort, defer, limits } = self;
         if id.is_some() {
             return Err(Error::Usage("a task keeps its id; fork it to get another".into()));
@@ -58,6 +58,6 @@ impl Terms {
         overrides.set("effort", effort);
         // The driver that takes these changes may have another current folder.
         let workspace = workspace.map(|folder| std::path::absolute(&folder).unwrap_or(folder));
-        Ok(Changes { objective, checks, protect, no_review, no_goal, workspace, overrides })
+        Ok(TaskOptions { objective, checks, protect, no_review, no_goal, workspace, overrides })
     }
 }

@@ -17,7 +17,7 @@ use crate::globs::Globs;
 use crate::{At, Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Change {
+pub struct FileChange {
     pub path: String,
     pub kind: ChangeKind,
     /// Lines; 0 for a binary file.
@@ -34,7 +34,7 @@ pub enum ChangeKind {
 }
 
 impl Snapshots {
-    pub fn changes(&self, policy: &Policy, from: &str, to: &str) -> Result<Vec<Change>> {
+    pub fn changes(&self, policy: &Policy, from: &str, to: &str) -> Result<Vec<FileChange>> {
         let store = self.open(policy)?;
         let counts = compare(&store, &["-z", "--numstat"], from, to)?.bytes()?;
         let changes = differences(&store, from, to)?.into_iter().zip(fields(&counts)).map(|(difference, counts)| {
@@ -45,7 +45,7 @@ impl Snapshots {
                 (_, None) => ChangeKind::Deleted,
                 _ => ChangeKind::Modified,
             };
-            Change { path: difference.name(), kind, added: count(0), removed: count(1) }
+            FileChange { path: difference.name(), kind, added: count(0), removed: count(1) }
         });
         Ok(changes.collect())
     }

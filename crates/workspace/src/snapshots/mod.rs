@@ -8,7 +8,7 @@ mod import;
 mod listing;
 mod scan;
 
-pub use diff::{Change, ChangeKind};
+pub use diff::{ChangeKind, FileChange};
 pub(crate) use diff::{Difference, Entry, differences, patch};
 
 use std::collections::HashMap;

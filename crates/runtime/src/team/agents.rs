@@ -4,13 +4,13 @@ use baton_kernel::{EXTERNAL_TOOL_PREFIX, Role, WORK_TOOLS, offered_tools};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::text::line_at;
+use crate::config::text::line_at;
 
 pub const BUILT_IN: [(&str, &str); 4] = [
-    ("lead", include_str!("../../../prompts/agents/lead.md")),
-    ("worker", include_str!("../../../prompts/agents/worker.md")),
-    ("explorer", include_str!("../../../prompts/agents/explorer.md")),
-    ("reviewer", include_str!("../../../prompts/agents/reviewer.md")),
+    ("lead", include_str!("../../../../prompts/agents/lead.md")),
+    ("worker", include_str!("../../../../prompts/agents/worker.md")),
+    ("explorer", include_str!("../../../../prompts/agents/explorer.md")),
+    ("reviewer", include_str!("../../../../prompts/agents/reviewer.md")),
 ];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

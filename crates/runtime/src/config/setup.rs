@@ -31,12 +31,12 @@ pub struct NewTask {
     /// Made from the objective if none is given.
     pub id: Option<String>,
     /// With no objective, the task waits for a first message. The workspace defaults to the current folder.
-    pub changes: Changes,
+    pub changes: TaskOptions,
 }
 
 /// What is left out stays as it is.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Changes {
+pub struct TaskOptions {
     pub objective: Option<String>,
     pub checks: Vec<String>,
     pub protect: Vec<String>,
@@ -47,7 +47,7 @@ pub struct Changes {
     pub overrides: Overrides,
 }
 
-impl Changes {
+impl TaskOptions {
     /// The goal that results from `current`.
     pub(crate) fn goal(
         &self,

@@ -9,11 +9,12 @@ use baton_models::Model;
 use baton_transcript::Usage;
 use rustix::fs::Access;
 
-use crate::agents::Agent;
 use crate::config::environment;
-use crate::kit::Kit;
-use crate::setup::real_folder;
-use crate::{Changes, Config, Error, Home, Result, instructions, skills, team};
+use crate::config::setup::real_folder;
+use crate::driver::resources::Resources;
+use crate::team::agents::Agent;
+use crate::team::{self, instructions, skills};
+use crate::{Config, Error, Home, Result, TaskOptions};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Health {
@@ -43,7 +44,7 @@ impl Finding {
 
 impl Home {
     /// Looks at all that `start` would need for `changes`. It starts the MCP servers, to list their tools.
-    pub async fn checkup(&self, changes: &Changes) -> Vec<Finding> {
+    pub async fn diagnose(&self, changes: &TaskOptions) -> Vec<Finding> {
         let config = Config::load(self.path(), &changes.overrides);
         let workspace = real_folder(changes.workspace.as_deref().unwrap_or(Path::new(".")));
         let mut findings = vec![
@@ -56,7 +57,7 @@ impl Home {
         }
         findings.push(Finding::of("workspace", workspace.clone().map(|folder| folder.display().to_string())));
         if let (Ok(config), Ok(workspace)) = (config, workspace) {
-            findings.extend(extensions(Kit::new(config, self.path(), &self.tasks_folder(), &workspace)).await);
+            findings.extend(extensions(Resources::new(config, self.path(), &self.tasks_folder(), &workspace)).await);
         }
         findings
     }
@@ -128,18 +129,18 @@ fn sandbox(settings: &baton_sandbox::Settings) -> Finding {
     Finding::of("sandbox", level.map_err(Error::usage))
 }
 
-async fn extensions(mut kit: Kit) -> Vec<Finding> {
-    let (policy, secrets) = (kit.policy(&None), &kit.secrets);
+async fn extensions(mut resources: Resources) -> Vec<Finding> {
+    let (policy, secrets) = (resources.policy(&None), &resources.secrets);
     let files = instructions::from_root(&policy, secrets);
     let paths = files.map(|files| listed(files.iter().map(|(path, _)| path.display().to_string())));
     let agents = team::agents(&policy, secrets);
-    let roster = agents.clone().and_then(|agents| roster(&agents, &kit.config));
+    let roster = agents.clone().and_then(|agents| roster(&agents, &resources.config));
     let mut findings = vec![Finding::of("AGENTS.md", paths), Finding::of("agents", roster)];
     let (sound, broken): (Vec<_>, Vec<_>) =
         skills::find(&policy, secrets).into_iter().map(|skill| Ok(skill?.name)).partition(Result::is_ok);
     findings.push(Finding::of("skills", Ok(listed(sound.into_iter().flatten()))));
     findings.extend(broken.into_iter().map(|skill| Finding::of("skills", skill)));
-    findings.extend(servers(&kit.servers, &agents.unwrap_or_default()).await);
+    findings.extend(servers(&resources.servers, &agents.unwrap_or_default()).await);
     findings
 }
 

@@ -9,8 +9,8 @@ use baton_kernel::{DialogId, Event, Record};
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast::{self, error::RecvError};
 
-use crate::door::{Errand, Line, Visit};
 use crate::error::InTask;
+use crate::home::socket::{Errand, Line, Visit};
 use crate::{Home, Result};
 
 const PAGE_RECORDS: u32 = 500;

@@ -1,5 +1,10 @@
 //! Baton's home: where tasks are, and how to look at them without driving them.
 
+pub mod doctor;
+pub mod socket;
+pub mod supervisor;
+mod tasks;
+
 use std::fs::{DirBuilder, Permissions};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -10,10 +15,10 @@ use baton_transcript::Secrets;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::config::setup::{SETUP_KEY, Setup, stored};
+use crate::driver::resources::Resources;
 use crate::error::InTask;
-use crate::kit::Kit;
-use crate::setup::{SETUP_KEY, Setup, stored};
-use crate::{Config, Error, Result, door};
+use crate::{Config, Error, Result};
 
 const NAME_CHARS: usize = 48;
 /// Hides a task whose own store cannot say that it is archived.
@@ -143,13 +148,13 @@ impl Home {
         Ok((load(&store).in_task(id)?, stored(&store, id, SETUP_KEY)?))
     }
 
-    pub(crate) fn kit(&self, id: &str, setup: &Setup) -> Result<Kit> {
-        Ok(Kit::new(Config::load(&self.0, &setup.overrides)?, &self.0, &self.folder(id)?, &setup.workspace))
+    pub(crate) fn resources(&self, id: &str, setup: &Setup) -> Result<Resources> {
+        Ok(Resources::new(Config::load(&self.0, &setup.overrides)?, &self.0, &self.folder(id)?, &setup.workspace))
     }
 
     /// A server counts even while it has let go of a task that only waits.
     pub(crate) fn is_driven(&self, id: &str) -> bool {
-        self.folder(id).is_ok_and(|folder| door::is_driven(&folder)) || self.is_served()
+        self.folder(id).is_ok_and(|folder| socket::is_driven(&folder)) || self.is_served()
     }
 
     /// A malformed task has a status too, with its diagnostic.
@@ -195,16 +200,16 @@ impl Home {
 
     /// A page of a job's output, running or ended.
     pub fn output(&self, id: &str, job: baton_kernel::JobId, offset: u64) -> Result<Page> {
-        self.stored_kit(id)?.page(job, offset).map_err(Error::Failed)
+        self.stored_resources(id)?.page(job, offset).map_err(Error::Failed)
     }
 
     /// The values that nothing stored for this task may hold.
     pub fn secrets(&self, id: &str) -> Result<Secrets> {
-        Ok(self.stored_kit(id)?.secrets)
+        Ok(self.stored_resources(id)?.secrets)
     }
 
-    fn stored_kit(&self, id: &str) -> Result<Kit> {
-        self.kit(id, &stored(&self.read(id)?, id, SETUP_KEY)?)
+    fn stored_resources(&self, id: &str) -> Result<Resources> {
+        self.resources(id, &stored(&self.read(id)?, id, SETUP_KEY)?)
     }
 }
 

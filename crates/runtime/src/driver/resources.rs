@@ -15,7 +15,7 @@ use baton_workspace::Snapshots;
 use crate::{Config, phrases};
 
 #[derive(Clone)]
-pub struct Kit {
+pub struct Resources {
     pub config: Arc<Config>,
     pub secrets: Secrets,
     pub commands: Commands,
@@ -28,7 +28,7 @@ pub struct Kit {
     policies: HashMap<Folder, Arc<Policy>>,
 }
 
-impl Kit {
+impl Resources {
     pub fn new(config: Config, home: &Path, folder: &Path, workspace: &Path) -> Self {
         let (secrets, withheld) = config.secrets();
         let surroundings =

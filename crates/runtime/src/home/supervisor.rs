@@ -14,7 +14,7 @@ use baton_mcp::Servers;
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::{Notify, Semaphore, broadcast};
 
-use crate::door::{self, Access, Errand, Visit, with_socket_path};
+use crate::home::socket::{self, Access, Errand, Visit, with_socket_path};
 use crate::{Driver, Error, Home, NewTask, Result, TaskStatus, Update, now};
 
 const LOCK: &str = "serve.lock";
@@ -194,7 +194,7 @@ impl Supervisor {
         let (_working, opening, mut driver) = loop {
             let working = self.0.working.acquire().await;
             let opening = self.0.opening.acquire().await;
-            match door::knock(id, &self.home().folder(id)?).await? {
+            match socket::knock(id, &self.home().folder(id)?).await? {
                 Access::Owner(lock) => break (working, opening, Driver::open(self.home(), id, lock)?),
                 Access::Visitor(visit) => {
                     drop((working, opening));

@@ -7,8 +7,8 @@ use baton_transcript::Secrets;
 use serde::Deserialize;
 
 use crate::Result;
-use crate::agents::parse_front_matter;
-use crate::workspace_file::{in_file, read_workspace_file};
+use crate::team::agents::parse_front_matter;
+use crate::team::workspace_file::{in_file, read_workspace_file};
 
 const FOLDER: &str = ".agents/skills";
 const MOST_SKILLS: usize = 500;
@@ -60,7 +60,7 @@ pub fn for_prompt(skills: &[Skill]) -> String {
         return String::new();
     }
     let lines = skills.iter().map(|skill| format!("- {}: {}", skill.path.display(), skill.description));
-    include_str!("../../../prompts/skills.md").to_string() + &lines.collect::<Vec<_>>().join("\n")
+    include_str!("../../../../prompts/skills.md").to_string() + &lines.collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

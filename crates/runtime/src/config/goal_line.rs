@@ -1,12 +1,12 @@
 //! The text after `/goal`, in a chat or an editor.
 
-use crate::{Changes, Error, Result};
+use crate::{Error, Result, TaskOptions};
 
 pub const USAGE: &str = "OBJECTIVE [--check 'COMMAND']... [--protect GLOB]... [--no-review]";
 const OPTIONS: [&str; 3] = ["--check", "--protect", "--no-review"];
 
 /// The objective is prose, in which an apostrophe opens nothing. It needs quotes only if it names an option.
-pub fn read(line: &str) -> Result<Changes> {
+pub fn read(line: &str) -> Result<TaskOptions> {
     let line = line.trim();
     let quoted = || {
         let mut words = shlex::split(line).filter(|_| line.starts_with(['"', '\'']))?.into_iter();
@@ -20,8 +20,8 @@ pub fn read(line: &str) -> Result<Changes> {
     quoted().or_else(prose).ok_or_else(|| Error::Usage(format!("write /goal {USAGE}, with quotes around each command")))
 }
 
-fn with_options(objective: &str, mut words: impl Iterator<Item = String>) -> Option<Changes> {
-    let mut goal = Changes { objective: Some(objective.into()), ..Changes::default() };
+fn with_options(objective: &str, mut words: impl Iterator<Item = String>) -> Option<TaskOptions> {
+    let mut goal = TaskOptions { objective: Some(objective.into()), ..TaskOptions::default() };
     while let Some(word) = words.next() {
         match word.split_once('=') {
             Some(("--check", command)) => goal.checks.push(command.into()),

@@ -8,13 +8,13 @@ pub use time_spent::TimeSpent;
 
 use baton_kernel::{Event, Exit, Proof, Receipt, RoundEnd, Span};
 use baton_transcript::clip;
-use baton_workspace::Change;
+use baton_workspace::FileChange;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::time_spent::Stopwatch;
+use crate::driver::resources::Resources;
 use crate::error::InTask;
-use crate::kit::Kit;
 use crate::{Error, Home, Result, TaskStatus, phrases};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -25,7 +25,7 @@ pub struct Report {
     pub needs: Vec<String>,
     pub receipt: Option<Receipt>,
     /// Since the goal began: up to the receipt, or else up to now. None without a goal.
-    pub changes: Option<Vec<Change>>,
+    pub changes: Option<Vec<FileChange>>,
     /// Why the changes could not be listed.
     pub changes_error: Option<String>,
     pub rounds: Vec<Round>,
@@ -45,16 +45,16 @@ pub struct Round {
 pub struct Recheck {
     pub proofs: Vec<Proof>,
     /// What differs from the workspace of the receipt.
-    pub changed: Vec<Change>,
+    pub changed: Vec<FileChange>,
     /// Every command passed and nothing differs.
     pub holds: bool,
 }
 
 /// What differs between a snapshot and a later one, or the files as they are now.
-fn changes(kit: &mut Kit, from: &str, to: Option<&str>) -> Result<Vec<Change>> {
-    let policy = kit.policy(&None);
-    let to = to.map_or_else(|| kit.snapshots.take(&policy), |to| Ok(to.to_string()))?;
-    Ok(kit.snapshots.changes(&policy, from, &to)?)
+fn changes(resources: &mut Resources, from: &str, to: Option<&str>) -> Result<Vec<FileChange>> {
+    let policy = resources.policy(&None);
+    let to = to.map_or_else(|| resources.snapshots.take(&policy), |to| Ok(to.to_string()))?;
+    Ok(resources.snapshots.changes(&policy, from, &to)?)
 }
 
 impl Home {
@@ -76,7 +76,7 @@ impl Home {
         }
         let receipt = task.receipt().cloned();
         let until = receipt.as_ref().map(|receipt| receipt.workspace.as_str());
-        let changes = task.baseline().map(|from| changes(&mut self.kit(id, &setup)?, from, until)).transpose();
+        let changes = task.baseline().map(|from| changes(&mut self.resources(id, &setup)?, from, until)).transpose();
         Ok(Report {
             objective: task.objective().to_string(),
             needs: phrases::needs(&status),
@@ -95,13 +95,13 @@ impl Home {
     pub fn diff(&self, id: &str, bytes: usize) -> Result<String> {
         let (task, setup) = self.load(id)?;
         let Some(from) = task.baseline() else { return Ok(String::new()) };
-        let mut kit = self.kit(id, &setup)?;
+        let mut resources = self.resources(id, &setup)?;
         let to = match task.receipt() {
             Some(receipt) => receipt.workspace.clone(),
-            None => kit.inspect(Some(from), &[], None)?.workspace,
+            None => resources.inspect(Some(from), &[], None)?.workspace,
         };
-        let file = tempfile::NamedTempFile::new_in(&kit.folder).in_task(id)?;
-        Ok(kit.diff(from, &to, file.path(), bytes)?.0)
+        let file = tempfile::NamedTempFile::new_in(&resources.folder).in_task(id)?;
+        Ok(resources.diff(from, &to, file.path(), bytes)?.0)
     }
 
     /// Runs the receipt's commands again, confined as before, and compares the workspace with the receipt's.
@@ -109,17 +109,17 @@ impl Home {
         const TIMEOUT: Span = Span::minutes(120);
         let (task, setup) = self.load(id)?;
         let receipt = task.receipt().ok_or_else(|| Error::Usage(format!("task {id} has no receipt to recheck")))?;
-        let mut kit = self.kit(id, &setup)?;
-        let changed = changes(&mut kit, &receipt.workspace, None)?;
+        let mut resources = self.resources(id, &setup)?;
+        let changed = changes(&mut resources, &receipt.workspace, None)?;
         let mut proofs = Vec::new();
         for proof in &receipt.proofs {
             let name = format!("recheck-{:x}", fastrand::u64(..));
-            let ended = kit.run(name.clone(), proof.command.clone(), &None, Some(TIMEOUT), true);
+            let ended = resources.run(name.clone(), proof.command.clone(), &None, Some(TIMEOUT), true);
             let (exit, output) = tokio::select! {
                 ended = ended => ended,
                 _ = tokio::signal::ctrl_c() => (Exit::Cancelled, String::new()),
             };
-            kit.commands.end(&name).await;
+            resources.commands.end(&name).await;
             if exit == Exit::Cancelled {
                 return Err(Error::Failed("the recheck was interrupted".into()));
             }

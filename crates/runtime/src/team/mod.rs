@@ -1,6 +1,11 @@
 //! The agents of a task and all that they are told at the top of a course. It is stored when the
 //! task begins, so that neither an agent nor a new Baton can change a request's prefix.
 
+pub mod agents;
+pub mod instructions;
+pub mod skills;
+mod workspace_file;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -10,10 +15,10 @@ use baton_sandbox::Policy;
 use baton_transcript::{Secrets, ToolSpec};
 use serde::{Deserialize, Serialize};
 
-use crate::agents::{Agent, BUILT_IN, external_name, means};
 use crate::home::is_plain_name;
-use crate::workspace_file::{in_file, read_workspace_file};
-use crate::{Error, Result, instructions, skills};
+use crate::team::agents::{Agent, BUILT_IN, external_name, means};
+use crate::team::workspace_file::{in_file, read_workspace_file};
+use crate::{Error, Result};
 
 const AGENTS_FOLDER: &str = ".baton/agents";
 
@@ -32,7 +37,8 @@ pub struct Team {
 }
 
 fn built_in_tools() -> Vec<ToolSpec> {
-    let sections = include_str!("../../../prompts/tools.md").split("# ").filter_map(|section| section.split_once('\n'));
+    let sections =
+        include_str!("../../../../prompts/tools.md").split("# ").filter_map(|section| section.split_once('\n'));
     let spec = |(name, description): (&str, &str)| ToolSpec {
         name: name.into(),
         description: description.trim().into(),
@@ -79,8 +85,8 @@ impl Team {
     pub fn assemble(policy: &Policy, secrets: &Secrets) -> Result<Self> {
         Ok(Self {
             agents: agents(policy, secrets)?,
-            preamble: include_str!("../../../prompts/team.md").trim().into(),
-            fresh_look: include_str!("../../../prompts/fresh-look.md").trim().into(),
+            preamble: include_str!("../../../../prompts/team.md").trim().into(),
+            fresh_look: include_str!("../../../../prompts/fresh-look.md").trim().into(),
             project: instructions::for_prompt(&instructions::from_root(policy, secrets)?),
             skills: skills::for_prompt(&skills::find(policy, secrets).into_iter().collect::<Result<Vec<_>>>()?),
             tools: built_in_tools(),

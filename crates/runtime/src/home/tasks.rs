@@ -7,13 +7,13 @@ use std::time::Duration;
 use baton_kernel::{Command, Input};
 use baton_workspace::remove_tree;
 
-use crate::door::{self, Access, Lock};
+use crate::config::setup::{SETUP_KEY, Setup, stored};
 use crate::driver::Draft;
+use crate::driver::resources::Resources;
 use crate::error::InTask;
 use crate::home::ARCHIVED_MARK;
-use crate::kit::Kit;
-use crate::setup::{SETUP_KEY, Setup, stored};
-use crate::{Changes, Config, Driver, Error, Home, NewTask, Request, Result, now};
+use crate::home::socket::{self, Access, Lock};
+use crate::{Config, Driver, Error, Home, NewTask, Request, Result, TaskOptions, now};
 
 const DOOMED: &str = ".deleted-";
 
@@ -32,7 +32,7 @@ impl Home {
 
     /// Becomes a task's driver. Nothing runs before [`Driver::drive`].
     pub async fn take_up(&self, id: &str) -> Result<Driver> {
-        match door::knock(id, &self.existing(id)?).await? {
+        match socket::knock(id, &self.existing(id)?).await? {
             Access::Owner(lock) => Driver::open(self, id, lock).inspect(|_| self.tell_server(id)),
             Access::Visitor(visit) => Err(Error::Driven { id: id.to_string(), pid: visit.pid }),
         }
@@ -41,7 +41,7 @@ impl Home {
     /// Stores a request, through the task's driver if it has one, and returns once that is on disk.
     pub async fn request(&self, id: &str, request: Request) -> Result<()> {
         loop {
-            match door::knock(id, &self.existing(id)?).await? {
+            match socket::knock(id, &self.existing(id)?).await? {
                 Access::Owner(lock) => return self.store_request(id, lock, request).await,
                 Access::Visitor(visit) => match visit.request(request.clone()).await {
                     Ok(Some(outcome)) => return outcome,
@@ -56,9 +56,10 @@ impl Home {
         // Text needs the configuration, for its keys to be masked. A broken one must not keep a task from stopping.
         let has_text = matches!(request, Request::Command(Command::Send { .. } | Command::Answer { .. }));
         let is_stop = matches!(request, Request::Command(Command::Stop));
-        let kit =
-            |setup: &_| self.kit(id, setup).or_else(|error| if has_text { Err(error) } else { self.bare_kit(id) });
-        let stored = Driver::open_with(self, id, lock, kit).and_then(|mut driver| {
+        let resources = |setup: &_| {
+            self.resources(id, setup).or_else(|error| if has_text { Err(error) } else { self.bare_resources(id) })
+        };
+        let stored = Driver::open_with(self, id, lock, resources).and_then(|mut driver| {
             self.tell_server(id);
             driver.request(request).map(|()| driver)
         });
@@ -77,7 +78,7 @@ impl Home {
         self.request(id, Request::Command(command)).await
     }
 
-    pub async fn resume(&self, id: &str, changes: Changes) -> Result<()> {
+    pub async fn resume(&self, id: &str, changes: TaskOptions) -> Result<()> {
         self.request(id, Request::Resume(changes)).await
     }
 
@@ -102,7 +103,7 @@ impl Home {
         }
         let mut pid = 0;
         for attempt in 0..TRIES {
-            match door::knock(id, &folder).await? {
+            match socket::knock(id, &folder).await? {
                 Access::Visitor(visit) => {
                     pid = visit.pid;
                     if attempt == 0 {
@@ -128,14 +129,14 @@ impl Home {
     }
 
     async fn end_commands(&self, id: &str) -> Result<()> {
-        self.bare_kit(id)?.commands.end_all().await;
+        self.bare_resources(id)?.commands.end_all().await;
         self.tell_server(id);
         Ok(())
     }
 
     /// Enough to end commands with.
-    fn bare_kit(&self, id: &str) -> Result<Kit> {
-        self.folder(id).map(|folder| Kit::new(Config::default(), self.path(), &folder, &folder))
+    fn bare_resources(&self, id: &str) -> Result<Resources> {
+        self.folder(id).map(|folder| Resources::new(Config::default(), self.path(), &folder, &folder))
     }
 
     /// Copies a task, running or not, as a new paused task in the same workspace. Gives the new id.
@@ -161,7 +162,7 @@ impl Home {
     async fn claim(&self, id: &str) -> Result<Lock> {
         let folder = self.folder(id)?;
         self.create_folders().and_then(|()| fs::create_dir_all(&folder)).in_task(id)?;
-        match door::knock(id, &folder).await? {
+        match socket::knock(id, &folder).await? {
             Access::Owner(lock) if !self.has(id) => {
                 self.tell_server(id);
                 Ok(lock)

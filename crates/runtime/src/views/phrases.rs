@@ -2,7 +2,7 @@
 
 use baton_kernel::{BlockCode, InFlight, Limits, RoundEnd, Span, Spend, TaskState};
 use baton_transcript::headline;
-use baton_workspace::Change;
+use baton_workspace::FileChange;
 
 use crate::TaskStatus;
 
@@ -84,9 +84,9 @@ pub fn limits(limits: &Limits) -> String {
 }
 
 /// A count of the changed files, and a line for each of the first few hundred.
-pub fn changes(changes: &[Change]) -> String {
+pub fn changes(changes: &[FileChange]) -> String {
     const MOST_LISTED: usize = 300;
-    let line = |Change { path, kind, added, removed }: &Change| {
+    let line = |FileChange { path, kind, added, removed }: &FileChange| {
         format!("\n{:<8} {} (+{added} -{removed})", format!("{kind:?}").to_lowercase(), path.escape_debug())
     };
     let listed: String = changes.iter().take(MOST_LISTED).map(line).collect();

@@ -16,7 +16,7 @@ use tokio::sync::broadcast;
 use tokio::task::JoinSet;
 
 use crate::error::InTask;
-use crate::{Changes, Error, Mailbox, Result, Update};
+use crate::{Error, Mailbox, Result, TaskOptions, Update};
 
 pub const LOCK: &str = "lock";
 pub const SOCKET: &str = "driver.sock";
@@ -28,7 +28,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 pub enum Request {
     Command(Command),
     /// Applies the changes, then lifts every hold and block.
-    Resume(Changes),
+    Resume(TaskOptions),
 }
 
 #[derive(Serialize, Deserialize)]

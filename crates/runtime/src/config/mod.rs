@@ -1,5 +1,9 @@
 //! The user's `config.toml`, and what a task or a command line lays over it.
 
+pub mod goal_line;
+pub mod setup;
+pub mod text;
+
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::ErrorKind;
@@ -11,8 +15,8 @@ use baton_transcript::Secrets;
 use serde::{Deserialize, Serialize, Serializer};
 use toml::{Table, Value};
 
-use crate::agents::Agent;
-use crate::text::line_at;
+use crate::config::text::line_at;
+use crate::team::agents::Agent;
 use crate::{Error, Result, read_text};
 
 const FILE_BYTES: usize = 1_000_000;

@@ -11,7 +11,7 @@ use baton_transcript::{RESULT_BYTES, Secrets};
 use baton_workspace::ToolContext;
 
 use crate::Result;
-use crate::workspace_file::read_workspace_file;
+use crate::team::workspace_file::read_workspace_file;
 
 const FILE_NAME: &str = "AGENTS.md";
 /// A nested file's path stands between these two in a result, which is also the record that it was delivered.
