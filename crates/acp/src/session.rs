@@ -5,7 +5,7 @@ use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::{
     CloseSessionResponse, ContentBlock, ErrorCode, LoadSessionResponse, PromptResponse, SessionId, StopReason,
 };
-use baton_kernel::{Command, DialogId, Event, Rest, Status, Task, TaskState};
+use baton_kernel::{DialogId, Event, Request as Command, Rest, Status, Task, TaskState};
 use baton_runtime::{Driver, Error, Feed, Home, Overrides, Request, Result, TaskOptions, TaskStatus, Update};
 use tokio::sync::{mpsc, watch};
 
@@ -234,7 +234,7 @@ impl Session {
         self.cancel().await?;
         let Some((mut driver, _)) = self.driving else { return Ok(()) };
         driver.drive(|task| !task.is_busy()).await?;
-        driver.request(Request::Command(Command::WindDown))?;
+        driver.request(Request::Command(Command::Leave))?;
         let status = driver.status().status;
         driver.release().await?;
         // Editors open a conversation before anybody has typed.
@@ -251,7 +251,10 @@ fn resume() -> Request {
 
 fn drop_achieved_goal(driver: &mut Driver) -> Result<()> {
     if driver.status().status.state == TaskState::Achieved {
-        driver.request(Request::Command(Command::SetGoal(None)))?;
+        driver.request(Request::Command(Command::SetGoal(baton_kernel::GoalChange {
+            no_goal: true,
+            ..Default::default()
+        })))?;
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ mod screen;
 
 use std::process::ExitCode;
 
-use baton_kernel::Command;
+use baton_kernel::Request as Command;
 use baton_runtime::{Error, Home, NewTask, Request};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};

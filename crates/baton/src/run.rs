@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Context;
-use baton_kernel::{Command, Rest, TaskState};
+use baton_kernel::{Request as Command, Rest, TaskState};
 use baton_runtime::{Driver, Error, Home, Request, TaskStatus, phrases, receipt_text};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -48,7 +48,7 @@ pub async fn to_rest(home: &Home, mut driver: Driver, json: bool) -> anyhow::Res
     }
     let status = TaskStatus { driven: false, ..driver.status() };
     let state = if driver.task().rest() == Some(Rest::Held) { TaskState::Paused } else { status.status.state };
-    driver.request(Request::Command(Command::WindDown))?;
+    driver.request(Request::Command(Command::Leave))?;
     driver.release().await?;
     watcher.finish().await;
     Ok(conclude(&status, state, json))

@@ -6,7 +6,9 @@ use baton_transcript::{Answer, Message, ToolOutput};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{BlockCode, CallId, DialogId, GoalSpec, Handle, Item, JobId, QuestionId, Spend, Time, TimerId, Verdict};
+use crate::{
+    BlockCode, CallId, Cause, DialogId, GoalSpec, Item, JobId, QuestionId, Receipt, Time, TimerId, Told, Verdict,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Record {
@@ -38,9 +40,7 @@ pub enum Event {
         number: u64,
         causes: Vec<Cause>,
     },
-    Told {
-        text: String,
-    },
+    Told(Told),
     Answered {
         answer: Answer,
         cost_micros: Option<u64>,
@@ -49,6 +49,9 @@ pub enum Event {
         index: usize,
         tool: String,
         output: ToolOutput,
+        /// The rule that refused the call.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        code: Option<RefusalCode>,
     },
     GenerationEnded,
     /// The generation ended with no answer.
@@ -104,12 +107,14 @@ pub enum Event {
     MessageSent {
         text: String,
     },
+    /// The items that were added or changed. A new goal after an achieved one starts with none.
     ChecklistChanged {
         items: Vec<Item>,
     },
     GoalSet {
         goal: Option<GoalSpec>,
     },
+    /// Round 1 marks the beginning of a goal.
     RoundStarted {
         round: u32,
     },
@@ -122,6 +127,9 @@ pub enum Event {
     RoundEnded {
         round: u32,
         end: RoundEnd,
+        /// Why the claim was refused.
+        #[serde(default)]
+        code: Option<RefusalCode>,
         detail: String,
     },
     Achieved {
@@ -148,98 +156,10 @@ impl Event {
     /// The part that a model sees.
     pub fn message(&self) -> Option<Message<'_>> {
         match self {
-            Self::Told { text } => Some(Message::Told(text)),
+            Self::Told(told) => Some(Message::Told(&told.text)),
             Self::Answered { answer, .. } => Some(Message::Answer(answer)),
             Self::ToolFinished { index, output, .. } => Some(Message::Result { index: *index, output }),
             _ => None,
-        }
-    }
-}
-
-/// The new fact that a generation was opened for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Cause {
-    Person,
-    /// A question to a person went unanswered, and its default stands.
-    DefaultAnswer {
-        question: QuestionId,
-    },
-    /// The runtime has something to say, such as the reviewer's brief.
-    Prompt,
-    Assignment {
-        handle: CallId,
-    },
-    Question {
-        handle: CallId,
-    },
-    FollowUp,
-    /// All calls made by that generation have settled.
-    Batch {
-        generation: u64,
-    },
-    JobSettled {
-        handle: JobId,
-    },
-    ServiceEnded {
-        handle: JobId,
-    },
-    Timer {
-        handle: TimerId,
-    },
-    Overdue {
-        handle: JobId,
-    },
-    LongRunning {
-        handle: JobId,
-    },
-    Round,
-    VerdictRequest,
-    Diligence,
-    NewCourse,
-    Retry,
-    Resume,
-}
-
-impl Cause {
-    /// The call that this asks the dialog to answer.
-    pub(crate) fn owed(self) -> Option<CallId> {
-        match self {
-            Self::Assignment { handle } | Self::Question { handle } => Some(handle),
-            _ => None,
-        }
-    }
-
-    /// The job or timer whose end this reports.
-    pub(crate) fn settled(self) -> Option<Handle> {
-        match self {
-            Self::JobSettled { handle } => Some(Handle::Job(handle)),
-            Self::Timer { handle } => Some(Handle::Timer(handle)),
-            _ => None,
-        }
-    }
-}
-
-impl fmt::Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Person => f.write_str("a person's input"),
-            Self::DefaultAnswer { question } => write!(f, "the default answer to {question}"),
-            Self::Prompt => f.write_str("a prompt from the runtime"),
-            Self::Assignment { handle } => write!(f, "assignment {handle}"),
-            Self::Question { handle } => write!(f, "question {handle}"),
-            Self::FollowUp => f.write_str("tool results"),
-            Self::Batch { generation } => write!(f, "the results of its calls in generation {generation}"),
-            Self::JobSettled { handle } | Self::ServiceEnded { handle } => write!(f, "the end of {handle}"),
-            Self::Timer { handle } => write!(f, "the end of {handle}"),
-            Self::Overdue { handle } => write!(f, "{handle} is silent"),
-            Self::LongRunning { handle } => write!(f, "{handle} is still running"),
-            Self::Round => f.write_str("a new round"),
-            Self::VerdictRequest => f.write_str("a request for a verdict"),
-            Self::Diligence => f.write_str("a diligence push"),
-            Self::NewCourse => f.write_str("a new course"),
-            Self::Retry => f.write_str("a retry"),
-            Self::Resume => f.write_str("a resume after a cut"),
         }
     }
 }
@@ -270,6 +190,13 @@ pub enum Outcome {
     Failed,
     Cancelled,
     Superseded,
+}
+
+impl Outcome {
+    /// The callee finished, and the text is its own.
+    pub fn is_answer(self) -> bool {
+        matches!(self, Self::Replied | Self::DirectFallback)
+    }
 }
 
 impl fmt::Display for Outcome {
@@ -327,26 +254,22 @@ pub enum RoundEnd {
     Declared,
 }
 
-/// What the runtime itself saw before it called a goal achieved.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Receipt {
-    pub objective: String,
-    /// Main's own account, which proves nothing.
-    pub summary: String,
-    pub proofs: Vec<Proof>,
-    /// The reviewer's reason for approving; none if the person chose no review.
-    pub review: Option<String>,
-    pub workspace: String,
-    pub rounds: u32,
-    pub spend: Spend,
-    pub at: Time,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum RefusalCode {
+    DepthLimit,
+    ThreadBusy,
+    WorkInFlight,
+    OpenItemsRemain,
+    EvidenceRequired,
+    ProtectedChanged,
+    CheckFailed,
+    EvidenceFailed,
+    ReviewRejected,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Proof {
-    /// What main offered the command as evidence of; none for a person's check.
-    pub claim: Option<String>,
-    pub command: String,
-    pub exit: Exit,
-    pub output: String,
+impl fmt::Display for RefusalCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }

@@ -4,14 +4,14 @@ use baton_transcript::headline;
 
 use crate::state::{Alarm, BlockCause, Dialog, Goal, Hold, Job, Work};
 use crate::{
-    Blocked, CallKind, DialogId, DialogState, DialogStatus, GoalStatus, Handle, InFlight, JobKind, PartialResult,
-    Phase, QuestionStatus, Rest, RetryStatus, Status, Task, TaskState, WorkKind,
+    Activity, Blocked, CallKind, DialogId, DialogState, DialogStatus, GoalStatus, Handle, InFlight, JobKind,
+    PartialResult, Phase, QuestionStatus, Rest, RetryStatus, Status, Task, TaskState, WorkKind,
 };
 
 impl Task {
     /// Commands have been told to end, and may not be gone yet.
     pub fn is_ending_commands(&self) -> bool {
-        self.head.sweeping || !self.dying.is_empty()
+        self.head.ending_commands || !self.dying.is_empty()
     }
 
     /// The runtime is doing something for the task, other than watching a command.
@@ -48,6 +48,16 @@ impl Task {
                 Alarm::Retry(id) => would_run(id),
                 Alarm::Foreground(_) | Alarm::Silence(_) | Alarm::CheckIn(_) | Alarm::Outage(_) => false,
             })
+    }
+
+    pub fn activity(&self) -> Activity {
+        let is_verifying = self.verification().is_some() && self.head.hold.is_none() && self.blocks.is_empty();
+        match self.rest() {
+            _ if !self.driven && self.state() == TaskState::Running => Activity::Working,
+            Some(rest) => Activity::AtRest(rest),
+            None if self.is_busy() || is_verifying => Activity::Working,
+            None => Activity::Waiting,
+        }
     }
 
     /// None while something is under way. It means something only for a task that is being driven.
@@ -90,6 +100,8 @@ impl Task {
             code: block.code,
             message: block.message.clone(),
             lifts_itself: matches!(cause, BlockCause::Outage(_) | BlockCause::Silence(_)),
+            job: if let BlockCause::Silence(job) = cause { Some(*job) } else { None },
+            limit: block.limit,
         });
         let questions = self.questions.iter().map(|(id, question)| QuestionStatus {
             id: *id,
@@ -102,22 +114,29 @@ impl Task {
         dialogs.sort_by_cached_key(|(id, _)| self.lineage(id));
         Status {
             state,
-            title: headline(self.objective()),
+            activity: self.activity(),
+            title: headline(self.title()),
             created: self.head.created,
             updated: self.head.updated,
             archived: self.head.archived,
             goal: self.goal.as_ref().map(|goal| self.goal_status(goal, state)),
+            goals: self.goal_history.count,
             blocked,
             in_flight,
             services,
             dialogs: dialogs.into_iter().map(|(id, dialog)| self.dialog_status(id, dialog)).collect(),
             questions: questions.collect(),
-            taskdoc: self.taskdoc.clone(),
+            taskdoc: self.taskdoc(),
             usage: self.spend(),
             usage_by_agent: self.head.spend_by_agent.clone(),
             limits: self.settings.limits.clone(),
             answer: self.dialogs[&DialogId::main()].last_text.clone(),
         }
+    }
+
+    /// Talk after an achieved goal does not rename the task.
+    fn title(&self) -> &str {
+        self.last_receipt().filter(|_| self.goal.is_none()).map_or(self.objective(), |receipt| &receipt.objective)
     }
 
     /// The path from main down to a dialog, which sorts dialogs as a tree is printed.

@@ -6,45 +6,15 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-/// Gives a type with `Display` and `FromStr` that same form in JSON.
-macro_rules! stored_as_text {
-    ($name:ident, $example:expr) => {
-        impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let text =
-                    String::deserialize(deserializer).map_err(|_| format!("expected text such as {:?}", $example));
-                let parsed = text.and_then(|text| text.parse::<Self>().map_err(|error| error.to_string()));
-                parsed.map_err(serde::de::Error::custom)
-            }
-        }
-
-        impl schemars::JsonSchema for $name {
-            fn inline_schema() -> bool {
-                true
-            }
-
-            fn schema_name() -> std::borrow::Cow<'static, str> {
-                stringify!($name).into()
-            }
-
-            fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-                String::json_schema(generator)
-            }
-        }
-    };
-}
-pub(crate) use stored_as_text;
-
+/// A number that is written with a prefix, such as `job-1`.
 macro_rules! numbered {
     ($name:ident, $prefix:literal) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(
+            Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr, JsonSchema,
+        )]
+        #[schemars(with = "String", inline)]
         pub struct $name(pub u64);
 
         impl fmt::Display for $name {
@@ -60,8 +30,6 @@ macro_rules! numbered {
                 number.map(Self).ok_or_else(|| format!("{text:?} is not a name like {}1", $prefix))
             }
         }
-
-        stored_as_text!($name, concat!($prefix, 1));
     };
 }
 
@@ -70,8 +38,9 @@ numbered!(JobId, "job-");
 numbered!(TimerId, "timer-");
 numbered!(QuestionId, "q-");
 
-/// Names a piece of background work.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+// Names a piece of background work. A doc comment would go into every request, with the tools' schemas.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String", inline)]
 pub enum Handle {
     Call(CallId),
     Job(JobId),
@@ -97,8 +66,6 @@ impl FromStr for Handle {
             .map_err(|_| format!("{text:?} is not a handle like job-1, call-1 or timer-1"))
     }
 }
-
-stored_as_text!(Handle, "job-1");
 
 /// A place in the task's one order of arrivals. It also names an attempt, so that a late result
 /// of an earlier one finds nobody waiting for it.

@@ -3,7 +3,7 @@
 use baton_transcript::{Answer, Failure, ToolCall, ToolOutput};
 use serde::{Deserialize, Serialize};
 
-use crate::{DialogId, Exit, GoalSpec, Handle, JobId, QuestionId, Record, RowUpdate, Settings, Span, Ticket, Time};
+use crate::{DialogId, Exit, Handle, JobId, Record, Request, RowUpdate, Settings, Span, Ticket, Time};
 
 #[derive(Clone, Debug)]
 pub enum Input {
@@ -15,7 +15,9 @@ pub enum Input {
     Release,
     /// The next deadline has come.
     Tick,
-    Command(Command),
+    Request(Request),
+    /// The configuration, as a driver has found it at its start.
+    Configure(Settings),
     Answered {
         dialog: DialogId,
         attempt: Ticket,
@@ -46,7 +48,7 @@ pub enum Input {
     AllCommandsGone,
     Probed {
         job: JobId,
-        activity: Activity,
+        activity: JobActivity,
     },
     Printed {
         job: JobId,
@@ -66,42 +68,6 @@ pub enum Input {
     },
 }
 
-/// What a person can do to a task.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Command {
-    Send {
-        to: DialogId,
-        text: String,
-    },
-    Answer {
-        question: Option<QuestionId>,
-        text: String,
-    },
-    Pause,
-    Interrupt {
-        dialog: DialogId,
-    },
-    Stop,
-    Cancel {
-        handle: Handle,
-    },
-    Resume,
-    Archive,
-    /// Sets or changes the goal; none drops it.
-    SetGoal(Option<GoalSpec>),
-    Configure(Settings),
-    /// This task is a fresh copy of another.
-    Fork,
-    /// Ends what an idle task has left running.
-    WindDown,
-}
-
-/// Why a command changed nothing.
-#[derive(Clone, Debug, PartialEq, thiserror::Error, Serialize, Deserialize)]
-#[error("{0}")]
-pub struct Refusal(pub String);
-
 /// The name of an isolated checkout, or none for the workspace itself.
 pub type Folder = Option<String>;
 
@@ -112,8 +78,8 @@ pub enum Effect {
     Generate { dialog: DialogId, attempt: Ticket },
     /// Drops a request; gives nothing.
     Abort { attempt: Ticket },
-    /// Gives `ToolFinished`. `repeated` says that it may have run before a restart.
-    RunTool { dialog: DialogId, step: Ticket, call: ToolCall, folder: Folder, repeated: bool },
+    /// Gives `ToolFinished`.
+    RunTool { dialog: DialogId, step: Ticket, call: ToolCall, folder: Folder, attempt: Attempt },
     /// Gives `OutputRead`.
     ReadOutput { step: Ticket, handle: Handle, offset: u64 },
     /// Gives `CommandEnded`. A command that has marked its start is picked up instead of started.
@@ -131,7 +97,21 @@ pub enum Effect {
     /// Gives `CheckoutOpened`.
     OpenCheckout { dialog: DialogId, name: String, from: Folder },
     /// Gives `CheckoutClosed`.
-    CloseCheckout { dialog: DialogId, name: String, into: Folder, merge: bool },
+    CloseCheckout { dialog: DialogId, name: String, into: Folder, fate: Fate },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Attempt {
+    First,
+    /// It may have run before a restart.
+    Repeated,
+}
+
+/// What becomes of the changes in a checkout.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Fate {
+    Merge,
+    SetAside,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -142,7 +122,7 @@ pub struct Page {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Activity {
+pub struct JobActivity {
     pub printed_at: Option<Time>,
     pub bytes: u64,
     pub cpu: Option<Span>,
@@ -161,7 +141,7 @@ pub struct Inspection {
 /// All that has happened since the last transition was taken. Effects start once the rest is stored.
 #[derive(Debug, Default)]
 pub struct Transition {
-    pub changes: Vec<RowUpdate>,
+    pub rows: Vec<RowUpdate>,
     pub records: Vec<Record>,
     pub effects: Vec<Effect>,
 }

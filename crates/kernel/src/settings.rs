@@ -1,6 +1,7 @@
 //! What a person decides about a task, and no model can change.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -72,7 +73,37 @@ impl Default for Limits {
     }
 }
 
+/// The limits that make up a task's budget.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    Calls,
+    CostUsd,
+    Tokens,
+    Time,
+    Rounds,
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("limits.")?;
+        self.serialize(f)
+    }
+}
+
 impl Limits {
+    /// A limit's value times `factor`, as `-c` takes it.
+    pub fn value_times(&self, limit: Limit, factor: u32) -> String {
+        let times = |value: u64| value.saturating_mul(factor.into());
+        match limit {
+            Limit::Calls => times(self.calls).to_string(),
+            Limit::CostUsd => (self.cost_usd * f64::from(factor)).to_string(),
+            Limit::Tokens => times(self.tokens.unwrap_or_default()).to_string(),
+            Limit::Time => Span(times(self.time.unwrap_or_default().0)).to_string().replace(' ', ""),
+            Limit::Rounds => times(self.rounds.into()).to_string(),
+        }
+    }
+
     /// Refuses the values under which a task could never move, or would spin.
     pub fn check(&self) -> Result<(), String> {
         let positive = [

@@ -7,17 +7,21 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BlockCode, CallId, DialogId, GoalSpec, Handle, Limits, Outcome, QuestionId, Receipt, Role, Spend, Taskdoc, Time,
+    BlockCode, CallId, DialogId, GoalSpec, Handle, Item, JobId, Limit, Limits, Outcome, QuestionId, Receipt, Role,
+    Spend, Time,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Status {
     pub state: TaskState,
+    pub activity: Activity,
     pub title: String,
     pub created: Time,
     pub updated: Time,
     pub archived: bool,
     pub goal: Option<GoalStatus>,
+    /// How many goals the task has had, the current one included.
+    pub goals: u32,
     pub blocked: Option<Blocked>,
     /// What has not settled.
     pub in_flight: Vec<InFlight>,
@@ -31,6 +35,13 @@ pub struct Status {
     pub limits: Limits,
     /// What main said last.
     pub answer: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Taskdoc {
+    pub constraints: String,
+    pub progress: String,
+    pub checklist: Vec<Item>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -78,6 +89,10 @@ pub struct Blocked {
     pub message: String,
     /// The job or the provider coming back is enough.
     pub lifts_itself: bool,
+    /// The job that has gone silent.
+    pub job: Option<JobId>,
+    /// The limit that is spent.
+    pub limit: Option<Limit>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -164,8 +179,24 @@ pub struct QuestionStatus {
     pub until: Option<Time>,
 }
 
+/// The one answer to "is it finished?".
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Activity {
+    /// A model, a tool, a snapshot or a verification is at work, or will be as soon as the task is driven.
+    Working,
+    /// Only a job or a deadline is pending, which will let some dialog go on.
+    Waiting,
+    /// Nothing is known of a malformed task.
+    #[default]
+    Unknown,
+    #[serde(untagged)]
+    AtRest(Rest),
+}
+
 /// Why nothing more can happen without a person.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Rest {
     Achieved,
     Blocked,

@@ -17,7 +17,7 @@ pub struct RowUpdate {
 
 pub(crate) trait Stored {
     fn load(&mut self, key: &str, value: &str) -> serde_json::Result<()>;
-    fn drain_changes(&mut self, table: &'static str, changes: &mut Vec<RowUpdate>);
+    fn drain_updates(&mut self, table: &'static str, updates: &mut Vec<RowUpdate>);
     fn rows(&self) -> Vec<(String, String)>;
     fn count(&self) -> usize;
 }
@@ -152,11 +152,11 @@ impl<R: Row> Stored for Table<R> {
         Ok(())
     }
 
-    fn drain_changes(&mut self, table: &'static str, changes: &mut Vec<RowUpdate>) {
+    fn drain_updates(&mut self, table: &'static str, updates: &mut Vec<RowUpdate>) {
         for (key, was_stored) in std::mem::take(&mut self.changed) {
             let value = self.rows.get(&key).map(json);
             if was_stored || value.is_some() {
-                changes.push(RowUpdate { table, key: json(&key), value });
+                updates.push(RowUpdate { table, key: json(&key), value });
             }
         }
     }
@@ -197,9 +197,9 @@ impl<T: Serialize + DeserializeOwned> Stored for Single<T> {
         Ok(())
     }
 
-    fn drain_changes(&mut self, table: &'static str, changes: &mut Vec<RowUpdate>) {
+    fn drain_updates(&mut self, table: &'static str, updates: &mut Vec<RowUpdate>) {
         if !std::mem::replace(&mut self.stored, true) {
-            changes.push(RowUpdate { table, key: String::new(), value: Some(json(&self.value)) });
+            updates.push(RowUpdate { table, key: String::new(), value: Some(json(&self.value)) });
         }
     }
 

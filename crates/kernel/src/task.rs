@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use baton_transcript::headline;
 
 use crate::state::{
-    Alarm, Block, Call, Dialog, Dying, Fingerprint, Goal, Head, Job, Question, Said, Settled, Step, Timer, Trigger,
-    Unseen, Work,
+    Alarm, Block, Call, Dialog, Dying, Fingerprint, Goal, GoalHistory, Head, Job, Question, Said, Sections, Settled,
+    Step, Timer, Trigger, Unseen, Work,
 };
 use crate::table::{Single, Stored, Table};
 use crate::{
-    Cause, DialogId, Effect, Event, GoalSpec, Input, LEAD, Record, Refusal, Role, RowUpdate, Settings, Taskdoc, Ticket,
-    Time, Transition,
+    Cause, DialogId, Effect, Event, GoalSpec, Input, Item, LEAD, Piece, Record, Refusal, Role, RowUpdate, Settings,
+    Ticket, Time, Transition,
 };
 
 #[derive(Default)]
@@ -19,7 +19,9 @@ pub struct Task {
     pub(crate) head: Single<Head>,
     pub(crate) settings: Single<Settings>,
     pub(crate) goal: Single<Option<Goal>>,
-    pub(crate) taskdoc: Single<Taskdoc>,
+    pub(crate) goal_history: Single<GoalHistory>,
+    pub(crate) taskdoc: Single<Sections>,
+    pub(crate) checklist: Table<Item>,
     pub(crate) dialogs: Table<Dialog>,
     pub(crate) steps: Table<Step>,
     pub(crate) triggers: Table<Trigger>,
@@ -48,6 +50,14 @@ pub struct Task {
     effects: Vec<Effect>,
 }
 
+/// What a driver needs to know of a dialog.
+pub struct DialogFacts<'a> {
+    pub agent: &'a str,
+    pub role: Role,
+    pub course: u32,
+    pub opened: Time,
+}
+
 impl Task {
     /// A task whose main dialog waits for a goal or a message.
     pub fn new(settings: Settings, now: Time) -> Self {
@@ -66,7 +76,7 @@ impl Task {
             let (_, table) = tables.find(|(known, _)| *known == name).ok_or(format!("unknown table {name:?}"))?;
             table.load(&key, &value).map_err(|error| format!("{name} {key}: {error}"))?;
         }
-        if let Some(missing) = task.take_changes().first() {
+        if let Some(missing) = task.take_row_updates().first() {
             return Err(format!("the {} row is missing", missing.table));
         }
         task.now = task.head.updated;
@@ -88,12 +98,14 @@ impl Task {
         self.tables().into_iter().flat_map(named).collect()
     }
 
-    fn tables(&mut self) -> [(&'static str, &mut dyn Stored); 18] {
+    fn tables(&mut self) -> [(&'static str, &mut dyn Stored); 20] {
         [
             ("head", &mut self.head),
             ("settings", &mut self.settings),
             ("goal", &mut self.goal),
+            ("goal_history", &mut self.goal_history),
             ("taskdoc", &mut self.taskdoc),
+            ("checklist", &mut self.checklist),
             ("dialogs", &mut self.dialogs),
             ("steps", &mut self.steps),
             ("triggers", &mut self.triggers),
@@ -111,13 +123,17 @@ impl Task {
         ]
     }
 
-    /// Takes in one fact and all that follows from it. Only a person's command can be refused.
+    /// Takes in one fact and all that follows from it. Only a request or a configuration can be refused.
     pub fn apply(&mut self, input: Input, now: Time) -> Result<(), Refusal> {
         self.now = now;
         match input {
-            Input::Command(command) => self.obey(command).map_err(Refusal)?,
+            Input::Request(request) => self.obey(request).map_err(Refusal)?,
+            Input::Configure(settings) => self.configure(settings).map_err(Refusal)?,
             Input::Drive { boot } => self.recover(boot),
-            Input::Release => (self.driven, self.head.attended) = (false, false),
+            Input::Release => {
+                self.driven = false;
+                self.head.has_driver = false;
+            }
             Input::Tick => self.ring_alarms(),
             Input::Answered { dialog, attempt, answer, cost_micros } => {
                 self.answered(&dialog, attempt, answer, cost_micros);
@@ -128,7 +144,7 @@ impl Task {
             Input::CommandEnded { job, exit, output } => self.job_ended(job, exit, &output),
             Input::CommandGone { job } => self.command_gone(job),
             Input::AllCommandsGone => {
-                self.head.sweeping = false;
+                self.head.ending_commands = false;
                 self.touch_all();
             }
             Input::Probed { job, activity } => self.probed(job, activity),
@@ -137,14 +153,15 @@ impl Task {
             Input::CheckoutOpened { dialog, result } => self.checkout_opened(&dialog, result),
             Input::CheckoutClosed { dialog, note } => self.checkout_closed(&dialog, &note),
         }
-        self.settle();
+        self.follow_through();
         Ok(())
     }
 
-    fn settle(&mut self) {
+    /// Does all that the state now calls for.
+    fn follow_through(&mut self) {
         loop {
             while let Some(id) = self.touched.pop_first() {
-                self.attend(&id);
+                self.advance_dialog(&id);
             }
             if self.driven {
                 self.pursue_goal();
@@ -181,16 +198,16 @@ impl Task {
         if self.head.rows != rows {
             self.head.rows = rows;
         }
-        let changes = self.take_changes();
-        Transition { changes, records: std::mem::take(&mut self.records), effects: std::mem::take(&mut self.effects) }
+        let rows = self.take_row_updates();
+        Transition { rows, records: std::mem::take(&mut self.records), effects: std::mem::take(&mut self.effects) }
     }
 
-    fn take_changes(&mut self) -> Vec<RowUpdate> {
-        let mut changes = Vec::new();
+    fn take_row_updates(&mut self) -> Vec<RowUpdate> {
+        let mut updates = Vec::new();
         for (name, table) in self.tables() {
-            table.drain_changes(name, &mut changes);
+            table.drain_updates(name, &mut updates);
         }
-        changes
+        updates
     }
 
     fn count_rows(&mut self) -> usize {
@@ -230,15 +247,21 @@ impl Task {
         self.goal.as_ref()?.baseline.as_deref()
     }
 
-    /// The goal's objective or, without a goal, the person's first message.
+    /// The goal's objective or, without a goal, the person's first message since the last one.
     pub fn objective(&self) -> &str {
-        let first_message = || self.said.iter().next().map_or("", |(_, said)| &said.text);
+        let first_message = || self.said_of_this_goal().next().map_or("", |said| &said.text);
         self.goal_spec().map_or_else(first_message, |spec| &spec.objective)
     }
 
-    /// The agent, role, current course and opening time of a dialog that is still there.
-    pub fn dialog(&self, id: &DialogId) -> Option<(&str, Role, u32, Time)> {
-        self.dialogs.get(id).map(|dialog| (dialog.agent.as_str(), dialog.role, dialog.course.number, dialog.opened))
+    /// None for a dialog that has gone.
+    pub fn dialog(&self, id: &DialogId) -> Option<DialogFacts<'_>> {
+        let dialog = self.dialogs.get(id)?;
+        Some(DialogFacts {
+            agent: &dialog.agent,
+            role: dialog.role,
+            course: dialog.course.number,
+            opened: dialog.opened,
+        })
     }
 
     pub(crate) fn record(&mut self, dialog: &DialogId, event: Event) {
@@ -270,8 +293,8 @@ impl Task {
         self.touched.extend(self.dialogs.keys());
     }
 
-    pub(crate) fn trigger(&mut self, id: &DialogId, cause: Cause, text: String) {
-        self.add_trigger(Trigger { dialog: id.clone(), cause, text, work: None });
+    pub(crate) fn trigger(&mut self, id: &DialogId, cause: Cause, pieces: impl IntoIterator<Item = Piece>) {
+        self.add_trigger(Trigger { dialog: id.clone(), cause, pieces: pieces.into_iter().collect(), work: None });
     }
 
     pub(crate) fn add_trigger(&mut self, trigger: Trigger) {

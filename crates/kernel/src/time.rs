@@ -4,14 +4,20 @@ use std::fmt;
 use std::ops::{Add, Sub};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use crate::ids::stored_as_text;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, de};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 /// Milliseconds since the Unix epoch, written as RFC 3339.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr, JsonSchema,
+)]
+#[schemars(with = "String", inline)]
 pub struct Time(pub u64);
 
 /// Milliseconds, written like `1h 30m`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, JsonSchema)]
+#[schemars(with = "String", inline)]
 pub struct Span(pub u64);
 
 /// The end of the year 9999, past which RFC 3339 has no form.
@@ -96,5 +102,11 @@ impl std::str::FromStr for Span {
     }
 }
 
-stored_as_text!(Time, "2027-01-02T10:00:00Z");
-stored_as_text!(Span, "10m");
+/// People write these, and a bare number must be told what is missing.
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text =
+            String::deserialize(deserializer).map_err(|_| de::Error::custom(r#"expected text such as "10m""#))?;
+        text.parse().map_err(de::Error::custom)
+    }
+}

@@ -48,32 +48,126 @@ pub fn tool_schema(tool: &str) -> Option<Value> {
     })
 }
 
-macro_rules! arguments {
-    ($($name:ident { $($field:ident: $kind:ty),* })*) => {$(
-        #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-        #[serde(deny_unknown_fields)]
-        pub(crate) struct $name { $(pub $field: $kind),* }
-    )*};
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Shell {
+    pub command: String,
+    pub background: Option<bool>,
+    pub service: Option<bool>,
+    pub timeout_s: Option<f64>,
 }
 
-arguments! {
-    Shell { command: String, background: Option<bool>, service: Option<bool>, timeout_s: Option<f64> }
-    Output { handle: Handle, offset: Option<u64> }
-    Cancel { handle: Handle }
-    Sleep { seconds: f64, reason: Option<String> }
-    Delegate { tasks: Vec<Assignment> }
-    Assignment { agent: String, task: String, thread: Option<String>, isolate: Option<bool> }
-    FreshLook { question: String, count: Option<u32> }
-    AskBack { question: String }
-    Reply { text: String, to: Option<CallId> }
-    AskHuman { question: String, default: Option<String> }
-    NewCourse { handoff: String }
-    WriteTaskdoc { section: Section, text: String }
-    Checklist { items: Vec<ItemChange> }
-    ItemChange { id: String, status: ItemStatus, text: Option<String>, note: Option<String> }
-    GoalVerify { verdict: Verdict, summary: String, next_step: Option<String>, evidence: Option<Vec<Evidence>> }
-    Evidence { claim: String, command: String }
-    Review { approved: bool, reason: String }
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Output {
+    pub handle: Handle,
+    pub offset: Option<u64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Cancel {
+    pub handle: Handle,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Sleep {
+    pub seconds: f64,
+    pub reason: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Delegate {
+    pub tasks: Vec<Assignment>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Assignment {
+    pub agent: String,
+    pub task: String,
+    pub thread: Option<String>,
+    pub isolate: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FreshLook {
+    pub question: String,
+    pub count: Option<u32>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct AskBack {
+    pub question: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Reply {
+    pub text: String,
+    pub to: Option<CallId>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct AskHuman {
+    pub question: String,
+    pub default: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct NewCourse {
+    pub handoff: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct WriteTaskdoc {
+    pub section: Section,
+    pub text: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Checklist {
+    pub items: Vec<ItemChange>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ItemChange {
+    pub id: String,
+    pub status: ItemStatus,
+    pub text: Option<String>,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct GoalVerify {
+    pub verdict: Verdict,
+    pub summary: String,
+    pub next_step: Option<String>,
+    pub evidence: Option<Vec<Evidence>>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Evidence {
+    pub claim: String,
+    pub command: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Review {
+    pub approved: bool,
+    pub reason: String,
 }
 
 impl GoalVerify {

@@ -1,7 +1,7 @@
 //! The person: the team that they set up, and what they do to the task.
 
 use baton_kernel::{
-    Agent, Command, DialogId, GoalSpec, Handle, JobId, LEAD, Limits, QuestionId, REVIEWER, Settings, Span, Status,
+    Agent, DialogId, GoalSpec, Handle, JobId, LEAD, Limits, QuestionId, REVIEWER, Request, Settings, Span, Status,
     WORK_TOOLS,
 };
 
@@ -45,36 +45,36 @@ fn goal(dice: &mut Dice) -> GoalSpec {
     }
 }
 
-pub fn opening(dice: &mut Dice) -> Command {
+pub fn opening(dice: &mut Dice) -> Request {
     if dice.chance(75) {
-        Command::SetGoal(Some(goal(dice)))
+        Request::SetGoal(Some(goal(dice)))
     } else {
-        Command::Send { to: DialogId::main(), text: dice.mark() }
+        Request::Send { to: DialogId::main(), text: dice.mark() }
     }
 }
 
 /// Any command, sensible or not.
-pub fn whim(dice: &mut Dice, status: &Status, settings: &Settings) -> Command {
+pub fn whim(dice: &mut Dice, status: &Status, settings: &Settings) -> Request {
     let dialog = dice.any(&status.dialogs).filter(|_| dice.chance(95));
     let dialog = dialog.map_or("nobody".into(), |dialog| dialog.id.clone());
     let text = if dice.chance(95) { dice.mark() } else { " ".into() };
     match dice.below(24) {
-        0..5 => Command::Send { to: dialog, text },
-        5..7 => Command::Answer { question: dice.chance(50).then(|| QuestionId(dice.below(4))), text },
-        7..9 => Command::Pause,
-        9..11 => Command::Interrupt { dialog },
-        11 => Command::Stop,
-        12..16 => Command::Cancel { handle: any_handle(dice, status) },
-        16..19 => Command::Resume,
-        19 => Command::Archive,
-        20 => Command::SetGoal(dice.chance(70).then(|| GoalSpec { objective: text, ..goal(dice) })),
+        0..5 => Request::Send { to: dialog, text },
+        5..7 => Request::Answer { question: dice.chance(50).then(|| QuestionId(dice.below(4))), text },
+        7..9 => Request::Pause,
+        9..11 => Request::Interrupt { dialog },
+        11 => Request::Stop,
+        12..16 => Request::Cancel { handle: any_handle(dice, status) },
+        16..19 => Request::Resume(Default::default()),
+        19 => Request::Archive,
+        20 => Request::SetGoal(dice.chance(70).then(|| GoalSpec { objective: text, ..goal(dice) })),
         21 => {
             let mut settings = settings.clone();
             settings.limits.parallel = dice.pick(&[0, 1, 16]);
             settings.agents.retain(|_, _| dice.chance(95));
-            Command::Configure(settings)
+            Request::Configure(settings)
         }
-        22 => Command::WindDown,
+        22 => Request::Leave,
         _ => help(dice, status, settings),
     }
 }
@@ -85,20 +85,20 @@ pub fn any_handle(dice: &mut Dice, status: &Status) -> Handle {
 }
 
 /// What the status asks for.
-pub fn help(dice: &mut Dice, status: &Status, settings: &Settings) -> Command {
+pub fn help(dice: &mut Dice, status: &Status, settings: &Settings) -> Request {
     let Limits { calls, cost_usd, tokens, time, rounds, .. } = Limits::default();
     let rounds = rounds * (1 + status.goal.as_ref().map_or(0, |goal| goal.round) / rounds);
     let limits = Limits { calls, cost_usd, tokens, time, rounds, ..settings.limits.clone() };
     // With deferral off, a lead that cannot cancel a hung job spends its rounds on it.
     let is_fed_up = status.usage.calls > 400;
     match dice.any(&status.questions) {
-        Some(question) => Command::Answer { question: Some(question.id), text: dice.mark() },
+        Some(question) => Request::Answer { question: Some(question.id), text: dice.mark() },
         None if !status.in_flight.is_empty() && (is_fed_up || dice.chance(60)) => {
-            Command::Cancel { handle: any_handle(dice, status) }
+            Request::Cancel { handle: any_handle(dice, status) }
         }
         None if status.blocked.is_some() && limits != settings.limits => {
-            Command::Configure(Settings { limits, ..settings.clone() })
+            Request::Configure(Settings { limits, ..settings.clone() })
         }
-        None => Command::Resume,
+        None => Request::Resume(Default::default()),
     }
 }

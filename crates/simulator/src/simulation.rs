@@ -2,7 +2,7 @@
 
 use std::fmt::Arguments;
 
-use baton_kernel::{Command, Effect, Input, Rest, Task, Time, Transition};
+use baton_kernel::{Effect, Input, Request, Rest, Task, Time, Transition};
 use baton_store::Store;
 use tempfile::TempDir;
 
@@ -63,7 +63,7 @@ impl Simulation<'_> {
         // Loading is the dearest check, so most seeds keep it for restarts and the end.
         let always_reloads = self.dice.chance(10);
         let opening = person::opening(&mut self.dice);
-        self.apply(Input::Command(opening))?;
+        self.apply(Input::Request(opening))?;
         self.commit()?;
         for _ in 0..self.dice.pick(&[10, 30, 50, 120]) {
             self.step()?;
@@ -106,7 +106,7 @@ impl Simulation<'_> {
     fn take_input(&mut self) -> Checked {
         if self.dice.fault(if self.is_driven { 7 } else { 40 }) {
             let command = person::whim(&mut self.dice, &self.task.status(), self.task.settings());
-            return self.apply(Input::Command(command));
+            return self.apply(Input::Request(command));
         }
         if !self.is_driven && (self.world.next_due().is_none() || self.dice.chance(30)) {
             if !self.batch.is_empty() {
@@ -135,7 +135,7 @@ impl Simulation<'_> {
                     Input::Tick
                 }
             }
-            _ => Input::Command(match self.task.rest() {
+            _ => Input::Request(match self.task.rest() {
                 None => return Ok(()),
                 Some(Rest::Achieved | Rest::Idle) if self.dice.is_calm() => return Ok(()),
                 Some(Rest::Achieved | Rest::Idle) => person::opening(&mut self.dice),
@@ -148,7 +148,7 @@ impl Simulation<'_> {
     fn apply(&mut self, input: Input) -> Checked {
         (self.trace)(format_args!("{} {input:?}", self.now.0));
         self.tally.inputs += 1;
-        let before = matches!(input, Input::Command(_)).then(|| self.task.rows());
+        let before = matches!(input, Input::Request(_)).then(|| self.task.rows());
         match self.task.apply(input.clone(), self.now) {
             Ok(()) => self.batch.push((input, self.task.last_seq())),
             Err(refusal) => {
@@ -240,7 +240,7 @@ impl Simulation<'_> {
     fn fork(&mut self) -> Checked {
         self.tally.forks += 1;
         self.restart()?;
-        self.apply(Input::Command(Command::Fork))?;
+        self.apply(Input::Request(Request::Fork))?;
         let (transition, folder) = (self.task.take_transition(), new_folder()?);
         let is_harmless = transition.effects.iter().all(|effect| matches!(effect, Effect::Abort { .. }));
         require!(is_harmless, "a fork reaches into its original: {:?}", transition.effects);

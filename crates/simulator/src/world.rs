@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use baton_kernel::{Activity, Effect, Exit, Folder, Input, Inspection, JobId, Page, Span, Task, Ticket, Time};
+use baton_kernel::{Effect, Exit, Folder, Input, Inspection, JobActivity, JobId, Page, Span, Task, Ticket, Time};
 use baton_transcript::{Answer, ToolOutput};
 
 use crate::Checked;
@@ -38,10 +38,10 @@ impl Process {
         Self { started: now, silent_from, prints_again, ends: ends.min(limit), exit, output: dice.mark() }
     }
 
-    fn activity(&self, now: Time) -> Activity {
+    fn activity(&self, now: Time) -> JobActivity {
         let now = now.min(self.ends);
         let printed_at = if now >= self.prints_again { self.prints_again } else { now.min(self.silent_from) };
-        Activity { printed_at: Some(printed_at), bytes: (printed_at - self.started).0, cpu: None }
+        JobActivity { printed_at: Some(printed_at), bytes: (printed_at - self.started).0, cpu: None }
     }
 
     fn kill(&mut self, now: Time, exit: Exit) {

@@ -3,15 +3,13 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use baton_kernel::Transition;
+use baton_kernel::{Task, Transition};
 use rusqlite::Connection;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
-use rusqlite_migration::{M, Migrations};
 
-use crate::{Error, Store};
+use crate::{Error, SETUP, Store, put};
 
-const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("../migrations/1.sql"))];
-pub const FORMAT_VERSION: i64 = MIGRATIONS.len() as i64;
+pub const FORMAT_VERSION: i64 = 2;
 
 const FILE: &str = "task.db";
 const DRAFT: &str = "task.db.new";
@@ -36,8 +34,9 @@ impl Store {
         Self::publish(folder, |draft| {
             let connection = Connection::open(draft)?;
             connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")?;
+            connection.execute_batch(include_str!("schema.sql"))?;
+            connection.pragma_update(None, "user_version", FORMAT_VERSION)?;
             let mut store = Self { connection };
-            store.migrate()?;
             store.commit(first)?;
             Ok(store)
         })
@@ -48,6 +47,7 @@ impl Store {
         Self::publish(folder, |draft| {
             self.connection.execute("VACUUM INTO ?", [draft.to_string_lossy()])?;
             let mut copy = Self { connection: Connection::open(draft)? };
+            copy.migrate()?;
             amend(&mut copy)?;
             Ok(copy)
         })
@@ -70,31 +70,25 @@ impl Store {
 
     /// Opens a store for the one process that holds the task's lock, and brings its format up to date.
     pub fn open(folder: &Path) -> Result<Self, Error> {
-        let (mut store, version) = Self::connect(folder, Access::Write)?;
+        let mut store = Self::connect(folder, Access::Write)?;
         store.connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
-        if version < FORMAT_VERSION {
-            store.migrate()?;
-        }
+        store.migrate()?;
         Ok(store)
     }
 
-    /// Opens a store beside its writer, if it has one.
+    /// Opens a store beside its writer, if it has one. It changes nothing, whatever the format.
     pub fn open_to_read(folder: &Path) -> Result<Self, Error> {
         let is_whole = || !fs::metadata(folder.join(WAL)).is_ok_and(|log| log.len() > 0);
-        let connected = match Self::connect(folder, Access::Read) {
+        match Self::connect(folder, Access::Read) {
             // Even a reader makes side files, which a full or read-only disk refuses.
             Err(Error::DiskFull | Error::ReadOnly | Error::Unavailable(_)) if is_whole() => {
                 Self::connect(folder, Access::ReadFileAlone)
             }
             connected => connected,
-        };
-        match connected? {
-            (store, FORMAT_VERSION) => Ok(store),
-            _ => Self::open(folder),
         }
     }
 
-    fn connect(folder: &Path, access: Access) -> Result<(Self, i64), Error> {
+    fn connect(folder: &Path, access: Access) -> Result<Self, Error> {
         let file = folder.join(FILE);
         // SQLite would take it for a new database, and delete the write-ahead log beside it.
         if fs::metadata(&file)?.len() < HEADER_BYTES {
@@ -113,18 +107,33 @@ impl Store {
         // Closing must not write to a store that turns out to be damaged.
         connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         connection.pragma_update(None, "cache_size", -512)?;
-        match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
+        let store = Self { connection };
+        store.version().map(|_| store)
+    }
+
+    pub(crate) fn version(&self) -> Result<i64, Error> {
+        match self.connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
             ..=0 => Err(Error::Malformed("the file has no format version".into())),
-            version @ 1..=FORMAT_VERSION => Ok((Self { connection }, version)),
+            version @ 1..=FORMAT_VERSION => Ok(version),
             version => Err(Error::Newer(version)),
         }
     }
 
+    /// Stores the state in today's format, whole or not at all.
     fn migrate(&mut self) -> Result<(), Error> {
-        Migrations::from_slice(MIGRATIONS).to_latest(&mut self.connection).map_err(|error| match error {
-            rusqlite_migration::Error::RusqliteError { err, .. } => err.into(),
-            other => Error::Unavailable(other.to_string()),
-        })
+        if self.version()? == FORMAT_VERSION {
+            return Ok(());
+        }
+        let rows = self.state_rows()?;
+        // A damaged store is left as it is.
+        Task::load(rows.clone()).map_err(Error::Malformed)?;
+        let transaction = self.connection.transaction()?;
+        transaction.execute("DELETE FROM state WHERE name != ?", [SETUP])?;
+        for (table, key, value) in &rows {
+            put(&transaction, table, key, value)?;
+        }
+        transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
+        Ok(transaction.commit()?)
     }
 
     /// Folds the write-ahead log into the file, so that a task at rest is small and quick to open.

@@ -2,6 +2,7 @@
 
 mod error;
 mod file;
+mod format_1;
 mod log;
 #[cfg(test)]
 mod tests;
@@ -18,12 +19,15 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 /// Rows that the runtime keeps beside the kernel's.
 const SETUP: &str = "setup";
 
+/// A table, a key and a value.
+type StateRow = (String, String, String);
+
 pub struct Store {
     connection: Connection,
 }
 
-/// A setup row, to be committed with a transition's changes.
-pub fn setup_change(key: &str, value: &impl Serialize) -> RowUpdate {
+/// A setup row, to be committed with a transition's own.
+pub fn setup_row(key: &str, value: &impl Serialize) -> RowUpdate {
     let value = serde_json::to_string(value).expect("setup has only text keys");
     RowUpdate { table: SETUP, key: key.to_string(), value: Some(value) }
 }
@@ -42,23 +46,28 @@ fn checked<'a>(row: &'a Row<'_>, place: &[&str], what: &str) -> Result<&'a str, 
     Ok(text)
 }
 
+fn put(connection: &Connection, table: &str, key: &str, value: &str) -> Result<(), Error> {
+    let mut put = connection.prepare_cached(
+        "INSERT INTO state VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET value = ?3, checksum = ?4",
+    )?;
+    put.execute(params![table, key, value, checksum(&[table, key], value)])?;
+    Ok(())
+}
+
 impl Store {
     /// Returns once the transition is on disk.
     pub fn commit(&mut self, transition: &Transition) -> Result<(), Error> {
-        if transition.changes.is_empty() && transition.records.is_empty() {
+        if transition.rows.is_empty() && transition.records.is_empty() {
             return Ok(());
         }
         let transaction = self.connection.transaction()?;
         {
-            let mut put = transaction.prepare_cached(
-                "INSERT INTO state VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET value = ?3, checksum = ?4",
-            )?;
             let mut delete = transaction.prepare_cached("DELETE FROM state WHERE name = ? AND key = ?")?;
-            for RowUpdate { table, key, value } in &transition.changes {
+            for RowUpdate { table, key, value } in &transition.rows {
                 match value {
-                    Some(value) => put.execute(params![table, key, value, checksum(&[table, key], value)])?,
-                    None => delete.execute(params![table, key])?,
-                };
+                    Some(value) => put(&transaction, table, key, value)?,
+                    None => drop(delete.execute(params![table, key])?),
+                }
             }
             let mut append = transaction.prepare_cached("INSERT INTO log VALUES (?, ?, ?, ?, ?)")?;
             for record in &transition.records {
@@ -72,19 +81,25 @@ impl Store {
 
     /// Reads the live facts, and of the log only its length.
     pub fn load(&self) -> Result<Task, Error> {
-        let snapshot = self.connection.unchecked_transaction()?;
-        let mut select = snapshot.prepare("SELECT value, checksum, name, key FROM state WHERE name != ?")?;
-        let rows = select.query_and_then([SETUP], |row| {
-            let (name, key): (String, String) = (row.get(2)?, row.get(3)?);
-            let value = checked(row, &[&name, &key], "a row of the state")?.to_string();
-            Ok::<_, Error>((name, key, value))
-        })?;
-        let task = Task::load(rows.collect::<Result<Vec<_>, _>>()?).map_err(Error::Malformed)?;
+        let _one_view = self.connection.unchecked_transaction()?;
+        let task = Task::load(self.state_rows()?).map_err(Error::Malformed)?;
         let (logged, expected) = (self.last_seq()?, task.last_seq());
         if logged != expected {
             return Err(Error::Malformed(format!("the log ends at event {logged}, but the state is at {expected}")));
         }
         Ok(task)
+    }
+
+    /// The kernel's rows, in today's format.
+    fn state_rows(&self) -> Result<Vec<StateRow>, Error> {
+        let mut select = self.connection.prepare("SELECT value, checksum, name, key FROM state WHERE name != ?")?;
+        let rows = select.query_and_then([SETUP], |row| {
+            let (name, key): (String, String) = (row.get(2)?, row.get(3)?);
+            let value = checked(row, &[&name, &key], "a row of the state")?.to_string();
+            Ok::<_, Error>((name, key, value))
+        })?;
+        let rows = rows.collect::<Result<_, _>>()?;
+        if self.version()? == 1 { format_1::upgrade_state(rows, self.goal_records()?) } else { Ok(rows) }
     }
 
     pub fn setup<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {

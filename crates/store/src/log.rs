@@ -3,7 +3,7 @@
 use baton_kernel::{CallId, DialogId, Record, Task};
 use rusqlite::{Params, Row, params};
 
-use crate::{Error, Store, checked};
+use crate::{Error, Store, checked, format_1};
 
 impl Store {
     pub fn last_seq(&self) -> Result<u64, Error> {
@@ -41,10 +41,17 @@ impl Store {
         Ok(self.select(filter, [call.to_string()])?.pop())
     }
 
+    pub(crate) fn goal_records(&self) -> Result<Vec<Record>, Error> {
+        self.select("WHERE record ->> 'type' IN ('round_started', 'achieved') ORDER BY seq", [])
+    }
+
     fn select(&self, filter: &str, values: impl Params) -> Result<Vec<Record>, Error> {
         let mut select = self.connection.prepare_cached(&format!("SELECT record, checksum FROM log {filter}"))?;
-        select
-            .query_and_then(values, |row| Ok(serde_json::from_str(checked(row, &[], "an event of the log")?)?))?
-            .collect()
+        let read = |row: &Row<'_>| {
+            let mut record = serde_json::from_str(checked(row, &[], "an event of the log")?)?;
+            format_1::upgrade_record(&mut record);
+            Ok(record)
+        };
+        select.query_and_then(values, read)?.collect()
     }
 }

@@ -2,12 +2,12 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use baton_kernel::{Agent, CallId, Command, DialogId, Effect, Event, Input, LEAD, Record, Settings, Task, Time};
+use baton_kernel::{Agent, CallId, DialogId, Effect, Event, Input, LEAD, Record, Request, Settings, Task, Time};
 use baton_transcript::{Answer, ToolCall};
 use rusqlite::Connection;
 use tempfile::TempDir;
 
-use crate::{Error, FORMAT_VERSION, Store, exists, setup_change};
+use crate::{Error, FORMAT_VERSION, Store, exists, setup_row};
 
 /// A task in mid-flight: one call has settled, and another is open.
 struct Fixture {
@@ -22,7 +22,7 @@ impl Fixture {
         let agents = [LEAD, "coder"].map(|name| (name.to_string(), agent.clone())).into();
         let mut task = Task::new(Settings { agents, ..Settings::default() }, Time(0));
         let (folder, mut first) = (TempDir::new().unwrap(), task.take_transition());
-        first.changes.push(setup_change("workspace", &"/project"));
+        first.rows.push(setup_row("workspace", &"/project"));
         let mut store = Store::create(folder.path(), &first).unwrap();
         let mut fixture = Self { folder, task, log: first.records };
         fixture.apply(&mut store, Input::Drive { boot: "boot".into() }).unwrap();
@@ -79,7 +79,7 @@ impl Fixture {
 }
 
 fn send(text: &str) -> Input {
-    Input::Command(Command::Send { to: DialogId::main(), text: text.into() })
+    Input::Request(Request::Send { to: DialogId::main(), text: text.into() })
 }
 
 fn answer(request: &Effect, calls: Vec<ToolCall>) -> Input {
@@ -244,7 +244,7 @@ fn a_task_is_never_created_over_another() {
 fn a_copy_is_amended_and_the_original_is_not() {
     let (mut fixture, store) = Fixture::open();
     let (rows, folder) = (fixture.task.rows(), TempDir::new().unwrap());
-    let copy = store.copy_to(folder.path(), |copy| fixture.apply(copy, Input::Command(Command::Fork)).map(drop));
+    let copy = store.copy_to(folder.path(), |copy| fixture.apply(copy, Input::Request(Request::Fork)).map(drop));
     fixture.assert_is_in(&copy.unwrap());
     assert_ne!(fixture.task.rows(), rows);
     assert_eq!(store.load().unwrap().rows(), rows);

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use baton_kernel::{Command, DialogId, DialogState, Event, Status, TaskState};
+use baton_kernel::{DialogId, DialogState, Event, Request as Command, Status, TaskState};
 use baton_runtime::{Error, Feed, Home, Result, TaskOptions, TaskStatus, Update, now};
 use baton_transcript::Secrets;
 use tokio::time::{Instant, sleep_until};
@@ -155,7 +155,11 @@ impl<'a> Conversation<'a> {
     }
 
     async fn drop_achieved_goal(&self) -> Result<()> {
-        if self.task.status.state == TaskState::Achieved { self.command(Command::SetGoal(None)).await } else { Ok(()) }
+        if self.task.status.state == TaskState::Achieved {
+            self.command(Command::SetGoal(baton_kernel::GoalChange { no_goal: true, ..Default::default() })).await
+        } else {
+            Ok(())
+        }
     }
 
     async fn command(&self, command: Command) -> Result<()> {

@@ -12,7 +12,7 @@ mod view;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use baton_kernel::{Command, DialogState, Event, Handle, Status, TaskState};
+use baton_kernel::{DialogState, Event, Handle, Request as Command, Status, TaskState};
 use baton_runtime::{Driver, Error, Home, NewTask, Request, TaskOptions, TaskStatus};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -92,7 +92,7 @@ async fn let_go(mut driver: Driver) -> Result<(), Error> {
     if has_open_generation(&driver.status().status) {
         return Ok(());
     }
-    driver.request(Request::Command(Command::WindDown))?;
+    driver.request(Request::Command(Command::Leave))?;
     driver.release().await
 }
 

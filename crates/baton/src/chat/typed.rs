@@ -1,6 +1,6 @@
 //! What a typed line means.
 
-use baton_kernel::Command;
+use baton_kernel::Request as Command;
 use baton_runtime::{Error, Result, TaskOptions, goal_line};
 
 pub const COMMANDS: [&str; 7] = ["/goal", "/status", "/pause", "/resume", "/cancel", "/help", QUIT];
@@ -43,7 +43,7 @@ impl Typed {
             },
             ("/status", "") => Ok(Self::Status),
             ("/pause", "") => Ok(Self::Command(Command::Pause)),
-            ("/resume", "") => Ok(Self::Command(Command::Resume)),
+            ("/resume", "") => Ok(Self::Command(Command::Resume(Default::default()))),
             ("/help", _) => Ok(Self::Help),
             _ if COMMANDS.contains(&name) => usage(format!("{name} takes nothing after it")),
             _ => usage(format!("there is no command {name}; see /help, or start with a space to send it to main")),

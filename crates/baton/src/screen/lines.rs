@@ -63,8 +63,8 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
             let causes: Vec<String> = causes.iter().map(Cause::to_string).collect();
             (if is_woken { Plain } else { Minor }, format!("generation {number}, woken by {}", causes.join(", ")))
         }
-        Event::Told { text } if detail == Detail::Transcript => (Minor, format!("was told: {}", quote(text))),
-        Event::Told { .. } | Event::GenerationEnded => (Minor, String::new()),
+        Event::Told(told) if detail == Detail::Transcript => (Minor, format!("was told: {}", quote(&told.text))),
+        Event::Told(_) | Event::GenerationEnded => (Minor, String::new()),
         Event::Answered { answer, .. } => (Plain, answer_words(answer, detail)),
         Event::ToolFinished { tool, output, .. } if output.is_error => {
             (Bad, format!("{tool} failed: {}", quote(&output.text)))

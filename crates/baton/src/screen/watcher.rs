@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
 use std::time::Duration;
 
-use baton_kernel::{Command, DialogId, Event, QuestionId};
+use baton_kernel::{DialogId, Event, QuestionId, Request as Command};
 use baton_runtime::{Driver, Feed, Home, Mailbox, Request, TaskStatus, Update, now};
 use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};

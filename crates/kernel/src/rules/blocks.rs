@@ -1,7 +1,10 @@
 //! Blocks, and the budget whose end is one.
+//!
+//! A block is set for a named cause, and stays until that cause is gone or a person resumes the task.
+//! `is_held` says which dialogs each one holds.
 
 use crate::state::{Block, BlockCause};
-use crate::{BlockCode, Cause, DialogId, Event, Spend, Task};
+use crate::{BlockCode, Cause, DialogId, Event, Limit, Spend, Task};
 
 impl Task {
     /// Many dialogs can meet one outage, so only the first block with a code is an event.
@@ -17,7 +20,7 @@ impl Task {
         if !self.blocks.has_any_of(&code) {
             self.announce(Event::Blocked { code, message: message.clone() });
         }
-        self.blocks.insert(cause, Block { code, message });
+        self.blocks.insert(cause, Block { code, message, limit: None });
     }
 
     pub(crate) fn unblock(&mut self, cause: &BlockCause) {
@@ -31,31 +34,33 @@ impl Task {
     pub(crate) fn spend(&self) -> Spend {
         let mut total = Spend::default();
         for spend in self.head.spend_by_agent.values() {
-            total.calls += spend.calls;
-            total.usage += spend.usage;
-            total.cost_micros = total.cost_micros.saturating_add(spend.cost_micros);
-            total.unpriced_calls += spend.unpriced_calls;
+            total += *spend;
         }
         total
     }
 
     /// The limit that forbids this dialog's next generation, if any does.
-    pub(crate) fn spent_limit(&self, id: &DialogId) -> Option<String> {
+    pub(crate) fn spent_limit(&self, id: &DialogId) -> Option<Limit> {
         let (limits, spend) = (&self.settings.limits, self.spend());
         let opens_round = self.triggers.of(id).any(|(_, trigger)| trigger.cause == Cause::Round);
-        let (name, limit) = if !self.dialogs[id].unanswered && spend.calls >= limits.calls {
-            ("calls", limits.calls.to_string())
+        if !self.dialogs[id].unanswered && spend.calls >= limits.calls {
+            Some(Limit::Calls)
         } else if spend.cost_micros as f64 >= limits.cost_usd * 1e6 {
-            ("cost_usd", limits.cost_usd.to_string())
-        } else if let Some(tokens) = limits.tokens.filter(|tokens| spend.usage.total_tokens() >= *tokens) {
-            ("tokens", tokens.to_string())
-        } else if let Some(time) = limits.time.filter(|time| self.now - self.head.created >= *time) {
-            ("time", time.to_string())
+            Some(Limit::CostUsd)
+        } else if limits.tokens.is_some_and(|tokens| spend.usage.total_tokens() >= tokens) {
+            Some(Limit::Tokens)
+        } else if limits.time.is_some_and(|time| self.now - self.head.created >= time) {
+            Some(Limit::Time)
         } else if opens_round && self.goal.as_ref().is_some_and(|goal| goal.round >= limits.rounds) {
-            ("rounds", limits.rounds.to_string())
+            Some(Limit::Rounds)
         } else {
-            return None;
-        };
-        Some(format!("limits.{name} = {limit} is spent"))
+            None
+        }
+    }
+
+    pub(crate) fn block_on_budget(&mut self, limit: Limit) {
+        let value = self.settings.limits.value_times(limit, 1);
+        self.block(BlockCause::Budget, format!("{limit} = {value} is spent"));
+        self.blocks[&BlockCause::Budget].limit = Some(limit);
     }
 }

@@ -1,22 +1,39 @@
 //! Calls between dialogs: making them, answering them, and delivering a batch.
+//!
+//! ```text
+//! made ──► seen by the callee ──► settled ──► seen by the caller, with the rest of its batch
+//!   └── cancelled or failed unseen ──▲
+//! ```
+//!
+//! A call settles once: replied, answered in plain text, failed, cancelled, or superseded by a thread's next one.
 
 use baton_transcript::{RESULT_BYTES, headline};
 
-use super::steps::{Acted, Done, usable, within};
-use crate::state::{Call, Settled};
+use super::limits::{usable, within};
+use super::steps::{Acted, Done, Refused};
+use crate::state::{Call, Ending, Settled};
 use crate::tools::{AskBack, Assignment, Delegate, FreshLook, Reply};
 use crate::{
-    CallId, CallKind, Cause, DialogId, Event, Handle, LEAD, MESSAGE_BYTES, Outcome, REVIEWER, Role, Task, wording,
+    CallId, CallKind, Cause, DialogId, Event, Fate, Handle, LEAD, MESSAGE_BYTES, Outcome, Piece, REVIEWER, RefusalCode,
+    Role, Task, wording,
 };
 
 const REPLY_BYTES: usize = 1_000_000;
 const MOST_FRESH_LOOKS: u32 = 16;
 
+/// Whether a caller hears how its call ended. One that ended the call itself need not.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Notice {
+    Tell,
+    None,
+}
+
 impl Task {
     pub(crate) fn delegate(&mut self, id: &DialogId, Delegate { tasks }: Delegate) -> Acted {
         let depth = self.settings.limits.depth;
         if self.dialogs[id].depth >= depth {
-            return Err(format!("DEPTH_LIMIT: delegation goes only {depth} levels deep. Do this work yourself."));
+            return Err(RefusalCode::DepthLimit
+                .because(&format!("delegation goes only {depth} levels deep. Do this work yourself.")));
         }
         if tasks.is_empty() {
             return Err("`tasks` is empty.".into());
@@ -27,12 +44,14 @@ impl Task {
         Ok(Done::HandedOff(format!("Started {}. You will be woken with the results.", started.join(", "))))
     }
 
-    fn check_assignment(&self, caller: &DialogId, assignment: &Assignment) -> Result<(), String> {
+    fn check_assignment(&self, caller: &DialogId, assignment: &Assignment) -> Result<(), Refused> {
         let callable =
             || self.settings.agents.keys().map(String::as_str).filter(|name| ![LEAD, REVIEWER].contains(name));
         if !callable().any(|name| name == assignment.agent) {
             let names = callable().collect::<Vec<_>>().join(", ");
-            return Err(format!("Nothing was started: `agent` must be one of {names}, not {:?}.", assignment.agent));
+            return Err(
+                format!("Nothing was started: `agent` must be one of {names}, not {:?}.", assignment.agent).into()
+            );
         }
         usable("`task`", &assignment.task, MESSAGE_BYTES)?;
         let Some(thread) = self.thread_of(assignment) else { return Ok(()) };
@@ -42,7 +61,8 @@ impl Task {
             || !self.is_quiet(thread)
             || self.has_in_flight(thread);
         if is_busy && dialog.parent.as_ref() != Some(caller) {
-            return Err(format!("THREAD_BUSY: {thread} is working for another dialog. Nothing was started."));
+            return Err(RefusalCode::ThreadBusy
+                .because(&format!("{thread} is working for another dialog. Nothing was started.")));
         }
         Ok(())
     }
@@ -59,7 +79,9 @@ impl Task {
         let callee = existing.unwrap_or_else(|| self.open_dialog(Role::Callee, &agent, thread, Some(caller), &task));
         let depth = self.dialogs[caller].depth + 1;
         let dialog = &mut self.dialogs[&callee];
-        (dialog.parent, dialog.depth, dialog.title) = (Some(caller.clone()), depth, headline(&task));
+        dialog.parent = Some(caller.clone());
+        dialog.depth = depth;
+        dialog.title = headline(&task);
         let handle = self.make_call(caller, &callee, CallKind::Assignment, task);
         self.calls[&handle].isolate = isolate == Some(true);
         format!("{handle} ({callee})")
@@ -69,7 +91,7 @@ impl Task {
         usable("`question`", &question, MESSAGE_BYTES)?;
         let count = count.unwrap_or(1);
         if !(1..=MOST_FRESH_LOOKS).contains(&count) {
-            return Err(format!("`count` must be from 1 to {MOST_FRESH_LOOKS}."));
+            return Err(format!("`count` must be from 1 to {MOST_FRESH_LOOKS}.").into());
         }
         let agent = self.dialogs[id].agent.clone();
         let ask = |_| {
@@ -91,33 +113,36 @@ impl Task {
     fn make_call(&mut self, caller: &DialogId, callee: &DialogId, kind: CallKind, request: String) -> CallId {
         self.head.last.call += 1;
         let handle = CallId(self.head.last.call);
-        let (work, batch) = (self.work(caller, &request), self.dialogs[caller].number);
+        let work = self.work(caller, &request);
+        let (batch, course) = (self.dialogs[caller].number, self.dialogs[caller].course.number);
         self.record(caller, Event::CallMade { handle, kind, callee: callee.clone(), request: request.clone() });
-        self.calls.insert(handle, Call { work, kind, callee: callee.clone(), batch, request, isolate: false });
+        self.calls.insert(handle, Call { work, kind, callee: callee.clone(), batch, course, request, isolate: false });
         let cause = if kind == CallKind::Question { Cause::Question { handle } } else { Cause::Assignment { handle } };
-        self.trigger(callee, cause, String::new());
+        self.trigger(callee, cause, []);
         self.note_action(caller);
         handle
     }
 
     /// The callee sees an assignment. Only now does it replace the one before.
-    pub(crate) fn take_assignment(&mut self, id: &DialogId, handle: CallId) -> String {
+    pub(crate) fn take_assignment(&mut self, id: &DialogId, handle: CallId) -> Vec<Piece> {
         let replaced = self.dialogs[id].assignment.replace(handle);
         if let Some(old) = replaced {
-            self.settle_call(old, Outcome::Superseded, format!("Replaced by {handle}."), false);
+            self.settle_call(old, Outcome::Superseded, format!("Replaced by {handle}."), Notice::None);
             for question in self.calls.keys_where(id, |call| call.kind == CallKind::Question) {
                 self.cancel_own(id, Handle::Call(question));
             }
         }
         let call = &self.calls[&handle];
         if call.kind == CallKind::FreshLook {
-            return wording::request(handle, call);
+            return vec![wording::request(handle, call)];
         }
         let is_isolated = self.dialogs[id].checkout.is_some();
-        wording::join([self.taskdoc_page(), wording::request(handle, call), wording::assigned(replaced, is_isolated)])
+        let mut pieces = vec![self.taskdoc_page(), wording::request(handle, call)];
+        pieces.extend(wording::assigned(replaced, is_isolated));
+        pieces
     }
 
-    pub(crate) fn take_question(&mut self, id: &DialogId, handle: CallId) -> String {
+    pub(crate) fn take_question(&mut self, id: &DialogId, handle: CallId) -> Piece {
         let seen = self.ticket();
         self.dialogs[id].questions.push((handle, seen));
         wording::request(handle, &self.calls[&handle])
@@ -134,9 +159,9 @@ impl Task {
             (None, [(question, _)]) => Some(*question),
             (None, _) => None,
         };
-        let Some(handle) = handle else { return Err(wording::no_such_obligation(&owed)) };
+        let Some(handle) = handle else { return Err(wording::no_such_obligation(&owed).into()) };
         if dialog.assignment != Some(handle) {
-            self.settle_call(handle, Outcome::Replied, text, true);
+            self.settle_call(handle, Outcome::Replied, text, Notice::Tell);
             let more_replies_follow = self.steps.of(id).skip(1).any(|(_, step)| step.call.name == "reply");
             let open = wording::list(self.dialogs[id].questions.iter().map(|(question, _)| question));
             return Ok(if open.is_empty() || more_replies_follow {
@@ -146,7 +171,7 @@ impl Task {
             });
         }
         if self.has_in_flight(id) {
-            return Err(wording::work_in_flight(&self.in_flight(id)));
+            return Err(RefusalCode::WorkInFlight.because(&wording::work_in_flight(&self.in_flight(id))));
         }
         self.withdraw_questions(id);
         self.answer_assignment(id, Outcome::Replied, text);
@@ -165,11 +190,11 @@ impl Task {
         let Some(handle) = self.dialogs[id].assignment.take() else { return };
         self.touch(id);
         if self.dialogs[id].checkout.is_some() {
-            let merge = matches!(outcome, Outcome::Replied | Outcome::DirectFallback);
-            self.close_checkout(id, merge, Some((handle, outcome, text)));
+            let fate = if outcome.is_answer() { Fate::Merge } else { Fate::SetAside };
+            self.close_checkout(id, fate, Some(Ending { handle, outcome, text }));
         } else {
             self.hand_services_to_main(id);
-            self.settle_call(handle, outcome, text, true);
+            self.settle_call(handle, outcome, text, Notice::Tell);
         }
     }
 
@@ -182,29 +207,29 @@ impl Task {
         let text = dialog.last_text.clone();
         for (handle, seen) in dialog.questions.clone() {
             if latest_work < seen {
-                self.settle_call(handle, Outcome::DirectFallback, text.clone(), true);
+                self.settle_call(handle, Outcome::DirectFallback, text.clone(), Notice::Tell);
             }
         }
     }
 
-    /// Calls off a call and all the work under it. A caller that does so itself need not be told.
-    pub(crate) fn cancel_call(&mut self, handle: CallId, why: &str, tell: bool) {
+    /// Calls off a call and all the work under it.
+    pub(crate) fn cancel_call(&mut self, handle: CallId, why: &str, notice: Notice) {
         let callee = self.calls[&handle].callee.clone();
         let is_current = self.dialogs[&callee].assignment == Some(handle);
         if is_current {
             self.abort(&callee);
         }
-        if is_current && tell {
+        if is_current && notice == Notice::Tell {
             return self.answer_assignment(&callee, Outcome::Cancelled, why.into());
         }
         if is_current {
-            self.close_checkout(&callee, false, None);
+            self.close_checkout(&callee, Fate::SetAside, None);
         }
-        self.settle_call(handle, Outcome::Cancelled, why.into(), tell);
+        self.settle_call(handle, Outcome::Cancelled, why.into(), notice);
     }
 
     /// The one way in which a call ends.
-    pub(crate) fn settle_call(&mut self, handle: CallId, outcome: Outcome, text: String, tell: bool) {
+    pub(crate) fn settle_call(&mut self, handle: CallId, outcome: Outcome, text: String, notice: Notice) {
         let Some(call) = self.calls.remove(&handle) else { return };
         let (caller, callee, batch) = (call.work.owner.clone(), call.callee.clone(), call.batch);
         let dialog = &mut self.dialogs[&callee];
@@ -212,7 +237,7 @@ impl Task {
         dialog.questions.retain(|(question, _)| *question != handle);
         self.triggers.take_where(&callee, |trigger| trigger.cause.owed() == Some(handle));
         self.record(&caller, Event::CallSettled { handle, callee: callee.clone(), outcome, text: text.clone() });
-        if tell {
+        if notice == Notice::Tell {
             self.settled.insert(handle, Settled { call, outcome, text });
         }
         self.close_batch(&caller, batch);
@@ -225,14 +250,21 @@ impl Task {
         let is_open = (self.dialogs[caller].number == batch && self.acting(caller).is_some())
             || self.calls.of(caller).any(|(_, call)| call.batch == batch);
         if !is_open && self.settled.of(caller).any(|(_, settled)| settled.call.batch == batch) {
-            self.trigger(caller, cause, String::new());
+            self.trigger(caller, cause, []);
         }
     }
 
-    pub(crate) fn take_batch(&mut self, id: &DialogId, batch: u64) -> String {
+    pub(crate) fn take_batch(&mut self, id: &DialogId, batch: u64) -> Vec<Piece> {
         let results = self.settled.take_where(id, |settled| settled.call.batch == batch);
         // A large batch must still fit the caller's context; `output` reads the rest of a result.
         let share = (self.context_bytes(id) / 3 / results.len().max(1)).clamp(500, RESULT_BYTES);
-        wording::join(results.iter().map(|(handle, settled)| wording::result(*handle, settled, share)))
+        let mut pieces = Vec::new();
+        for (handle, settled) in &results {
+            if settled.call.course != self.dialogs[id].course.number {
+                pieces.push(wording::asked(&settled.call, share / 4));
+            }
+            pieces.push(wording::result(*handle, settled, share));
+        }
+        pieces
     }
 }

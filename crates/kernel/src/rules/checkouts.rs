@@ -1,7 +1,14 @@
 //! An isolated callee's own copy of the files, from its assignment to its reply.
+//!
+//! ```text
+//! none ──assignment──► opening ──► open ──reply, failure, cancel──► closing ──► none
+//! ```
+//!
+//! The callee runs only while it is open, and its call settles only once it has closed.
 
-use crate::state::{Checkout, CheckoutStage};
-use crate::{CallId, Cause, DialogId, Effect, Folder, Outcome, Task};
+use super::calls::Notice;
+use crate::state::{Checkout, CheckoutStage, Ending};
+use crate::{CallId, Cause, DialogId, Effect, Fate, Folder, Outcome, Task};
 
 impl Task {
     /// Where a dialog works: in its own checkout, or wherever its caller does.
@@ -25,7 +32,7 @@ impl Task {
     /// The call has its outcome, which waits for the checkout to close.
     pub(crate) fn is_closing(&self, handle: CallId) -> bool {
         let stage = self.dialogs[&self.calls[&handle].callee].checkout.as_ref().map(|checkout| &checkout.stage);
-        matches!(stage, Some(CheckoutStage::Closing { result: Some((closing, ..)), .. }) if *closing == handle)
+        matches!(stage, Some(CheckoutStage::Closing { ending: Some(ending), .. }) if ending.handle == handle)
     }
 
     pub(crate) fn awaits_checkout(&self, id: &DialogId) -> bool {
@@ -36,7 +43,7 @@ impl Task {
     }
 
     /// Opens or closes a checkout as its dialog, which has no open generation, needs.
-    pub(crate) fn attend_checkout(&mut self, id: &DialogId) {
+    pub(crate) fn advance_checkout(&mut self, id: &DialogId) {
         if !self.driven {
             return;
         }
@@ -53,7 +60,7 @@ impl Task {
                 let is_called_for = |cause: Cause| matches!(cause, Cause::Assignment { .. });
                 if dialog.assignment.is_none() && !self.triggers.of(id).any(|(_, trigger)| is_called_for(trigger.cause))
                 {
-                    self.close_checkout(id, false, None);
+                    self.close_checkout(id, Fate::SetAside, None);
                 }
             }
             Some(CheckoutStage::Closing { begun: false, .. }) if !self.is_checkout_in_use(id) => {
@@ -91,8 +98,8 @@ impl Task {
         let (dialog, name, origin) = (id.clone(), name.clone(), origin.clone());
         match *stage {
             CheckoutStage::Opening => self.emit(Effect::OpenCheckout { dialog, name, from: origin }),
-            CheckoutStage::Closing { merge, begun: true, .. } => {
-                self.emit(Effect::CloseCheckout { dialog, name, into: origin, merge });
+            CheckoutStage::Closing { fate, begun: true, .. } => {
+                self.emit(Effect::CloseCheckout { dialog, name, into: origin, fate });
             }
             CheckoutStage::Open | CheckoutStage::Closing { begun: false, .. } => {}
         }
@@ -103,11 +110,19 @@ impl Task {
         let Some(Checkout { stage: stage @ CheckoutStage::Opening, .. }) = &mut dialog.checkout else { return };
         match result {
             // Every file in the checkout is new, and none of that is a change that the dialog has missed.
-            Ok(()) => (*stage, dialog.opened) = (CheckoutStage::Open, self.now),
+            Ok(()) => {
+                *stage = CheckoutStage::Open;
+                dialog.opened = self.now;
+            }
             Err(error) => {
                 dialog.checkout = None;
                 if let Some(handle) = self.isolated_assignment(id) {
-                    self.settle_call(handle, Outcome::Failed, format!("No checkout could be made: {error}"), true);
+                    self.settle_call(
+                        handle,
+                        Outcome::Failed,
+                        format!("No checkout could be made: {error}"),
+                        Notice::Tell,
+                    );
                 }
             }
         }
@@ -116,13 +131,16 @@ impl Task {
     }
 
     /// Starts closing an open checkout. Its services go with it.
-    pub(crate) fn close_checkout(&mut self, id: &DialogId, merge: bool, result: Option<(CallId, Outcome, String)>) {
+    pub(crate) fn close_checkout(&mut self, id: &DialogId, fate: Fate, ending: Option<Ending>) {
         let Some(checkout) = &mut self.dialogs[id].checkout else { return };
         if matches!(checkout.stage, CheckoutStage::Opening) {
             // The checkout is for the next assignment; this one was done in the caller's folder.
-            return result.into_iter().for_each(|(call, outcome, text)| self.settle_call(call, outcome, text, true));
+            if let Some(Ending { handle, outcome, text }) = ending {
+                self.settle_call(handle, outcome, text, Notice::Tell);
+            }
+            return;
         }
-        checkout.stage = CheckoutStage::Closing { merge, begun: false, result };
+        checkout.stage = CheckoutStage::Closing { fate, begun: false, ending };
         let folder = Some(checkout.name.clone());
         let inside = self.jobs.iter().filter(|(_, job)| job.folder == folder);
         for job in inside.map(|(job, _)| *job).collect::<Vec<_>>() {
@@ -136,8 +154,8 @@ impl Task {
         let Some(checkout) = self.dialogs.get_mut(id).and_then(|dialog| dialog.checkout.take_if(is_closing)) else {
             return;
         };
-        if let CheckoutStage::Closing { result: Some((handle, outcome, text)), .. } = checkout.stage {
-            self.settle_call(handle, outcome, format!("{text}\n\n{note}"), true);
+        if let CheckoutStage::Closing { ending: Some(Ending { handle, outcome, text }), .. } = checkout.stage {
+            self.settle_call(handle, outcome, format!("{text}\n\n{note}"), Notice::Tell);
         }
         self.touch(id);
         self.touch_moving_checkouts();

@@ -1,11 +1,17 @@
 //! Context windows: measuring one, leaving it, and opening the next with nothing lost.
+//!
+//! ```text
+//! opened ──three quarters full──► handoff requested ──`new_course`──► the next course
+//!    └────────── an overflow, or a full window, forces it ─────────────────▲
+//! ```
 
 use baton_transcript::{Answer, RESULT_BYTES, clip};
 
-use super::steps::{Acted, Done, usable};
+use super::limits::usable;
+use super::steps::{Acted, Done};
 use crate::state::{Course, Said, Unseen};
 use crate::tools::NewCourse;
-use crate::{DialogId, Event, Role, Task, Ticket, wording};
+use crate::{DialogId, Event, Piece, Role, Source, Task, Ticket, wording};
 
 /// On the low side, so that an estimate errs towards an early handoff.
 const BYTES_PER_TOKEN: u64 = 3;
@@ -29,10 +35,10 @@ impl Task {
         *used = used.saturating_add(text.len() as u64 / BYTES_PER_TOKEN);
     }
 
-    pub(crate) fn keep_unseen(&mut self, id: &DialogId, call: Option<String>, text: &str) {
-        if !text.is_empty() {
+    pub(crate) fn keep_unseen(&mut self, id: &DialogId, pieces: Vec<Piece>) {
+        if !pieces.is_empty() {
             let ticket = self.ticket();
-            self.unseen.insert(ticket, Unseen { dialog: id.clone(), call, text: text.to_string() });
+            self.unseen.insert(ticket, Unseen { dialog: id.clone(), pieces });
         }
     }
 
@@ -49,15 +55,15 @@ impl Task {
         course.seen_until = attempt;
     }
 
-    pub(crate) fn handoff_request(&mut self, id: &DialogId) -> String {
+    pub(crate) fn handoff_request(&mut self, id: &DialogId) -> Option<Piece> {
         let limit = self.agent_of(id).context_tokens;
         let dialog = &mut self.dialogs[id];
         let Course { base_tokens: Some(base), used_tokens, handoff_requested: false, .. } = dialog.course else {
-            return String::new();
+            return None;
         };
         let threshold = base.saturating_add(limit.saturating_sub(base) / 100 * HANDOFF_PERCENT);
         dialog.course.handoff_requested = used_tokens > threshold && dialog.role != Role::FreshLook;
-        if dialog.course.handoff_requested { wording::notice(wording::HANDOFF) } else { String::new() }
+        dialog.course.handoff_requested.then(|| wording::notice(wording::HANDOFF))
     }
 
     /// Some servers cut an overlong prompt in silence, so a dialog that ignored the request is moved on.
@@ -85,39 +91,40 @@ impl Task {
     }
 
     /// What a later course must know, whatever the handoff says. The first learns it all from its triggers.
-    pub(crate) fn course_opening(&mut self, id: &DialogId) -> String {
+    pub(crate) fn course_opening(&mut self, id: &DialogId) -> Vec<Piece> {
         let course = &mut self.dialogs[id].course;
         if std::mem::replace(&mut course.opened, true) || course.number == 1 {
-            return String::new();
+            return Vec::new();
         }
         let dialog = &self.dialogs[id];
         let mut parts = vec![wording::notice(wording::NEW_COURSE)];
         match dialog.role {
             Role::Main => {
-                parts.extend([self.goal_protocol(), self.taskdoc_page()]);
-                parts.push(self.persons_messages(dialog.course.seen_until, self.context_bytes(id) / 4));
+                parts.extend(self.goal_spec().map(wording::goal).unwrap_or_default());
+                parts.push(self.taskdoc_page());
+                let seen = self.said.iter().filter(|(at, _)| **at < dialog.course.seen_until);
+                parts.extend(persons_messages(seen.map(|(_, said)| said).collect(), self.context_bytes(id) / 4));
             }
             Role::Callee => parts.push(self.taskdoc_page()),
-            Role::Reviewer => parts.extend(self.review_brief().map(str::to_string)),
+            Role::Reviewer => parts.extend(self.review_brief().iter().cloned()),
             Role::FreshLook => {}
         }
         parts.extend(self.owed(id).into_iter().map(|handle| wording::request(handle, &self.calls[&handle])));
         parts.extend(dialog.course.handoff.as_deref().map(wording::handoff));
         // Results can be fetched again, so they are what gives way if the old course was too full.
         let share = (self.context_bytes(id) / 3 / self.unseen.of(id).count().max(1)).max(500);
-        parts.extend(self.unseen.of(id).map(|(_, unseen)| match &unseen.call {
-            Some(call) => wording::carried_result(call, &clip(&unseen.text, share)),
-            None => unseen.text.clone(),
+        parts.extend(self.unseen.of(id).flat_map(|(_, unseen)| &unseen.pieces).map(|piece| match piece.source {
+            Source::ToolResult => Source::ToolResult.says(clip(&piece.text, share)),
+            _ => piece.clone(),
         }));
-        wording::join(parts)
+        parts
     }
+}
 
-    /// What the person said to main before `until`. Where it is too much, each message gives way alike.
-    pub(crate) fn persons_messages(&self, until: Ticket, bytes: usize) -> String {
-        let messages = || self.said.iter().filter(|(at, _)| **at < until).map(|(_, said)| said);
-        let length = |said: &Said| said.text.len() + said.question.as_ref().map_or(0, String::len);
-        let fits = messages().map(length).sum::<usize>() <= bytes;
-        let share = if fits { bytes } else { (bytes / self.said.len()).max(200) };
-        wording::join(messages().map(|said| wording::person(&DialogId::main(), said, share)))
-    }
+/// What the person said to main. Where it is too much, each message gives way alike.
+pub(crate) fn persons_messages(messages: Vec<&Said>, bytes: usize) -> Vec<Piece> {
+    let length = |said: &&Said| said.text.len() + said.question.as_ref().map_or(0, String::len);
+    let fits = messages.iter().map(length).sum::<usize>() <= bytes;
+    let share = if fits { bytes } else { (bytes / messages.len()).max(200) };
+    messages.into_iter().flat_map(|said| wording::person(&DialogId::main(), said, share)).collect()
 }

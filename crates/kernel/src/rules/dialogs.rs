@@ -1,4 +1,11 @@
 //! A dialog's life: how it opens, when it may run, how it is cut, and how it ends.
+//!
+//! ```text
+//! quiet ──trigger──► queued ──a free slot──► running ──no follow-up──► quiet ──nothing owed or in flight──► gone
+//!                      ▲──────follow-up, cut────┘
+//! ```
+//!
+//! Main never goes, and neither does a thread.
 
 use baton_transcript::headline;
 
@@ -53,7 +60,7 @@ impl Task {
     }
 
     /// Does whatever a dialog's state now calls for.
-    pub(crate) fn attend(&mut self, id: &DialogId) {
+    pub(crate) fn advance_dialog(&mut self, id: &DialogId) {
         if !self.dialogs.has(id) {
             return;
         }
@@ -61,7 +68,7 @@ impl Task {
         if self.running.contains(id) {
             return;
         }
-        self.attend_checkout(id);
+        self.advance_checkout(id);
         if let Some((first, _)) = self.triggers.of(id).next() {
             // A turn keeps its place, which keeps its prompt cache warm; main never waits behind callees.
             let place = if id.is_main() { Ticket(0) } else { self.dialogs[id].turn.unwrap_or(*first) };
@@ -134,7 +141,7 @@ impl Task {
                 let attempt = *attempt;
                 self.emit(Effect::Abort { attempt });
                 self.abandon_generation(id, why, None);
-                self.trigger(id, Cause::Resume, String::new());
+                self.trigger(id, Cause::Resume, []);
             }
             Some(Generation::Acting(acting)) => {
                 acting.cut = true;
@@ -168,7 +175,10 @@ impl Task {
         self.end_outage(id);
         self.unblock(&BlockCause::Provider(id.clone()));
         let dialog = &mut self.dialogs[id];
-        (dialog.turn, dialog.interrupted, dialog.unanswered, dialog.repeats) = (None, false, false, (0, 0));
+        dialog.turn = None;
+        dialog.interrupted = false;
+        dialog.unanswered = false;
+        dialog.repeats = (0, 0);
     }
 
     /// A dialog cannot go on: a callee fails to its caller, and main is blocked with `cause`.

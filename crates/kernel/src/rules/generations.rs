@@ -1,9 +1,14 @@
 //! Opening a generation on waiting triggers, and closing it.
+//!
+//! ```text
+//! triggers ──► streaming ──answer──► acting ──every step finished──► closed: a follow-up, or the turn ends
+//!                  └──failure, cut, restart──► abandoned: a trigger stays, and the next takes its number
+//! ```
 
 use baton_transcript::{Answer, Stop};
 
 use crate::state::{Acting, Alarm, BlockCause, Generation, Trigger};
-use crate::{Cause, DialogId, Effect, Event, Task, Ticket, Time, wording};
+use crate::{Cause, DialogId, Effect, Event, Piece, Task, Ticket, Time, Told, wording};
 
 const LOOP_WARNING: u32 = 5;
 const LOOP_LIMIT: u32 = 10;
@@ -18,8 +23,8 @@ impl Task {
         if !self.is_ready(&id) {
             return true;
         }
-        if let Some(message) = self.spent_limit(&id) {
-            self.block(BlockCause::Budget, message);
+        if let Some(limit) = self.spent_limit(&id) {
+            self.block_on_budget(limit);
         } else if let Some(until) = self.cool_down(&id) {
             self.alarms.insert(Alarm::Retry(id), until);
         } else {
@@ -35,16 +40,16 @@ impl Task {
         // One at a time, since an assignment that withdraws a question can complete a batch.
         while let Some(trigger) = self.triggers.take_first(id) {
             causes.push(trigger.cause);
-            news.push(self.take_trigger(id, trigger));
+            news.extend(self.take_trigger(id, trigger));
         }
         let is_wake_up = causes.iter().any(|cause| !matches!(cause, Cause::FollowUp | Cause::Retry | Cause::Resume));
         news.extend(self.lapse_verdict(id));
-        let news = wording::join(news);
-        self.keep_unseen(id, None, &news);
-        let standing = if is_wake_up || !opening.is_empty() { self.standing_notice(id) } else { String::new() };
-        let mut text = wording::join([opening, news, standing]);
-        self.count_context(id, &text);
-        text = wording::join([text, self.handoff_request(id)]);
+        self.keep_unseen(id, news.clone());
+        let standing = if is_wake_up || !opening.is_empty() { self.standing_notice(id) } else { None };
+        let mut told = Told::default();
+        told.extend(opening.into_iter().chain(news).chain(standing));
+        self.count_context(id, &told.text);
+        told.extend(self.handoff_request(id));
 
         let attempt = self.ticket();
         let dialog = &mut self.dialogs[id];
@@ -57,22 +62,22 @@ impl Task {
         let number = dialog.number;
         self.running.insert(id.clone());
         self.record(id, Event::GenerationStarted { number, causes });
-        if !text.is_empty() {
-            self.record(id, Event::Told { text });
+        if !told.text.is_empty() {
+            self.record(id, Event::Told(told));
         }
         self.emit(Effect::Generate { dialog: id.clone(), attempt });
     }
 
     /// What the model is told of a trigger, and what changes by its knowing.
-    fn take_trigger(&mut self, id: &DialogId, trigger: Trigger) -> String {
+    fn take_trigger(&mut self, id: &DialogId, trigger: Trigger) -> Vec<Piece> {
         match trigger.cause {
             Cause::Assignment { handle } => self.take_assignment(id, handle),
-            Cause::Question { handle } => self.take_question(id, handle),
+            Cause::Question { handle } => vec![self.take_question(id, handle)],
             Cause::Batch { generation } => self.take_batch(id, generation),
-            Cause::Round => self.open_round(&trigger.text),
+            Cause::Round => self.open_round(trigger.pieces),
             Cause::Overdue { handle } => {
                 self.note_owner_told(handle);
-                trigger.text
+                trigger.pieces
             }
             Cause::Person
             | Cause::DefaultAnswer { .. }
@@ -86,7 +91,7 @@ impl Task {
             | Cause::Diligence
             | Cause::NewCourse
             | Cause::Retry
-            | Cause::Resume => trigger.text,
+            | Cause::Resume => trigger.pieces,
         }
     }
 
@@ -117,7 +122,8 @@ impl Task {
     /// Closes a generation that got no answer. The next one takes its number.
     pub(crate) fn abandon_generation(&mut self, id: &DialogId, message: &str, retry_at: Option<Time>) {
         let dialog = &mut self.dialogs[id];
-        (dialog.generation, dialog.unanswered) = (None, true);
+        dialog.generation = None;
+        dialog.unanswered = true;
         self.running.remove(id);
         self.record(id, Event::GenerationFailed { message: message.to_string(), retry_at });
         self.touch(id);
@@ -133,28 +139,30 @@ impl Task {
         self.close_batch(id, number);
         let goes_on = acting.handoff.is_some() || acting.follow_up;
         if acting.handoff.is_some() {
-            self.start_course(id, acting.handoff);
+            self.start_course(id, acting.handoff.clone());
         }
         if acting.cut {
             let why = acting.skip.unwrap_or_default();
-            self.trigger(id, Cause::Resume, wording::notice(&format!("You were cut short: {why}. Carry on.")));
+            self.trigger(id, Cause::Resume, [wording::notice(&format!("You were cut short: {why}. Carry on."))]);
         } else if goes_on && !acting.ends_turn {
-            self.follow_up(id, acting.digest, acting.truncated);
+            self.follow_up(id, &acting);
         } else {
             self.end_turn(id);
         }
     }
 
-    fn follow_up(&mut self, id: &DialogId, digest: u64, truncated: bool) {
+    fn follow_up(&mut self, id: &DialogId, acting: &Acting) {
+        let digest = acting.digest;
         let dialog = &mut self.dialogs[id];
         let count = if dialog.repeats.0 == digest { dialog.repeats.1 + 1 } else { 1 };
         dialog.repeats = (digest, count);
         let cause = if dialog.course.opened { Cause::FollowUp } else { Cause::NewCourse };
         let notices = [
-            truncated.then(|| wording::notice(wording::TRUNCATED)),
+            acting.saw_false_tag.then(|| wording::notice(wording::FALSE_TAG)),
+            acting.truncated.then(|| wording::notice(wording::TRUNCATED)),
             (count == LOOP_WARNING).then(|| wording::loop_warning(count, LOOP_LIMIT)),
         ];
-        self.trigger(id, cause, wording::join(notices.into_iter().flatten()));
+        self.trigger(id, cause, notices.into_iter().flatten());
         if count >= LOOP_LIMIT {
             let message = format!("{id} made the same call and got the same result {count} times running");
             self.fail(id, BlockCause::NoProgress, message);
@@ -163,7 +171,8 @@ impl Task {
 
     fn end_turn(&mut self, id: &DialogId) {
         let dialog = &mut self.dialogs[id];
-        (dialog.turn, dialog.repeats) = (None, (0, 0));
+        dialog.turn = None;
+        dialog.repeats = (0, 0);
         self.fall_back_on_questions(id);
         self.block_on_silent_jobs(id);
     }

@@ -1,14 +1,23 @@
-//! The goal table: what happens when main has nothing to do, and how rounds end.
+//! Rounds: what happens when main has nothing to do, and how a round ends.
+//!
+//! ```text
+//! working ──`achieved`──► verifying ──► achieved
+//!    │ ▲                      │ refused
+//!    │ └──── closing ◄────────┘
+//!    └──`continue`, or no verdict──▲
+//! ```
+//!
+//! Closing takes a snapshot, to see whether the round got anywhere.
 
 use baton_transcript::{RESULT_BYTES, clip};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::jobs::COMMAND_BYTES;
-use super::steps::{Acted, Done, usable};
+use super::limits::{COMMAND_BYTES, usable};
+use super::steps::{Acted, Done};
 use crate::state::{BlockCause, Fingerprint, Goal, Stage};
 use crate::tools::GoalVerify;
 use crate::{
-    Cause, DialogId, Effect, Event, GoalSpec, Inspection, ItemStatus, MESSAGE_BYTES, Receipt, RoundEnd, Task, Ticket,
+    Cause, DialogId, Effect, Event, Inspection, ItemStatus, Piece, Receipt, RefusalCode, RoundEnd, Task, Ticket,
     Verdict, wording,
 };
 
@@ -31,53 +40,6 @@ impl Task {
         self.goal.as_ref().is_some_and(|goal| goal.baseline.is_none())
     }
 
-    pub(crate) fn goal_protocol(&self) -> String {
-        self.goal_spec().map(wording::goal).unwrap_or_default()
-    }
-
-    /// A goal that is changed keeps its baseline and its round; a new objective after an achieved one starts afresh.
-    pub(crate) fn set_goal(&mut self, spec: Option<GoalSpec>) -> Result<(), String> {
-        if let Some(spec) = &spec {
-            usable("the objective", &spec.objective, MESSAGE_BYTES)?;
-            spec.checks.iter().try_for_each(|check| usable("a check", check, COMMAND_BYTES))?;
-        }
-        if spec.as_ref() == self.goal_spec() {
-            return Ok(());
-        }
-        let main = DialogId::main();
-        self.void_verification("the goal was changed");
-        self.triggers.take_where(&main, |trigger| matches!(trigger.cause, Cause::Round | Cause::VerdictRequest));
-        self.unblock(&BlockCause::Declared);
-        self.unblock(&BlockCause::NoProgress);
-        self.announce(Event::GoalSet { goal: spec.clone() });
-        let is_same_work = |goal: &Goal| spec.as_ref().is_some_and(|spec| spec.objective == goal.spec.objective);
-        let old = self.goal.take().filter(|goal| !matches!(goal.stage, Stage::Achieved(_)) || is_same_work(goal));
-        let Some(spec) = spec else {
-            self.touch_all();
-            return Ok(());
-        };
-        self.trigger(&main, Cause::Person, wording::goal(&spec));
-        if old.is_none() {
-            self.fingerprints.take_all(&());
-            self.announce(Event::RoundStarted { round: 1 });
-        }
-        let (baseline, round) = old.map_or((None, 1), |old| (old.baseline, old.round));
-        *self.goal = Some(Goal {
-            spec,
-            baseline,
-            inspection: None,
-            stage: Stage::Working,
-            round,
-            verdict: None,
-            verdict_requested: false,
-            acted: false,
-            only_waiting: false,
-            stalled_rounds: 0,
-            passed_evidence: Default::default(),
-        });
-        Ok(())
-    }
-
     pub(crate) fn note_action(&mut self, id: &DialogId) {
         if id.is_main() && self.goal.as_ref().is_some_and(|goal| !goal.acted) {
             self.goal_mut().acted = true;
@@ -90,19 +52,21 @@ impl Task {
             let ids = self.dialogs.keys();
             let in_flight: Vec<_> = ids.iter().flat_map(|id| self.in_flight(id)).collect();
             if !in_flight.is_empty() {
-                return Err(wording::work_in_flight(&in_flight));
+                return Err(RefusalCode::WorkInFlight.because(&wording::work_in_flight(&in_flight)));
             }
         }
         if claim.verdict == Verdict::Achieved {
             let open = wording::list(self.open_items().map(|item| &item.id));
             if !open.is_empty() {
-                return Err(format!("OPEN_ITEMS_REMAIN: {open}. Finish each, or drop it with a reason."));
+                return Err(
+                    RefusalCode::OpenItemsRemain.because(&format!("{open}. Finish each, or drop it with a reason."))
+                );
             }
             if goal.spec.checks.is_empty() && claim.evidence().is_empty() {
-                return Err(wording::EVIDENCE_REQUIRED.into());
+                return Err(RefusalCode::EvidenceRequired.because(wording::EVIDENCE_REQUIRED));
             }
             if claim.evidence().len() > MOST_EVIDENCE {
-                return Err(format!("`evidence` holds at most {MOST_EVIDENCE} commands."));
+                return Err(format!("`evidence` holds at most {MOST_EVIDENCE} commands.").into());
             }
             claim.evidence().iter().try_for_each(|evidence| usable("`command`", &evidence.command, COMMAND_BYTES))?;
         }
@@ -113,7 +77,7 @@ impl Task {
     }
 
     /// A verdict given without knowing what main is about to be told no longer stands.
-    pub(crate) fn lapse_verdict(&mut self, id: &DialogId) -> Option<String> {
+    pub(crate) fn lapse_verdict(&mut self, id: &DialogId) -> Option<Piece> {
         self.goal.as_ref().filter(|goal| id.is_main() && (goal.verdict.is_some() || goal.only_waiting))?;
         let goal = self.goal_mut();
         goal.only_waiting = false;
@@ -150,30 +114,32 @@ impl Task {
         match self.goal_mut().verdict.take() {
             Some(claim) => match claim.verdict {
                 Verdict::Continue if has_in_flight && !acted => self.goal_mut().only_waiting = true,
-                Verdict::Continue => self.end_round(RoundEnd::Continued, &claim.next_step.unwrap_or(claim.summary)),
+                Verdict::Continue => {
+                    self.end_round(RoundEnd::Continued, None, &claim.next_step.unwrap_or(claim.summary))
+                }
                 Verdict::Achieved => self.start_verification(claim),
                 Verdict::Blocked => {
-                    self.end_round(RoundEnd::Declared, &claim.summary);
+                    self.end_round(RoundEnd::Declared, None, &claim.summary);
                     self.block(BlockCause::Declared, claim.summary);
                 }
             },
             None if !verdict_requested => {
                 self.goal_mut().verdict_requested = true;
-                self.trigger(&main, Cause::VerdictRequest, wording::notice(wording::VERDICT_REQUEST));
+                self.trigger(&main, Cause::VerdictRequest, [wording::notice(wording::VERDICT_REQUEST)]);
             }
-            None => self.end_round(RoundEnd::Unverified, ""),
+            None => self.end_round(RoundEnd::Unverified, None, ""),
         }
     }
 
-    pub(crate) fn end_round(&mut self, end: RoundEnd, detail: &str) {
+    pub(crate) fn end_round(&mut self, end: RoundEnd, code: Option<RefusalCode>, detail: &str) {
         let main = DialogId::main();
         let detail = clip(detail, RESULT_BYTES).into_owned();
-        let why = wording::round_ended(end, &detail);
+        let why = wording::round_ended(end, code, &detail);
         let round = self.goal_mut().round;
-        self.announce(Event::RoundEnded { round, end, detail });
+        self.announce(Event::RoundEnded { round, end, code, detail });
         if end == RoundEnd::Declared || self.has_in_flight(&main) {
             self.goal_mut().stage = Stage::Working;
-            self.trigger(&main, Cause::Round, why);
+            self.trigger(&main, Cause::Round, [wording::notice(&why)]);
         } else {
             self.goal_mut().stage = Stage::Closing { why };
             self.touch(&main);
@@ -181,13 +147,16 @@ impl Task {
     }
 
     /// The round counts from the moment that main is told of it.
-    pub(crate) fn open_round(&mut self, why: &str) -> String {
+    pub(crate) fn open_round(&mut self, mut why: Vec<Piece>) -> Vec<Piece> {
         let goal = self.goal_mut();
-        (goal.round, goal.verdict_requested, goal.acted) = (goal.round + 1, false, false);
+        goal.round += 1;
+        goal.verdict_requested = false;
+        goal.acted = false;
         let (round, stalled) = (goal.round, goal.stalled_rounds);
         self.announce(Event::RoundStarted { round });
         let open: Vec<_> = self.open_items().collect();
-        wording::round(round, why, &open, stalled, &self.spend(), &self.settings.limits)
+        why.push(wording::round(round, &open, stalled, &self.spend(), &self.settings.limits));
+        why
     }
 
     /// Asks for a snapshot, unless one is being taken or cannot be.
@@ -240,11 +209,11 @@ impl Task {
             let message = format!("{stalled} rounds in a row changed no file, closed no item and proved nothing new");
             self.block(BlockCause::NoProgress, message);
         }
-        self.trigger(&main, Cause::Round, why);
+        self.trigger(&main, Cause::Round, [wording::notice(&why)]);
     }
 
     fn is_new_fingerprint(&mut self, workspace: &str) -> bool {
-        let closed = self.taskdoc.checklist.iter().filter(|item| item.status != ItemStatus::Open);
+        let closed = self.items().filter(|item| item.status != ItemStatus::Open);
         let closed: Vec<&str> = closed.map(|item| item.id.as_str()).collect();
         let facts = serde_json::json!([workspace, closed, self.goal.as_ref().map(|goal| &goal.passed_evidence)]);
         let fingerprint = format!("{:x}", xxh3_128(facts.to_string().as_bytes()));
@@ -256,9 +225,9 @@ impl Task {
     fn push_for_diligence(&mut self) {
         let main = DialogId::main();
         let has_begun = self.dialogs[&main].number > 0;
-        if self.head.pushes < self.settings.limits.diligence && has_begun && !self.has_in_flight(&main) {
-            self.head.pushes += 1;
-            self.trigger(&main, Cause::Diligence, wording::notice(wording::DILIGENCE));
+        if self.head.diligence_pushes < self.settings.limits.diligence && has_begun && !self.has_in_flight(&main) {
+            self.head.diligence_pushes += 1;
+            self.trigger(&main, Cause::Diligence, [wording::notice(wording::DILIGENCE)]);
         }
     }
 }

@@ -1,9 +1,15 @@
 //! A dialog's own calls, jobs and timers, until it has seen how they ended.
+//!
+//! ```text
+//! unsettled ──ends──► unheard ──a generation takes the news──► gone
+//!     └──its owner cancels it, and needs no news────────────────▲
+//! ```
 
+use super::calls::Notice;
 use super::steps::{Acted, Done};
 use crate::state::{CheckoutStage, Work};
 use crate::tools::Cancel;
-use crate::{DialogId, Handle, JobKind, Role, Task, wording};
+use crate::{DialogId, Fate, Handle, JobKind, Piece, Role, Task, wording};
 
 impl Task {
     /// The work that has not ended yet.
@@ -30,9 +36,9 @@ impl Task {
     }
 
     /// What every wake-up ends with: the work in flight and the replies owed.
-    pub(crate) fn standing_notice(&self, id: &DialogId) -> String {
+    pub(crate) fn standing_notice(&self, id: &DialogId) -> Option<Piece> {
         if self.dialogs[id].role == Role::FreshLook {
-            return String::new();
+            return None;
         }
         wording::standing(&self.in_flight(id), &self.owed(id), self.now)
     }
@@ -51,7 +57,7 @@ impl Task {
             return Ok(Done::Result(format!("{handle} had already ended. You will be told how.")));
         }
         if self.owner_of(handle) != Some(id) {
-            return Err(format!("{handle} is not running, or is not yours."));
+            return Err(format!("{handle} is not running, or is not yours.").into());
         }
         let note = self.fate_of_changes(handle);
         self.cancel_own(id, handle);
@@ -65,7 +71,9 @@ impl Task {
             Some((name, CheckoutStage::Open)) if callee.assignment == Some(call) => {
                 format!(" None of its changes were applied; any are kept in $BATON_UNMERGED/{name}.patch.")
             }
-            Some((_, CheckoutStage::Closing { merge: true, .. })) => " Its changes were already being merged.".into(),
+            Some((_, CheckoutStage::Closing { fate: Fate::Merge, .. })) => {
+                " Its changes were already being merged.".into()
+            }
             _ => String::new(),
         }
     }
@@ -74,7 +82,7 @@ impl Task {
     pub(crate) fn cancel_own(&mut self, id: &DialogId, handle: Handle) {
         match handle {
             Handle::Call(call) if self.calls.has(&call) => {
-                self.cancel_call(call, &format!("Cancelled by {id}."), false)
+                self.cancel_call(call, &format!("Cancelled by {id}."), Notice::None)
             }
             Handle::Call(_) => {}
             Handle::Job(job) => self.cancel_job(job, None),

@@ -1,23 +1,17 @@
-//! Commands and timers.
+//! Commands.
+//!
+//! ```text
+//! foreground ──slow──► background ──► ended: its owner is told
+//! service, check ─────────┴──cancelled──► dying ──its processes are gone──► gone
+//! ```
 
-use baton_transcript::parse_arguments;
-
-use super::steps::{Acted, Done, usable};
-use crate::state::{Alarm, Dying, Job, Timer, Trigger, Waiting};
-use crate::tools::{Output, Shell, Sleep};
-use crate::{Cause, DialogId, Effect, Event, Exit, Handle, JobId, JobKind, Page, Span, Task, Ticket, TimerId, wording};
+use super::limits::{COMMAND_BYTES, span, usable};
+use super::steps::{Acted, Done};
+use crate::state::{Alarm, Dying, Job, Trigger, Waiting};
+use crate::tools::Shell;
+use crate::{Cause, DialogId, Effect, Event, Exit, JobId, JobKind, Span, Task, wording};
 
 pub(crate) const DEFAULT_TIMEOUT: Span = Span::minutes(120);
-/// Linux takes no single argument past 128 KiB.
-pub(crate) const COMMAND_BYTES: usize = 120_000;
-const LONGEST_WAIT_S: f64 = 30.0 * 24.0 * 3600.0;
-
-fn span(argument: &str, seconds: f64) -> Result<Span, String> {
-    if seconds > 0.0 && seconds <= LONGEST_WAIT_S {
-        return Ok(Span((seconds * 1000.0).ceil() as u64));
-    }
-    Err(format!("`{argument}` must be above 0 and at most {LONGEST_WAIT_S}."))
-}
 
 impl Task {
     pub(crate) fn shell(&mut self, id: &DialogId, Shell { command, background, service, timeout_s }: Shell) -> Acted {
@@ -137,10 +131,10 @@ impl Task {
         if job.kind == JobKind::Foreground {
             return self.finish_act(&dialog, Ok(Done::Result(wording::command_result(handle, ending, output))));
         }
-        let text = wording::job_ended(handle, &job.work, ending, output, self.now);
+        let pieces = vec![wording::job_ended(handle, &job.work, ending, output, self.now)];
         let cause =
             if job.kind == JobKind::Service { Cause::ServiceEnded { handle } } else { Cause::JobSettled { handle } };
-        self.add_trigger(Trigger { dialog, cause, text, work: Some(job.work) });
+        self.add_trigger(Trigger { dialog, cause, pieces, work: Some(job.work) });
     }
 
     /// A dialog that has finished can no longer be told that a service died.
@@ -160,80 +154,10 @@ impl Task {
         for job in self.jobs.keys() {
             self.cancel_job(job, why);
         }
-        // A sweep that a dead driver began is going nowhere.
-        if self.head.last.job > 0 && !(self.head.sweeping && self.driven) {
-            self.head.sweeping = true;
+        // If a dead driver began this, it is going nowhere.
+        if self.head.last.job > 0 && !(self.head.ending_commands && self.driven) {
+            self.head.ending_commands = true;
             self.emit(Effect::EndAllCommands);
-        }
-    }
-
-    pub(crate) fn output(&mut self, step: Ticket, Output { handle, offset }: Output) -> Acted {
-        let read_so_far = match handle {
-            Handle::Job(job) if (1..=self.head.last.job).contains(&job.0) => {
-                self.jobs.get(&job).map(|job| job.read_bytes)
-            }
-            Handle::Call(call) if self.calls.has(&call) || self.settled.has(&call) => {
-                return Ok(Done::HandedOff(format!(
-                    "{handle} is in flight. Its caller will be woken with the result."
-                )));
-            }
-            Handle::Call(call) if (1..=self.head.last.call).contains(&call.0) => None,
-            _ => return Err(format!("{handle} is not a job or call of this task.")),
-        };
-        self.emit(Effect::ReadOutput { step, handle, offset: offset.or(read_so_far).unwrap_or(0) });
-        Ok(Done::Waiting(Waiting::Output))
-    }
-
-    pub(crate) fn output_read(&mut self, step: Ticket, page: Result<Page, String>) {
-        let Some(id) = self.waiter(step, Waiting::Output) else { return };
-        let arguments = parse_arguments::<Output>("output", &self.steps[&step].call.arguments);
-        let acted = arguments.and_then(|Output { handle, .. }| Ok(self.show_page(&id, handle, page?)));
-        self.finish_act(&id, acted);
-    }
-
-    fn show_page(&mut self, id: &DialogId, handle: Handle, page: Page) -> Done {
-        let running = match handle {
-            Handle::Job(job) => self.jobs.get_mut(&job),
-            Handle::Call(_) | Handle::Timer(_) => None,
-        };
-        let is_running = running.is_some();
-        if let Some(job) = running.filter(|job| job.work.owner == *id) {
-            job.read_bytes = job.read_bytes.max(page.next);
-            if page.text.is_empty() && job.kind == JobKind::Background {
-                return Done::HandedOff(format!("{handle} has printed nothing new. You will be woken when it ends."));
-            }
-        }
-        Done::Result(wording::page(handle, &page, is_running))
-    }
-
-    pub(crate) fn sleep(&mut self, id: &DialogId, Sleep { seconds, reason }: Sleep) -> Acted {
-        let length = span("seconds", seconds)?;
-        self.head.last.timer += 1;
-        let (handle, until) = (TimerId(self.head.last.timer), self.now + length);
-        let work = self.work(id, &reason.unwrap_or_else(|| format!("sleep for {length}")));
-        self.record(id, Event::TimerSet { handle, until, reason: work.label.clone() });
-        self.timers.insert(handle, Timer { work });
-        self.alarms.insert(Alarm::Timer(handle), until);
-        self.note_action(id);
-        Ok(Done::HandedOff(format!("Set {handle}. You will be woken in {length}.")))
-    }
-
-    pub(crate) fn timer_fired(&mut self, handle: TimerId) {
-        self.end_timer(handle, false, Some("has fired"));
-    }
-
-    pub(crate) fn cancel_timer(&mut self, handle: TimerId, why: Option<&str>) {
-        self.end_timer(handle, true, why.map(|why| format!("ended early, because {why}")).as_deref());
-    }
-
-    fn end_timer(&mut self, handle: TimerId, cancelled: bool, news: Option<&str>) {
-        let Some(Timer { work }) = self.timers.remove(&handle) else { return };
-        let dialog = work.owner.clone();
-        self.alarms.remove(&Alarm::Timer(handle));
-        self.record(&dialog, Event::TimerEnded { handle, cancelled });
-        if let Some(news) = news {
-            let text = wording::notice(&format!("{handle} ({}) {news}.", work.label));
-            self.add_trigger(Trigger { dialog, cause: Cause::Timer { handle }, text, work: Some(work) });
         }
     }
 }

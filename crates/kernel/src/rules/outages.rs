@@ -1,4 +1,9 @@
 //! Requests that got no answer: which are retried, when, and for how long.
+//!
+//! ```text
+//! answering ──passing failure──► retrying ──`limits.wait`──► blocked, still retrying ──`limits.outage`──► blocked
+//!     ▲──────────an answer──────────┴───────────────────────────────┘
+//! ```
 
 use baton_transcript::{Failure, FailureKind, clip};
 
@@ -19,7 +24,7 @@ impl Task {
         self.abandon_generation(id, &message, retry_at);
         let has_answers = self.dialogs[id].course.base_tokens.is_some();
         let starts_course = failure.kind == FailureKind::Overflow && has_answers;
-        self.trigger(id, if starts_course { Cause::NewCourse } else { Cause::Retry }, String::new());
+        self.trigger(id, if starts_course { Cause::NewCourse } else { Cause::Retry }, []);
         if retry_at.is_some() {
             return;
         }

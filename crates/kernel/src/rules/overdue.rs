@@ -1,7 +1,12 @@
 //! Jobs that go silent or run long. Output is looked at only when a deadline comes.
+//!
+//! ```text
+//! watched ──nothing for `limits.wait`──► silent, owner woken ──its turn ends──► blocked
+//!    ▲──────────────────────── it prints ────────┴─────────────────────────────────┘
+//! ```
 
 use crate::state::{Alarm, BlockCause, Silence};
-use crate::{Activity, Cause, DialogId, Effect, JobId, JobKind, Task, wording};
+use crate::{Cause, DialogId, Effect, JobActivity, JobId, JobKind, Task, wording};
 
 impl Task {
     pub(crate) fn start_watching(&mut self, handle: JobId) {
@@ -25,14 +30,14 @@ impl Task {
         self.touch(owner);
     }
 
-    pub(crate) fn probed(&mut self, handle: JobId, activity: Activity) {
+    pub(crate) fn probed(&mut self, handle: JobId, activity: JobActivity) {
         let Some(job) = self.jobs.get_mut(&handle).filter(|job| job.silence.is_none()) else { return };
         let since = activity.printed_at.unwrap_or_default().max(job.work.since).min(self.now);
         let due = since + self.settings.limits.wait;
         if due > self.now {
             if activity.bytes > 0 && std::mem::take(&mut job.check_in_due) {
                 let (owner, text) = (job.work.owner.clone(), wording::long_running(handle, &job.work, self.now));
-                self.trigger(&owner, Cause::LongRunning { handle }, text);
+                self.trigger(&owner, Cause::LongRunning { handle }, [text]);
             }
             return self.alarms.insert(Alarm::Silence(handle), due);
         }
@@ -44,7 +49,7 @@ impl Task {
             self.block_on_silence(handle);
         } else {
             let text = wording::overdue(handle, &work, since, activity.cpu, self.now);
-            self.trigger(&work.owner, Cause::Overdue { handle }, text);
+            self.trigger(&work.owner, Cause::Overdue { handle }, [text]);
         }
     }
 
@@ -77,7 +82,7 @@ impl Task {
     }
 
     /// After `resume` has lifted its block, a job that stays silent must be noticed again.
-    pub(crate) fn renew_patience(&mut self) {
+    pub(crate) fn watch_silent_jobs_again(&mut self) {
         for handle in self.jobs.keys() {
             if self.jobs[&handle].silence.is_some() {
                 self.printed(handle);

@@ -1,11 +1,30 @@
 //! Questions to a person, and what a person says.
+//!
+//! ```text
+//! asked ──► answered, defaulted after `limits.question`, or withdrawn by a message
+//! ```
+//!
+//! A dialog does not run while a question of its own is open.
 
-use super::steps::{Acted, Done, usable, within};
+use super::limits::{usable, within};
+use super::steps::{Acted, Done};
 use crate::state::{Alarm, BlockCause, Question, Said};
 use crate::tools::AskHuman;
-use crate::{Cause, DialogId, Event, MESSAGE_BYTES, QuestionId, Role, Task, wording};
+use crate::{Cause, DialogId, Event, MESSAGE_BYTES, QuestionId, Role, Task, Words, wording};
 
 const QUESTION_BYTES: usize = 20_000;
+
+enum Closing {
+    Answered(String),
+    Defaulted,
+    Withdrawn,
+}
+
+impl Words {
+    pub(crate) fn check(&self) -> Result<(), String> {
+        within("the message is too long", &self.text, MESSAGE_BYTES)
+    }
+}
 
 impl Task {
     pub(crate) fn ask_human(&mut self, dialog: &DialogId, AskHuman { question: text, default }: AskHuman) -> Acted {
@@ -30,9 +49,32 @@ impl Task {
             (Some(id), open) if open.contains(&id) => id,
             (_, open) => return Err(format!("name one of the open questions: {}", wording::list(open))),
         };
-        let question = self.close_question(id, Some(text.clone()), false);
-        self.hear(&question.dialog, Said { question: Some(question.text), text });
+        self.deliver_answer(id, text);
         Ok(())
+    }
+
+    fn deliver_answer(&mut self, id: QuestionId, text: String) {
+        let question = self.close_question(id, Closing::Answered(text.clone()));
+        self.hear(&question.dialog, Said { question: Some(question.text), text });
+    }
+
+    pub(crate) fn say(&mut self, Words { text, seen }: Words) {
+        let is_blank = text.trim().is_empty();
+        match self.questions.keys().into_iter().find(|id| Some(*id) <= seen) {
+            Some(id) if is_blank => {
+                if let Some(default) = self.questions[&id].default.clone() {
+                    self.deliver_answer(id, default);
+                }
+            }
+            Some(id) => self.deliver_answer(id, text),
+            None if is_blank => {}
+            None => {
+                if self.is_achieved() {
+                    self.set_goal(None);
+                }
+                self.deliver_message(&DialogId::main(), text);
+            }
+        }
     }
 
     pub(crate) fn send(&mut self, to: &DialogId, text: String) -> Result<(), String> {
@@ -40,10 +82,14 @@ impl Task {
         if !matches!(self.live_dialog(to)?, Role::Main | Role::Callee) {
             return Err(format!("{to} works with a fresh context and takes no messages; send it to main"));
         }
+        self.deliver_message(to, text);
+        Ok(())
+    }
+
+    pub(crate) fn deliver_message(&mut self, to: &DialogId, text: String) {
         self.record(to, Event::MessageSent { text: text.clone() });
         self.withdraw_questions(to);
         self.hear(to, Said { question: None, text });
-        Ok(())
     }
 
     pub(crate) fn live_dialog(&self, id: &DialogId) -> Result<Role, String> {
@@ -61,34 +107,39 @@ impl Task {
         self.dialogs[id].interrupted = false;
         self.unblock(&BlockCause::Declared);
         self.unblock(&BlockCause::NoProgress);
-        self.forgive(id);
-        self.forgive(&DialogId::main());
+        self.reset_stall_counts(id);
+        self.reset_stall_counts(&DialogId::main());
     }
 
     /// A person has stepped in, so the counts of going nowhere start again.
-    pub(crate) fn forgive(&mut self, id: &DialogId) {
+    pub(crate) fn reset_stall_counts(&mut self, id: &DialogId) {
         self.dialogs[id].repeats = (0, 0);
-        self.head.pushes = 0;
+        self.head.diligence_pushes = 0;
         if let Some(goal) = self.goal.as_mut() {
             goal.stalled_rounds = 0;
         }
     }
 
     pub(crate) fn use_default_answer(&mut self, id: QuestionId) {
-        let default = self.questions[&id].default.clone();
-        let question = self.close_question(id, default, true);
-        self.trigger(&question.dialog, Cause::DefaultAnswer { question: id }, wording::default_answer(id, &question));
+        let question = self.close_question(id, Closing::Defaulted);
+        self.trigger(&question.dialog, Cause::DefaultAnswer { question: id }, [wording::default_answer(id, &question)]);
     }
 
     pub(crate) fn withdraw_questions(&mut self, dialog: &DialogId) {
         for id in self.questions.keys_where(dialog, |_| true) {
-            self.close_question(id, None, false);
+            self.close_question(id, Closing::Withdrawn);
         }
     }
 
-    fn close_question(&mut self, id: QuestionId, text: Option<String>, by_default: bool) -> Question {
+    fn close_question(&mut self, id: QuestionId, closing: Closing) -> Question {
         let question = self.questions.remove(&id).expect("the question is open");
         self.alarms.remove(&Alarm::Question(id));
+        let by_default = matches!(closing, Closing::Defaulted);
+        let text = match closing {
+            Closing::Answered(text) => Some(text),
+            Closing::Defaulted => question.default.clone(),
+            Closing::Withdrawn => None,
+        };
         self.record(&question.dialog, Event::QuestionClosed { id, text, by_default });
         question
     }

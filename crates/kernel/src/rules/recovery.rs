@@ -1,27 +1,33 @@
 //! A restart is one more input: every effect that the state still waits on is asked for again.
+//!
+//! A streaming answer is abandoned, a file tool is repeated, and a command is picked up where it is.
 
 use crate::state::{Alarm, Generation, Waiting};
-use crate::{Cause, DialogId, Effect, Event, JobId, JobKind, Task, wording};
+use crate::{Attempt, Cause, DialogId, Effect, Event, JobId, JobKind, Task, wording};
 
 impl Task {
     pub(crate) fn recover(&mut self, boot: String) {
         self.driven = true;
-        if std::mem::replace(&mut self.head.attended, true) {
+        if std::mem::replace(&mut self.head.has_driver, true) {
             self.announce(Event::Restarted);
         }
-        let rebooted = self.head.boot != boot;
-        self.head.boot = boot;
+        // A reboot may have wiped the mark of a command's start.
+        if std::mem::replace(&mut self.head.boot, boot) != self.head.boot {
+            for job in self.jobs.keys() {
+                self.jobs[&job].may_start = false;
+            }
+        }
         for id in self.dialogs.keys() {
             self.recover_generation(&id);
             self.request_checkout_work(&id);
         }
         for job in self.jobs.keys() {
-            self.recover_job(job, rebooted);
+            self.recover_job(job);
         }
         for job in self.dying.keys() {
             self.emit(Effect::EndCommand { job });
         }
-        if self.head.sweeping {
+        if self.head.ending_commands {
             self.emit(Effect::EndAllCommands);
         }
         if self.goal.as_ref().is_some_and(|goal| goal.inspection.is_some()) {
@@ -36,21 +42,18 @@ impl Task {
             Some(Generation::Acting(acting)) => acting.waiting,
             Some(Generation::Streaming { .. }) => {
                 self.abandon_generation(id, "cut by a restart", None);
-                return self.trigger(id, Cause::Resume, String::new());
+                return self.trigger(id, Cause::Resume, []);
             }
         };
         match (waiting, self.first_step(id)) {
             _ if self.awaits_external_tool(id) => self.finish_act(id, Err(wording::MAY_HAVE_RUN.into())),
-            (Some(Waiting::Tool), Some((step, _))) => self.run_tool(id, step, true),
+            (Some(Waiting::Tool), Some((step, _))) => self.run_tool(id, step, Attempt::Repeated),
             (Some(Waiting::Output), _) => self.acting_mut(id).waiting = None,
             (Some(Waiting::Tool | Waiting::Command(_)) | None, _) => {}
         }
     }
 
-    fn recover_job(&mut self, handle: JobId, rebooted: bool) {
-        if rebooted {
-            self.jobs[&handle].may_start = false;
-        }
+    fn recover_job(&mut self, handle: JobId) {
         self.run_command(handle);
         let job = &self.jobs[&handle];
         let is_watched = matches!(job.kind, JobKind::Background | JobKind::Check);

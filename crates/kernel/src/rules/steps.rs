@@ -1,10 +1,20 @@
-//! Working through the tool calls of an answer, one at a time and in order.
+//! Working through the tool calls of an answer, one at a time and in order. Each is a step:
+//!
+//! ```text
+//! planned ──► acted on ──► waiting for a tool or a command ──► finished
+//!    │            └────────── done at once, or refused ──────────▲
+//!    └────────────────────── skipped, after a cut ───────────────┘
+//! ```
 
 use baton_transcript::{RESULT_BYTES, ToolCall, ToolOutput, clip, headline, parse_arguments};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::limits::within;
+use crate::pieces::imitates_tag;
 use crate::state::{Acting, Generation, Step, Waiting};
-use crate::{DialogId, EXTERNAL_TOOL_PREFIX, Effect, Event, Role, Task, Ticket, offered_tools, wording};
+use crate::{
+    Attempt, DialogId, EXTERNAL_TOOL_PREFIX, Effect, Event, RefusalCode, Role, Task, Ticket, offered_tools, wording,
+};
 
 const ARGUMENT_BYTES: usize = 4_000_000;
 
@@ -19,8 +29,25 @@ pub(crate) enum Done {
     Waiting(Waiting),
 }
 
-/// The error is a refusal, for the model to read.
-pub(crate) type Acted = Result<Done, String>;
+/// Why a tool call did nothing, for the model to read.
+pub(crate) struct Refused {
+    code: Option<RefusalCode>,
+    text: String,
+}
+
+impl<T: Into<String>> From<T> for Refused {
+    fn from(text: T) -> Self {
+        Self { code: None, text: text.into() }
+    }
+}
+
+impl RefusalCode {
+    pub(crate) fn because(self, why: &str) -> Refused {
+        Refused { code: Some(self), text: format!("{self}: {why}") }
+    }
+}
+
+pub(crate) type Acted = Result<Done, Refused>;
 
 impl Task {
     pub(crate) fn plan_steps(&mut self, id: &DialogId, calls: &[ToolCall]) {
@@ -61,7 +88,7 @@ impl Task {
         while let Some(acting) = self.acting(id).filter(|acting| acting.waiting.is_none()) {
             let Some((ticket, step)) = self.first_step(id) else { return self.close_generation(id) };
             let acted = match &acting.skip {
-                Some(why) => Err(format!("Skipped, because {why}.")),
+                Some(why) => Err(format!("Skipped, because {why}.").into()),
                 None if self.may_act(id) => self.act(id, ticket, &step.call.clone()),
                 None => return,
             };
@@ -71,7 +98,7 @@ impl Task {
 
     /// A step waits for what was cancelled to be gone, and for the snapshot that the goal starts from.
     fn may_act(&self, id: &DialogId) -> bool {
-        self.driven && !self.head.sweeping && !self.dying.has_any_of(id) && !self.awaits_baseline()
+        self.driven && !self.head.ending_commands && !self.dying.has_any_of(id) && !self.awaits_baseline()
     }
 
     fn act(&mut self, id: &DialogId, step: Ticket, call: &ToolCall) -> Acted {
@@ -80,12 +107,12 @@ impl Task {
         let is_external = name.starts_with(EXTERNAL_TOOL_PREFIX) && matches!(role, Role::Main | Role::Callee);
         if !is_external && !offered_tools(role, &agent.tools).any(|tool| tool == name) {
             let offered: Vec<&str> = offered_tools(role, &agent.tools).collect();
-            return Err(format!("You have no tool `{}`. Yours are: {}.", headline(name), offered.join(", ")));
+            return Err(format!("You have no tool `{}`. Yours are: {}.", headline(name), offered.join(", ")).into());
         }
         within("The arguments", arguments, ARGUMENT_BYTES)?;
         match name {
             "shell" => self.shell(id, parse_arguments(name, arguments)?),
-            "output" => self.output(step, parse_arguments(name, arguments)?),
+            "output" => self.output(id, step, parse_arguments(name, arguments)?),
             "cancel" => self.cancel(id, parse_arguments(name, arguments)?),
             "sleep" => self.sleep(id, parse_arguments(name, arguments)?),
             "delegate" => self.delegate(id, parse_arguments(name, arguments)?),
@@ -99,15 +126,15 @@ impl Task {
             "goal_verify" => self.goal_verify(parse_arguments(name, arguments)?),
             "review" => self.review(id, parse_arguments(name, arguments)?),
             _ => {
-                self.run_tool(id, step, false);
+                self.run_tool(id, step, Attempt::First);
                 Ok(Done::Waiting(Waiting::Tool))
             }
         }
     }
 
-    pub(crate) fn run_tool(&mut self, id: &DialogId, step: Ticket, repeated: bool) {
+    pub(crate) fn run_tool(&mut self, id: &DialogId, step: Ticket, attempt: Attempt) {
         let (call, folder) = (self.steps[&step].call.clone(), self.folder_of(id));
-        self.emit(Effect::RunTool { dialog: id.clone(), step, call, folder, repeated });
+        self.emit(Effect::RunTool { dialog: id.clone(), step, call, folder, attempt });
     }
 
     /// The dialog whose first step is `step`, if that waits for `wanted`.
@@ -129,7 +156,7 @@ impl Task {
             self.note_action(&id);
         }
         self.acting_mut(&id).follow_up = true;
-        self.finish_step(&id, output);
+        self.finish_step(&id, output, None);
     }
 
     pub(crate) fn finish_act(&mut self, id: &DialogId, acted: Acted) {
@@ -139,16 +166,18 @@ impl Task {
         match acted {
             Ok(Done::Waiting(waiting)) => acting.waiting = Some(waiting),
             Ok(Done::Result(text) | Done::HandedOff(text) | Done::EndsTurn(text)) => {
-                self.finish_step(id, ToolOutput::ok(text));
+                self.finish_step(id, ToolOutput::ok(text), None);
             }
-            Err(text) => self.finish_step(id, ToolOutput::error(text)),
+            Err(Refused { code, text }) => self.finish_step(id, ToolOutput::error(text), code),
         }
     }
 
-    fn finish_step(&mut self, id: &DialogId, mut output: ToolOutput) {
+    fn finish_step(&mut self, id: &DialogId, mut output: ToolOutput, code: Option<RefusalCode>) {
         let Step { index, call, .. } = self.steps.take_first(id).expect("a step is open");
-        output.text = clip(&wording::defuse(&output.text), RESULT_BYTES).into_owned();
+        output.text = clip(&output.text, RESULT_BYTES).into_owned();
         let acting = self.acting_mut(id);
+        // A file must be shown as it is, to be edited. So a false tag stays, and a true one says that it is false.
+        acting.saw_false_tag |= imitates_tag(&output.text);
         acting.waiting = None;
         for part in [&call.name, &call.arguments, wording::without_paging_hint(&output.text)] {
             acting.digest = xxh3_64_with_seed(part.as_bytes(), acting.digest);
@@ -160,9 +189,9 @@ impl Task {
         self.count_context(id, &output.text);
         // A handoff's own receipt would be the only thing that most new courses had to carry.
         if call.name != "new_course" || output.is_error {
-            self.keep_unseen(id, Some(call.summary()), &output.text);
+            self.keep_unseen(id, vec![wording::carried_result(&call.summary(), &output.text)]);
         }
-        self.record(id, Event::ToolFinished { index, tool: call.name, output });
+        self.record(id, Event::ToolFinished { index, tool: call.name, output, code });
         self.touch(id);
     }
 
@@ -173,19 +202,4 @@ impl Task {
         }
         self.run_steps(id);
     }
-}
-
-pub(crate) fn within(what: &str, text: &str, bytes: usize) -> Result<(), String> {
-    if text.len() > bytes {
-        return Err(format!("{what}: {} bytes, and the limit is {bytes}. Put long text in a file.", text.len()));
-    }
-    Ok(())
-}
-
-/// Text that says something, and not too much.
-pub(crate) fn usable(what: &str, text: &str, bytes: usize) -> Result<(), String> {
-    if text.trim().is_empty() {
-        return Err(format!("{what} is empty."));
-    }
-    within(&format!("{what} is too long"), text, bytes)
 }

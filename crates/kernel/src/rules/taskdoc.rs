@@ -1,8 +1,13 @@
 //! The task's shared page, which main writes and everybody reads.
+//!
+//! A checklist item is open, done or dropped. It can move between these, and is never deleted or reworded.
 
-use super::steps::{Acted, Done, usable, within};
+use std::collections::BTreeMap;
+
+use super::limits::{usable, within};
+use super::steps::{Acted, Done};
 use crate::tools::{Checklist, ItemChange, Section, WriteTaskdoc};
-use crate::{DialogId, Event, Item, ItemStatus, Task, wording};
+use crate::{DialogId, Event, Item, ItemStatus, Piece, Task, Taskdoc, wording};
 
 /// The page goes into every assignment, so it must stay short.
 const SECTION_BYTES: usize = 16_000;
@@ -20,31 +25,66 @@ impl Task {
     }
 
     pub(crate) fn change_checklist(&mut self, Checklist { items: changes }: Checklist) -> Acted {
-        let mut items = self.taskdoc.checklist.clone();
-        let mut closed_any = false;
+        let changed = self.items_after(changes).map_err(|error| format!("Nothing changed: {error}"))?;
+        self.announce(Event::ChecklistChanged { items: changed.values().cloned().collect() });
+        for (place, item) in changed {
+            let was_open = self.checklist.get(&place).is_none_or(|old| old.status == ItemStatus::Open);
+            if was_open && item.status != ItemStatus::Open {
+                self.note_action(&DialogId::main());
+            }
+            self.checklist.insert(place, item);
+        }
+        Ok(Done::Result(format!("{} of {} items are open.", self.open_items().count(), self.checklist.len())))
+    }
+
+    /// The items that the changes would add or alter, by their place in the list.
+    fn items_after(&self, changes: Vec<ItemChange>) -> Result<BTreeMap<usize, Item>, String> {
+        let mut changed: BTreeMap<usize, Item> = BTreeMap::new();
+        let mut length = self.checklist.len();
         for change in changes {
-            closed_any |= apply_change(&mut items, change).map_err(|error| format!("Nothing changed: {error}"))?;
+            let pending = changed.iter().find(|(_, item)| item.id == change.id);
+            let old = pending.or(self.checklist.of(&change.id).next()).map(|(place, item)| (*place, item));
+            let place = old.map_or(length, |(place, _)| place);
+            length = length.max(place + 1);
+            if length > MOST_ITEMS {
+                return Err(format!("a checklist holds at most {MOST_ITEMS} items."));
+            }
+            let item = item_after(old.map(|(_, item)| item), change)?;
+            changed.insert(place, item);
         }
-        if closed_any {
-            self.note_action(&DialogId::main());
+        Ok(changed)
+    }
+
+    /// The next goal starts with the constraints only.
+    pub(crate) fn clear_progress(&mut self) {
+        self.taskdoc.progress.clear();
+        for place in self.checklist.keys() {
+            self.checklist.remove(&place);
         }
-        self.announce(Event::ChecklistChanged { items: items.clone() });
-        self.taskdoc.checklist = items;
-        let (open, all) = (self.open_items().count(), self.taskdoc.checklist.len());
-        Ok(Done::Result(format!("{open} of {all} items are open.")))
+    }
+
+    pub(crate) fn items(&self) -> impl Iterator<Item = &Item> {
+        self.checklist.iter().map(|(_, item)| item)
     }
 
     pub(crate) fn open_items(&self) -> impl Iterator<Item = &Item> {
-        self.taskdoc.checklist.iter().filter(|item| item.status == ItemStatus::Open)
+        self.items().filter(|item| item.status == ItemStatus::Open)
     }
 
-    pub(crate) fn taskdoc_page(&self) -> String {
-        wording::taskdoc(self.objective(), &self.taskdoc)
+    pub(crate) fn taskdoc(&self) -> Taskdoc {
+        Taskdoc {
+            constraints: self.taskdoc.constraints.clone(),
+            progress: self.taskdoc.progress.clone(),
+            checklist: self.items().cloned().collect(),
+        }
+    }
+
+    pub(crate) fn taskdoc_page(&self) -> Piece {
+        wording::taskdoc(self.objective(), &self.taskdoc())
     }
 }
 
-/// True if the change closes an item.
-fn apply_change(items: &mut Vec<Item>, ItemChange { id, status, text, note }: ItemChange) -> Result<bool, String> {
+fn item_after(old: Option<&Item>, ItemChange { id, status, text, note }: ItemChange) -> Result<Item, String> {
     usable("`id`", &id, 100)?;
     let [text, note] = [text, note].map(|words| words.filter(|words| !words.trim().is_empty()));
     for words in text.iter().chain(&note) {
@@ -53,17 +93,8 @@ fn apply_change(items: &mut Vec<Item>, ItemChange { id, status, text, note }: It
     if status == ItemStatus::Dropped && note.is_none() {
         return Err(format!("item {id} can be dropped only with the reason in `note`."));
     }
-    let Some(item) = items.iter_mut().find(|item| item.id == id) else {
-        if items.len() == MOST_ITEMS {
-            return Err(format!("a checklist holds at most {MOST_ITEMS} items."));
-        }
-        items.push(Item { text: text.unwrap_or_else(|| id.clone()), id, status, note });
-        return Ok(status != ItemStatus::Open);
-    };
+    let Some(old) = old else { return Ok(Item { text: text.unwrap_or_else(|| id.clone()), id, status, note }) };
     // Rewording an item would be a way to delete it.
-    if let Some(text) = text.filter(|text| *text != item.text) {
-        item.note = Some(format!("reworded: {text}"));
-    }
-    item.note = note.or(item.note.take());
-    Ok(std::mem::replace(&mut item.status, status) == ItemStatus::Open && status != ItemStatus::Open)
+    let reworded = text.filter(|text| *text != old.text).map(|text| format!("reworded: {text}"));
+    Ok(Item { id, status, text: old.text.clone(), note: note.or(reworded).or(old.note.clone()) })
 }

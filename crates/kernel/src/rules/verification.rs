@@ -2,12 +2,14 @@
 
 use baton_transcript::{RESULT_BYTES, clip};
 
+use super::courses::persons_messages;
 use super::jobs::DEFAULT_TIMEOUT;
 use super::steps::{Acted, Done};
 use crate::state::{BlockCause, Check, Goal, Stage, Verification};
 use crate::tools::{GoalVerify, Review};
 use crate::{
-    Cause, DialogId, Event, Exit, Inspection, JobKind, Proof, REVIEWER, Receipt, Role, RoundEnd, Task, Ticket, wording,
+    Cause, DialogId, Event, Exit, Inspection, JobKind, Piece, Proof, REVIEWER, Receipt, RefusalCode, Role, RoundEnd,
+    Task, wording,
 };
 
 const REVIEW_TRIES: u32 = 2;
@@ -39,8 +41,11 @@ impl Task {
         if let Check::Review { reviewer, .. } = &self.verification()?.1.check { reviewer.as_ref() } else { None }
     }
 
-    pub(crate) fn review_brief(&self) -> Option<&str> {
-        if let Check::Review { brief, .. } = &self.verification()?.1.check { Some(brief) } else { None }
+    pub(crate) fn review_brief(&self) -> &[Piece] {
+        match self.verification() {
+            Some((_, Verification { check: Check::Review { brief, .. }, .. })) => brief,
+            _ => &[],
+        }
     }
 
     pub(crate) fn start_verification(&mut self, claim: GoalVerify) {
@@ -93,8 +98,8 @@ impl Task {
         let (goal, verification) = self.verification().expect("a check runs only during a verification");
         let claim = verification.next_command(&goal.spec.checks).and_then(|(claim, _)| claim.cloned());
         if exit != Exit::Code(0) {
-            let code = if claim.is_some() { "EVIDENCE_FAILED" } else { "CHECK_FAILED" };
-            return self.end_round(RoundEnd::Refused, &format!("{code}: `{command}`: {exit}\n{output}"));
+            let code = if claim.is_some() { RefusalCode::EvidenceFailed } else { RefusalCode::CheckFailed };
+            return self.end_round(RoundEnd::Refused, Some(code), &format!("`{command}`: {exit}\n{output}"));
         }
         if claim.is_some() {
             self.goal_mut().passed_evidence.insert(command.clone());
@@ -112,15 +117,19 @@ impl Task {
     pub(crate) fn verification_inspected(&mut self, inspection: Inspection) {
         if !inspection.protected_changed.is_empty() {
             let files = wording::list(&inspection.protected_changed);
-            return self.end_round(RoundEnd::Refused, &format!("PROTECTED_CHANGED: {files}. Restore them."));
+            return self.end_round(
+                RoundEnd::Refused,
+                Some(RefusalCode::ProtectedChanged),
+                &format!("{files}. Restore them."),
+            );
         }
         let Some((goal, verification)) = self.verification() else { return };
         self.verification_mut().check = match verification.check {
             Check::Protected => Check::Commands { running: None },
             Check::Snapshot if goal.spec.review => {
-                let said = self.persons_messages(Ticket(u64::MAX), 2 * RESULT_BYTES);
+                let said = persons_messages(self.said_of_this_goal().collect(), 2 * RESULT_BYTES);
                 let brief =
-                    wording::review_brief(&goal.spec, &said, verification, &self.taskdoc.checklist, &inspection);
+                    wording::review_brief(&goal.spec, said, verification, &self.taskdoc().checklist, &inspection);
                 Check::Review { workspace: inspection.workspace, brief, reviewer: None, failures: 0 }
             }
             Check::Snapshot => return self.achieve(inspection.workspace, None),
@@ -136,7 +145,7 @@ impl Task {
         if approved {
             self.achieve(workspace.clone(), Some(reason));
         } else {
-            self.end_round(RoundEnd::Refused, &format!("REVIEW_REJECTED: {reason}"));
+            self.end_round(RoundEnd::Refused, Some(RefusalCode::ReviewRejected), &reason);
         }
         self.acting_mut(id).skip = Some("the review was over".into());
         Ok(Done::EndsTurn("Review received.".into()))
@@ -144,9 +153,15 @@ impl Task {
 
     pub(crate) fn review_failed(&mut self, why: &str) {
         let Check::Review { reviewer, failures, .. } = &mut self.verification_mut().check else { return };
-        *failures = (*failures + 1) % REVIEW_TRIES;
-        let (failed, gives_up) = (reviewer.take(), *failures == 0);
-        failed.inspect(|id| self.abort(id));
+        *failures += 1;
+        let gives_up = *failures == REVIEW_TRIES;
+        if gives_up {
+            // A person who resumes gets as many tries again.
+            *failures = 0;
+        }
+        if let Some(id) = reviewer.take() {
+            self.abort(&id);
+        }
         if gives_up {
             self.block(BlockCause::Review, format!("the reviewer gave no verdict in {REVIEW_TRIES} tries: {why}"));
         }
@@ -161,11 +176,13 @@ impl Task {
             Check::Protected | Check::Commands { .. } | Check::Snapshot | Check::Review { .. } => {}
         }
         let goal = self.goal_mut();
-        (goal.stage, goal.inspection, goal.verdict_requested) = (Stage::Working, None, false);
+        goal.stage = Stage::Working;
+        goal.inspection = None;
+        goal.verdict_requested = false;
         self.unblock(&BlockCause::Review);
         self.announce(Event::VerificationVoided);
         let text = format!("Your claim was not verified, because {why}. Give a verdict again when it is due.");
-        self.trigger(&DialogId::main(), Cause::Prompt, wording::notice(&text));
+        self.trigger(&DialogId::main(), Cause::Prompt, [wording::notice(&text)]);
     }
 
     fn achieve(&mut self, workspace: String, review: Option<String>) {
@@ -175,9 +192,10 @@ impl Task {
             summary: verification.claim.summary.clone(),
             proofs: verification.proofs.clone(),
             review,
+            start: goal.baseline.clone(),
             workspace,
             rounds: goal.round,
-            spend: self.spend(),
+            spend: self.spend() - goal.spend_before,
             at: self.now,
         };
         self.goal_mut().stage = Stage::Achieved(receipt.clone());

@@ -59,7 +59,7 @@ fn an_answer_in_time_replaces_the_default() {
 
 #[test]
 fn an_answer_must_name_its_question_when_several_are_open() {
-    let answer = |question| Command::Answer { question, text: "this".into() };
+    let answer = |question| Request::Answer { question, text: "this".into() };
     let mut run = Run::chat().delegating(&["lex", "parse"]);
     run.refuses(answer(None), "no question");
     run.calls("worker-1", [ask_human("first?")]);

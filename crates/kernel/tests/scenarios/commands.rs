@@ -112,8 +112,8 @@ fn main_hears_of_a_service_that_died_during_its_owners_last_generation() {
 fn what_commands_leave_running_ends_with_the_task_and_no_sooner() {
     let mut run = Run::chat();
     run.calls("main", [job("start a daemon")]);
-    run.command(Command::WindDown).gives_nothing();
+    run.command(Request::Leave).gives_nothing();
     run.exits("job-1", 0, "");
     run.says("main", "done");
-    run.command(Command::WindDown).gives("kill all");
+    run.command(Request::Leave).gives("kill all");
 }

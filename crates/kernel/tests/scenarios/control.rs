@@ -19,7 +19,7 @@ fn send_lets_the_generation_finish_and_the_next_sees_the_message() {
 #[test]
 fn pause_lets_whole_turns_finish_and_starts_none() {
     let mut run = busy();
-    run.command(Command::Pause).gives_nothing();
+    run.command(Request::Pause).gives_nothing();
     run.calls("main", [delegate(&["parse"]), read("b")]).gives("main <- follow_up");
     run.says("main", "waiting").gives_nothing();
     run.calls("worker-1", [reply("lexed")]).gives("call-1 replied");
@@ -33,7 +33,7 @@ fn pause_lets_whole_turns_finish_and_starts_none() {
 #[test]
 fn a_message_to_a_paused_task_runs_that_one_turn() {
     let mut run = Run::goal();
-    run.command(Command::Pause);
+    run.command(Request::Pause);
     run.says("main", "done").gives_nothing();
     run.send("main", "where are we?").gives("main <- person");
     run.calls("main", [read("a")]).gives("main <- follow_up");
@@ -45,7 +45,7 @@ fn a_message_to_a_paused_task_runs_that_one_turn() {
 #[test]
 fn a_verdict_given_under_a_pause_is_followed_on_resume() {
     let mut run = Run::goal();
-    run.command(Command::Pause);
+    run.command(Request::Pause);
     run.calls("main", [verdict("achieved")]).gives_nothing();
     run.resume().gives("verifying; run job-1");
 }
@@ -81,7 +81,7 @@ fn a_task_that_only_an_interrupt_holds_is_not_idle() {
 #[test]
 fn stop_cuts_everything_and_owners_learn_of_their_jobs_on_resume() {
     let mut run = busy();
-    run.command(Command::Stop).gives("abort; abort; kill job-1; kill all");
+    run.command(Request::Stop).gives("abort; abort; kill job-1; kill all");
     run.send("main", "later").gives_nothing();
     run.restarts().gives_nothing();
     run.is(TaskState::Stopped, Some(Rest::Held));
@@ -95,7 +95,7 @@ fn stop_cuts_everything_and_owners_learn_of_their_jobs_on_resume() {
 fn a_check_that_was_stopped_runs_again_on_resume() {
     let mut run = Run::goal();
     run.calls("main", [verdict("achieved")]);
-    run.command(Command::Stop).gives("kill job-1; kill all");
+    run.command(Request::Stop).gives("kill job-1; kill all");
     run.resume().gives("run job-2");
 }
 
@@ -124,7 +124,7 @@ fn cancelling_a_job_or_a_timer_tells_its_owner() {
 fn a_fork_is_paused_keeps_its_calls_and_leaves_the_originals_jobs_alone() {
     let mut run = busy();
     run.crashes();
-    let forked = run.command(Command::Fork);
+    let forked = run.command(Request::Fork);
     assert!(!forked.effects.iter().any(|effect| matches!(effect, Effect::EndCommand { .. } | Effect::EndAllCommands)));
     run.drives("first boot").gives_nothing();
     run.is(TaskState::Paused, Some(Rest::Held));
@@ -135,7 +135,7 @@ fn a_fork_is_paused_keeps_its_calls_and_leaves_the_originals_jobs_alone() {
 #[test]
 fn archive_stops_and_hides_the_task() {
     let mut run = busy();
-    run.command(Command::Archive).gives("abort; abort; kill job-1; kill all");
+    run.command(Request::Archive).gives("abort; abort; kill job-1; kill all");
     run.is(TaskState::Stopped, Some(Rest::Held));
     assert!(run.status().archived);
 }
@@ -148,9 +148,9 @@ fn resuming_a_task_that_nothing_holds_changes_nothing() {
 #[test]
 fn a_command_about_something_that_is_not_there_is_refused() {
     let mut run = busy();
-    run.refuses(Command::Send { to: "worker-9".into(), text: "hello".into() }, "worker-9");
-    run.refuses(Command::Interrupt { dialog: "worker-9".into() }, "worker-9");
-    run.refuses(Command::Cancel { handle: Handle::Job(JobId(9)) }, "job-9");
+    run.refuses(Request::Send { to: "worker-9".into(), text: "hello".into() }, "worker-9");
+    run.refuses(Request::Interrupt { dialog: "worker-9".into() }, "worker-9");
+    run.refuses(Request::Cancel { handle: Handle::Job(JobId(9)) }, "job-9");
 }
 
 #[test]
@@ -165,7 +165,7 @@ fn with_no_driver_facts_are_stored_and_nothing_starts() {
 
 #[test]
 fn stop_and_interrupt_do_not_wait_for_another_program_to_answer() {
-    for cut in [Command::Stop, Command::Interrupt { dialog: DialogId::main() }] {
+    for cut in [Request::Stop, Request::Interrupt { dialog: DialogId::main() }] {
         let mut run = Run::chat();
         run.slow = true;
         run.calls("main", [call("mcp__mail__send", json!({}))]);

@@ -4,7 +4,7 @@ use crate::prelude::*;
 
 #[test]
 fn the_first_prompt_states_the_goal_and_the_protocol() {
-    Run::new().command(Command::SetGoal(Some(spec()))).tells("main", &["fix the parser", "make test", "goal_verify"]);
+    Run::new().command(Request::SetGoal(spec().into())).tells("main", &["fix the parser", "make test", "goal_verify"]);
 }
 
 #[test]

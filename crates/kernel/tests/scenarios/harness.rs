@@ -71,7 +71,7 @@ impl Run {
 
     pub fn goal_of(spec: GoalSpec) -> Self {
         let mut run = Self::new();
-        run.command(Command::SetGoal(Some(spec))).gives("round 1; main <- person");
+        run.command(Request::SetGoal(spec.into())).gives("round 1; main <- person");
         run
     }
 
@@ -118,43 +118,43 @@ impl Run {
     // The person.
 
     #[track_caller]
-    pub fn command(&mut self, command: Command) -> Outcomes {
-        self.input(Input::Command(command))
+    pub fn command(&mut self, command: Request) -> Outcomes {
+        self.input(Input::Request(command))
     }
 
     pub fn send(&mut self, to: &str, text: &str) -> Outcomes {
-        self.command(Command::Send { to: to.into(), text: text.into() })
+        self.command(Request::Send { to: to.into(), text: text.into() })
     }
 
     pub fn answer(&mut self, text: &str) -> Outcomes {
-        self.command(Command::Answer { question: None, text: text.into() })
+        self.command(Request::Answer { question: None, text: text.into() })
     }
 
     pub fn cancel(&mut self, handle: &str) -> Outcomes {
-        self.command(Command::Cancel { handle: handle.parse().expect("a handle") })
+        self.command(Request::Cancel { handle: handle.parse().expect("a handle") })
     }
 
     pub fn interrupt(&mut self, dialog: &str) -> Outcomes {
-        self.command(Command::Interrupt { dialog: dialog.into() })
+        self.command(Request::Interrupt { dialog: dialog.into() })
     }
 
     pub fn resume(&mut self) -> Outcomes {
-        self.command(Command::Resume)
+        self.command(Request::Resume(Default::default()))
     }
 
     pub fn configure(&mut self, change: impl FnOnce(&mut Settings)) -> Outcomes {
         let mut settings = self.task.settings().clone();
         change(&mut settings);
-        self.command(Command::Configure(settings))
+        self.input(Input::Configure(settings))
     }
 
     /// The command is refused with these words, and changes nothing.
     #[track_caller]
-    pub fn refuses(&mut self, command: Command, words: &str) {
-        let Refusal(refusal) = self.task.apply(Input::Command(command), self.now).expect_err("a refusal");
+    pub fn refuses(&mut self, command: Request, words: &str) {
+        let Refusal(refusal) = self.task.apply(Input::Request(command), self.now).expect_err("a refusal");
         assert!(refusal.contains(words), "{refusal:?} lacks {words:?}");
-        let Transition { changes, records, effects } = self.task.take_transition();
-        assert!(changes.is_empty() && records.is_empty() && effects.is_empty(), "a refusal changed something");
+        let Transition { rows, records, effects } = self.task.take_transition();
+        assert!(rows.is_empty() && records.is_empty() && effects.is_empty(), "a refusal changed something");
     }
 
     // Commands, the clock and the process.
@@ -267,9 +267,9 @@ impl Run {
     #[track_caller]
     fn commit(&mut self, input: Input) {
         self.task.apply(input, self.now).expect("the input is taken");
-        let Transition { changes, records, effects } = self.task.take_transition();
-        self.outcomes.changed_rows += changes.len();
-        for RowUpdate { table, key, value } in changes {
+        let Transition { rows, records, effects } = self.task.take_transition();
+        self.outcomes.changed_rows += rows.len();
+        for RowUpdate { table, key, value } in rows {
             match value {
                 Some(value) => self.rows.insert((table, key), value),
                 None => self.rows.remove(&(table, key)),
@@ -333,7 +333,8 @@ impl Run {
             Effect::Probe { job } => {
                 let printed = self.printed.get(&job);
                 let bytes = printed.map_or(0, |(all, _)| all.len() as u64);
-                let activity = Activity { printed_at: printed.map(|(_, at)| *at), bytes, cpu: Some(Span::seconds(7)) };
+                let activity =
+                    JobActivity { printed_at: printed.map(|(_, at)| *at), bytes, cpu: Some(Span::seconds(7)) };
                 Input::Probed { job, activity }
             }
             Effect::Inspect { attempt, mut protect, diff, .. } => {

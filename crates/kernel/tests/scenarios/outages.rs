@@ -111,7 +111,7 @@ fn cut_off_text_is_not_delivered_as_a_fallback() {
 
 #[test]
 fn a_dialog_that_a_person_holds_is_not_shown_as_still_retrying() {
-    for hold in [Command::Stop, Command::Interrupt { dialog: DialogId::main() }] {
+    for hold in [Request::Stop, Request::Interrupt { dialog: DialogId::main() }] {
         let mut run = Run::goal();
         run.fails("main", FailureKind::Broken);
         run.command(hold);

@@ -160,7 +160,7 @@ fn a_kill_that_was_under_way_is_finished() {
     let mut run = Run::chat();
     run.calls("main", [job("build")]);
     run.slow = true;
-    run.command(Command::Stop);
+    run.command(Request::Stop);
     run.restarts().gives("kill job-1; kill all");
 }
 

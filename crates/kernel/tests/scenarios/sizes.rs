@@ -38,8 +38,8 @@ fn a_wide_batch_of_long_replies_fits_its_callers_context() {
 fn a_persons_text_is_taken_up_to_the_limit_and_refused_past_it() {
     let mut run = Run::new();
     for (text, refusal) in [("x".repeat(MESSAGE_BYTES + 1), "limit"), (" \r\n".into(), "empty")] {
-        run.refuses(Command::Send { to: DialogId::main(), text: text.clone() }, refusal);
-        run.refuses(Command::SetGoal(Some(GoalSpec { objective: text, ..spec() })), refusal);
+        run.refuses(Request::Send { to: DialogId::main(), text: text.clone() }, refusal);
+        run.refuses(Request::SetGoal(GoalSpec { objective: text, ..spec() }.into()), refusal);
     }
     let longest = "x".repeat(MESSAGE_BYTES);
     run.send("main", &longest).gives("main <- person").tells("main", &[&longest]);

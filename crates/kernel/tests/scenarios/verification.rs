@@ -146,7 +146,7 @@ fn a_message_voids_a_verification() {
 #[test]
 fn a_changed_goal_is_not_achieved_by_the_old_claim() {
     let mut run = under_review();
-    run.command(Command::SetGoal(Some(GoalSpec { objective: "fix the lexer".into(), ..spec() })))
+    run.command(Request::SetGoal(Some(GoalSpec { objective: "fix the lexer".into(), ..spec() })))
         .gives("abort; voided; main <- prompt, person")
         .tells("main", &["fix the lexer"]);
 }
@@ -175,7 +175,7 @@ fn a_silent_check_shows_as_a_block() {
 fn no_file_changes_before_the_starting_snapshot_is_in() {
     let mut run = Run::new();
     run.slow = true;
-    run.command(Command::SetGoal(Some(spec())));
+    run.command(Request::SetGoal(spec().into()));
     run.calls("main", [shell("edit the tests")]).gives_nothing();
     run.catches_up().gives("run job-1");
 }

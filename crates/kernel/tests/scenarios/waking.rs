@@ -122,7 +122,7 @@ fn without_pushes_a_pending_call_is_only_a_count_in_status() {
 #[test]
 fn a_hold_prevents_a_push_and_spends_none() {
     let mut run = Run::chat().with(|settings| settings.limits.diligence = 1);
-    run.command(Command::Pause);
+    run.command(Request::Pause);
     run.says("main", "done").gives_nothing();
     run.resume().gives("main <- diligence");
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use baton_kernel::GoalSpec;
+use baton_kernel::{GoalChange, GoalSpec};
 use baton_store::Store;
 use baton_transcript::Secrets;
 use serde::de::DeserializeOwned;
@@ -48,18 +48,8 @@ pub struct TaskOptions {
 }
 
 impl TaskOptions {
-    /// The goal that results from `current`.
-    pub(crate) fn goal(
-        &self,
-        current: Option<&GoalSpec>,
-        workspace: &Path,
-        secrets: &Secrets,
-    ) -> Result<Option<GoalSpec>> {
-        let has_terms = !self.checks.is_empty() || !self.protect.is_empty();
-        let objective = self.objective.as_ref().or(current.map(|goal| &goal.objective)).filter(|_| !self.no_goal);
-        let Some(objective) = objective else {
-            return if has_terms { Err(Error::usage("checks and protected files need a goal")) } else { Ok(None) };
-        };
+    /// The part that is about the goal, with its new globs checked and its text free of secrets.
+    pub(crate) fn goal(&self, current: Option<&GoalSpec>, workspace: &Path, secrets: &Secrets) -> Result<GoalChange> {
         // In a glob a leading `/` means the top of the workspace, so a whole path would protect nothing.
         let top = format!("{}/", workspace.display());
         let from_top = |glob: &String| glob.strip_prefix(&top).map_or(glob.clone(), |rest| format!("./{rest}"));
@@ -67,16 +57,14 @@ impl TaskOptions {
         for glob in protect.iter().filter(|glob| current.is_none_or(|goal| !goal.protect.contains(glob))) {
             baton_workspace::require_covered_file(glob, workspace).map_err(Error::usage)?;
         }
-        let given_or = |given: &Vec<String>, kept: Option<&Vec<String>>| {
-            let chosen = if given.is_empty() { kept.unwrap_or(given) } else { given };
-            chosen.iter().map(|text| secrets.masked(text)).collect()
-        };
-        Ok(Some(GoalSpec {
-            objective: secrets.masked(objective.trim()),
-            checks: given_or(&self.checks, current.map(|goal| &goal.checks)),
-            protect: given_or(&protect, current.map(|goal| &goal.protect)),
-            review: !self.no_review && current.is_none_or(|goal| goal.review),
-        }))
+        let masked = |texts: &[String]| texts.iter().map(|text| secrets.masked(text)).collect();
+        Ok(GoalChange {
+            objective: self.objective.as_ref().map(|text| secrets.masked(text.trim())),
+            checks: masked(&self.checks),
+            protect: masked(&protect),
+            no_review: self.no_review,
+            no_goal: self.no_goal,
+        })
     }
 }
 

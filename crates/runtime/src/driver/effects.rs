@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use baton_kernel::{
-    Activity, CallId, DialogId, EXTERNAL_TOOL_PREFIX, Effect, Event, Folder, Handle, INLINE_DIFF_BYTES, Input, JobId,
-    Page, REVIEWER, Record, Ticket,
+    CallId, DialogId, EXTERNAL_TOOL_PREFIX, Effect, Event, Fate, Folder, Handle, INLINE_DIFF_BYTES, Input, JobActivity,
+    JobId, Page, REVIEWER, Record, Ticket,
 };
 use baton_transcript::RESULT_BYTES;
 use futures_util::FutureExt;
@@ -31,9 +31,9 @@ impl Driver {
             Effect::RunTool { dialog, step, call, .. } if call.name.starts_with(EXTERNAL_TOOL_PREFIX) => {
                 self.call_external_tool(dialog, step, call);
             }
-            Effect::RunTool { dialog, step, call, folder, repeated } => {
+            Effect::RunTool { dialog, step, call, folder, attempt } => {
                 self.mind(&dialog)?;
-                if let Some(tool) = self.file_tool(&dialog, step, call, &folder, repeated) {
+                if let Some(tool) = self.file_tool(&dialog, step, call, &folder, attempt) {
                     self.work.spawn_blocking(tool);
                 }
             }
@@ -67,7 +67,7 @@ impl Driver {
             Effect::Probe { job } => drop(self.work.spawn_blocking(move || {
                 let found = commands.probe(&job.to_string());
                 let (printed_at, cpu) = (found.printed_at.map(Into::into), found.cpu.map(Into::into));
-                Input::Probed { job, activity: Activity { printed_at, bytes: found.total_bytes, cpu } }
+                Input::Probed { job, activity: JobActivity { printed_at, bytes: found.total_bytes, cpu } }
             })),
             Effect::Watch { job, bytes } => self.spawn_revocable(Revocable::Watch(job), async move {
                 commands.prints_after(&job.to_string(), bytes).await;
@@ -81,7 +81,7 @@ impl Driver {
                     Input::CheckoutOpened { dialog, result }
                 });
             }
-            Effect::CloseCheckout { dialog, name, into, merge } => self.close_checkout(dialog, name, &into, merge),
+            Effect::CloseCheckout { dialog, name, into, fate } => self.close_checkout(dialog, name, &into, fate),
         }
         Ok(())
     }
@@ -134,11 +134,11 @@ impl Driver {
         });
     }
 
-    fn close_checkout(&mut self, dialog: DialogId, name: String, into: &Folder, merge: bool) {
+    fn close_checkout(&mut self, dialog: DialogId, name: String, into: &Folder, fate: Fate) {
         let (snapshots, into) = (self.resources.snapshots.clone(), self.resources.policy(into));
         self.resources.forget_checkout(&name);
         self.work.spawn_blocking(move || {
-            let note = snapshots.close_checkout(&name, &into, merge).map(|closed| closed.to_string());
+            let note = snapshots.close_checkout(&name, &into, fate == Fate::Merge).map(|closed| closed.to_string());
             let kept = snapshots.checkout_path(&name);
             let trouble = |error| {
                 format!("Its changes may not have been applied ({error}). A person finds them in {}.", kept.display())

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use baton_kernel::{DialogId, Event, Record};
+use baton_kernel::{DialogFacts, DialogId, Event, Record};
 use baton_models::Conversation;
 
 use super::Driver;
@@ -34,7 +34,7 @@ impl Mind {
 impl Driver {
     /// None for a dialog that has gone since its effect was asked for.
     pub(super) fn mind(&mut self, id: &DialogId) -> Result<Option<&Mind>> {
-        let Some((agent, role, course, _)) = self.task.dialog(id) else { return Ok(None) };
+        let Some(DialogFacts { agent, role, course, .. }) = self.task.dialog(id) else { return Ok(None) };
         if !self.minds.contains_key(id) {
             let (system, tools) = self.team.brief(agent, role);
             let cache_key = format!("{}-{id}", self.id);

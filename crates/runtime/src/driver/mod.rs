@@ -39,7 +39,7 @@ pub struct Driver {
     store: Store,
     setup: Setup,
     /// Rows of the runtime's own, for the next commit.
-    setup_changes: Vec<RowUpdate>,
+    setup_rows: Vec<RowUpdate>,
     team: Team,
     resources: Resources,
     /// By agent. Empty until the task is driven, since storing a command needs no key.
@@ -152,8 +152,8 @@ impl Driver {
     fn commit(&mut self) -> Result<()> {
         self.run_quick_reads();
         let mut transition = self.task.take_transition();
-        transition.changes.append(&mut self.setup_changes);
-        if !transition.changes.is_empty() {
+        transition.rows.append(&mut self.setup_rows);
+        if !transition.rows.is_empty() {
             kill_point();
             self.store.commit(&transition).in_task(&self.id)?;
             kill_point();

@@ -1,7 +1,7 @@
 //! Taking in what a person asks.
 
-use baton_kernel::{Command, DialogId, Input};
-use baton_store::setup_change;
+use baton_kernel::{Input, Request as Command, Resume};
+use baton_store::setup_row;
 
 use super::Driver;
 use super::start::staff;
@@ -27,7 +27,7 @@ impl Driver {
         if let Command::Send { text, .. } | Command::Answer { text, .. } = &mut command {
             self.resources.secrets.mask(text);
         }
-        Ok(self.task.apply(Input::Command(command), now())?)
+        Ok(self.task.apply(Input::Request(command), now())?)
     }
 
     fn resume(&mut self, changes: TaskOptions) -> Result<()> {
@@ -35,16 +35,14 @@ impl Driver {
         setup.workspace = real_folder(changes.workspace.as_ref().unwrap_or(&setup.workspace))?;
         setup.overrides.extend(changes.overrides.clone());
         let resources = self.home.resources(&self.id, &setup)?;
-        let staff = staff(&self.team, &resources.config)?;
+        let (models, settings) = staff(&self.team, &resources.config)?;
         let goal = changes.goal(self.task.goal_spec(), &setup.workspace, &resources.secrets)?;
-        let message = changes.objective.filter(|_| goal.is_none());
-        self.obey(Command::SetGoal(goal))?;
-        if let Some(text) = message {
-            self.obey(Command::Send { to: DialogId::main(), text })?;
-        }
-        self.setup_changes.push(setup_change(SETUP_KEY, &setup));
-        (self.setup, self.resources) = (setup, resources);
-        self.restaff(staff)?;
-        self.obey(Command::Resume)
+        self.obey(Command::Resume(Resume { settings: Some(settings), goal, words: None }))?;
+        self.setup_rows.push(setup_row(SETUP_KEY, &setup));
+        self.setup = setup;
+        self.resources = resources;
+        self.models = models;
+        self.minds.clear();
+        Ok(())
     }
 }

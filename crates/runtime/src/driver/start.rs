@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
-use baton_kernel::{Command, DialogId, Input, Settings, Task};
+use baton_kernel::{Input, Request as Command, Settings, Task};
 use baton_models::{Client, Model};
-use baton_store::{Store, setup_change};
+use baton_store::{Store, setup_row};
 use baton_transcript::Usage;
 use tokio::sync::{broadcast, mpsc};
 use tokio::task::JoinSet;
@@ -61,12 +61,9 @@ impl Draft {
         resources.config.fix_in(&mut setup.overrides)?;
         let mut team = Team::assemble(&resources.policy(&None), &resources.secrets)?;
         let mut task = Task::new(staff(&team, &resources.config)?.1, now());
-        let first = match (changes.goal(None, &setup.workspace, &resources.secrets)?, &changes.objective) {
-            (None, Some(text)) => Command::Send { to: DialogId::main(), text: resources.secrets.masked(text.trim()) },
-            (goal, _) => Command::SetGoal(goal),
-        };
+        let first = Command::SetGoal(changes.goal(None, &setup.workspace, &resources.secrets)?);
         team.equip(&resources.servers).await?;
-        task.apply(Input::Command(first), now())?;
+        task.apply(Input::Request(first), now())?;
         Ok(Self { home: home.clone(), id: id.to_string(), task, setup, team, resources })
     }
 }
@@ -74,7 +71,7 @@ impl Draft {
 impl Driver {
     pub(crate) fn create(mut draft: Draft, lock: Lock) -> Result<Self> {
         let mut first = draft.task.take_transition();
-        first.changes.extend([setup_change(SETUP_KEY, &draft.setup), setup_change(TEAM_KEY, &draft.team)]);
+        first.rows.extend([setup_row(SETUP_KEY, &draft.setup), setup_row(TEAM_KEY, &draft.team)]);
         let store = Store::create(&draft.resources.folder, &first).in_task(&draft.id)?;
         Ok(Self::new(draft, store, lock))
     }
@@ -105,7 +102,7 @@ impl Driver {
             task,
             store,
             setup,
-            setup_changes: Vec::new(),
+            setup_rows: Vec::new(),
             team,
             resources,
             models: BTreeMap::new(),
@@ -142,7 +139,13 @@ impl Driver {
             "objective"
         } else if folder.is_some_and(|folder| folder.canonicalize().ok().as_ref() != Some(workspace)) {
             "workspace"
-        } else if asked.goal(current, workspace, &self.resources.secrets)?.as_ref() != current {
+        } else if self
+            .task
+            .goal_after(&asked.goal(current, workspace, &self.resources.secrets)?)
+            .map_err(Error::Usage)?
+            .as_ref()
+            != current
+        {
             "goal: its checks, protected files or review differ"
         } else {
             return Ok(());
@@ -184,7 +187,7 @@ impl Driver {
 
     pub(super) fn restaff(&mut self, (models, settings): Staff) -> Result<()> {
         if settings != *self.task.settings() {
-            self.task.apply(Input::Command(Command::Configure(settings)), now())?;
+            self.task.apply(Input::Configure(settings), now())?;
         }
         self.models = models;
         self.minds.clear();

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use baton_kernel::{DIFF_PATH, DialogId, Effect, Folder, Input, Role, Ticket};
+use baton_kernel::{Attempt, DIFF_PATH, DialogFacts, DialogId, Effect, Folder, Input, Role, Ticket};
 use baton_transcript::{ToolCall, ToolOutput, headline};
 use baton_workspace::ToolContext;
 use serde_json::Value;
@@ -28,10 +28,10 @@ impl Driver {
                 }
                 _ => false,
             };
-            let Some(Effect::RunTool { dialog, step, call, folder, repeated }) = self.task.take_effect(is_quick) else {
+            let Some(Effect::RunTool { dialog, step, call, folder, attempt }) = self.task.take_effect(is_quick) else {
                 return;
             };
-            if let Some(tool) = self.file_tool(&dialog, step, call, &folder, repeated) {
+            if let Some(tool) = self.file_tool(&dialog, step, call, &folder, attempt) {
                 self.apply(tool());
             }
         }
@@ -44,9 +44,9 @@ impl Driver {
         step: Ticket,
         mut call: ToolCall,
         folder: &Folder,
-        repeated: bool,
+        attempt: Attempt,
     ) -> Option<impl FnOnce() -> Input + use<>> {
-        let ((_, role, _, opened), mind) = (self.task.dialog(id)?, self.minds.get(id)?);
+        let (DialogFacts { role, opened, .. }, mind) = (self.task.dialog(id)?, self.minds.get(id)?);
         let mut policy = self.resources.policy(folder);
         let is_diff = role == Role::Reviewer && path_of(&call).as_deref() == Some(DIFF_PATH);
         let diff_file = is_diff.then(|| self.resources.diff_file());
@@ -58,7 +58,13 @@ impl Driver {
         // The team can write a nested AGENTS.md, and must not instruct its own reviewer.
         let instructions = (role != Role::Reviewer).then(|| mind.instructions.clone());
         let (seen, journal, secrets) = (mind.seen.clone(), self.journal(step), self.resources.secrets.clone());
-        let context = ToolContext { policy, seen, dialog_started: opened.into(), journal, repeated };
+        let context = ToolContext {
+            policy,
+            seen,
+            dialog_started: opened.into(),
+            journal,
+            repeated: attempt == Attempt::Repeated,
+        };
         Some(move || {
             let mut output = baton_workspace::run_tool(&call.name, &call.arguments, &context);
             secrets.mask(&mut output.text);
@@ -73,7 +79,7 @@ impl Driver {
     }
 
     pub(super) fn call_external_tool(&mut self, dialog: DialogId, step: Ticket, call: ToolCall) {
-        let Some((agent, role, ..)) = self.task.dialog(&dialog) else { return };
+        let Some(DialogFacts { agent, role, .. }) = self.task.dialog(&dialog) else { return };
         let offered = self.team.external_tools(agent, role).find(|tool| external_name(tool) == call.name).cloned();
         let servers = self.resources.servers.clone();
         self.spawn_revocable(Revocable::ExternalCall(dialog), async move {

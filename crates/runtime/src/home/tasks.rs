@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use baton_kernel::{Command, Input};
+use baton_kernel::{Input, Request as Command};
 use baton_workspace::remove_tree;
 
 use crate::config::setup::{SETUP_KEY, Setup, stored};
@@ -148,7 +148,7 @@ impl Home {
         let folder = self.folder(&new_id)?;
         let copied = original.copy_to(&folder, |copy| {
             let mut task = copy.load()?;
-            task.apply(Input::Command(Command::Fork), now()).expect("a fork is never refused");
+            task.apply(Input::Request(Command::Fork), now()).expect("a fork is never refused");
             copy.commit(&task.take_transition())?;
             Ok(copy_files(&from, &folder, &setup.workspace)?)
         });

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use baton_kernel::{
-    CallId, CallKind, Cause, Command, DialogId, Event, Exit, Handle, Input, JobId, JobKind, Limits, Outcome, Record,
+    CallId, CallKind, Cause, DialogId, Event, Exit, Handle, Input, JobId, JobKind, Limits, Outcome, Record, Request,
     Role, Time, TimerId,
 };
 use baton_transcript::FailureKind;
@@ -89,8 +89,8 @@ impl Deliveries {
         self.called_off.clear();
         let main = DialogId::main();
         match input {
-            Input::Command(Command::Send { to, text }) => self.owe(to, Cause::Person, vec![text.clone()]),
-            Input::Command(Command::Cancel { handle: Handle::Call(handle) }) => {
+            Input::Request(Request::Send { to, text }) => self.owe(to, Cause::Person, vec![text.clone()]),
+            Input::Request(Request::Cancel { handle: Handle::Call(handle) }) => {
                 let Some(call) = self.calls.get_mut(handle) else { return };
                 call.cancelled_by_person = true;
                 if call.is_assignment && call.is_seen {
@@ -98,7 +98,9 @@ impl Deliveries {
                     self.call_off(&callee);
                 }
             }
-            Input::Command(Command::Resume | Command::Interrupt { .. } | Command::Stop | Command::Archive) => {
+            Input::Request(
+                Request::Resume(Default::default()) | Request::Interrupt { .. } | Request::Stop | Request::Archive,
+            ) => {
                 let retries = self.inboxes.values_mut().flat_map(|inbox| &mut inbox.facts);
                 retries.filter(|fact| fact.cause == Cause::Retry).for_each(|fact| fact.not_before = Time(0));
             }
@@ -115,7 +117,9 @@ impl Deliveries {
             }
             _ => {}
         }
-        if let Input::Command(Command::Send { .. } | Command::Answer { .. } | Command::Resume) = input {
+        if let Input::Request(Request::Send { .. } | Request::Answer { .. } | Request::Resume(Default::default())) =
+            input
+        {
             self.pushes = 0;
         }
         if records.iter().any(|record| record.event == Event::VerificationVoided) {
@@ -163,7 +167,7 @@ impl Deliveries {
                 self.allow(id, Cause::DefaultAnswer { question: *question }, *at + limits.question);
             }
             Event::QuestionClosed { text: Some(_), by_default: false, .. } => {
-                let Input::Command(Command::Answer { text, .. }) = input else { return Err("nobody answered".into()) };
+                let Input::Request(Request::Answer { text, .. }) = input else { return Err("nobody answered".into()) };
                 self.owe(id, Cause::Person, vec![text.clone()]);
             }
             Event::GoalSet { goal: Some(goal) } => {
@@ -222,7 +226,7 @@ impl Deliveries {
                     self.allow(id, Cause::NewCourse, now);
                 }
             }
-            Input::Command(_) | Input::Drive { .. } => self.allow(id, Cause::Resume, now),
+            Input::Request(_) | Input::Drive { .. } => self.allow(id, Cause::Resume, now),
             _ => {}
         }
     }
@@ -297,7 +301,7 @@ impl Deliveries {
                     vec![output.clone(), real.to_string()]
                 }
                 _ if *exit != Exit::Cancelled => return Err(format!("{handle} has not ended").into()),
-                Input::Command(Command::Stop | Command::Archive | Command::Fork) => Vec::new(),
+                Input::Request(Request::Stop | Request::Archive | Request::Fork) => Vec::new(),
                 _ if cancels(input, Handle::Job(*handle)) => Vec::new(),
                 _ => return Ok(()),
             };
@@ -313,5 +317,5 @@ impl Deliveries {
 }
 
 fn cancels(input: &Input, meant: Handle) -> bool {
-    matches!(input, Input::Command(Command::Cancel { handle }) if *handle == meant)
+    matches!(input, Input::Request(Request::Cancel { handle }) if *handle == meant)
 }

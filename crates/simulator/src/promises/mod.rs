@@ -7,7 +7,7 @@ mod transcript;
 
 use std::collections::BTreeMap;
 
-use baton_kernel::{Command, DialogId, Event, Input, Limits, Record};
+use baton_kernel::{DialogId, Event, Input, Limits, Record, Request};
 
 use crate::Checked;
 use delivery::Deliveries;
@@ -32,13 +32,13 @@ impl Ledger {
 
     /// Takes in a committed input and the records that followed from it.
     pub fn witness(&mut self, input: &Input, records: &[Record]) -> Checked {
-        if let Input::Command(Command::Configure(settings)) = input {
+        if let Input::Request(Request::Configure(settings)) = input {
             self.limits = settings.limits.clone();
         }
         for (id, _) in self.transcripts.iter().filter(|(_, transcript)| transcript.is_acting()) {
             match input {
-                Input::Command(Command::Stop | Command::Archive | Command::Fork) => self.deliveries.cut(id),
-                Input::Command(Command::Interrupt { dialog }) if dialog == id => self.deliveries.cut(id),
+                Input::Request(Request::Stop | Request::Archive | Request::Fork) => self.deliveries.cut(id),
+                Input::Request(Request::Interrupt { dialog }) if dialog == id => self.deliveries.cut(id),
                 _ => {}
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use baton_kernel::{Command, Event, Exit, GoalSpec, Input, ItemStatus, JobId, JobKind, Record};
+use baton_kernel::{Event, Exit, GoalSpec, Input, ItemStatus, JobId, JobKind, Record, Request};
 use serde_json::Value;
 
 use super::transcript::Transcript;
@@ -31,7 +31,7 @@ impl Proofs {
     pub fn input(&mut self, input: &Input) {
         let Some(claim) = &mut self.claim else { return };
         match input {
-            Input::Command(Command::Send { to, .. }) if to.is_main() => self.claim = None,
+            Input::Request(Request::Send { to, .. }) if to.is_main() => self.claim = None,
             Input::CommandEnded { job, exit, .. } => {
                 let Some(command) = claim.running.remove(job) else { return };
                 claim.passed.extend((*exit == Exit::Code(0)).then_some(command));

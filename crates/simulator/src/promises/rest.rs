@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use baton_kernel::{
-    BlockCode, Cause, Command, DialogId, Event, Input, JobKind, Limits, QuestionId, Record, Rest, Task, TaskState, Time,
+    BlockCode, Cause, DialogId, Event, Input, JobKind, Limits, QuestionId, Record, Request, Rest, Task, TaskState, Time,
 };
 
 use super::Ledger;
@@ -25,13 +25,13 @@ pub struct Holds {
 impl Holds {
     pub fn input(&mut self, input: &Input, records: &[Record]) {
         let ends_service = |record: &Record| matches!(record.event, Event::JobEnded { kind: JobKind::Service, .. });
-        self.is_resting &= !matches!(input, Input::Command(_)) && !records.iter().any(ends_service);
+        self.is_resting &= !matches!(input, Input::Request(_)) && !records.iter().any(ends_service);
         match input {
-            Input::Command(Command::Resume) => {
+            Input::Request(Request::Resume(Default::default())) => {
                 (self.is_paused, self.is_stopped) = (false, false);
                 self.interrupted.clear();
             }
-            Input::Command(Command::Fork) => self.is_stopped = false,
+            Input::Request(Request::Fork) => self.is_stopped = false,
             _ => {}
         }
     }

@@ -5,7 +5,7 @@ mod table;
 mod terms;
 
 use axum::Router;
-use baton_kernel::{Command, DialogId, Event, Handle, JobId, QuestionId, Record};
+use baton_kernel::{DialogId, Event, Handle, JobId, QuestionId, Record, Request as Command};
 use baton_runtime::{Recheck, Report, Result, TaskStatus};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -84,7 +84,7 @@ fn entry(scene: Scene<'_>, record: &Record, later: &[Record]) -> Markup {
             let generation = html! { b title="The number of the generation" { "#" (number) } };
             (html! { p.woken { (generation) span { "woken by " (woken_by(causes)) } (clock(record.at)) } }, false)
         }
-        Event::Told { text } => told::render(scene, text, bytes),
+        Event::Told(baton_kernel::Told { text, .. }) => told::render(scene, text, bytes),
         Event::Answered { answer, .. } => said(answer, later, bytes, is_whole),
         Event::MessageSent { text } if !is_seen() => {
             (told::person(&clip(text, bytes), "You, not seen yet"), text.len() > bytes)
@@ -149,7 +149,7 @@ fn job_link(scene: Scene<'_>, handle: &str) -> Markup {
 
 fn note(event: &Event) -> Markup {
     let (state, text) = match event {
-        Event::RoundEnded { round, end, detail } => {
+        Event::RoundEnded { round, end, detail, .. } => {
             let state = if *end == RoundEnd::Continued { "idle" } else { "failed" };
             (state, format!("Round {round} {}. {}", round_end(*end), headline(detail)))
         }

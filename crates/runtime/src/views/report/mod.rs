@@ -67,7 +67,8 @@ impl Home {
         while let Some(record) = history.next_stored()? {
             stopwatch.note(&record);
             match record.event {
-                Event::RoundEnded { round, end, detail } => {
+                Event::RoundEnded { round, end, code, detail } => {
+                    let detail = code.map_or(detail.clone(), |code| format!("{code}: {detail}"));
                     rounds.push(Round { round, end, detail: clip(&detail, 2000).into() })
                 }
                 Event::Restarted => restarts += 1,

@@ -1,0 +1,101 @@
+//! How a person sets, changes and drops goals, and what follows an achieved one.
+//!
+//! ```text
+//! none ──objective──► working ──receipt──► achieved ──new objective──► working, on the next goal
+//!                      │   ▲──other terms, same objective──┘ └──words, or no goal──► none
+//!                      └──any change keeps its starting point and its rounds
+//! ```
+//!
+//! The goal after an achieved one keeps its checks and protected files as guards, and is reviewed by default.
+
+use super::limits::{COMMAND_BYTES, usable};
+use crate::state::{Achievement, BlockCause, Goal, Said, Stage};
+use crate::{Cause, DialogId, Event, GoalChange, GoalSpec, MESSAGE_BYTES, Receipt, Task, wording};
+
+impl Task {
+    /// The goal that a change would leave, or why it would be refused.
+    pub fn goal_after(&self, change: &GoalChange) -> Result<Option<GoalSpec>, String> {
+        let current = self.goal_spec();
+        let objective = change.objective.as_deref().map(str::trim).or(current.map(|goal| goal.objective.as_str()));
+        let Some(objective) = objective.filter(|_| !change.no_goal) else {
+            let has_terms = !change.checks.is_empty() || !change.protect.is_empty();
+            return if has_terms { Err("checks and protected files need a goal".into()) } else { Ok(None) };
+        };
+        usable("the objective", objective, MESSAGE_BYTES)?;
+        for check in &change.checks {
+            usable("a check", check, COMMAND_BYTES)?;
+        }
+        let mut spec = GoalSpec { objective: objective.into(), checks: Vec::new(), protect: Vec::new(), review: true };
+        if let Some(goal) = current.filter(|_| self.continues_goal(objective)) {
+            spec.checks = given_or_kept(&change.checks, &goal.checks);
+            spec.protect = given_or_kept(&change.protect, &goal.protect);
+            spec.review = goal.review;
+        } else {
+            let achieved = current.or(self.goal_history.achieved.as_ref().map(|achieved| &achieved.spec));
+            spec.checks = with_guards(&change.checks, achieved.map_or(&[], |goal| &goal.checks));
+            spec.protect = with_guards(&change.protect, achieved.map_or(&[], |goal| &goal.protect));
+        }
+        spec.review &= !change.no_review;
+        Ok(Some(spec))
+    }
+
+    /// A goal with this objective would be the current one, changed.
+    fn continues_goal(&self, objective: &str) -> bool {
+        self.goal_spec().is_some_and(|goal| !self.is_achieved() || goal.objective == objective)
+    }
+
+    /// None drops the goal.
+    pub(crate) fn set_goal(&mut self, spec: Option<GoalSpec>) {
+        if spec.as_ref() == self.goal_spec() {
+            return;
+        }
+        let main = DialogId::main();
+        self.void_verification("the goal was changed");
+        self.triggers.take_where(&main, |trigger| matches!(trigger.cause, Cause::Round | Cause::VerdictRequest));
+        self.unblock(&BlockCause::Declared);
+        self.unblock(&BlockCause::NoProgress);
+        self.announce(Event::GoalSet { goal: spec.clone() });
+        self.touch_all();
+        let Some(spec) = spec else { return self.put_goal_behind() };
+        self.trigger(&main, Cause::Person, wording::goal(&spec));
+        if self.continues_goal(&spec.objective) {
+            self.goal_mut().start_over(spec);
+        } else {
+            self.put_goal_behind();
+            self.begin_goal(spec);
+        }
+    }
+
+    fn put_goal_behind(&mut self) {
+        let Some(Goal { spec, stage: Stage::Achieved(receipt), .. }) = self.goal.take() else { return };
+        let until = self.ticket();
+        self.goal_history.achieved = Some(Achievement { spec, receipt, until });
+        self.clear_progress();
+    }
+
+    fn begin_goal(&mut self, spec: GoalSpec) {
+        self.goal_history.count += 1;
+        self.fingerprints.take_all(&());
+        self.announce(Event::RoundStarted { round: 1 });
+        *self.goal = Some(Goal::new(spec, self.spend()));
+    }
+
+    /// The current goal's receipt or, if it has none, that of the last goal that was achieved.
+    pub fn last_receipt(&self) -> Option<&Receipt> {
+        self.receipt().or(self.goal_history.achieved.as_ref().map(|achieved| &achieved.receipt))
+    }
+
+    /// What the person has said to main since the last achieved goal was put behind.
+    pub(crate) fn said_of_this_goal(&self) -> impl Iterator<Item = &Said> {
+        let since = self.goal_history.achieved.as_ref().map(|achieved| achieved.until).unwrap_or_default();
+        self.said.iter().filter(move |(at, _)| **at > since).map(|(_, said)| said)
+    }
+}
+
+fn given_or_kept(given: &[String], kept: &[String]) -> Vec<String> {
+    if given.is_empty() { kept.to_vec() } else { given.to_vec() }
+}
+
+fn with_guards(given: &[String], guards: &[String]) -> Vec<String> {
+    given.iter().chain(guards.iter().filter(|guard| !given.contains(guard))).cloned().collect()
+}

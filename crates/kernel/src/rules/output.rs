@@ -1,0 +1,57 @@
+//! The `output` tool: a step asks the runtime for a page, waits, and shows it.
+
+use baton_transcript::parse_arguments;
+
+use super::steps::{Acted, Done};
+use crate::state::Waiting;
+use crate::tools::Output;
+use crate::{CallId, DialogId, Effect, Handle, JobKind, Page, Task, Ticket, wording};
+
+impl Task {
+    pub(crate) fn output(&mut self, id: &DialogId, step: Ticket, Output { handle, offset }: Output) -> Acted {
+        let read_so_far = match handle {
+            Handle::Job(job) if (1..=self.head.last.job).contains(&job.0) => {
+                self.jobs.get(&job).map(|job| job.read_bytes)
+            }
+            Handle::Call(call) if self.calls.has(&call) || self.settled.has(&call) => return self.open_call(id, call),
+            Handle::Call(call) if (1..=self.head.last.call).contains(&call.0) => None,
+            _ => return Err(format!("{handle} is not a job or call of this task.").into()),
+        };
+        self.emit(Effect::ReadOutput { step, handle, offset: offset.or(read_so_far).unwrap_or(0) });
+        Ok(Done::Waiting(Waiting::Output))
+    }
+
+    /// Only its caller has anything to wait for.
+    fn open_call(&self, id: &DialogId, handle: CallId) -> Acted {
+        let call = self.calls.get(&handle).unwrap_or_else(|| &self.settled[&handle].call);
+        if call.work.owner == *id {
+            Ok(Done::HandedOff(format!("{handle} is in flight. You will be woken with the result.")))
+        } else if call.callee == *id {
+            Ok(Done::Result(format!("{handle} has no output: it is what you were asked.\n{}", call.request)))
+        } else {
+            Err(format!("{handle} is in flight, and its result will go to {}.", call.work.owner).into())
+        }
+    }
+
+    pub(crate) fn output_read(&mut self, step: Ticket, page: Result<Page, String>) {
+        let Some(id) = self.waiter(step, Waiting::Output) else { return };
+        let arguments = parse_arguments::<Output>("output", &self.steps[&step].call.arguments);
+        let acted = arguments.and_then(|Output { handle, .. }| Ok(self.show_page(&id, handle, page?)));
+        self.finish_act(&id, acted.map_err(Into::into));
+    }
+
+    fn show_page(&mut self, id: &DialogId, handle: Handle, page: Page) -> Done {
+        let running = match handle {
+            Handle::Job(job) => self.jobs.get_mut(&job),
+            Handle::Call(_) | Handle::Timer(_) => None,
+        };
+        let is_running = running.is_some();
+        if let Some(job) = running.filter(|job| job.work.owner == *id) {
+            job.read_bytes = job.read_bytes.max(page.next);
+            if page.text.is_empty() && job.kind == JobKind::Background {
+                return Done::HandedOff(format!("{handle} has printed nothing new. You will be woken when it ends."));
+            }
+        }
+        Done::Result(wording::page(handle, &page, is_running))
+    }
+}

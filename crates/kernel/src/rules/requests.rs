@@ -1,0 +1,184 @@
+//! What a person's requests do.
+//!
+//! ```text
+//! free ──pause──► paused ──stop──► stopped
+//!   ▲───────resume───┴────────────────┘
+//! ```
+//!
+//! Every part of a request is checked before any part is carried out.
+
+use super::calls::Notice;
+use super::limits::usable;
+use crate::state::Hold;
+use crate::{DialogId, Event, GoalChange, Handle, JobKind, MESSAGE_BYTES, Request, Rest, Resume, Settings, Task};
+
+impl Task {
+    /// An error means that nothing has changed.
+    pub(crate) fn obey(&mut self, request: Request) -> Result<(), String> {
+        match request {
+            Request::Send { .. } if self.is_achieved() => {
+                return Err("the goal is achieved; `baton resume --objective` sets the next".into());
+            }
+            Request::Pause | Request::Interrupt { .. } | Request::Stop if self.is_achieved() => {}
+            Request::Say(words) => {
+                words.check()?;
+                self.say(words);
+            }
+            Request::Send { to, text } => self.send(&to, text)?,
+            Request::Answer { question, text } => self.answer(question, text)?,
+            Request::SetGoal(change) => self.change_goal(change)?,
+            Request::Resume(resume) => self.resume(resume)?,
+            Request::Pause => self.pause(),
+            Request::Interrupt { dialog } => self.interrupt(&dialog)?,
+            Request::Stop => self.stop(),
+            Request::Cancel { handle } => self.cancel_for_person(handle)?,
+            Request::Archive => {
+                self.obey(Request::Stop)?;
+                self.head.archived = true;
+                self.announce(Event::Archived);
+            }
+            Request::Fork => self.fork(),
+            Request::Leave if self.rest() == Some(Rest::Idle) => self.end_all_commands(None),
+            Request::Leave => {}
+        }
+        Ok(())
+    }
+
+    fn change_goal(&mut self, change: GoalChange) -> Result<(), String> {
+        let spec = self.goal_after(&change)?;
+        let message = change.objective.filter(|_| change.no_goal);
+        if let Some(text) = &message {
+            usable("the message", text, MESSAGE_BYTES)?;
+        }
+        self.set_goal(spec);
+        if let Some(text) = message {
+            self.deliver_message(&DialogId::main(), text);
+        }
+        Ok(())
+    }
+
+    fn resume(&mut self, Resume { settings, goal, words }: Resume) -> Result<(), String> {
+        if let Some(settings) = &settings {
+            self.check_settings(settings)?;
+        }
+        if let Some(words) = &words {
+            words.check()?;
+        }
+        // The last part that can be refused.
+        self.change_goal(goal)?;
+        if let Some(settings) = settings {
+            *self.settings = settings;
+        }
+        // Words that find nothing to lift are only words.
+        if words.is_none() || self.has_hold_or_block() {
+            self.lift_holds_and_blocks();
+        }
+        if let Some(words) = words {
+            self.say(words);
+        }
+        Ok(())
+    }
+
+    fn has_hold_or_block(&self) -> bool {
+        self.head.hold.is_some() || !self.blocks.is_empty() || self.dialogs.iter().any(|(_, dialog)| dialog.interrupted)
+    }
+
+    fn lift_holds_and_blocks(&mut self) {
+        self.head.hold = None;
+        self.head.archived = false;
+        self.head.cool_downs.clear();
+        self.announce(Event::Resumed);
+        self.watch_silent_jobs_again();
+        for cause in self.blocks.keys() {
+            self.unblock(&cause);
+        }
+        for id in self.dialogs.keys() {
+            self.dialogs[&id].interrupted = false;
+            self.end_outage(&id);
+            self.reset_stall_counts(&id);
+        }
+        self.touch_all();
+    }
+
+    fn check_settings(&self, settings: &Settings) -> Result<(), String> {
+        settings.limits.check()?;
+        match self.settings.agents.keys().find(|agent| !settings.agents.contains_key(*agent)) {
+            Some(agent) => Err(format!("the agent {agent} cannot leave the team of a task that has begun")),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn configure(&mut self, settings: Settings) -> Result<(), String> {
+        self.check_settings(&settings)?;
+        *self.settings = settings;
+        Ok(())
+    }
+
+    fn pause(&mut self) {
+        if self.head.hold.is_none() {
+            self.head.hold = Some(Hold::Paused { since: self.ticket() });
+            self.announce(Event::Paused);
+        }
+    }
+
+    fn interrupt(&mut self, id: &DialogId) -> Result<(), String> {
+        self.live_dialog(id)?;
+        self.record(id, Event::Interrupted);
+        self.cut(id, "a person interrupted you");
+        self.end_outage(id);
+        self.dialogs[id].interrupted = true;
+        Ok(())
+    }
+
+    fn stop(&mut self) {
+        const WHY: &str = "a person stopped the task";
+        if self.head.hold.replace(Hold::Stopped) != Some(Hold::Stopped) {
+            self.announce(Event::Stopped);
+        }
+        for id in self.dialogs.keys() {
+            self.cut(&id, WHY);
+            self.end_outage(&id);
+        }
+        self.end_all_commands(Some(WHY));
+    }
+
+    fn cancel_for_person(&mut self, handle: Handle) -> Result<(), String> {
+        const WHY: &str = "a person cancelled it";
+        self.owner_of(handle).ok_or_else(|| format!("{handle} is not in flight; `baton status` lists what is"))?;
+        match handle {
+            Handle::Call(call) if self.is_closing(call) => {
+                return Err(format!("{call} has ended, and its checkout is being closed"));
+            }
+            Handle::Call(call) => self.cancel_call(call, "A person cancelled it.", Notice::Tell),
+            Handle::Job(job) if self.jobs[&job].kind == JobKind::Check => {
+                self.void_verification("a person cancelled a check");
+            }
+            Handle::Job(job) => self.cancel_job(job, Some(WHY)),
+            Handle::Timer(timer) => self.cancel_timer(timer, Some(WHY)),
+        }
+        Ok(())
+    }
+
+    /// The processes belong to the original, so the copy gives up its jobs without ending them.
+    fn fork(&mut self) {
+        self.announce(Event::Forked);
+        for job in self.jobs.keys() {
+            self.disown_job(job, Some("this task is a fork, and the command stayed with the original"));
+        }
+        for job in self.dying.keys() {
+            self.dying.remove(&job);
+        }
+        self.head.ending_commands = false;
+        self.head.has_driver = false;
+        self.head.archived = false;
+        self.head.hold = None;
+        for id in self.running.clone() {
+            self.cut(&id, "the task was forked");
+            self.give_up_steps(&id);
+        }
+        for id in self.dialogs.keys() {
+            self.dialogs[&id].turn = None;
+        }
+        self.pause();
+    }
+}

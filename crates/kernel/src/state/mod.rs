@@ -1,0 +1,14 @@
+//! The live facts of a task. These types are the stored format: a change to one needs a migration.
+
+mod blocks;
+mod dialog;
+mod goal;
+mod head;
+mod work;
+
+pub use blocks::BlockCode;
+pub(crate) use blocks::{Alarm, Block, BlockCause};
+pub(crate) use dialog::*;
+pub(crate) use goal::*;
+pub(crate) use head::{Head, Hold};
+pub(crate) use work::*;
