@@ -1,3 +1,5 @@
+use crate::usage::Charge;
+
 /// Why a request gave no answer.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Failure {
@@ -5,6 +7,8 @@ pub struct Failure {
     /// The service's own words where it gave any.
     pub message: String,
     pub retry_after_ms: Option<u64>,
+    /// None if nothing can have been billed, as after an HTTP error or a refused connection.
+    pub charge: Option<Charge>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,10 +23,18 @@ pub enum FailureKind {
     Overflow,
     /// This request can never succeed.
     Rejected,
+    /// The answer repeated one passage without end, and was cut.
+    Chanting,
+    /// The answer was empty for an unknown reason, or the service could not read it. A few more tries may help.
+    Garbled,
+    /// The service refused an image in the history. The request may work without images.
+    ImageRefused,
+    /// The model or a filter refused the content, and would refuse the same request again.
+    Declined,
 }
 
 impl Failure {
     pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), retry_after_ms: None }
+        Self { kind, message: message.into(), retry_after_ms: None, charge: None }
     }
 }

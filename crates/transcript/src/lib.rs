@@ -8,7 +8,7 @@ mod usage;
 pub use failure::{Failure, FailureKind};
 pub use text::{RESULT_BYTES, Secrets, clip, headline};
 pub use tool::{FileVersion, Image, ToolCall, ToolOutput, ToolSpec, parse_arguments};
-pub use usage::Usage;
+pub use usage::{Charge, Usage};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -30,3 +30,22 @@ impl AddAssign for Usage {
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
     }
 }
+
+/// What one attempt, or several together, cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Charge {
+    /// As the service reported it, or an estimate where it did not.
+    pub usage: Usage,
+    /// Millionths of a US dollar.
+    pub cost_micros: u64,
+    /// The model's price is unknown, so a high one was assumed. Shown as "at most".
+    pub is_upper_bound: bool,
+}
+
+impl AddAssign for Charge {
+    fn add_assign(&mut self, other: Self) {
+        self.usage += other.usage;
+        self.cost_micros = self.cost_micros.saturating_add(other.cost_micros);
+        self.is_upper_bound |= other.is_upper_bound;
+    }
+}
