@@ -1,12 +1,16 @@
 //! What passes between a model and Baton, in no provider's words.
 
+mod digest;
 mod failure;
+mod secrets;
 mod text;
 mod tool;
 mod usage;
 
+pub use digest::{DIGEST_BYTES, Digest, Digester, digest};
 pub use failure::{Failure, FailureKind};
-pub use text::{RESULT_BYTES, Secrets, clip, headline};
+pub use secrets::Secrets;
+pub use text::{RESULT_BYTES, clip, headline, plain_line};
 pub use tool::{FileVersion, Image, ToolCall, ToolOutput, ToolSpec, parse_arguments};
 pub use usage::Usage;
 

@@ -1,4 +1,4 @@
-//! Keeping text small and free of secrets on its way into a transcript.
+//! Keeping text small and plain on its way into a transcript.
 
 use std::borrow::Cow;
 
@@ -27,35 +27,23 @@ pub fn headline(text: &str) -> String {
     line
 }
 
-/// Values that must never be stored or shown.
-#[derive(Clone, Default)]
-pub struct Secrets(Vec<String>);
-
-impl Secrets {
-    pub const MASK: &str = "[key withheld]";
-
-    /// Local servers take placeholder keys such as `none`; masking those would garble ordinary text.
-    pub fn new(values: impl IntoIterator<Item = String>) -> Self {
-        Self(values.into_iter().filter(|value| value.len() >= 12).collect())
+/// What a terminal would leave of one line: no colours, no controls, and nothing that a carriage return overwrote.
+pub fn plain_line(line: &str) -> Cow<'_, str> {
+    let body = line.strip_suffix('\n').unwrap_or(line);
+    let acts_on_terminal = |character: char| character.is_control() && character != '\t';
+    if !body.contains(acts_on_terminal) {
+        return line.into();
     }
-
-    pub fn values(&self) -> &[String] {
-        &self.0
-    }
-
-    pub fn masked(&self, text: &str) -> String {
-        let mut text = text.to_string();
-        self.mask(&mut text);
-        text
-    }
-
-    pub fn mask(&self, text: &mut String) {
-        for secret in &self.0 {
-            if text.contains(secret) {
-                *text = text.replace(secret, Self::MASK);
-            }
+    let mut plain = String::new();
+    for state in body.rsplit('\r') {
+        plain.extend(anstream::adapter::strip_str(state));
+        plain.retain(|character| !acts_on_terminal(character));
+        if !plain.is_empty() {
+            break;
         }
     }
+    plain.push_str(&line[body.len()..]);
+    plain.into()
 }
 
 #[cfg(test)]
@@ -77,9 +65,14 @@ mod tests {
     }
 
     #[test]
-    fn keys_are_masked_and_placeholders_are_not() {
-        let mut text = "none of sk-0123456789abcdef".to_string();
-        Secrets::new(["sk-0123456789abcdef".into(), "none".into()]).mask(&mut text);
-        assert_eq!(text, "none of [key withheld]");
+    fn colours_and_controls_are_stripped() {
+        assert_eq!(plain_line("\x1b[31mred\x1b[0m\t灯\x07\u{9b}\r\n"), "red\t灯\n");
+        assert_eq!(plain_line("a\x1b]0;unclosed\n"), "a\n");
+    }
+
+    #[test]
+    fn only_the_last_state_of_a_progress_line_stays() {
+        assert_eq!(plain_line("10%\r50%\r\x1b[K100%\r\x1b[0m\r\n"), "100%\n");
+        assert_eq!(plain_line("10%\r50%\r"), "50%");
     }
 }
