@@ -1,11 +1,16 @@
 //! What passes between a model and Baton, in no provider's words.
 
+mod aliases;
+mod call_as_text;
 mod failure;
+mod mend;
 mod text;
 mod tool;
 mod usage;
 
+pub use call_as_text::is_call_written_as_text;
 pub use failure::{Failure, FailureKind};
+pub use mend::mend_call;
 pub use text::{RESULT_BYTES, Secrets, clip, headline};
 pub use tool::{FileVersion, Image, ToolCall, ToolOutput, ToolSpec, parse_arguments};
 pub use usage::Usage;
