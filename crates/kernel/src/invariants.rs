@@ -1,6 +1,6 @@
 //! What must hold of every stored state. A task that breaks one of these is set aside, never repaired.
 
-use crate::state::{Alarm, BlockCause, Check, Dialog, Waiting};
+use crate::state::{Alarm, BlockCause, Dialog, Stage, Waiting};
 use crate::{CallId, Cause, DialogId, JobKind, Task};
 
 macro_rules! require {
@@ -15,6 +15,7 @@ impl Task {
     /// The error says which fact contradicts which. This looks at everything, so no step calls it.
     pub fn check_invariants(&self) -> Result<(), String> {
         require!(self.dialogs.has(&DialogId::main()), "the main dialog is missing");
+        self.check_goal()?;
         self.check_owners()?;
         self.check_triggers()?;
         self.check_calls()?;
@@ -23,10 +24,22 @@ impl Task {
         self.dialogs.iter().try_for_each(|(id, dialog)| self.check_dialog(id, dialog))
     }
 
+    fn check_goal(&self) -> Result<(), String> {
+        let Some(goal) = self.goal.as_ref() else { return Ok(()) };
+        let needs_receipt = match &goal.stage {
+            Stage::Achieved => true,
+            Stage::Verifying(verification) => verification.recheck.is_some(),
+            Stage::Working | Stage::Closing { .. } => false,
+        };
+        require!(needs_receipt == goal.receipt.is_some(), "the goal's stage and its receipt disagree");
+        Ok(())
+    }
+
     fn check_owners(&self) -> Result<(), String> {
         let owners = (self.steps.iter().map(|(_, step)| ("a tool call", &step.dialog)))
             .chain(self.triggers.iter().map(|(_, trigger)| ("a trigger", &trigger.dialog)))
             .chain(self.unseen.iter().map(|(_, unseen)| ("an unseen input", &unseen.dialog)))
+            .chain(self.notes.iter().map(|(_, note)| ("a note", &note.dialog)))
             .chain(self.calls.iter().flat_map(|(_, call)| [("a call", &call.work.owner), ("a call", &call.callee)]))
             .chain(self.settled.iter().map(|(_, settled)| ("a result", &settled.call.work.owner)))
             .chain(self.jobs.iter().map(|(_, job)| ("a job", &job.work.owner)))
@@ -91,10 +104,7 @@ impl Task {
     }
 
     fn check_commands(&self) -> Result<(), String> {
-        let check = self.verification().and_then(|(_, verification)| match verification.check {
-            Check::Commands { running } => running,
-            Check::Protected | Check::Snapshot | Check::Review { .. } => None,
-        });
+        let check = self.running_check();
         require!(check.is_none_or(|job| self.jobs.has(&job)), "the verification waits for a check that is not running");
         for (handle, job) in self.jobs.iter() {
             let is_awaited = match job.kind {
@@ -116,7 +126,9 @@ impl Task {
                 Alarm::Question(id) => self.questions.has(id),
                 Alarm::Foreground(id) => self.jobs.get(id).is_some_and(|job| job.kind == JobKind::Foreground),
                 Alarm::Silence(id) | Alarm::CheckIn(id) => self.jobs.has(id),
-                Alarm::Retry(id) | Alarm::Outage(id) => self.dialogs.has(id),
+                Alarm::Retry(id) | Alarm::Outage(id) | Alarm::KeepWarm(id) => self.dialogs.has(id),
+                Alarm::Notification(seq) => self.notifications.has(seq),
+                Alarm::TimeLimit => true,
             };
             require!(is_founded, "the deadline {alarm:?} is for nothing");
         }
@@ -127,6 +139,7 @@ impl Task {
             let is_founded = match cause {
                 BlockCause::Provider(id) | BlockCause::Outage(id) => self.dialogs.has(id),
                 BlockCause::Silence(id) => self.jobs.has(id),
+                BlockCause::StaleReceipt => self.is_achieved(),
                 _ => true,
             };
             require!(is_founded, "the block {cause:?} is for nothing");

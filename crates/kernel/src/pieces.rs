@@ -48,6 +48,8 @@ pub enum Source {
     /// A command that Baton ran, for the reviewer.
     Command,
     Diff,
+    /// What Baton saw of the workspace besides the diff, for the reviewer.
+    Observed,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,6 +101,7 @@ impl Source {
             Self::Claim => ("claim", String::new()),
             Self::Command => ("command", String::new()),
             Self::Diff => ("diff", String::new()),
+            Self::Observed => ("observed", String::new()),
         }
     }
 }

@@ -2,19 +2,29 @@
 
 use std::ops::{AddAssign, Sub};
 
-use baton_transcript::Usage;
+use baton_transcript::{Charge, Usage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Spend {
-    /// Generations; retries are free.
+    /// Generations. A retry is not another, though its tokens and cost count.
     pub calls: u64,
     #[serde(flatten)]
     pub usage: Usage,
-    /// Millionths of a dollar, for the answers whose price is known.
+    /// Millionths of a dollar.
     pub cost_micros: u64,
+    /// Requests that were counted at an assumed high price, which makes the cost an upper bound.
+    #[serde(default)]
+    pub assumed_price_calls: u64,
+    /// Answers that format 1 stored with no cost.
     pub unpriced_calls: u64,
+}
+
+impl From<Charge> for Spend {
+    fn from(Charge { usage, cost_micros, is_upper_bound }: Charge) -> Self {
+        Self { usage, cost_micros, assumed_price_calls: is_upper_bound.into(), ..Self::default() }
+    }
 }
 
 impl AddAssign for Spend {
@@ -22,6 +32,7 @@ impl AddAssign for Spend {
         self.calls += more.calls;
         self.usage += more.usage;
         self.cost_micros = self.cost_micros.saturating_add(more.cost_micros);
+        self.assumed_price_calls += more.assumed_price_calls;
         self.unpriced_calls += more.unpriced_calls;
     }
 }
@@ -40,6 +51,7 @@ impl Sub for Spend {
                 output_tokens: now.output_tokens.saturating_sub(then.output_tokens),
             },
             cost_micros: self.cost_micros.saturating_sub(earlier.cost_micros),
+            assumed_price_calls: self.assumed_price_calls.saturating_sub(earlier.assumed_price_calls),
             unpriced_calls: self.unpriced_calls.saturating_sub(earlier.unpriced_calls),
         }
     }

@@ -29,6 +29,8 @@ pub struct Status {
     /// Parents come before their callees. A dialog that has finished is in the log only.
     pub dialogs: Vec<DialogStatus>,
     pub questions: Vec<QuestionStatus>,
+    /// The notifications whose command has failed so far.
+    pub undelivered: Vec<Undelivered>,
     pub taskdoc: Taskdoc,
     pub usage: Spend,
     pub usage_by_agent: BTreeMap<String, Spend>,
@@ -69,7 +71,7 @@ pub struct GoalStatus {
     /// Main is asleep until its work in flight ends.
     pub deferred: bool,
     pub verifying: bool,
-    /// A snapshot of the workspace is being taken. Tools wait for the first one.
+    /// A snapshot of the workspace is being taken. Tools that change files wait for the first one.
     pub snapshotting: bool,
     pub receipt: Option<Receipt>,
 }
@@ -177,6 +179,13 @@ pub struct QuestionStatus {
     pub default: Option<String>,
     /// When the default is used.
     pub until: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Undelivered {
+    /// Of the event that it is about.
+    pub seq: u64,
+    pub error: String,
 }
 
 /// The one answer to "is it finished?".

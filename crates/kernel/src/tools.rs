@@ -22,7 +22,7 @@ pub fn offered_tools(role: Role, chosen: &[String]) -> impl Iterator<Item = &'st
     let (work, own): (&[&str], &[&str]) = match role {
         Role::Main => (&WORK_TOOLS, &["reply", "ask_human", "new_course", "taskdoc", "checklist", "goal_verify"]),
         Role::Callee => (&WORK_TOOLS, &["ask_back", "reply", "ask_human", "new_course"]),
-        Role::Reviewer => (&[], &["read", "search", "new_course", "review"]),
+        Role::Reviewer => (&["shell", "output"], &["read", "search", "new_course", "review"]),
         Role::FreshLook => (&[], &[]),
     };
     work.iter().filter(|tool| chosen.iter().any(|name| name == *tool)).chain(own).copied()
@@ -54,6 +54,7 @@ pub(crate) struct Shell {
     pub command: String,
     pub background: Option<bool>,
     pub service: Option<bool>,
+    pub restart: Option<bool>,
     pub timeout_s: Option<f64>,
 }
 
@@ -62,6 +63,8 @@ pub(crate) struct Shell {
 pub(crate) struct Output {
     pub handle: Handle,
     pub offset: Option<u64>,
+    pub pattern: Option<String>,
+    pub limit: Option<usize>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -154,6 +157,7 @@ pub(crate) struct GoalVerify {
     pub summary: String,
     pub next_step: Option<String>,
     pub evidence: Option<Vec<Evidence>>,
+    pub caveats: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -168,6 +172,7 @@ pub(crate) struct Evidence {
 pub(crate) struct Review {
     pub approved: bool,
     pub reason: String,
+    pub caveats: Option<String>,
 }
 
 impl GoalVerify {

@@ -11,7 +11,13 @@ use crate::{Error, StateRow};
 /// `log` gives the records that say when goals began and what was spent.
 pub fn upgrade_state(rows: Vec<StateRow>, log: Vec<Record>) -> Result<Vec<StateRow>, Error> {
     let (goals, spend_before) = goals_in(&log);
-    let mut added = vec![("goal_history".to_string(), String::new(), json!({"count": goals, "achieved": null}))];
+    let single = |table: &str, row: Value| (table.to_string(), String::new(), row);
+    let mut added = vec![
+        single("goal_history", json!({"count": goals, "achieved": null})),
+        single("dossier", json!({"refusals": [], "answers": [], "defaults": [], "checks_before": {}})),
+        single("surroundings", json!({"workspace": "", "facts": ""})),
+    ];
+    let count_before = rows.len();
     let mut upgraded = Vec::new();
     for (table, key, text) in rows {
         let mut row: Value = serde_json::from_str(&text)?;
@@ -29,10 +35,35 @@ pub fn upgrade_state(rows: Vec<StateRow>, log: Vec<Record>) -> Result<Vec<StateR
         }
         upgraded.push((table, key, row));
     }
+    upgraded.extend(added);
+    end_running_check(&mut upgraded);
+    let has_baseline = upgraded.iter().any(|(table, _, goal)| table == "goal" && goal["baseline"].is_string());
+    let growth = upgraded.len() as i64 - count_before as i64;
     if let Some((.., head)) = upgraded.iter_mut().find(|(table, ..)| table == "head") {
-        head["rows"] = json!(head["rows"].as_u64().unwrap_or(0) + added.len() as u64);
+        head["rows"] = json!(head["rows"].as_i64().unwrap_or(0) + growth);
+        head["has_start_checkpoint"] = json!(has_baseline);
     }
-    Ok(upgraded.into_iter().chain(added).map(|(table, key, row)| (table, key, row.to_string())).collect())
+    Ok(upgraded.into_iter().map(|(table, key, row)| (table, key, row.to_string())).collect())
+}
+
+/// A reviewer of format 1 had no shell, and its requests must keep their tools.
+pub fn upgrade_team(mut team: Value) -> Value {
+    if let Some(tools) = team.pointer_mut("/agents/reviewer/tools") {
+        *tools = json!([]);
+    }
+    team
+}
+
+/// Format 1 took no snapshot before its checks, so a verification that is still running them begins again.
+fn end_running_check(rows: &mut Vec<(String, String, Value)>) {
+    let Some((table, key, job)) = rows.iter_mut().find(|(table, _, job)| table == "jobs" && job["kind"] == "check")
+    else {
+        return;
+    };
+    *table = "dying".into();
+    *job = json!({"owner": "main"});
+    let silence = format!(r#"{{"Silence":{key}}}"#);
+    rows.retain(|(_, key, _)| *key != silence);
 }
 
 /// How many goals have begun, and what had been spent when the last one did.
@@ -64,20 +95,35 @@ fn upgrade_head(head: &mut Value) {
     for (old, new) in [("attended", "has_driver"), ("sweeping", "ending_commands"), ("pushes", "diligence_pushes")] {
         head[new] = take(head, old);
     }
+    head["has_unsaved_files"] = json!(false);
 }
 
 fn upgrade_goal(goal: &mut Value, spend_before: Spend) {
     goal["spend_before"] = json!(spend_before);
-    let baseline = goal["baseline"].clone();
-    if let Some(receipt) = goal.pointer_mut("/stage/Achieved") {
-        receipt["start"] = baseline;
+    if let Some(mut receipt) = goal.pointer_mut("/stage/Achieved").map(Value::take) {
+        receipt["start"] = goal["baseline"].clone();
+        goal["receipt"] = receipt;
+        goal["stage"] = json!("Achieved");
     }
-    if let Some(review) = goal.pointer_mut("/stage/Verifying/check/Review") {
-        review["brief"] = json!(pieces_of(&take_text(review, "brief")));
+    if let Some(verification) = goal.pointer_mut("/stage/Verifying") {
+        upgrade_verification(verification);
+    }
+}
+
+fn upgrade_verification(verification: &mut Value) {
+    let mut old = verification.take();
+    let evidence = old["claim"]["evidence"].as_array().cloned().unwrap_or_default();
+    *verification = json!({"claim": {"summary": old["claim"]["summary"], "evidence": evidence}});
+    if let Some(mut review) = old.pointer_mut("/check/Review").map(Value::take) {
+        review["brief"] = json!(pieces_of(&take_text(&mut review, "brief")));
+        verification["tree"] = take(&mut review, "workspace");
+        verification["proofs"] = take(&mut old, "proofs");
+        verification["phase"] = json!({"Review": review});
     }
 }
 
 fn upgrade_dialog(dialog: &mut Value) {
+    dialog["known_folder"] = dialog["checkout"]["name"].clone();
     if let Some(closing) = dialog.pointer_mut("/checkout/stage/Closing") {
         closing["fate"] = json!(if take(closing, "merge") == true { "Merge" } else { "SetAside" });
         let result = take(closing, "result");

@@ -9,7 +9,7 @@
 
 use baton_transcript::headline;
 
-use crate::state::{Alarm, BlockCause, Course, Dialog, Generation, Hold, Stage, Waiting};
+use crate::state::{Alarm, BlockCause, Cache, Course, Dialog, Generation, Hold, Novelty, Stage, Waiting};
 use crate::{Agent, Cause, DialogId, Effect, Event, Handle, Outcome, Role, Task, Ticket, wording};
 
 impl Task {
@@ -47,8 +47,11 @@ impl Task {
             last_text: String::new(),
             interrupted: false,
             retry: None,
-            repeats: (0, 0),
+            setbacks: 0,
+            novelty: Novelty { is_next_fresh: true, ..Novelty::default() },
+            cache: Cache::default(),
             checkout: None,
+            known_folder: None,
         };
         self.dialogs.insert(id.clone(), dialog);
         self.record(&id, Event::DialogOpened { agent, role, parent, title });
@@ -94,9 +97,11 @@ impl Task {
         } else if dialog.checkout.is_none() && !self.dying.has_any_of(id) {
             self.hand_services_to_main(id);
             self.end_outage(id);
+            self.stop_keeping_warm(id);
             if self.dialogs[id].thread.is_none() {
                 self.record(id, Event::DialogClosed);
                 self.unseen.take_all(id);
+                self.notes.take_all(id);
                 self.dialogs.remove(id);
             }
         }
@@ -129,7 +134,8 @@ impl Task {
             || blocked(BlockCause::Budget)
             || blocked(BlockCause::Workspace)
             || blocked(BlockCause::Provider(id.clone()))
-            || (id.is_main() && (blocked(BlockCause::Declared) || blocked(BlockCause::NoProgress)))
+            || (id.is_main()
+                && [BlockCause::Check, BlockCause::Declared, BlockCause::NoProgress].into_iter().any(blocked))
     }
 
     /// Ends the open generation early, leaving a trigger to carry on from there.
@@ -178,7 +184,8 @@ impl Task {
         dialog.turn = None;
         dialog.interrupted = false;
         dialog.unanswered = false;
-        dialog.repeats = (0, 0);
+        dialog.setbacks = 0;
+        self.note_news(id);
     }
 
     /// A dialog cannot go on: a callee fails to its caller, and main is blocked with `cause`.

@@ -7,18 +7,18 @@
 //!    └──`continue`, or no verdict──▲
 //! ```
 //!
-//! Closing takes a snapshot, to see whether the round got anywhere.
+//! Closing takes a checkpoint, to see whether the round got anywhere.
 
 use baton_transcript::{RESULT_BYTES, clip};
+use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::limits::{COMMAND_BYTES, usable};
 use super::steps::{Acted, Done};
-use crate::state::{BlockCause, Fingerprint, Goal, Stage};
+use crate::state::{BlockCause, Claim, Fingerprint, Goal, JudgedOn, ProtectedAs, Stage};
 use crate::tools::GoalVerify;
 use crate::{
-    Cause, DialogId, Effect, Event, Inspection, ItemStatus, Piece, Receipt, RefusalCode, RoundEnd, Task, Ticket,
-    Verdict, wording,
+    Cause, DialogId, Event, ItemStatus, Occasion, Piece, Receipt, RefusalCode, RoundEnd, Task, Verdict, wording,
 };
 
 const MOST_EVIDENCE: usize = 50;
@@ -29,15 +29,11 @@ impl Task {
     }
 
     pub fn receipt(&self) -> Option<&Receipt> {
-        if let Stage::Achieved(receipt) = &self.goal.as_ref()?.stage { Some(receipt) } else { None }
+        self.goal.as_ref()?.receipt.as_ref()
     }
 
     pub(crate) fn is_achieved(&self) -> bool {
         self.receipt().is_some()
-    }
-
-    pub(crate) fn awaits_baseline(&self) -> bool {
-        self.goal.as_ref().is_some_and(|goal| goal.baseline.is_none())
     }
 
     pub(crate) fn note_action(&mut self, id: &DialogId) {
@@ -72,7 +68,8 @@ impl Task {
         }
         let summary = clip(&claim.summary, RESULT_BYTES).into_owned();
         self.announce(Event::VerdictGiven { verdict: claim.verdict, summary: summary.clone() });
-        self.goal_mut().verdict = Some(GoalVerify { summary, ..claim });
+        let caveats = claim.caveats.as_ref().map(|text| clip(text, RESULT_BYTES).into_owned());
+        self.goal_mut().verdict = Some(GoalVerify { summary, caveats, ..claim });
         Ok(Done::EndsTurn("Verdict received. Baton acts on it now.".into()))
     }
 
@@ -94,12 +91,14 @@ impl Task {
             }
             return;
         };
+        if let Some(occasion) = self.checkpoint_owed_to_goal() {
+            return self.take_checkpoint(occasion, None);
+        }
         match &goal.stage {
-            _ if goal.baseline.is_none() => self.inspect(false),
             Stage::Working if is_free => self.read_goal_table(),
-            Stage::Closing { .. } => self.inspect(false),
-            Stage::Verifying(_) if self.head.hold.is_none() => self.verify(),
-            Stage::Working | Stage::Verifying(_) | Stage::Achieved(_) => {}
+            Stage::Closing { .. } => self.take_checkpoint(Occasion::RoundEnd { round: goal.round }, None),
+            Stage::Verifying(_) if self.may_verify() => self.verify(),
+            Stage::Working | Stage::Verifying(_) | Stage::Achieved => {}
         }
     }
 
@@ -111,15 +110,19 @@ impl Task {
             |goal: &Goal| goal.verdict.is_none() && has_in_flight && (self.settings.defer || goal.only_waiting);
         let Some(goal) = self.goal.as_ref().filter(|goal| !defers(goal)) else { return };
         let (acted, verdict_requested) = (goal.acted, goal.verdict_requested);
+        let judged_on = if has_in_flight { JudgedOn::Nothing } else { JudgedOn::Checkpoint };
         match self.goal_mut().verdict.take() {
             Some(claim) => match claim.verdict {
                 Verdict::Continue if has_in_flight && !acted => self.goal_mut().only_waiting = true,
                 Verdict::Continue => {
-                    self.end_round(RoundEnd::Continued, None, &claim.next_step.unwrap_or(claim.summary))
+                    self.end_round(RoundEnd::Continued, None, &claim.next_step.unwrap_or(claim.summary), judged_on);
                 }
-                Verdict::Achieved => self.start_verification(claim),
+                Verdict::Achieved => {
+                    let GoalVerify { summary, caveats, evidence, .. } = claim;
+                    self.start_verification(Claim { summary, caveats, evidence: evidence.unwrap_or_default() });
+                }
                 Verdict::Blocked => {
-                    self.end_round(RoundEnd::Declared, None, &claim.summary);
+                    self.end_round(RoundEnd::Declared, None, &claim.summary, JudgedOn::Nothing);
                     self.block(BlockCause::Declared, claim.summary);
                 }
             },
@@ -127,23 +130,17 @@ impl Task {
                 self.goal_mut().verdict_requested = true;
                 self.trigger(&main, Cause::VerdictRequest, [wording::notice(wording::VERDICT_REQUEST)]);
             }
-            None => self.end_round(RoundEnd::Unverified, None, ""),
+            None => self.end_round(RoundEnd::Unverified, None, "", judged_on),
         }
     }
 
-    pub(crate) fn end_round(&mut self, end: RoundEnd, code: Option<RefusalCode>, detail: &str) {
-        let main = DialogId::main();
+    pub(crate) fn end_round(&mut self, end: RoundEnd, code: Option<RefusalCode>, detail: &str, judged_on: JudgedOn) {
         let detail = clip(detail, RESULT_BYTES).into_owned();
-        let why = wording::round_ended(end, code, &detail);
-        let round = self.goal_mut().round;
+        let goal = self.goal_mut();
+        goal.stage = Stage::Closing { why: wording::round_ended(end, code, &detail), judged_on };
+        let round = goal.round;
         self.announce(Event::RoundEnded { round, end, code, detail });
-        if end == RoundEnd::Declared || self.has_in_flight(&main) {
-            self.goal_mut().stage = Stage::Working;
-            self.trigger(&main, Cause::Round, [wording::notice(&why)]);
-        } else {
-            self.goal_mut().stage = Stage::Closing { why };
-            self.touch(&main);
-        }
+        self.touch(&DialogId::main());
     }
 
     /// The round counts from the moment that main is told of it.
@@ -159,66 +156,51 @@ impl Task {
         why
     }
 
-    /// Asks for a snapshot, unless one is being taken or cannot be.
-    pub(crate) fn inspect(&mut self, diff: bool) {
-        if self.goal.as_ref().is_some_and(|goal| goal.inspection.is_some()) || self.blocks.has(&BlockCause::Workspace) {
-            return;
-        }
-        let attempt = self.ticket();
+    pub(crate) fn goal_checkpointed(&mut self, occasion: &Occasion, tree: String) {
         let goal = self.goal_mut();
-        goal.inspection = Some(attempt);
-        let protect = if matches!(goal.stage, Stage::Verifying(_)) { goal.spec.protect.clone() } else { Vec::new() };
-        let baseline = goal.baseline.clone();
-        self.emit(Effect::Inspect { attempt, baseline, protect, diff });
-    }
-
-    pub(crate) fn inspected(&mut self, attempt: Ticket, result: Result<Inspection, String>) {
-        if self.goal.as_ref().is_none_or(|goal| goal.inspection != Some(attempt)) {
-            return;
-        }
-        let goal = self.goal_mut();
-        goal.inspection = None;
-        let inspection = match result {
-            Ok(inspection) => inspection,
-            Err(error) => return self.block(BlockCause::Workspace, format!("no snapshot of the workspace: {error}")),
-        };
-        match &mut goal.stage {
-            _ if goal.baseline.is_none() => {
-                goal.baseline = Some(inspection.workspace.clone());
-                self.is_new_fingerprint(&inspection.workspace);
-                self.touch_all();
+        match (occasion, &mut goal.stage) {
+            (Occasion::Start, _) if goal.baseline.is_none() => {
+                goal.baseline = Some(tree.clone());
+                self.note_state_of_work(&tree);
             }
-            Stage::Closing { why } => {
-                let why = std::mem::take(why);
-                self.judge_progress(&inspection.workspace, why);
+            (Occasion::Accept, _) if goal.protected == ProtectedAs::Now => goal.protected = ProtectedAs::InTree(tree),
+            (Occasion::RoundEnd { .. }, Stage::Closing { why, judged_on }) => {
+                let (why, judged_on) = (wording::notice(why), std::mem::take(judged_on));
+                goal.stage = Stage::Working;
+                match judged_on {
+                    JudgedOn::Checkpoint => self.judge_progress(&tree),
+                    JudgedOn::Claim(claimed) => {
+                        self.judge_progress(&claimed);
+                        self.note_state_of_work(&tree);
+                    }
+                    JudgedOn::Nothing => {}
+                }
+                self.trigger(&DialogId::main(), Cause::Round, [why]);
             }
-            Stage::Verifying(_) => self.verification_inspected(inspection),
-            Stage::Working | Stage::Achieved(_) => {}
+            // The goal was changed while this was being taken.
+            _ => {}
         }
     }
 
-    fn judge_progress(&mut self, workspace: &str, why: String) {
-        let main = DialogId::main();
-        let has_message = self.triggers.of(&main).any(|(_, trigger)| trigger.cause == Cause::Person);
-        let made_progress = self.is_new_fingerprint(workspace) || has_message;
+    fn judge_progress(&mut self, tree: &str) {
+        let has_message = self.triggers.of(&DialogId::main()).any(|(_, trigger)| trigger.cause == Cause::Person);
+        let made_progress = self.note_state_of_work(tree) || has_message;
         let goal = self.goal_mut();
-        goal.stage = Stage::Working;
         goal.stalled_rounds = if made_progress { 0 } else { goal.stalled_rounds + 1 };
         let stalled = goal.stalled_rounds;
         if stalled >= self.settings.limits.stalled_rounds {
             let message = format!("{stalled} rounds in a row changed no file, closed no item and proved nothing new");
             self.block(BlockCause::NoProgress, message);
         }
-        self.trigger(&main, Cause::Round, [wording::notice(&why)]);
     }
 
-    fn is_new_fingerprint(&mut self, workspace: &str) -> bool {
-        let closed = self.items().filter(|item| item.status != ItemStatus::Open);
-        let closed: Vec<&str> = closed.map(|item| item.id.as_str()).collect();
-        let facts = serde_json::json!([workspace, closed, self.goal.as_ref().map(|goal| &goal.passed_evidence)]);
-        let fingerprint = format!("{:x}", xxh3_128(facts.to_string().as_bytes()));
-        let is_new = !self.fingerprints.has(&fingerprint);
-        self.fingerprints.insert(fingerprint, Fingerprint);
+    /// True if this goal has not been in that state before.
+    fn note_state_of_work(&mut self, tree: &str) -> bool {
+        let closed: Vec<&str> =
+            self.items().filter(|item| item.status != ItemStatus::Open).map(|item| item.id.as_str()).collect();
+        let state = fingerprint(&(tree, closed, self.goal.as_ref().map(|goal| &goal.passed_evidence)));
+        let is_new = !self.fingerprints.has(&state);
+        self.fingerprints.insert(state, Fingerprint);
         is_new
     }
 
@@ -227,7 +209,13 @@ impl Task {
         let has_begun = self.dialogs[&main].number > 0;
         if self.head.diligence_pushes < self.settings.limits.diligence && has_begun && !self.has_in_flight(&main) {
             self.head.diligence_pushes += 1;
+            // The person asked for these, and has bounded them.
+            self.excuse_next_generation(&main);
             self.trigger(&main, Cause::Diligence, [wording::notice(wording::DILIGENCE)]);
         }
     }
+}
+
+pub(crate) fn fingerprint(facts: &impl Serialize) -> String {
+    format!("{:x}", xxh3_128(serde_json::json!(facts).to_string().as_bytes()))
 }

@@ -71,7 +71,7 @@ impl Task {
             Some((name, CheckoutStage::Open)) if callee.assignment == Some(call) => {
                 format!(" None of its changes were applied; any are kept in $BATON_UNMERGED/{name}.patch.")
             }
-            Some((_, CheckoutStage::Closing { fate: Fate::Merge, .. })) => {
+            Some((_, CheckoutStage::Closing { fate: Fate::Merge | Fate::MergeAgain, .. })) => {
                 " Its changes were already being merged.".into()
             }
             _ => String::new(),

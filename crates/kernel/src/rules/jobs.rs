@@ -5,52 +5,77 @@
 //! service, check ─────────┴──cancelled──► dying ──its processes are gone──► gone
 //! ```
 
+use baton_transcript::Digest;
+
 use super::limits::{COMMAND_BYTES, span, usable};
 use super::steps::{Acted, Done};
-use crate::state::{Alarm, Dying, Job, Trigger, Waiting};
+use crate::state::{Alarm, Dying, Job, Saved, ServiceFacts, Trigger, Waiting};
 use crate::tools::Shell;
-use crate::{Cause, DialogId, Effect, Event, Exit, JobId, JobKind, Span, Task, wording};
+use crate::{Author, Cause, DialogId, Effect, Event, Exit, Folder, JobId, JobKind, Role, Span, Task, Ticket, wording};
 
 pub(crate) const DEFAULT_TIMEOUT: Span = Span::minutes(120);
 
+pub(crate) struct NewJob {
+    pub kind: JobKind,
+    pub command: String,
+    pub author: Author,
+    pub folder: Folder,
+    pub timeout: Option<Span>,
+}
+
+impl NewJob {
+    /// An agent's command in the workspace, with no timeout.
+    pub fn new(kind: JobKind, command: String) -> Self {
+        Self { kind, command, author: Author::Agent, folder: None, timeout: None }
+    }
+}
+
 impl Task {
-    pub(crate) fn shell(&mut self, id: &DialogId, Shell { command, background, service, timeout_s }: Shell) -> Acted {
+    pub(crate) fn shell(&mut self, id: &DialogId, step: Ticket, shell: Shell) -> Acted {
+        let Shell { command, background, service, restart, timeout_s } = shell;
         usable("`command`", &command, COMMAND_BYTES)?;
         let timeout = timeout_s.map(|seconds| span("timeout_s", seconds)).transpose()?;
+        let folder = self.folder_of(id);
+        if self.dialogs[id].role == Role::Reviewer && folder.is_none() {
+            return Err(self.why_no_scratch().into());
+        }
         if service == Some(true) {
-            let handle = self.start_job(id, JobKind::Service, command, timeout);
+            let handle = self.start_job(id, NewJob { folder, timeout, ..NewJob::new(JobKind::Service, command) });
+            let tree = if let Saved::As(tree) = &self.steps[&step].saved { Some(tree.clone()) } else { None };
+            self.jobs[&handle].service = ServiceFacts { tree, is_ageless: restart == Some(false), ports: Vec::new() };
             return Ok(Done::Result(format!("Started the service {handle}. You will be told if it ends.")));
         }
+        let kind = if background == Some(true) { JobKind::Background } else { JobKind::Foreground };
         let timeout = timeout.or(Some(DEFAULT_TIMEOUT));
-        if background == Some(true) {
-            let handle = self.start_job(id, JobKind::Background, command, timeout);
-            self.note_action(id);
-            return Ok(Done::HandedOff(format!("Started {handle}. You will be woken when it ends.")));
+        let handle = self.start_job(id, NewJob { folder, timeout, ..NewJob::new(kind, command) });
+        if kind == JobKind::Foreground {
+            return Ok(Done::Waiting(Waiting::Command(handle)));
         }
-        Ok(Done::Waiting(Waiting::Command(self.start_job(id, JobKind::Foreground, command, timeout))))
+        self.note_action(id);
+        Ok(Done::HandedOff(format!("Started {handle}. You will be woken when it ends.")))
     }
 
     pub(crate) fn start_job(
         &mut self,
         owner: &DialogId,
-        kind: JobKind,
-        command: String,
-        timeout: Option<Span>,
+        NewJob { kind, command, author, folder, timeout }: NewJob,
     ) -> JobId {
         self.head.last.job += 1;
         let handle = JobId(self.head.last.job);
-        let (work, folder) = (self.work(owner, &command), self.folder_of(owner));
+        let work = self.work(owner, &command);
         self.record(owner, Event::JobStarted { handle, kind, command: command.clone() });
         let job = Job {
             work,
             kind,
             command,
+            author,
             folder,
             timeout,
             may_start: true,
             silence: None,
             check_in_due: false,
             read_bytes: 0,
+            service: ServiceFacts::default(),
         };
         self.jobs.insert(handle, job);
         match kind {
@@ -64,10 +89,16 @@ impl Task {
         handle
     }
 
-    pub(crate) fn run_command(&mut self, job: JobId) {
-        let Job { command, folder, timeout, may_start, .. } = &self.jobs[&job];
-        let (command, folder, timeout, may_start) = (command.clone(), folder.clone(), *timeout, *may_start);
-        self.emit(Effect::RunCommand { job, command, folder, timeout, may_start });
+    pub(crate) fn run_command(&mut self, handle: JobId) {
+        let job = &self.jobs[&handle];
+        self.emit(Effect::RunCommand {
+            job: handle,
+            command: job.command.clone(),
+            author: job.author,
+            folder: job.folder.clone(),
+            timeout: job.timeout,
+            may_start: job.may_start,
+        });
     }
 
     pub(crate) fn move_to_background(&mut self, handle: JobId) {
@@ -78,15 +109,14 @@ impl Task {
         self.start_watching(handle);
         self.note_action(&owner);
         self.acting_mut(&owner).skip = Some(format!("{handle} before it had not finished"));
-        let limit = self.settings.limits.foreground;
-        let text = format!("Still running after {limit}, so it goes on as {handle}. You will be woken when it ends.");
+        let text = wording::became_job(handle, self.settings.limits.foreground);
         self.finish_act(&owner, Ok(Done::HandedOff(text)));
     }
 
-    pub(crate) fn job_ended(&mut self, handle: JobId, exit: Exit, output: &str) {
+    pub(crate) fn job_ended(&mut self, handle: JobId, exit: Exit, output: &Digest) {
         let Some(job) = self.remove_job(handle, exit.clone()) else { return };
         match job.kind {
-            JobKind::Check => self.check_ended(job.command, exit, output),
+            JobKind::Check => self.check_ended(handle, job, exit, output),
             _ => self.report_job(handle, job, &exit.to_string(), output),
         }
     }
@@ -97,6 +127,15 @@ impl Task {
         self.dying.insert(handle, Dying { owner });
         self.emit(Effect::EndCommand { job: handle });
         self.disown_job(handle, why);
+    }
+
+    /// Nothing may run in a checkout that is about to go.
+    pub(crate) fn cancel_jobs_in(&mut self, checkout: &str) {
+        for job in self.jobs.keys() {
+            if self.jobs.get(&job).is_some_and(|job| job.folder.as_deref() == Some(checkout)) {
+                self.cancel_job(job, None);
+            }
+        }
     }
 
     pub(crate) fn command_gone(&mut self, handle: JobId) {
@@ -111,8 +150,13 @@ impl Task {
     pub(crate) fn disown_job(&mut self, handle: JobId, why: Option<&str>) {
         let Some(job) = self.remove_job(handle, Exit::Cancelled) else { return };
         match (job.kind, why) {
-            (JobKind::Check, _) => self.check_cancelled(),
-            (_, Some(why)) => self.report_job(handle, job, &format!("cancelled before it finished, because {why}"), ""),
+            (JobKind::Check, _) => self.set_running_check(None),
+            (_, Some(why)) => self.report_job(
+                handle,
+                job,
+                &format!("cancelled before it finished, because {why}"),
+                &Digest { text: String::new(), is_whole: true },
+            ),
             (_, None) => {}
         }
     }
@@ -123,15 +167,18 @@ impl Task {
         self.stop_watching(&job.work.owner, handle);
         self.record(&job.work.owner, Event::JobEnded { handle, kind: job.kind, exit });
         self.touch(&job.work.owner);
+        self.note_files_may_have_changed();
         Some(job)
     }
 
-    fn report_job(&mut self, handle: JobId, job: Job, ending: &str, output: &str) {
+    fn report_job(&mut self, handle: JobId, job: Job, ending: &str, output: &Digest) {
         let dialog = job.work.owner.clone();
+        let result = wording::command_result(handle, ending, output, self.has_tool(&dialog, "output"));
         if job.kind == JobKind::Foreground {
-            return self.finish_act(&dialog, Ok(Done::Result(wording::command_result(handle, ending, output))));
+            return self.finish_act(&dialog, Ok(Done::Result(result)));
         }
-        let pieces = vec![wording::job_ended(handle, &job.work, ending, output, self.now)];
+        self.note_result(&dialog, &job.command, &result);
+        let pieces = vec![wording::job_ended(handle, &job.work, result, self.now)];
         let cause =
             if job.kind == JobKind::Service { Cause::ServiceEnded { handle } } else { Cause::JobSettled { handle } };
         self.add_trigger(Trigger { dialog, cause, pieces, work: Some(job.work) });

@@ -5,10 +5,15 @@ use baton_transcript::parse_arguments;
 use super::steps::{Acted, Done};
 use crate::state::Waiting;
 use crate::tools::Output;
-use crate::{CallId, DialogId, Effect, Handle, JobKind, Page, Task, Ticket, wording};
+use crate::{CallId, DialogId, Effect, Handle, JobKind, OutputQuery, Page, Task, Ticket, wording};
 
 impl Task {
-    pub(crate) fn output(&mut self, id: &DialogId, step: Ticket, Output { handle, offset }: Output) -> Acted {
+    pub(crate) fn output(
+        &mut self,
+        id: &DialogId,
+        step: Ticket,
+        Output { handle, offset, pattern, limit }: Output,
+    ) -> Acted {
         let read_so_far = match handle {
             Handle::Job(job) if (1..=self.head.last.job).contains(&job.0) => {
                 self.jobs.get(&job).map(|job| job.read_bytes)
@@ -17,7 +22,9 @@ impl Task {
             Handle::Call(call) if (1..=self.head.last.call).contains(&call.0) => None,
             _ => return Err(format!("{handle} is not a job or call of this task.").into()),
         };
-        self.emit(Effect::ReadOutput { step, handle, offset: offset.or(read_so_far).unwrap_or(0) });
+        // A search looks at all of it. Plain reading goes on where it left off.
+        let offset = offset.or(read_so_far.filter(|_| pattern.is_none())).unwrap_or(0);
+        self.emit(Effect::ReadOutput { step, handle, query: OutputQuery { offset, pattern, limit } });
         Ok(Done::Waiting(Waiting::Output))
     }
 
@@ -36,17 +43,17 @@ impl Task {
     pub(crate) fn output_read(&mut self, step: Ticket, page: Result<Page, String>) {
         let Some(id) = self.waiter(step, Waiting::Output) else { return };
         let arguments = parse_arguments::<Output>("output", &self.steps[&step].call.arguments);
-        let acted = arguments.and_then(|Output { handle, .. }| Ok(self.show_page(&id, handle, page?)));
+        let acted = arguments.and_then(|asked| Ok(self.show_page(&id, asked, page?)));
         self.finish_act(&id, acted.map_err(Into::into));
     }
 
-    fn show_page(&mut self, id: &DialogId, handle: Handle, page: Page) -> Done {
+    fn show_page(&mut self, id: &DialogId, Output { handle, pattern, .. }: Output, page: Page) -> Done {
         let running = match handle {
             Handle::Job(job) => self.jobs.get_mut(&job),
             Handle::Call(_) | Handle::Timer(_) => None,
         };
         let is_running = running.is_some();
-        if let Some(job) = running.filter(|job| job.work.owner == *id) {
+        if let Some(job) = running.filter(|job| job.work.owner == *id && pattern.is_none()) {
             job.read_bytes = job.read_bytes.max(page.next);
             if page.text.is_empty() && job.kind == JobKind::Background {
                 return Done::HandedOff(format!("{handle} has printed nothing new. You will be woken when it ends."));

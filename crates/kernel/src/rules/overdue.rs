@@ -37,6 +37,7 @@ impl Task {
         if due > self.now {
             if activity.bytes > 0 && std::mem::take(&mut job.check_in_due) {
                 let (owner, text) = (job.work.owner.clone(), wording::long_running(handle, &job.work, self.now));
+                self.excuse_next_generation(&owner);
                 self.trigger(&owner, Cause::LongRunning { handle }, [text]);
             }
             return self.alarms.insert(Alarm::Silence(handle), due);
@@ -49,6 +50,7 @@ impl Task {
             self.block_on_silence(handle);
         } else {
             let text = wording::overdue(handle, &work, since, activity.cpu, self.now);
+            self.excuse_next_generation(&work.owner);
             self.trigger(&work.owner, Cause::Overdue { handle }, [text]);
         }
     }

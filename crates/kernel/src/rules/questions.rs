@@ -8,9 +8,9 @@
 
 use super::limits::{usable, within};
 use super::steps::{Acted, Done};
-use crate::state::{Alarm, BlockCause, Question, Said};
+use crate::state::{Alarm, Question, Said};
 use crate::tools::AskHuman;
-use crate::{Cause, DialogId, Event, MESSAGE_BYTES, QuestionId, Role, Task, Words, wording};
+use crate::{Cause, ClosedQuestion, DialogId, Event, MESSAGE_BYTES, QuestionId, Role, Task, Words, wording};
 
 const QUESTION_BYTES: usize = 20_000;
 
@@ -99,21 +99,20 @@ impl Task {
 
     fn hear(&mut self, id: &DialogId, said: Said) {
         self.void_verification("a person's message came first");
-        self.trigger(id, Cause::Person, wording::person(id, &said, usize::MAX));
+        self.trigger(id, Cause::Person, wording::person(id, &said));
         if id.is_main() {
             let ticket = self.ticket();
             self.said.insert(ticket, said);
         }
         self.dialogs[id].interrupted = false;
-        self.unblock(&BlockCause::Declared);
-        self.unblock(&BlockCause::NoProgress);
+        self.unblock_main();
         self.reset_stall_counts(id);
         self.reset_stall_counts(&DialogId::main());
     }
 
     /// A person has stepped in, so the counts of going nowhere start again.
     pub(crate) fn reset_stall_counts(&mut self, id: &DialogId) {
-        self.dialogs[id].repeats = (0, 0);
+        self.note_news(id);
         self.head.diligence_pushes = 0;
         if let Some(goal) = self.goal.as_mut() {
             goal.stalled_rounds = 0;
@@ -140,6 +139,14 @@ impl Task {
             Closing::Defaulted => question.default.clone(),
             Closing::Withdrawn => None,
         };
+        if let Some(answer) = text.clone() {
+            let closed = ClosedQuestion { dialog: question.dialog.clone(), question: question.text.clone(), answer };
+            if by_default {
+                self.dossier.defaults.push(closed);
+            } else if !closed.dialog.is_main() {
+                self.dossier.answers.push(closed);
+            }
+        }
         self.record(&question.dialog, Event::QuestionClosed { id, text, by_default });
         question
     }

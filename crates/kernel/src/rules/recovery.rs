@@ -3,11 +3,17 @@
 //! A streaming answer is abandoned, a file tool is repeated, and a command is picked up where it is.
 
 use crate::state::{Alarm, Generation, Waiting};
-use crate::{Attempt, Cause, DialogId, Effect, Event, JobId, JobKind, Task, wording};
+use crate::{Attempt, Cause, DialogId, Effect, Event, JobId, JobKind, Span, Surroundings, Task, wording};
 
 impl Task {
-    pub(crate) fn recover(&mut self, boot: String) {
+    pub(crate) fn recover(&mut self, boot: String, surroundings: Surroundings) {
         self.driven = true;
+        if self.now < self.head.updated {
+            self.set_deadlines_back(self.head.updated - self.now);
+        }
+        if *self.surroundings != surroundings {
+            *self.surroundings = surroundings;
+        }
         if std::mem::replace(&mut self.head.has_driver, true) {
             self.announce(Event::Restarted);
         }
@@ -30,9 +36,10 @@ impl Task {
         if self.head.ending_commands {
             self.emit(Effect::EndAllCommands);
         }
-        if self.goal.as_ref().is_some_and(|goal| goal.inspection.is_some()) {
-            self.goal_mut().inspection = None;
-        }
+        self.abort_checkpoint();
+        self.abort_verifications_effect();
+        self.request_scratch();
+        self.retry_notifications();
         self.touch_all();
     }
 
@@ -58,7 +65,7 @@ impl Task {
         let job = &self.jobs[&handle];
         let is_watched = matches!(job.kind, JobKind::Background | JobKind::Check);
         // A command that ended while nobody drove the task gets a moment to say so before a deadline rings.
-        let soonest = self.now + crate::Span::seconds(1);
+        let soonest = self.now + Span::seconds(1);
         if let Some(silence) = job.silence {
             self.emit(Effect::Watch { job: handle, bytes: silence.bytes });
         } else if is_watched && !self.alarms.has(&Alarm::Silence(handle)) {

@@ -9,8 +9,10 @@
 
 use super::calls::Notice;
 use super::limits::usable;
-use crate::state::Hold;
-use crate::{DialogId, Event, GoalChange, Handle, JobKind, MESSAGE_BYTES, Request, Rest, Resume, Settings, Task};
+use crate::state::{Alarm, BlockCause, Hold};
+use crate::{
+    DialogId, Event, GoalChange, Handle, JobKind, MESSAGE_BYTES, Recheck, Request, Rest, Resume, Settings, Task,
+};
 
 impl Task {
     /// An error means that nothing has changed.
@@ -19,7 +21,8 @@ impl Task {
             Request::Send { .. } if self.is_achieved() => {
                 return Err("the goal is achieved; `baton resume --objective` sets the next".into());
             }
-            Request::Pause | Request::Interrupt { .. } | Request::Stop if self.is_achieved() => {}
+            Request::Pause | Request::Interrupt { .. } if self.is_achieved() => {}
+            Request::Stop if self.is_achieved() => self.void_verification("a person stopped it"),
             Request::Say(words) => {
                 words.check()?;
                 self.say(words);
@@ -37,6 +40,8 @@ impl Task {
                 self.head.archived = true;
                 self.announce(Event::Archived);
             }
+            Request::Recheck(recheck) => self.recheck(recheck)?,
+            Request::Restored { checkpoint, paths } => self.restored(checkpoint, paths),
             Request::Fork => self.fork(),
             Request::Leave if self.rest() == Some(Rest::Idle) => self.end_all_commands(None),
             Request::Leave => {}
@@ -51,6 +56,9 @@ impl Task {
             usable("the message", text, MESSAGE_BYTES)?;
         }
         self.set_goal(spec);
+        if !change.protect.is_empty() {
+            self.accept_protected_files();
+        }
         if let Some(text) = message {
             self.deliver_message(&DialogId::main(), text);
         }
@@ -69,6 +77,9 @@ impl Task {
         if let Some(settings) = settings {
             *self.settings = settings;
         }
+        if self.is_achieved() && words.is_none() {
+            self.doubt_receipt()?;
+        }
         // Words that find nothing to lift are only words.
         if words.is_none() || self.has_hold_or_block() {
             self.lift_holds_and_blocks();
@@ -79,12 +90,23 @@ impl Task {
         Ok(())
     }
 
+    /// A person who resumes an achieved goal wants it to hold for the files as they are.
+    fn doubt_receipt(&mut self) -> Result<(), String> {
+        match self.blocks.get(&BlockCause::StaleReceipt).map(|block| block.message.clone()) {
+            Some(why) => self.reopen_goal(&why),
+            None => self.recheck(Recheck::Reopen)?,
+        }
+        Ok(())
+    }
+
     fn has_hold_or_block(&self) -> bool {
         self.head.hold.is_some() || !self.blocks.is_empty() || self.dialogs.iter().any(|(_, dialog)| dialog.interrupted)
     }
 
     fn lift_holds_and_blocks(&mut self) {
-        self.head.hold = None;
+        if self.head.hold.take().is_some() {
+            self.restart_held_commands();
+        }
         self.head.archived = false;
         self.head.cool_downs.clear();
         self.announce(Event::Resumed);
@@ -138,7 +160,10 @@ impl Task {
         for id in self.dialogs.keys() {
             self.cut(&id, WHY);
             self.end_outage(&id);
+            self.stop_keeping_warm(&id);
         }
+        self.abort_checkpoint();
+        self.abort_verifications_effect();
         self.end_all_commands(Some(WHY));
     }
 
@@ -165,9 +190,19 @@ impl Task {
         for job in self.jobs.keys() {
             self.disown_job(job, Some("this task is a fork, and the command stayed with the original"));
         }
+        if self.is_achieved() {
+            self.void_verification("the task was forked");
+        }
         for job in self.dying.keys() {
             self.dying.remove(&job);
         }
+        for seq in self.notifications.keys() {
+            self.alarms.remove(&Alarm::Notification(seq));
+            self.notifications.remove(&seq);
+        }
+        self.abort_checkpoint();
+        self.abort_verifications_effect();
+        self.head.notifying = None;
         self.head.ending_commands = false;
         self.head.has_driver = false;
         self.head.archived = false;

@@ -14,15 +14,16 @@ enum TimerEnd {
 
 impl Task {
     pub(crate) fn sleep(&mut self, id: &DialogId, Sleep { seconds, reason }: Sleep) -> Acted {
-        let length = span("seconds", seconds)?;
+        let asked = span("seconds", seconds)?;
+        let length = self.length_of_sleep(id, asked);
         self.head.last.timer += 1;
         let (handle, until) = (TimerId(self.head.last.timer), self.now + length);
         let work = self.work(id, &reason.unwrap_or_else(|| format!("sleep for {length}")));
         self.record(id, Event::TimerSet { handle, until, reason: work.label.clone() });
-        self.timers.insert(handle, Timer { work });
+        self.timers.insert(handle, Timer { work, length });
         self.alarms.insert(Alarm::Timer(handle), until);
         self.note_action(id);
-        Ok(Done::HandedOff(format!("Set {handle}. You will be woken in {length}.")))
+        Ok(Done::HandedOff(wording::timer_set(handle, asked, length)))
     }
 
     pub(crate) fn timer_fired(&mut self, handle: TimerId) {
@@ -34,10 +35,13 @@ impl Task {
     }
 
     fn end_timer(&mut self, handle: TimerId, end: TimerEnd, news: Option<&str>) {
-        let Some(Timer { work }) = self.timers.remove(&handle) else { return };
+        let Some(Timer { work, length }) = self.timers.remove(&handle) else { return };
         let dialog = work.owner.clone();
         self.alarms.remove(&Alarm::Timer(handle));
         self.record(&dialog, Event::TimerEnded { handle, cancelled: end == TimerEnd::Cancelled });
+        if end == TimerEnd::Fired {
+            self.note_slept(&dialog, length);
+        }
         if let Some(news) = news {
             let pieces = vec![wording::notice(&format!("{handle} ({}) {news}.", work.label))];
             self.add_trigger(Trigger { dialog, cause: Cause::Timer { handle }, pieces, work: Some(work) });

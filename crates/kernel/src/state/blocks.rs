@@ -1,4 +1,4 @@
-//! Deadlines, and the blocks that hold a task up.
+//! Deadlines, the blocks that hold a task up, and what a person has yet to be told.
 
 use std::fmt;
 
@@ -17,6 +17,9 @@ pub(crate) enum Alarm {
     CheckIn(JobId),
     Retry(DialogId),
     Outage(DialogId),
+    KeepWarm(DialogId),
+    Notification(u64),
+    TimeLimit,
 }
 
 impl Row for Time {
@@ -34,6 +37,8 @@ pub(crate) enum BlockCause {
     Workspace,
     Provider(DialogId),
     Review,
+    Check,
+    StaleReceipt,
     Declared,
     NoProgress,
     Outage(DialogId),
@@ -66,10 +71,27 @@ pub enum BlockCode {
     Declared,
     /// The workspace could not be read.
     Workspace,
+    /// A check's program cannot be found or run.
+    Check,
+    /// The files have changed since the receipt, and a check fails on them.
+    StaleReceipt,
 }
 
 impl fmt::Display for BlockCode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }
+}
+
+/// Keyed by the `seq` of its event. It stays until the person's command has taken it.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Notification {
+    pub failures: u32,
+    pub error: Option<String>,
+}
+
+impl Row for Notification {
+    type Key = u64;
+    type Group = ();
+    fn group(&self) {}
 }

@@ -1,11 +1,13 @@
 //! A dialog, its open generation, and what it has yet to see.
 
+use std::collections::BTreeMap;
+
 use baton_transcript::ToolCall;
 use serde::{Deserialize, Serialize};
 
 use super::Work;
 use crate::table::Row;
-use crate::{CallId, Cause, DialogId, Fate, Folder, JobId, Outcome, Piece, Role, Ticket, Time};
+use crate::{CallId, Cause, DialogId, Fate, Folder, JobId, Outcome, Piece, Role, Span, Ticket, Time};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Dialog {
@@ -32,9 +34,41 @@ pub(crate) struct Dialog {
     pub last_text: String,
     pub interrupted: bool,
     pub retry: Option<Retry>,
-    /// A digest of the latest generation's calls and results, and how often it has come in a row.
-    pub repeats: (u64, u32),
+    /// Requests in a row that failed for their content, and not for an outage.
+    #[serde(default)]
+    pub setbacks: u32,
+    #[serde(default)]
+    pub novelty: Novelty,
+    #[serde(default)]
+    pub cache: Cache,
     pub checkout: Option<Checkout>,
+    /// The folder that it was last told of.
+    #[serde(default)]
+    pub known_folder: Folder,
+}
+
+/// What has been new to a dialog lately.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Novelty {
+    /// A hash of each of its latest calls with its result, the oldest first.
+    pub recent: Vec<u32>,
+    /// How many of those it had before its context was emptied, and may have once more.
+    pub from_earlier_course: usize,
+    pub course_had_news: bool,
+    pub is_next_fresh: bool,
+    /// Stale generations since the last news.
+    pub stale: u32,
+    /// What it has been repeating.
+    pub cycle: Vec<String>,
+    /// The length of its last long timer, if nothing new has come since.
+    pub last_watch: Option<Span>,
+}
+
+/// The service's cache of a dialog's course.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Cache {
+    pub used: Time,
+    pub refreshes: u32,
 }
 
 impl Row for Dialog {
@@ -53,20 +87,24 @@ pub(crate) enum Generation {
 
 /// A generation that has its answer and is working through the calls.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Acting {
     /// What the first step is waiting for.
     pub waiting: Option<Waiting>,
     pub follow_up: bool,
+    /// It needs a follow-up only if nothing else will wake the dialog.
+    pub kept_books: bool,
     pub ends_turn: bool,
     pub truncated: bool,
+    pub wrote_call_as_text: bool,
     /// Why the remaining calls are not run.
     pub skip: Option<String>,
     pub cut: bool,
     /// A result holds text that looks like one of the runtime's tags.
-    #[serde(default)]
     pub saw_false_tag: bool,
     pub handoff: Option<String>,
-    pub digest: u64,
+    /// The result of each call that started background work, by a hash of the call.
+    pub started: BTreeMap<u64, String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -88,6 +126,9 @@ pub(crate) struct Course {
     pub handoff: Option<String>,
     /// A finished generation, in this course or an earlier one, has seen everything before this.
     pub seen_until: Ticket,
+    /// The service has rejected a request of this course for good.
+    #[serde(default)]
+    pub was_rejected: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -102,6 +143,12 @@ pub(crate) struct Checkout {
     pub name: String,
     pub origin: Folder,
     pub stage: CheckoutStage,
+    /// Tells its folder, and what was carried over.
+    #[serde(default)]
+    pub description: String,
+    /// The reply whose merge met a conflict, which went back to the callee.
+    #[serde(default)]
+    pub first_reply: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -130,6 +177,17 @@ pub(crate) struct Step {
     pub dialog: DialogId,
     pub index: usize,
     pub call: ToolCall,
+    #[serde(default)]
+    pub saved: Saved,
+}
+
+/// Whether the files were saved right before a step.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Saved {
+    #[default]
+    NotYet,
+    As(String),
+    Failed,
 }
 
 impl Row for Step {
@@ -150,6 +208,21 @@ pub(crate) struct Trigger {
 }
 
 impl Row for Trigger {
+    type Key = Ticket;
+    type Group = DialogId;
+    fn group(&self) -> DialogId {
+        self.dialog.clone()
+    }
+}
+
+/// Something for a dialog to hear when it next runs, which is no reason to wake it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Note {
+    pub dialog: DialogId,
+    pub piece: Piece,
+}
+
+impl Row for Note {
     type Key = Ticket;
     type Group = DialogId;
     fn group(&self) -> DialogId {

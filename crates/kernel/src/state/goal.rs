@@ -1,12 +1,13 @@
-//! The goal, its verification, and what earlier goals have left.
+//! The goal, and what earlier rounds and goals have left.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::Verification;
 use crate::table::Row;
 use crate::tools::GoalVerify;
-use crate::{DialogId, GoalSpec, Item, JobId, Piece, Proof, Receipt, Spend, Ticket};
+use crate::{ClosedQuestion, CommandRun, GoalSpec, Item, Receipt, RefusalCode, Spend, Ticket};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Goal {
@@ -15,9 +16,11 @@ pub(crate) struct Goal {
     pub spend_before: Spend,
     /// The workspace as it was when the goal began; none until that snapshot is in.
     pub baseline: Option<String>,
-    /// The snapshot that is being taken.
-    pub inspection: Option<Ticket>,
+    #[serde(default)]
+    pub protected: ProtectedAs,
     pub stage: Stage,
+    /// It stays while it is rechecked.
+    pub receipt: Option<Receipt>,
     pub round: u32,
     pub verdict: Option<GoalVerify>,
     pub verdict_requested: bool,
@@ -27,6 +30,9 @@ pub(crate) struct Goal {
     pub only_waiting: bool,
     pub stalled_rounds: u32,
     pub passed_evidence: BTreeSet<String>,
+    /// The check that could not be run at the last claim.
+    #[serde(default)]
+    pub unrunnable_check: Option<String>,
 }
 
 impl Goal {
@@ -35,8 +41,9 @@ impl Goal {
             spec,
             spend_before,
             baseline: None,
-            inspection: None,
+            protected: ProtectedAs::AtStart,
             stage: Stage::Working,
+            receipt: None,
             round: 1,
             verdict: None,
             verdict_requested: false,
@@ -44,51 +51,56 @@ impl Goal {
             only_waiting: false,
             stalled_rounds: 0,
             passed_evidence: BTreeSet::new(),
+            unrunnable_check: None,
         }
     }
 
     /// Takes other terms, and keeps the starting point and the round.
     pub fn start_over(&mut self, spec: GoalSpec) {
-        *self = Self { baseline: self.baseline.take(), round: self.round, ..Self::new(spec, self.spend_before) };
+        *self = Self {
+            baseline: self.baseline.take(),
+            protected: std::mem::take(&mut self.protected),
+            round: self.round,
+            ..Self::new(spec, self.spend_before)
+        };
     }
+}
+
+/// How the protected files must stay.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(crate) enum ProtectedAs {
+    #[default]
+    AtStart,
+    /// As they are now, which a checkpoint has yet to record.
+    Now,
+    InTree(String),
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Stage {
     Working,
-    /// The round is over and its fingerprint is being taken. `why` opens the next.
+    /// The round is over and its checkpoint is being taken. `why` opens the next.
     Closing {
         why: String,
+        #[serde(default)]
+        judged_on: JudgedOn,
     },
-    Verifying(Verification),
-    Achieved(Receipt),
+    Verifying(Box<Verification>),
+    Achieved,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Verification {
-    pub claim: GoalVerify,
-    pub proofs: Vec<Proof>,
-    pub check: Check,
+/// The files on which a round's progress is judged.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) enum JudgedOn {
+    #[default]
+    Checkpoint,
+    /// What the checks wrote after the claim is nobody's progress.
+    Claim(String),
+    /// Work is in flight, or main has declared a block.
+    Nothing,
 }
 
-/// The parts of a verification, in order.
-#[derive(Serialize, Deserialize)]
-pub(crate) enum Check {
-    Protected,
-    Commands {
-        running: Option<JobId>,
-    },
-    /// The commands may have changed files, so the snapshot that counts is taken after them.
-    Snapshot,
-    Review {
-        workspace: String,
-        brief: Vec<Piece>,
-        reviewer: Option<DialogId>,
-        failures: u32,
-    },
-}
-
-/// A state of the work on which some round has ended.
+/// Something that has been seen in this goal, known only by its hash: a state of the work, or a failure on a tree.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Fingerprint;
 
@@ -96,6 +108,35 @@ impl Row for Fingerprint {
     type Key = String;
     type Group = ();
     fn group(&self) {}
+}
+
+/// A file that the person's checks write, keyed by its path.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct CheckOutput;
+
+impl Row for CheckOutput {
+    type Key = String;
+    type Group = ();
+    fn group(&self) {}
+}
+
+/// What the next reviewer must hear of this goal's past.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Dossier {
+    /// The latest few.
+    pub refusals: Vec<PastRefusal>,
+    /// Answered by a person, but not to main, whose exchanges are kept anyway.
+    pub answers: Vec<ClosedQuestion>,
+    pub defaults: Vec<ClosedQuestion>,
+    /// How each check did on the starting tree.
+    pub checks_before: BTreeMap<String, CommandRun>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct PastRefusal {
+    pub round: u32,
+    pub code: RefusalCode,
+    pub detail: String,
 }
 
 /// What the rules need of the goals so far. The rest of each is in the log.

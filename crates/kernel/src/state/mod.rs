@@ -4,11 +4,13 @@ mod blocks;
 mod dialog;
 mod goal;
 mod head;
+mod verification;
 mod work;
 
 pub use blocks::BlockCode;
-pub(crate) use blocks::{Alarm, Block, BlockCause};
+pub(crate) use blocks::{Alarm, Block, BlockCause, Notification};
 pub(crate) use dialog::*;
 pub(crate) use goal::*;
-pub(crate) use head::{Head, Hold};
+pub(crate) use head::{Head, Hold, PendingCheckpoint};
+pub(crate) use verification::*;
 pub(crate) use work::*;

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::table::Row;
-use crate::{CallId, CallKind, DialogId, Folder, JobId, JobKind, Outcome, QuestionId, Span, Ticket, Time, TimerId};
+use crate::{
+    Author, CallId, CallKind, DialogId, Folder, JobId, JobKind, Outcome, QuestionId, Span, Ticket, Time, TimerId,
+};
 
 /// What calls, jobs and timers have in common.
 #[derive(Clone, Serialize, Deserialize)]
@@ -57,6 +59,8 @@ pub(crate) struct Job {
     pub work: Work,
     pub kind: JobKind,
     pub command: String,
+    #[serde(default)]
+    pub author: Author,
     pub folder: Folder,
     pub timeout: Option<Span>,
     /// False after a reboot, which may have wiped the mark of its start.
@@ -66,6 +70,18 @@ pub(crate) struct Job {
     pub check_in_due: bool,
     /// How far its owner has read the output.
     pub read_bytes: u64,
+    #[serde(default)]
+    pub service: ServiceFacts,
+}
+
+/// What a verification needs to know of a service.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct ServiceFacts {
+    /// The files that it was started on.
+    pub tree: Option<String>,
+    /// Newer files are no reason to start it again.
+    pub is_ageless: bool,
+    pub ports: Vec<u16>,
 }
 
 impl Row for Job {
@@ -100,6 +116,8 @@ impl Row for Dying {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Timer {
     pub work: Work,
+    #[serde(default)]
+    pub length: Span,
 }
 
 impl Row for Timer {

@@ -1,0 +1,68 @@
+//! Counting what is spent, and blocking when a limit is reached.
+//!
+//! The limits are looked at before every request, retries included. The limit on time also ends a wait.
+
+use baton_transcript::Charge;
+
+use crate::state::{Alarm, BlockCause, Hold};
+use crate::{Cause, DialogId, Event, Limit, Spend, Task};
+
+impl Task {
+    pub(crate) fn spend(&self) -> Spend {
+        let mut total = Spend::default();
+        for spend in self.head.spend_by_agent.values() {
+            total += *spend;
+        }
+        total
+    }
+
+    pub(crate) fn add_charge(&mut self, agent: String, charge: Charge) {
+        *self.head.spend_by_agent.entry(agent).or_default() += Spend::from(charge);
+    }
+
+    pub(crate) fn charged(&mut self, agent: String, charge: Charge) {
+        self.add_charge(agent.clone(), charge);
+        self.announce(Event::Charged { agent, charge });
+    }
+
+    /// The limit that forbids this dialog's next request, if any does.
+    pub(crate) fn spent_limit(&self, id: &DialogId) -> Option<Limit> {
+        let (limits, spend) = (&self.settings.limits, self.spend());
+        let opens_round = self.triggers.of(id).any(|(_, trigger)| trigger.cause == Cause::Round);
+        if !self.dialogs[id].unanswered && spend.calls >= limits.calls {
+            Some(Limit::Calls)
+        } else if spend.cost_micros as f64 >= limits.cost_usd * 1e6 {
+            Some(Limit::CostUsd)
+        } else if limits.tokens.is_some_and(|tokens| spend.usage.total_tokens() >= tokens) {
+            Some(Limit::Tokens)
+        } else if limits.time.is_some_and(|time| self.now - self.head.created >= time) {
+            Some(Limit::Time)
+        } else if opens_round && self.goal.as_ref().is_some_and(|goal| goal.round >= limits.rounds) {
+            Some(Limit::Rounds)
+        } else {
+            None
+        }
+    }
+
+    pub(crate) fn block_on_budget(&mut self, limit: Limit) {
+        let value = self.settings.limits.value_times(limit, 1);
+        self.block(BlockCause::Budget, format!("{limit} = {value} is spent"));
+        self.blocks[&BlockCause::Budget].limit = Some(limit);
+    }
+
+    /// Keeps an alarm on the limit on time while the task waits, and blocks when it has come.
+    pub(crate) fn watch_time_limit(&mut self) {
+        let is_open =
+            !self.is_achieved() && self.head.hold != Some(Hold::Stopped) && !self.blocks.has(&BlockCause::Budget);
+        let end = self.settings.limits.time.map(|time| self.head.created + time);
+        match end.filter(|_| is_open && self.is_waiting()) {
+            None => drop(self.alarms.remove(&Alarm::TimeLimit)),
+            Some(end) if end <= self.now => {
+                self.alarms.remove(&Alarm::TimeLimit);
+                self.block_on_budget(Limit::Time);
+            }
+            Some(end) if self.alarms.get(&Alarm::TimeLimit) != Some(&end) => self.alarms.insert(Alarm::TimeLimit, end),
+            Some(_) => {}
+        }
+    }
+}

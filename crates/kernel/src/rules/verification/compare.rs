@@ -1,0 +1,40 @@
+//! Running the person's checks on the tree that the goal began on, so that a reviewer sees before and after.
+//!
+//! Each check runs there once a goal, and all of them share one deadline. Evidence never does.
+
+use crate::rules::jobs::NewJob;
+use crate::state::Phase;
+use crate::{Author, CommandRun, DialogId, Exit, JobKind, Span, Task};
+
+const LEAST_TIME: Span = Span::minutes(2);
+
+impl Task {
+    pub(super) fn compare_next_check(&mut self) {
+        let (goal, verification) = self.verifying();
+        let Phase::Comparing { running: None, until } = verification.phase else { return };
+        let until = until.unwrap_or(self.now + verification.checks_took.max(LEAST_TIME));
+        let next = goal.spec.checks.iter().find(|check| !self.dossier.checks_before.contains_key(*check));
+        let Some(check) = next.filter(|_| self.settings.compare).cloned() else {
+            self.discard_scratch();
+            return self.enter(Phase::LookForReview);
+        };
+        let why_not = match self.need_scratch() {
+            None => return,
+            Some(Err(error)) => format!("the starting tree could not be checked out: {error}"),
+            Some(Ok(())) if until <= self.now => "the checks before it took all of the time".into(),
+            Some(Ok(())) => {
+                let job = NewJob {
+                    author: Author::Person,
+                    folder: self.open_scratch_folder(),
+                    timeout: Some(until - self.now),
+                    ..NewJob::new(JobKind::Check, check)
+                };
+                let running = Some(self.start_job(&DialogId::main(), job));
+                return self.enter(Phase::Comparing { running, until: Some(until) });
+            }
+        };
+        let run = CommandRun { exit: Exit::NotStarted(why_not), output: String::new(), job: None };
+        self.dossier.checks_before.insert(check, run);
+        self.touch(&DialogId::main());
+    }
+}

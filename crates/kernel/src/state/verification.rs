@@ -1,0 +1,100 @@
+//! A verification that is under way.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::tools::Evidence;
+use crate::{DialogId, JobId, Piece, Proof, Recheck, Service, Span, Ticket, Time};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Verification {
+    pub claim: Claim,
+    /// Set where a receipt is tested, instead of a claim.
+    pub recheck: Option<Recheck>,
+    pub phase: Phase,
+    /// The effect that the phase waits for.
+    pub pending: Option<Ticket>,
+    /// How often it has begun again because files changed.
+    pub restarts: u32,
+    /// The tree at the claim, before any command could write to it.
+    pub claimed_tree: Option<String>,
+    /// The tree at the latest look.
+    pub tree: String,
+    pub proofs: Vec<Proof>,
+    pub checks_took: Span,
+    /// The services that were ended, to be started before the next command.
+    pub services_to_start: Vec<Service>,
+    /// The first of the files that evidence wrote or, in a recheck, that differ from the receipt's.
+    pub changed: BTreeSet<String>,
+    pub scratch: Option<Scratch>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Claim {
+    pub summary: String,
+    pub caveats: Option<String>,
+    pub evidence: Vec<Evidence>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) enum Phase {
+    #[default]
+    FirstLook,
+    /// Services that are older than the files are being started again.
+    Services {
+        then: Batch,
+    },
+    /// What they wrote while they started is no command's doing.
+    LookAfterServices {
+        then: Batch,
+    },
+    Commands(Pass),
+    LookAfterCommands(Pass),
+    /// The checks run on the starting tree, until a deadline that is set once its checkout is open.
+    Comparing {
+        running: Option<JobId>,
+        until: Option<Time>,
+    },
+    LookForReview,
+    Review {
+        brief: Vec<Piece>,
+        reviewer: Option<DialogId>,
+        failures: u32,
+    },
+    LastLook {
+        approval: Option<Approval>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Batch {
+    Evidence,
+    Checks,
+}
+
+/// One run through a batch.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Pass {
+    pub batch: Batch,
+    pub proofs: Vec<Proof>,
+    pub running: Option<JobId>,
+    pub began: Time,
+    /// In a second pass, the files that the first one altered.
+    pub altered_before: Option<BTreeSet<String>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Approval {
+    pub reason: String,
+    pub caveats: Option<String>,
+}
+
+/// A throwaway checkout.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Scratch {
+    pub name: String,
+    /// None while it is opening.
+    pub opened: Option<Result<(), String>>,
+}
