@@ -12,8 +12,10 @@ use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt
 use rmcp::{RoleClient, ServiceError};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use crate::http;
 use crate::process::Process;
-use crate::{Settings, Surroundings, http};
+use crate::settings::Settings;
+use crate::surroundings::Surroundings;
 
 const MOST_PAGES: usize = 100;
 /// One timeout may be a slow tool. After this many in a row, the server is taken to be stuck.
@@ -35,7 +37,9 @@ impl Connection {
         match Self::open_by(either, deadline, settings, surroundings).await {
             // Some older servers quit or fail when their first request is not `initialize`.
             Err(problem) if Instant::now() < deadline => {
-                Self::open_by(ClientLifecycleMode::Initialize, deadline, settings, surroundings).await.or(Err(problem))
+                let second_try = Self::open_by(ClientLifecycleMode::Initialize, deadline, settings, surroundings).await;
+                // The first problem is the one that a current server would have.
+                second_try.or(Err(problem))
             }
             outcome => outcome,
         }
@@ -61,7 +65,7 @@ impl Connection {
             }
             (None, None) => unreachable!("settings are checked when they are read"),
         };
-        let (call_timeout, start_timeout) = (settings.timeout, settings.start_timeout);
+        let Settings { timeout: call_timeout, start_timeout, .. } = *settings;
         match greeted {
             Ok(Ok(service)) => Ok(Self { service, process, call_timeout, start_timeout, timeouts: AtomicU8::new(0) }),
             Ok(Err(error)) => Err(explain(process.as_ref(), describe_greeting(error)).await),

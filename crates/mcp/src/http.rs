@@ -32,7 +32,9 @@ pub fn transport(
 
 fn client(url: &Url) -> reqwest::Result<Client> {
     #[allow(deprecated, reason = "the model clients use ring, and a process has one provider")]
-    rustls::crypto::ring::default_provider().install_default().ok();
+    if rustls::crypto::ring::default_provider().install_default().is_err() {
+        tracing::debug!("the process has its TLS provider already");
+    }
     // A redirect would take the headers to a host that the user did not name.
     let builder = Client::builder().redirect(redirect::Policy::none());
     let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };

@@ -6,38 +6,23 @@ mod connection;
 mod http;
 mod output;
 mod process;
+mod schema;
 mod settings;
+mod surroundings;
+mod tool;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use baton_transcript::{Secrets, ToolOutput, parse_arguments};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use baton_transcript::{ToolOutput, parse_arguments};
 use tokio::sync::Mutex;
 
 use self::connection::Connection;
 pub use self::process::path_outside;
+pub use self::schema::Flaw;
 pub use self::settings::{Secret, Settings, withhold_values};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tool {
-    pub server: String,
-    pub name: String,
-    pub description: String,
-    pub schema: Value,
-}
-
-/// What the servers of one task have in common.
-pub struct Surroundings {
-    /// Agents write here, so nothing in it may decide what a server runs.
-    pub workspace: PathBuf,
-    /// A folder that agents cannot write, for the packages that `npx` and its like fetch.
-    pub cache: PathBuf,
-    /// Masked in all that comes back.
-    pub secrets: Secrets,
-}
+pub use self::surroundings::Surroundings;
+pub use self::tool::{LeftOut, Listing, Tool};
 
 /// Making one does no I/O.
 #[derive(Clone)]
@@ -65,31 +50,36 @@ impl Servers {
     }
 
     /// Starts all servers at once, and gives each one's name with its tools or with what went wrong.
-    pub async fn list(&self) -> Vec<(&str, Result<Vec<Tool>, String>)> {
+    pub async fn list(&self) -> Vec<(&str, Result<Listing, String>)> {
         let listed = futures_util::future::join_all(self.servers.keys().map(|name| self.tools_of(name))).await;
         self.servers.keys().map(String::as_str).zip(listed).collect()
     }
 
-    async fn tools_of(&self, server: &str) -> Result<Vec<Tool>, String> {
+    async fn tools_of(&self, server: &str) -> Result<Listing, String> {
         let secrets = &self.surroundings.secrets;
         let listed = async { self.connection(server).await?.tools().await };
-        let tool = |tool: rmcp::model::Tool| Tool {
-            server: server.into(),
-            name: tool.name.into(),
-            description: secrets.masked(tool.description.as_deref().unwrap_or_default()),
-            schema: serde_json::from_str(&secrets.masked(&serde_json::json!(tool.input_schema).to_string()))
-                .unwrap_or_default(),
-        };
-        Ok(listed.await.map_err(|problem| secrets.masked(&problem))?.into_iter().map(tool).collect())
+        let mut listing = Listing::default();
+        for tool in listed.await.map_err(|problem| secrets.masked(&problem))? {
+            let schema = secrets.masked(&serde_json::json!(tool.input_schema).to_string());
+            listing.add(Tool {
+                server: server.into(),
+                name: tool.name.into(),
+                description: secrets.masked(tool.description.as_deref().unwrap_or_default()),
+                schema: serde_json::from_str(&schema).unwrap_or_default(),
+                own_names: BTreeMap::new(),
+            });
+        }
+        Ok(listing)
     }
 
     /// Sends the call at most once. Dropping the future cancels it.
-    pub async fn call(&self, server: &str, tool: &str, arguments: &str) -> ToolOutput {
+    pub async fn call(&self, tool: &Tool, arguments: &str) -> ToolOutput {
+        let Tool { server, name, .. } = tool;
         let called = async {
-            let arguments = parse_arguments(tool, arguments)?;
-            let unreachable = |problem| format!("`{tool}` did not run. MCP server {server}: {problem}");
+            let arguments = tool.own_arguments(parse_arguments(name, arguments)?);
+            let unreachable = |problem| format!("`{name}` did not run. MCP server {server}: {problem}");
             let connection = self.connection(server).await.map_err(unreachable)?;
-            connection.call(tool, arguments).await.map_err(|problem| format!("MCP server {server}: {problem}"))
+            connection.call(name, arguments).await.map_err(|problem| format!("MCP server {server}: {problem}"))
         };
         let mut output = called.await.map_or_else(ToolOutput::error, output::from_result);
         self.surroundings.secrets.mask(&mut output.text);

@@ -12,8 +12,8 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use crate::Surroundings;
 use crate::settings::{Settings, Template};
+use crate::surroundings::Surroundings;
 
 /// Leads the server's process group, and ends it once its input closes: also when Baton is killed.
 /// The server's own input closes then too, so it has a second to leave by itself.
@@ -50,11 +50,16 @@ impl Process {
         else {
             unreachable!("all three are piped")
         };
-        let (lines, exit, mut watchers) = (watch::Sender::default(), watch::Sender::default(), JoinSet::new());
-        let (last_lines, last_exit) = (lines.subscribe(), exit.subscribe());
+        let (lines, last_lines) = watch::channel(VecDeque::new());
+        let (exit, last_exit) = watch::channel(None);
+        let mut watchers = JoinSet::new();
         watchers.spawn(keep_last_lines(stderr, lines));
         watchers.spawn(async move {
-            exit.send_replace(child.wait().await.ok().map(|status| status.to_string()));
+            let ending = match child.wait().await {
+                Ok(status) => status.to_string(),
+                Err(error) => error.to_string(),
+            };
+            exit.send_replace(Some(ending));
             drop(lifeline);
         });
         Ok((Self { stderr: last_lines, exit: last_exit, _watchers: watchers }, (stdout, stdin)))
@@ -66,9 +71,12 @@ impl Process {
 
     /// How the server ended, if it does so soon: a closed pipe is noticed before the exit that closed it.
     pub async fn ending(&self) -> Option<String> {
-        let (mut stderr, mut exit) = (self.stderr.clone(), self.exit.clone());
+        let mut stderr = self.stderr.clone();
+        let mut exit = self.exit.clone();
         let settled = async { while stderr.changed().await.is_ok() || exit.changed().await.is_ok() {} };
-        _ = tokio::time::timeout(Duration::from_secs(3), settled).await;
+        if tokio::time::timeout(Duration::from_secs(3), settled).await.is_err() {
+            tracing::debug!("an MCP server is still running after its connection failed");
+        }
         self.exit.borrow().as_ref().map(|status| format!("it ended ({status})"))
     }
 
@@ -119,7 +127,8 @@ fn spawn_guarded(command: &mut Command) -> io::Result<(Option<ChildStdin>, Child
 async fn keep_last_lines(stderr: ChildStderr, lines: watch::Sender<VecDeque<String>>) {
     const LINES: usize = 20;
     const LINE_BYTES: u64 = 2_000;
-    let (mut stderr, mut line) = (BufReader::new(stderr), Vec::new());
+    let mut stderr = BufReader::new(stderr);
+    let mut line = Vec::new();
     while (&mut stderr).take(LINE_BYTES).read_until(b'\n', &mut line).await.is_ok_and(|bytes| bytes > 0) {
         lines.send_modify(|lines| {
             lines.push_back(String::from_utf8_lossy(&line).into());
