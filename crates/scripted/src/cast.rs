@@ -23,7 +23,8 @@ impl Cast {
 
     /// One line for each request, across retries, courses and dialogs.
     pub fn takes(self, speaker: &str, lines: impl Into<Vec<Reply>>) -> Self {
-        let (lines, taken) = (lines.into(), AtomicUsize::new(0));
+        let lines = lines.into();
+        let taken = AtomicUsize::new(0);
         self.improvised(speaker, move |_| line(&lines, taken.fetch_add(1, Ordering::Relaxed)))
     }
 

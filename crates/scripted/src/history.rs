@@ -9,7 +9,7 @@ use std::hash::{Hash, Hasher};
 use serde_json::{Map, Value};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::{Call, Message, Request};
+use crate::request::{Call, Message, Request};
 
 /// The readable part of every answer's reasoning.
 pub(crate) const THOUGHT: &str = "Following the script. ";
@@ -30,7 +30,8 @@ pub(crate) fn check(request: &Request, declarations: &Value) -> Result<String, S
     let mut chain = Xxh3Default::new();
     (&own_calls, &request.system, declarations.to_string()).hash(&mut chain);
     let seal = |chain: &Xxh3Default| format!("{:016x}", chain.finish());
-    let (mut owed, mut used_ids) = (Vec::<&String>::new(), HashSet::new());
+    let mut owed: Vec<&String> = Vec::new();
+    let mut used_ids = HashSet::new();
     for (index, message) in request.messages.iter().enumerate() {
         let checked = match message {
             Message::Result { id, .. } => match owed.iter().position(|owed| *owed == id) {

@@ -5,6 +5,7 @@
 //! part for each dialog, and [`tools`] has the words to write one in. This crate shares no code with Baton's
 //! clients, so that a mistake in one cannot hide behind the same mistake in the other.
 
+mod api;
 mod cast;
 mod history;
 mod reply;
@@ -13,8 +14,8 @@ mod server;
 pub mod tools;
 mod wire;
 
+pub use api::Api;
 pub use cast::Cast;
 pub use reply::{Gate, Reply};
 pub use request::{Call, Message, Request};
 pub use server::Server;
-pub use wire::Api;

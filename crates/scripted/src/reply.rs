@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-use crate::{Call, Request};
+use crate::request::{Call, Request};
 
 /// Holds replies back until it is opened. Clones are the same gate.
 #[derive(Clone, Debug, Default)]
@@ -16,7 +16,7 @@ impl Gate {
     }
 
     pub(crate) async fn opened(&self) {
-        _ = self.0.subscribe().wait_for(|is_open| *is_open).await;
+        self.0.subscribe().wait_for(|is_open| *is_open).await.expect("the gate holds its own sender");
     }
 }
 
@@ -25,6 +25,7 @@ pub struct Reply {
     pub(crate) text: String,
     pub(crate) calls: Vec<Call>,
     pub(crate) ending: Ending,
+    pub(crate) report: Report,
     pub(crate) fault: Option<Fault>,
     pub(crate) gate: Option<Gate>,
     pub(crate) delay: Duration,
@@ -41,6 +42,17 @@ pub(crate) enum Ending {
     Truncated,
     Cut,
     Stalled,
+}
+
+/// What a stream holds besides the answer.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Report {
+    pub cost_usd: Option<f64>,
+    pub is_cached: bool,
+    pub has_no_usage: bool,
+    pub empty_thoughts: usize,
+    /// In place of the usual one. Empty for none at all.
+    pub finish_reason: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -76,6 +88,11 @@ impl Reply {
     pub fn rate_limited(retry_after: Duration) -> Self {
         let fault = Fault { retry_after: Some(retry_after), ..Fault::new(429, "rate_limit_error", "Slow down.") };
         Self { fault: Some(fault), ..Self::default() }
+    }
+
+    /// What a service says of an image that it cannot read. See [`Request::images`].
+    pub fn image_refused() -> Self {
+        Self::fault(400, "invalid_request_error", "Could not process image")
     }
 
     /// The request should never have come. It is refused, and listed in the server's complaints.
@@ -128,6 +145,39 @@ impl Reply {
     /// Falls silent before the closing events, for as long as the client stays.
     pub fn stalled(self) -> Self {
         Self { ending: Ending::Stalled, ..self }
+    }
+
+    /// Reports this cost with the usage, as a router does.
+    pub fn costing(mut self, dollars: f64) -> Self {
+        self.report.cost_usd = Some(dollars);
+        self
+    }
+
+    /// Reports that the whole prompt was read from the cache.
+    pub fn cached(mut self) -> Self {
+        self.report.is_cached = true;
+        self
+    }
+
+    pub fn without_usage(mut self) -> Self {
+        self.report.has_no_usage = true;
+        self
+    }
+
+    /// Begins with this many empty thinking deltas, or keep-alives on Responses. [`Self::streamed_over`] paces them.
+    pub fn thinking_silently(mut self, events: usize) -> Self {
+        self.report.empty_thoughts = events;
+        self
+    }
+
+    /// Gives this finish reason, such as `content_filter` or one that nobody knows.
+    pub fn finishing_with(mut self, reason: &str) -> Self {
+        self.report.finish_reason = Some(reason.into());
+        self
+    }
+
+    pub fn without_finish_reason(self) -> Self {
+        self.finishing_with("")
     }
 
     pub(crate) fn objection_to(&self, request: &Request) -> Option<String> {

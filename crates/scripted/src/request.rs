@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::Api;
+use crate::api::Api;
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -13,6 +13,8 @@ pub struct Request {
     pub system: String,
     pub tools: Vec<String>,
     pub messages: Vec<Message>,
+    /// How many images the history holds.
+    pub images: usize,
     /// The JSON as it was sent.
     pub body: String,
     pub arrived: Instant,

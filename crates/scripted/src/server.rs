@@ -18,9 +18,11 @@ use serde_json::Value;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::reply::{Ending, Fault};
-use crate::wire::{Answer, Events, Prompt};
-use crate::{Api, Reply, Request, history};
+use crate::api::Api;
+use crate::history;
+use crate::reply::{Ending, Fault, Reply};
+use crate::request::Request;
+use crate::wire::{self, Answer, Events, Prompt};
 
 const BACKLOG: u32 = 4096;
 const BYTES_PER_TOKEN: usize = 4;
@@ -38,6 +40,7 @@ pub struct Server {
 struct Service {
     script: Box<dyn Fn(&Request) -> Reply + Send + Sync>,
     count: AtomicU64,
+    refreshes: AtomicU64,
     requests: Option<Mutex<Vec<Arc<Request>>>>,
     complaints: Mutex<Vec<String>>,
 }
@@ -57,7 +60,13 @@ impl Server {
         script: Box<dyn Fn(&Request) -> Reply + Send + Sync>,
         requests: Option<Mutex<Vec<Arc<Request>>>>,
     ) -> io::Result<Self> {
-        let service = Arc::new(Service { script, count: AtomicU64::new(0), requests, complaints: Mutex::default() });
+        let service = Arc::new(Service {
+            script,
+            count: AtomicU64::new(0),
+            refreshes: AtomicU64::new(0),
+            requests,
+            complaints: Mutex::default(),
+        });
         let runtime = Builder::new_multi_thread().worker_threads(2).enable_io().enable_time().build()?;
         let socket = TcpSocket::new_v4()?;
         socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
@@ -84,6 +93,11 @@ impl Server {
         self.service.count.load(Ordering::SeqCst)
     }
 
+    /// How many valid refreshes of the cache have come. The server answers them itself, and counts them only here.
+    pub fn refreshes(&self) -> u64 {
+        self.service.refreshes.load(Ordering::SeqCst)
+    }
+
     /// In order of arrival.
     pub fn requests(&self) -> Vec<Arc<Request>> {
         self.service.requests.as_ref().map(|requests| lock(requests).clone()).unwrap_or_default()
@@ -98,7 +112,9 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         // Unlike a plain drop, this is allowed inside another runtime.
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
     }
 }
 
@@ -110,7 +126,9 @@ async fn accept(listener: TcpListener, service: Arc<Service>) {
     loop {
         match listener.accept().await {
             Ok((socket, _)) => {
-                _ = socket.set_nodelay(true);
+                if let Err(error) = socket.set_nodelay(true) {
+                    tracing::debug!(%error, "a connection will send with delays");
+                }
                 let service = service.clone();
                 let respond = service_fn(move |request| service.clone().respond(request));
                 tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(socket), respond));
@@ -128,20 +146,22 @@ impl Service {
         let Some(api) = Api::ALL.into_iter().find(|api| head.method == "POST" && head.uri.path() == api.path()) else {
             return self.complain(Api::Chat, 404, format!("there is no {} {}", head.method, head.uri));
         };
-        let (request, seal) = match admit(api, &head.headers, &body) {
-            Ok((request, seal)) => (Arc::new(request), seal),
+        let Admitted { request, seal, is_refresh } = match admit(api, &head.headers, &body) {
+            Ok(admitted) => admitted,
             Err(why) => return self.complain(api, 400, why),
         };
-        self.requests.iter().for_each(|requests| lock(requests).push(request.clone()));
+        if is_refresh {
+            self.refreshes.fetch_add(1, Ordering::SeqCst);
+            return document(200, None, &wire::refreshed(&request.model, body.len() / BYTES_PER_TOKEN));
+        }
+        if let Some(requests) = &self.requests {
+            lock(requests).push(request.clone());
+        }
         let id = self.count.fetch_add(1, Ordering::SeqCst);
         let mut reply = (self.script)(&request);
         if let Some(why) = reply.objection_to(&request) {
-            let (speaker, answers, news) = (request.speaker(), request.answers(), request.news());
-            return self.complain(
-                api,
-                400,
-                format!("{speaker} after {answers} answers: the script {why}. News: {news}"),
-            );
+            let place = format!("{} after {} answers", request.speaker(), request.answers());
+            return self.complain(api, 400, format!("{place}: the script {why}. News: {}", request.news()));
         }
         let events = encode(&request, id, &seal, &mut reply);
         if let Some(gate) = &reply.gate {
@@ -161,8 +181,15 @@ impl Service {
     }
 }
 
-/// The request and the seal for its answer, if a real service would take it.
-fn admit(api: Api, headers: &HeaderMap, body: &[u8]) -> Result<(Request, String), String> {
+/// A request that a real service would take.
+struct Admitted {
+    request: Arc<Request>,
+    /// For its answer.
+    seal: String,
+    is_refresh: bool,
+}
+
+fn admit(api: Api, headers: &HeaderMap, body: &[u8]) -> Result<Admitted, String> {
     let arrived = Instant::now();
     let header = |name: &str| headers.get(name)?.to_str().ok();
     if api == Api::Anthropic && header("anthropic-version").is_none() {
@@ -174,13 +201,17 @@ fn admit(api: Api, headers: &HeaderMap, body: &[u8]) -> Result<(Request, String)
     let Prompt { system, tools, messages } = api.read(&json)?;
     let body = String::from_utf8_lossy(body).into_owned();
     let host = header("host").unwrap_or_default().into();
-    let request = Request { api, host, model, key, system, tools, messages, body, arrived };
-    history::check(&request, &json["tools"]).map(|seal| (request, seal))
+    let images = wire::count_images(&json["messages"]) + wire::count_images(&json["input"]);
+    let request = Request { api, host, model, key, system, tools, messages, images, body, arrived };
+    let seal = history::check(&request, &json["tools"])?;
+    Ok(Admitted { request: Arc::new(request), seal, is_refresh: wire::is_refresh(api, &json) })
 }
 
 fn encode(request: &Request, id: u64, seal: &str, reply: &mut Reply) -> Events {
     let prefix = history::call_prefix(request);
-    reply.calls.iter_mut().enumerate().for_each(|(index, call)| call.id = format!("{prefix}{id}_{index}"));
+    for (index, call) in reply.calls.iter_mut().enumerate() {
+        call.id = format!("{prefix}{id}_{index}");
+    }
     let output_bytes = reply.text.len() + reply.calls.iter().map(|call| call.arguments.len()).sum::<usize>();
     request.api.events(&Answer {
         id,
@@ -191,6 +222,7 @@ fn encode(request: &Request, id: u64, seal: &str, reply: &mut Reply) -> Events {
         is_truncated: reply.ending == Ending::Truncated,
         input_tokens: request.body.len() / BYTES_PER_TOKEN,
         output_tokens: output_bytes / BYTES_PER_TOKEN + 1,
+        report: &reply.report,
     })
 }
 
@@ -225,8 +257,12 @@ async fn pause(length: Duration) {
 }
 
 fn refuse(api: Api, fault: &Fault) -> Response {
-    let body = stream::iter([Ok(Frame::data(api.error(fault).to_string().into()))]);
-    response(fault.status, "application/json", fault.retry_after, body.boxed())
+    document(fault.status, fault.retry_after, &api.error(fault))
+}
+
+fn document(status: u16, retry_after: Option<Duration>, json: &Value) -> Response {
+    let body = stream::iter([Ok(Frame::data(json.to_string().into()))]);
+    response(status, "application/json", retry_after, body.boxed())
 }
 
 fn response(status: u16, content_type: &str, retry_after: Option<Duration>, body: Chunks) -> Response {

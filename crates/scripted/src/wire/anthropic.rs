@@ -2,14 +2,29 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Events, Prompt, list, named, pieces, require, string, text_of, tool_name};
+use super::shared::{Answer, Events, Prompt, list, named, pieces, require, string, text_of, tool_name};
+use crate::api::Api;
 use crate::history::THOUGHT;
-use crate::{Call, Message};
+use crate::request::{Call, Message};
 
 const MOST_CACHE_MARKERS: usize = 4;
 
+/// A request that only reads the cache.
+pub fn is_refresh(api: Api, body: &Value) -> bool {
+    api == Api::Anthropic && body["max_tokens"] == 0
+}
+
+pub fn refreshed(model: &str, input_tokens: usize) -> Value {
+    let usage = json!({"input_tokens": 0, "cache_read_input_tokens": input_tokens, "output_tokens": 0});
+    json!({"type": "message", "role": "assistant", "model": model, "content": [], "stop_reason": "max_tokens", "usage": usage})
+}
+
 pub fn read(body: &Value) -> Result<Prompt, String> {
-    require(body["max_tokens"].as_u64() > Some(0), "max_tokens is required")?;
+    require(body["max_tokens"].is_u64(), "max_tokens is required")?;
+    if is_refresh(Api::Anthropic, body) {
+        require(body["stream"] != true, "max_tokens cannot be 0 in a stream")?;
+        require(body["thinking"]["type"] != "enabled", "max_tokens cannot be 0 with a thinking budget")?;
+    }
     let blocks = list(&body["messages"]).iter().flat_map(|message| list(&message["content"]));
     let markable = blocks.chain(list(&body["system"])).chain(list(&body["tools"])).chain([body]);
     let markers = markable.filter(|block| block["cache_control"].is_object()).count();
@@ -45,7 +60,8 @@ fn user_block(block: &Value) -> Result<Message, String> {
 }
 
 fn answer(content: &Value) -> Result<Message, String> {
-    let (mut reasoning, mut calls) = (None, Vec::new());
+    let mut reasoning = None;
+    let mut calls = Vec::new();
     for (index, block) in list(content).iter().enumerate() {
         match block["type"].as_str() {
             Some("thinking") if index == 0 => {
@@ -66,7 +82,8 @@ pub fn events(answer: &Answer<'_>) -> Events {
     let deltas = |kind: &str, field: &str, text: &str| -> Vec<Value> {
         pieces(text).iter().map(|piece| json!({"type": kind, field: piece})).collect()
     };
-    let mut thought = deltas("thinking_delta", "thinking", THOUGHT);
+    let mut thought = vec![json!({"type": "thinking_delta", "thinking": ""}); answer.report.empty_thoughts];
+    thought.extend(deltas("thinking_delta", "thinking", THOUGHT));
     thought.push(json!({"type": "signature_delta", "signature": answer.seal}));
     let mut blocks = vec![(json!({"type": "thinking", "thinking": "", "signature": ""}), thought)];
     if !answer.text.is_empty() {
@@ -76,8 +93,11 @@ pub fn events(answer: &Answer<'_>) -> Events {
         let start = json!({"type": "tool_use", "id": id, "name": name, "input": {}});
         blocks.push((start, deltas("input_json_delta", "partial_json", arguments)));
     }
+    let cached = answer.cached_tokens();
+    let usage =
+        json!({"input_tokens": answer.input_tokens - cached, "cache_read_input_tokens": cached, "output_tokens": 1});
     let message = json!({"id": format!("msg_{}", answer.id), "type": "message", "role": "assistant",
-        "model": answer.model, "content": [], "usage": {"input_tokens": answer.input_tokens, "output_tokens": 1}});
+        "model": answer.model, "content": [], "usage": answer.usage(usage)});
     let mut content = vec![json!({"type": "message_start", "message": message}), json!({"type": "ping"})];
     for (index, (start, deltas)) in blocks.into_iter().enumerate() {
         content.push(json!({"type": "content_block_start", "index": index, "content_block": start}));
@@ -90,8 +110,9 @@ pub fn events(answer: &Answer<'_>) -> Events {
         [] => "end_turn",
         _ => "tool_use",
     };
+    let usage = answer.usage(json!({"output_tokens": answer.output_tokens}));
     let closing = [
-        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": answer.output_tokens}}),
+        json!({"type": "message_delta", "delta": {"stop_reason": answer.finish_reason(stop)}, "usage": usage}),
         json!({"type": "message_stop"}),
     ];
     Events { content: content.iter().map(named).collect(), closing: closing.iter().map(named).collect() }

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Events, Prompt, list, pieces, require, string, text_of, tool_name};
+use super::shared::{Answer, Events, Prompt, list, pieces, require, string, text_of, tool_name};
 use crate::history::THOUGHT;
-use crate::{Call, Message};
+use crate::request::{Call, Message};
 
 pub fn read(body: &Value) -> Result<Prompt, String> {
     require(body["tools"] != json!([]), "tools must not be an empty list")?;
@@ -43,8 +43,9 @@ pub fn events(answer: &Answer<'_>) -> Events {
     let choice = |delta: Value, finish: Option<&str>| {
         chunk(json!([{"index": 0, "delta": delta, "finish_reason": finish}]), Value::Null)
     };
-    let mut deltas =
-        vec![json!({"role": "assistant", "reasoning_content": THOUGHT}), json!({"reasoning_content": answer.seal})];
+    let mut deltas = vec![json!({"reasoning_content": ""}); answer.report.empty_thoughts];
+    deltas.push(json!({"role": "assistant", "reasoning_content": THOUGHT}));
+    deltas.push(json!({"reasoning_content": answer.seal}));
     deltas.extend(pieces(answer.text).iter().map(|piece| json!({"content": piece})));
     for (index, Call { id, name, arguments }) in answer.calls.iter().enumerate() {
         let function = json!({"name": name, "arguments": ""});
@@ -57,10 +58,14 @@ pub fn events(answer: &Answer<'_>) -> Events {
         [] => "stop",
         _ => "tool_calls",
     };
-    let usage = json!({"prompt_tokens": input_tokens, "completion_tokens": output_tokens,
-        "total_tokens": input_tokens + output_tokens});
+    let usage = answer.usage(json!({"prompt_tokens": input_tokens, "completion_tokens": output_tokens,
+        "total_tokens": input_tokens + output_tokens, "prompt_tokens_details": {"cached_tokens": answer.cached_tokens()}}));
     Events {
         content: deltas.into_iter().map(|delta| choice(delta, None)).collect(),
-        closing: vec![choice(json!({}), Some(finish)), chunk(json!([]), usage), "data: [DONE]\n\n".into()],
+        closing: vec![
+            choice(json!({}), answer.finish_reason(finish)),
+            chunk(json!([]), usage),
+            "data: [DONE]\n\n".into(),
+        ],
     }
 }

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Events, Prompt, list, named, pieces, string, text_of, tool_name};
+use super::shared::{Answer, Events, Prompt, list, named, pieces, string, text_of, tool_name};
 use crate::history::THOUGHT;
-use crate::{Call, Message};
+use crate::request::{Call, Message};
 
 pub fn read(body: &Value) -> Result<Prompt, String> {
     let tools = list(&body["tools"]).iter().map(|tool| tool_name(tool, "parameters")).collect::<Result<_, _>>()?;
@@ -18,7 +18,8 @@ pub fn read(body: &Value) -> Result<Prompt, String> {
                 messages.push(Message::Answer { reasoning, text: String::new(), calls: Vec::new() });
             }
             ("function_call", _) => {
-                let (name, arguments) = (string(item, "name")?, string(item, "arguments")?);
+                let name = string(item, "name")?;
+                let arguments = string(item, "arguments")?;
                 extend_answer(&mut messages, "", Some(Call { id: string(item, "call_id")?, name, arguments }));
             }
             ("function_call_output", _) => {
@@ -55,7 +56,9 @@ struct Item<'a> {
 impl<'a> Item<'a> {
     fn new(added: Value, filled: [(&str, Value); 2], delta_type: &'static str, streamed: &'a str) -> Self {
         let mut done = added.clone();
-        filled.into_iter().for_each(|(field, value)| done[field] = value);
+        for (field, value) in filled {
+            done[field] = value;
+        }
         Self { added, done, delta_type, streamed }
     }
 }
@@ -91,6 +94,7 @@ pub fn events(answer: &Answer<'_>) -> Events {
     let Answer { id, model, input_tokens, output_tokens, .. } = *answer;
     let mut response = json!({"id": format!("resp_{id}"), "object": "response", "model": model, "status": "in_progress", "output": []});
     let mut content = vec![json!({"type": "response.created", "response": response})];
+    content.extend(vec![json!({"type": "keepalive"}); answer.report.empty_thoughts]);
     let items = items(answer);
     for (index, Item { added, done, delta_type, streamed }) in items.iter().enumerate() {
         content.push(json!({"type": "response.output_item.added", "output_index": index, "item": added}));
@@ -98,12 +102,13 @@ pub fn events(answer: &Answer<'_>) -> Events {
         content.extend(pieces(streamed).into_iter().map(delta));
         content.push(json!({"type": "response.output_item.done", "output_index": index, "item": done}));
     }
-    let status = if answer.is_truncated { "incomplete" } else { "completed" };
+    let reason = answer.finish_reason(if answer.is_truncated { "max_output_tokens" } else { "" });
+    let status = if reason.is_some() { "incomplete" } else { "completed" };
     response["status"] = status.into();
-    response["incomplete_details"] = answer.is_truncated.then(|| json!({"reason": "max_output_tokens"})).into();
+    response["incomplete_details"] = reason.map(|reason| json!({"reason": reason})).into();
     response["output"] = items.into_iter().map(|item| item.done).collect();
-    response["usage"] = json!({"input_tokens": input_tokens, "output_tokens": output_tokens,
-        "total_tokens": input_tokens + output_tokens});
+    response["usage"] = answer.usage(json!({"input_tokens": input_tokens, "output_tokens": output_tokens,
+        "total_tokens": input_tokens + output_tokens, "input_tokens_details": {"cached_tokens": answer.cached_tokens()}}));
     let closing = json!({"type": format!("response.{status}"), "response": response});
     Events { content: content.iter().map(named).collect(), closing: vec![named(&closing)] }
 }
