@@ -3,16 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use serde::de::DeserializeOwned;
-
+use crate::config::{Effort, ModelConfig, ProviderConfig};
+use crate::env::{Env, variable};
+use crate::model::Model;
 use crate::route::Route;
-use crate::{Effort, Model, ModelConfig, ProviderConfig};
+use crate::table;
 
 const PROVIDERS: &str = include_str!("../data/providers.toml");
-const MODELS: &str = include_str!("../data/models.toml");
-
-/// Looks up an environment variable.
-pub(crate) type Env<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ModelError {
@@ -30,11 +27,18 @@ pub enum ModelError {
 pub struct Catalog {
     providers: BTreeMap<String, ProviderConfig>,
     models: BTreeMap<String, ModelConfig>,
+    is_format_1: bool,
 }
 
 impl Catalog {
     pub fn new(providers: BTreeMap<String, ProviderConfig>, models: BTreeMap<String, ModelConfig>) -> Self {
-        Self { providers, models }
+        Self { providers, models, is_format_1: false }
+    }
+
+    /// For a task that was created in format 1. Its models are priced as any others are, but their requests are
+    /// written as they were then, so that they still extend the old ones.
+    pub fn for_format_1(self) -> Self {
+        Self { is_format_1: true, ..self }
     }
 
     /// The default model of the first provider whose key is set.
@@ -61,10 +65,18 @@ impl Catalog {
 
     /// The user's settings for a provider, laid over its preset.
     pub fn provider(&self, name: &str) -> Option<ProviderConfig> {
-        [self.providers.get(name), preset(name)].into_iter().flatten().cloned().reduce(ProviderConfig::over)
+        let mut preset = preset(name).cloned();
+        let Some(own) = self.providers.get(name) else { return preset };
+        if let Some(preset) = &mut preset
+            && own.base_url.is_some()
+        {
+            // As in the vendors' SDKs, an address that the user wrote out wins over the usual variable.
+            preset.base_url_env = None;
+        }
+        Some(own.clone().over(preset.unwrap_or_default()))
     }
 
-    /// `env` supplies the key and the proxy variables.
+    /// `env` supplies the key, the address and the proxy variables.
     pub fn resolve(&self, name: &str, effort: Option<Effort>, env: Env<'_>) -> Result<Model, ModelError> {
         let (provider_name, id) = name
             .split_once('/')
@@ -78,17 +90,28 @@ impl Catalog {
         if let (None, Some(variable), false) = (&key, &provider.api_key_env, provider.self_hosted == Some(true)) {
             return Err(ModelError::MissingKey { provider: provider_name.into(), variable: variable.clone() });
         }
-        let config = self.model_config(name, id, &provider);
-        Route::new(&provider, key, env)
-            .and_then(|route| Model::new(provider_name, id, route, provider, config, effort))
-            .map_err(|problem| ModelError::BadSetting { model: name.into(), problem })
+        let bad_setting = |problem| ModelError::BadSetting { model: name.into(), problem };
+        let route = Route::new(&provider, key, env).map_err(bad_setting)?;
+        let listed = if provider.self_hosted == Some(true) { ModelConfig::default() } else { self.listed(&route, id) };
+        let config = self.own_settings(name, id, &provider, listed);
+        let mut model = Model::new(provider_name, id, route, provider, config, effort).map_err(bad_setting)?;
+        model.is_format_1 = self.is_format_1;
+        Ok(model)
     }
 
-    fn model_config(&self, name: &str, id: &str, provider: &ProviderConfig) -> ModelConfig {
+    fn listed(&self, route: &Route, id: &str) -> ModelConfig {
+        let listed = table::find(route.url.host_str().unwrap_or_default(), id).unwrap_or_default();
+        if self.is_format_1 {
+            return ModelConfig { prices: listed.prices, ..table::find_in_format_1(id).unwrap_or_default() };
+        }
+        listed
+    }
+
+    /// The user's settings for a model, laid over its `listed` ones.
+    fn own_settings(&self, name: &str, id: &str, provider: &ProviderConfig, mut listed: ModelConfig) -> ModelConfig {
         let own = [name, id].into_iter().filter_map(|name| self.models.get(name).cloned());
         let window = ModelConfig { context_tokens: provider.context_tokens, ..ModelConfig::default() };
         let own = own.chain([window]).fold(ModelConfig::default(), ModelConfig::over);
-        let mut listed = listed_model(id).filter(|_| provider.self_hosted != Some(true)).unwrap_or_default();
         if let Some(window) = own.context_tokens {
             // A window narrowed by the user still has to leave room for input.
             listed.max_output_tokens = listed.max_output_tokens.map(|tokens| tokens.min(window / 4));
@@ -97,35 +120,14 @@ impl Catalog {
     }
 }
 
-/// A variable that is set and not blank. Keys pasted from a file often end in a line break.
-pub(crate) fn variable(env: Env<'_>, name: &str) -> Option<String> {
-    env(name).map(|value| value.trim().to_string()).filter(|value| !value.is_empty())
-}
-
-static PRESETS: LazyLock<Vec<(&str, ProviderConfig)>> =
-    LazyLock::new(|| tables(PROVIDERS).map(|(name, text)| (name, parse(text))).collect());
+/// Read table by table, because their order matters.
+static PRESETS: LazyLock<Vec<(&str, ProviderConfig)>> = LazyLock::new(|| {
+    let tables = PROVIDERS.split("\n[").skip(1).filter_map(|table| table.split_once(']'));
+    tables.map(|(name, text)| (name.trim_matches('"'), toml::from_str(text).expect("the presets are valid"))).collect()
+});
 
 fn preset(name: &str) -> Option<&'static ProviderConfig> {
     PRESETS.iter().find(|(preset, _)| *preset == name).map(|(_, config)| config)
-}
-
-/// Routers write `claude-sonnet-5-6` as `anthropic/claude-sonnet-5.6`.
-fn listed_model(id: &str) -> Option<ModelConfig> {
-    let id = id.rsplit('/').next()?;
-    let dashed = id.replace('.', "-");
-    tables(MODELS).find(|(name, _)| *name == id || *name == dashed).map(|(_, text)| parse(text))
-}
-
-/// The name and text of each table of a data file, in order, so that a start parses only what it uses.
-fn tables(file: &'static str) -> impl Iterator<Item = (&'static str, &'static str)> {
-    file.split("\n[")
-        .skip(1)
-        .filter_map(|table| table.split_once(']'))
-        .map(|(name, text)| (name.trim_matches('"'), text))
-}
-
-fn parse<T: DeserializeOwned>(text: &str) -> T {
-    toml::from_str(text).expect("the built-in tables are valid")
 }
 
 #[cfg(test)]
@@ -134,9 +136,7 @@ mod tests {
 
     #[test]
     fn reading_table_by_table_agrees_with_reading_the_whole_file() {
-        let models: BTreeMap<_, _> = tables(MODELS).map(|(name, text)| (name.to_string(), parse(text))).collect();
-        assert_eq!(models, parse::<BTreeMap<String, ModelConfig>>(MODELS));
         let presets: BTreeMap<_, _> = PRESETS.iter().map(|(name, preset)| (name.to_string(), preset.clone())).collect();
-        assert_eq!(presets, parse::<BTreeMap<String, ProviderConfig>>(PROVIDERS));
+        assert_eq!(presets, toml::from_str::<BTreeMap<String, ProviderConfig>>(PROVIDERS).unwrap());
     }
 }

@@ -1,9 +1,11 @@
-//! The `[providers.NAME]` and `[models."NAME"]` tables. The built-in data has the same shape.
+//! The `[providers.NAME]` and `[models."NAME"]` tables. The presets have the same shape.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+use crate::price::Price;
 
 /// Declares a table whose keys are all optional, so that one can be laid over another.
 macro_rules! layered {
@@ -29,6 +31,8 @@ layered! {
         api: Api,
         /// As that API's own SDK takes it: for `anthropic`, without `/v1`.
         base_url: String,
+        /// A variable that, if it is set, takes the place of this table's or the preset's `base_url`.
+        base_url_env: String,
         api_key_env: String,
         auth: Auth,
         default_model: String,
@@ -46,6 +50,8 @@ layered! {
         effort_field: String,
         /// Models whose ids start with one of these are sent `cache_control`.
         cache_control_for: Vec<String>,
+        /// What `cache_control` asks for. Left out, Claude gets an hour where a refresh cannot be sent.
+        cache_lifetime: CacheLifetime,
         anthropic_version: String,
         /// Has Anthropic drop thinking that is bound to another history, instead of refusing the request.
         drop_stale_thinking: bool,
@@ -85,6 +91,17 @@ pub enum Api {
     Anthropic,
 }
 
+impl Api {
+    /// Below the base URL.
+    pub(crate) fn path(self) -> &'static str {
+        match self {
+            Self::Chat => "chat/completions",
+            Self::Responses => "responses",
+            Self::Anthropic => "v1/messages",
+        }
+    }
+}
+
 /// The header that carries the key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -115,35 +132,11 @@ pub enum Thinking {
     Budget,
 }
 
-/// US dollars for a million tokens, in requests whose input is longer than `above_tokens`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    #[serde(default)]
-    pub above_tokens: u64,
-    pub input: f64,
-    pub output: f64,
-    /// As `input` if left out.
-    pub cache_read: Option<f64>,
-    /// As `input` if left out.
-    pub cache_write: Option<f64>,
-}
-
-impl Price {
-    /// For fresh input, cache reads, cache writes and output.
-    pub(crate) fn rates(&self) -> [f64; 4] {
-        [self.input, self.cache_read.unwrap_or(self.input), self.cache_write.unwrap_or(self.input), self.output]
-    }
-}
-
-/// Lays `fields` over `base`, table by table.
-pub(crate) fn merge(base: &mut Value, fields: Value) {
-    match (base, fields) {
-        (Value::Object(base), Value::Object(fields)) => {
-            for (name, value) in fields {
-                merge(base.entry(name).or_insert(Value::Null), value);
-            }
-        }
-        (base, value) => *base = value,
-    }
+/// How long the service keeps a prompt in its cache.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CacheLifetime {
+    #[serde(rename = "5m")]
+    FiveMinutes,
+    #[serde(rename = "1h")]
+    Hour,
 }

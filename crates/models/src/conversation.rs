@@ -1,198 +1,105 @@
-//! Keeps a history valid, whatever the model and the tools did, and encodes each message once.
+//! One course, held ready to send: it gathers the results of each answer, and can go on without its images.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use baton_transcript::{Answer, Message, Stop, ToolOutput, ToolSpec};
-use bytes::Bytes;
-use reqwest::header::HeaderMap;
-use serde_json::{Map, Value};
+use baton_transcript::{Message, ToolOutput, ToolSpec};
 
-use crate::history::History;
-use crate::tools::{ToolNames, is_plain};
-use crate::wire::{self, Call, Outcome, Turn};
-use crate::{Api, Model, Reader};
+use crate::cache::KeepWarm;
+use crate::encoder::Encoder;
+use crate::model::Model;
+use crate::request::Request;
 
-const CALL_ID_BYTES: usize = 40;
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-/// Of an image as base64. One refused image would spoil every later request of the course.
-const IMAGE_BYTES: usize = 5 * 1024 * 1024;
-
-/// One course. The same messages always give the same bytes, and each request extends the last.
-pub struct Conversation {
-    model: Arc<Model>,
-    names: Arc<ToolNames>,
-    history: History,
-    used_ids: HashSet<String>,
-    call_count: usize,
-    /// The latest answer's call ids, each with its result once that has come.
-    owed: Vec<(String, Option<ToolOutput>)>,
-    /// Whether the history ends in something that a model can answer.
-    answerable: bool,
-}
-
-/// A request that is ready to send. It shares its bytes with its [`Conversation`].
+/// The same messages always give the same bytes. Each request extends the last, unless images were dropped.
 #[derive(Clone)]
-pub struct Request {
-    pub(crate) model: Arc<Model>,
-    pub(crate) body: Vec<Bytes>,
-    names: Arc<ToolNames>,
+pub struct Conversation {
+    sent: Encoder,
+    /// The same course with notes in place of images, written alongside from the first image on.
+    without_images: Option<Encoder>,
+    /// A place for the result of each call of the latest answer, until all have come.
+    results: Vec<Option<ToolOutput>>,
 }
 
 impl Conversation {
     /// Requests with one `cache_key` are routed to the same prompt cache, where the service takes a key.
     pub fn new(model: Arc<Model>, system: &str, tools: &[ToolSpec], cache_key: &str) -> Self {
-        let (names, tools) = ToolNames::declare(tools);
-        let history = wire::open(&model, system, &tools, cache_key);
-        let (used_ids, owed) = Default::default();
-        Self { model, names: Arc::new(names), history, used_ids, call_count: 0, owed, answerable: false }
+        Self { sent: Encoder::new(model, system, tools, cache_key), without_images: None, results: Vec::new() }
     }
 
     pub fn model(&self) -> &Arc<Model> {
-        &self.model
+        &self.sent.model
     }
 
     pub fn push(&mut self, message: Message<'_>) {
         match message {
             Message::Told(text) => {
-                self.settle();
-                self.history.extend([wire::told(if text.trim().is_empty() { "(empty message)" } else { text })]);
-                self.answerable = true;
+                self.write_results();
+                for encoder in self.encoders() {
+                    encoder.told(text);
+                }
             }
             Message::Answer(answer) => {
-                self.history.extend(self.unsettled());
-                self.push_answer(answer);
+                self.write_results();
+                for encoder in self.encoders() {
+                    encoder.answer(answer);
+                }
+                self.results = vec![None; answer.calls.len()];
             }
             Message::Result { index, output } => {
-                if let Some((_, result)) = self.owed.get_mut(index) {
+                if let Some(result) = self.results.get_mut(index) {
                     result.get_or_insert_with(|| output.clone());
                 }
-                if self.owed.iter().all(|(_, result)| result.is_some()) {
-                    self.settle();
+                if self.results.iter().all(Option::is_some) {
+                    self.write_results();
                 }
             }
         }
     }
 
     pub fn request(&self) -> Request {
-        let mut history = self.history.clone();
-        history.extend(self.unsettled());
-        Request { model: self.model.clone(), body: history.close(), names: self.names.clone() }
+        if self.results.is_empty() {
+            return self.sent.request();
+        }
+        // The missing results may still come, so only a copy is told that they are lost.
+        let mut copy = self.clone();
+        copy.write_results();
+        copy.sent.request()
     }
 
-    /// What the history still lacks before a model can answer it.
-    fn unsettled(&self) -> Vec<Value> {
-        match (self.owed.is_empty(), self.answerable) {
-            (false, _) => self.results(),
-            (true, false) => vec![wire::told("Continue.")],
-            (true, true) => Vec::new(),
+    /// Replaces every image so far by a note, for good. Later images are sent again.
+    pub fn drop_images(&mut self) {
+        if let Some(encoder) = self.without_images.take() {
+            self.sent = encoder;
+            self.sent.is_without_images = false;
         }
     }
 
-    fn settle(&mut self) {
-        if !self.owed.is_empty() {
-            self.history.extend(self.results());
-            self.owed.clear();
-            self.answerable = true;
+    /// How to keep the last answered request in the cache during a wait, if that can be done and pays.
+    pub fn keep_warm(&self) -> Option<KeepWarm> {
+        self.sent.keep_warm()
+    }
+
+    fn encoders(&mut self) -> impl Iterator<Item = &mut Encoder> {
+        std::iter::once(&mut self.sent).chain(&mut self.without_images)
+    }
+
+    fn write_results(&mut self) {
+        if self.results.is_empty() {
+            return;
         }
-    }
-
-    fn results(&self) -> Vec<Value> {
-        let lost = ToolOutput::error("This call has no result. It may or may not have run.");
-        let outcomes = self.owed.iter().map(|(id, result)| self.outcome(id, result.as_ref().unwrap_or(&lost)));
-        if self.names.is_empty() {
-            return outcomes.map(|outcome| wire::told(&outcome.text)).collect();
+        let lost = || ToolOutput::error("This call has no result. It may or may not have run.");
+        let outputs: Vec<_> = self.results.drain(..).map(|result| result.unwrap_or_else(lost)).collect();
+        let images: Vec<_> = outputs.iter().flat_map(|output| self.sent.sendable_images(output)).collect();
+        if !self.sent.has_room_for(&images) {
+            // The model has seen the old images, and has just asked for the new ones.
+            self.drop_images();
         }
-        self.model.api().wire().results(outcomes.collect())
-    }
-
-    fn outcome<'a>(&self, id: &'a str, output: &'a ToolOutput) -> Outcome<'a> {
-        let (images, left_out): (Vec<_>, Vec<_>) = output.images.iter().partition(|image| {
-            self.model.takes_images()
-                && !output.is_error
-                && IMAGE_TYPES.contains(&image.media_type.as_str())
-                && (1..=IMAGE_BYTES).contains(&image.base64.len())
-        });
-        let mut text = if output.text.trim().is_empty() { "(no text)".into() } else { output.text.clone() };
-        if !left_out.is_empty() {
-            text += &format!("\n[{} image(s) left out: this model cannot be shown them]", left_out.len());
+        if !images.is_empty() && self.without_images.is_none() {
+            let mut encoder = self.sent.clone();
+            encoder.is_without_images = true;
+            self.without_images = Some(encoder);
         }
-        Outcome { id, text, is_error: output.is_error, images }
-    }
-
-    fn push_answer(&mut self, answer: &Answer) {
-        let native = answer.native.as_ref().filter(|native| native.origin == self.model.origin);
-        let mut turn =
-            Turn { text: answer.text.clone(), calls: Vec::new(), native: native.map(|native| &*native.json) };
-        self.owed.clear();
-        for call in &answer.calls {
-            let name = self.names.sent(&call.name);
-            let id = self.call_id(&call.id, &name, native.is_some());
-            self.owed.push((id.clone(), None));
-            if self.names.is_empty() {
-                // Some servers refuse calls in a request that declares no tools.
-                turn.text += &format!("\n[called {name} with {}]", call.arguments);
-                turn.native = None;
-                continue;
-            }
-            let (arguments, input) = match serde_json::from_str::<Map<String, Value>>(&call.arguments) {
-                Ok(input) => (call.arguments.as_str(), input),
-                Err(_) => ("{}", Map::new()),
-            };
-            turn.calls.push(Call { id, name, arguments, input });
+        for encoder in self.encoders() {
+            encoder.results(&outputs);
         }
-        if turn.text.trim().is_empty() && turn.calls.is_empty() && answer.stop != Stop::Paused {
-            turn.text = wire::NO_ANSWER.into();
-        }
-        self.answerable = answer.stop == Stop::Paused && turn.native.is_some();
-        self.history.extend(self.model.api().wire().answer(&self.model, turn));
-    }
-
-    /// A model gets its own ids back as it wrote them. Others are kept only if every service would take them.
-    fn call_id(&mut self, id: &str, name: &str, own: bool) -> String {
-        let number = self.call_count;
-        self.call_count += 1;
-        let api = self.model.api();
-        if api == Api::Chat && self.model.dialect.numbered_call_ids == Some(true) {
-            return format!("functions.{name}:{number}");
-        }
-        let well_formed = is_portable_id(id) || (own && api != Api::Anthropic && !id.is_empty());
-        let may_recur = own && api == Api::Chat && self.owed.iter().all(|(other, _)| other != id);
-        if well_formed && (self.used_ids.insert(id.into()) || may_recur) {
-            return id.into();
-        }
-        let mut number = number;
-        while !self.used_ids.insert(format!("call_{number}")) {
-            number += 1;
-        }
-        format!("call_{number}")
-    }
-}
-
-pub(crate) fn is_portable_id(id: &str) -> bool {
-    (1..=CALL_ID_BYTES).contains(&id.len()) && id.chars().all(is_plain)
-}
-
-impl Request {
-    pub fn url(&self) -> &str {
-        self.model.route.url.as_str()
-    }
-
-    pub fn headers(&self) -> &HeaderMap {
-        &self.model.route.headers
-    }
-
-    /// The body, in pieces.
-    pub fn body(&self) -> &[Bytes] {
-        &self.body
-    }
-
-    pub fn body_bytes(&self) -> usize {
-        self.body.iter().map(Bytes::len).sum()
-    }
-
-    /// A decoder for the stream that answers this request.
-    pub fn reader(&self) -> Reader {
-        Reader::new(self.model.clone(), self.names.clone())
     }
 }

@@ -2,15 +2,15 @@
 //!
 //! Codes and statuses decide. Wording is read only where a service has no code for the case.
 
-use std::time::SystemTime;
-
-use baton_transcript::FailureKind::{Broken, Busy, NeedsPerson, Overflow, Rejected};
+use baton_transcript::FailureKind::{Broken, Busy, Declined, Garbled, ImageRefused, NeedsPerson, Overflow, Rejected};
 use baton_transcript::{Failure, FailureKind, clip};
-use reqwest::header::HeaderMap;
+use reqwest::Response;
 use serde_json::Value;
 
-use crate::Model;
-use crate::wire::text;
+use crate::json::text;
+use crate::model::Model;
+use crate::prompt::PromptSize;
+use crate::waits::{self, header};
 
 /// How much of an error's body is read, and how much of its message is kept.
 pub(crate) const ERROR_BYTES: usize = 64 * 1024;
@@ -65,19 +65,10 @@ const POLICY_CODES: &[&str] = &[
     "content_filter",
     "data_inspection_failed",
 ];
-const IMAGE_CODES: &[&str] = &[
-    "invalid_image",
-    "invalid_image_format",
-    "invalid_base64_image",
-    "invalid_image_mode",
-    "image_too_large",
-    "image_too_small",
-    "image_parse_error",
-    "image_file_too_large",
-    "image_content_policy_violation",
-    "unsupported_image_media_type",
-    "empty_image_file",
-];
+/// Every code and message for a refused image has one of these, as in `invalid_base64_image`.
+const IMAGE_WORDINGS: &[&str] = &["image", "multimodal", "multi-modal"];
+/// llama.cpp blames itself, with a 500, for a call that the model wrote badly.
+const GARBLED_WORDINGS: &[&str] = &["failed to parse tool call", "error parsing tool call"];
 const BUSY_CODES: &[&str] = &[
     "rate_limit_error",
     "rate_limit_exceeded",
@@ -88,34 +79,37 @@ const BUSY_CODES: &[&str] = &[
 ];
 
 /// An error in any of the services' shapes.
-struct Report {
+struct Report<'a> {
+    model: &'a Model,
+    has_images: bool,
     status: Option<u64>,
     codes: Vec<String>,
     message: String,
-    moderated: bool,
+    is_moderated: bool,
 }
 
 /// Whether an event reports an error, in spite of status 200.
 pub(crate) fn is_error(event: &Value) -> bool {
     let error = error_of(event);
-    event["type"] == "error" || !std::ptr::eq(error, event)
+    let has_failed = matches!(text(&event["response"]["status"]), "failed" | "cancelled");
+    has_failed || matches!(text(&event["type"]), "error" | "response.failed") || !std::ptr::eq(error, event)
 }
 
 /// The error inside a body, or else the body. Gemini wraps it in a list.
 fn error_of(body: &Value) -> &Value {
-    let places = [&body["error"], &body[0]["error"], &body["choices"][0]["error"]];
+    let places = [&body["error"], &body[0]["error"], &body["choices"][0]["error"], &body["response"]["error"]];
     let is_set = |error: &&Value| error.as_object().is_some_and(|fields| !fields.is_empty()) || !text(error).is_empty();
     places.into_iter().find(is_set).unwrap_or(body)
 }
 
-pub(crate) fn in_stream(event: &Value) -> Failure {
-    Report::read(None, event).failure(None)
+pub(crate) fn in_stream(event: &Value, model: &Model, prompt: &PromptSize) -> Failure {
+    Report::read(None, event, model, prompt).failure(None)
 }
 
 /// What a reply with status 200 means if it is a whole JSON document or a web page instead of a stream.
-pub(crate) fn of_document(body: &str) -> Option<Failure> {
+pub(crate) fn of_document(body: &str, model: &Model, prompt: &PromptSize) -> Option<Failure> {
     match serde_json::from_str(body) {
-        Ok(document) if is_error(&document) => Some(in_stream(&document)),
+        Ok(document) if is_error(&document) => Some(in_stream(&document, model, prompt)),
         Err(_) if !body.starts_with('<') => None,
         _ => {
             Some(Failure::new(NeedsPerson, format!("the reply is not an event stream; check api and base_url: {body}")))
@@ -123,18 +117,18 @@ pub(crate) fn of_document(body: &str) -> Option<Failure> {
     }
 }
 
-pub(crate) fn of_response(status: u16, headers: &HeaderMap, body: &str) -> Failure {
-    let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
+pub(crate) fn of_response(response: &Response, body: &str, model: &Model, prompt: &PromptSize) -> Failure {
+    let status = response.status().as_u16();
+    let headers = response.headers();
     let body = serde_json::from_str(body).unwrap_or_else(|_| Value::from(body.trim()));
-    let mut report = Report::read(Some(status.into()), &body);
-    if (300..400).contains(&status) {
-        let target = header("location").unwrap_or("another address");
+    let mut report = Report::read(Some(status.into()), &body, model, prompt);
+    if response.status().is_redirection() {
+        let target = header(headers, "location").unwrap_or("another address");
         report.message = format!("redirects are not followed; if {target} is right, set base_url to match");
     }
-    let wait_ms = header("retry-after-ms").and_then(|value| milliseconds(value, 1.0));
-    let mut failure = report.failure(wait_ms.or_else(|| retry_after_ms(header("retry-after")?)));
+    let mut failure = report.failure(waits::in_headers_ms(headers));
     failure.message = format!("HTTP {status}: {}", failure.message);
-    failure.kind = match (header("x-should-retry"), failure.kind) {
+    failure.kind = match (header(headers, "x-should-retry"), failure.kind) {
         (Some("true"), Rejected) => Broken,
         (Some("false"), Broken) => Rejected,
         (Some("false"), Busy) if failure.retry_after_ms.is_none() => NeedsPerson,
@@ -150,8 +144,8 @@ pub(crate) fn presentable(mut failure: Failure, model: &Model) -> Failure {
     failure
 }
 
-impl Report {
-    fn read(status: Option<u64>, body: &Value) -> Self {
+impl<'a> Report<'a> {
+    fn read(status: Option<u64>, body: &Value, model: &'a Model, prompt: &PromptSize) -> Self {
         let error = error_of(body);
         let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
         let codes = [&error["code"], &error["type"], &error["details"]["error_code"]].map(plain).to_vec();
@@ -162,33 +156,52 @@ impl Report {
             message += &format!(": {}", plain(raw));
         }
         let status = status.or_else(|| codes[0].parse().ok().filter(|code| (400..600).contains(code)));
-        Self { status, codes, message, moderated: error["metadata"]["reasons"].is_array() }
+        let is_moderated = error["metadata"]["reasons"].is_array();
+        Self { model, has_images: prompt.images.count > 0, status, codes, message, is_moderated }
     }
 
     fn failure(self, wait_ms: Option<u64>) -> Failure {
         let words = self.message.to_lowercase();
-        let retry_after_ms = wait_ms.or_else(|| stated_wait_ms(&words));
-        let kind = self.kind(&words, retry_after_ms.is_some());
+        if let Some(limit) = exceeded_rate_limit(&words) {
+            return self.too_large_for_rate_limit(limit);
+        }
+        let retry_after_ms = wait_ms.or_else(|| waits::in_message_ms(&words));
+        let kind = self.kind(&words, retry_after_ms);
         let message = if self.message.is_empty() { "the service gave no reason".into() } else { self.message };
-        Failure { kind, message, retry_after_ms }
+        Failure { retry_after_ms, ..Failure::new(kind, message) }
     }
 
-    fn kind(&self, words: &str, has_reset: bool) -> FailureKind {
+    /// No wait helps. A shorter context does, unless the output that is asked for is over the limit by itself.
+    fn too_large_for_rate_limit(self, limit: u64) -> Failure {
+        if self.model.config.max_output_tokens.is_none_or(|tokens| tokens < limit) {
+            return Failure::new(Overflow, self.message);
+        }
+        let advice = format!("set max_output_tokens well below {limit} under [models.\"{}\"]", self.model.name());
+        Failure::new(NeedsPerson, format!("{} ({advice})", self.message))
+    }
+
+    fn blames_an_image(&self, words: &str) -> bool {
+        let is_about_content = matches!(self.status, None | Some(400 | 404 | 413 | 415 | 422 | 500));
+        let is_said = |wording: &&str| words.contains(wording) || self.codes.iter().any(|code| code.contains(wording));
+        self.has_images && is_about_content && IMAGE_WORDINGS.iter().any(is_said)
+    }
+
+    fn kind(&self, words: &str, retry_after_ms: Option<u64>) -> FailureKind {
         let coded = |codes: &[&str]| self.codes.iter().any(|code| codes.contains(&code.as_str()));
         let says = |wordings: &[&str]| wordings.iter().any(|wording| words.contains(wording));
         let limited = self.status == Some(429) || says(RATE_WORDINGS);
+        let is_quota = coded(QUOTA_CODES) || says(QUOTA_WORDINGS) || self.status == Some(402);
         match self.status {
-            _ if coded(QUOTA_CODES) || says(QUOTA_WORDINGS) => {
-                if has_reset {
-                    Busy
-                } else {
-                    NeedsPerson
-                }
-            }
+            // Gemini names a wait even for a model that the plan does not include.
+            _ if limited && numbers_after(words, "limit: ").any(|limit| limit == 0) => NeedsPerson,
+            _ if is_quota && retry_after_ms.is_some() => Busy,
+            _ if is_quota => NeedsPerson,
             _ if coded(OVERFLOW_CODES) || (says(OVERFLOW_WORDINGS) && !limited) => Overflow,
-            _ if coded(POLICY_CODES) || coded(IMAGE_CODES) || self.moderated => Rejected,
+            _ if self.blames_an_image(words) && !limited => ImageRefused,
+            _ if coded(POLICY_CODES) || self.is_moderated => Declined,
             _ if coded(ACCESS_CODES) || says(ACCESS_WORDINGS) => NeedsPerson,
             _ if coded(BUSY_CODES) => Busy,
+            _ if says(GARBLED_WORDINGS) => Garbled,
             Some(300..=399 | 401..=405 | 407) => NeedsPerson,
             Some(429 | 503 | 529) => Busy,
             Some(408 | 409 | 499..) => Broken,
@@ -202,36 +215,14 @@ impl Report {
     }
 }
 
-fn milliseconds(number: &str, unit_ms: f64) -> Option<u64> {
-    let number: f64 = number.parse().ok()?;
-    (number.is_finite() && number >= 0.0).then(|| (number * unit_ms).round() as u64)
+/// The tokens a minute that the service allows, if it says that this one request is larger.
+fn exceeded_rate_limit(words: &str) -> Option<u64> {
+    let (_, details) = words.split_once("request too large")?;
+    numbers_after(details, "limit ").next()
 }
 
-/// Seconds, or a date.
-fn retry_after_ms(value: &str) -> Option<u64> {
-    milliseconds(value, 1000.0).or_else(|| {
-        let wait = httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).unwrap_or_default();
-        wait.as_millis().try_into().ok()
-    })
-}
-
-/// A wait that is given only in the message, as in "try again in 1m2.5s".
-fn stated_wait_ms(words: &str) -> Option<u64> {
-    let (_, mut rest) =
-        ["try again in ", "retry in ", "retry after "].iter().find_map(|lead| words.split_once(lead))?;
-    let mut total_ms = None;
-    loop {
-        let (number, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(rest.len()));
-        let after = after.trim_start();
-        let (unit, after) = after.split_at(after.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(after.len()));
-        let unit_ms = match unit {
-            "ms" | "milliseconds" => 1.0,
-            "s" | "second" | "seconds" => 1e3,
-            "m" | "minute" | "minutes" => 60e3,
-            "h" | "hour" | "hours" => 3600e3,
-            _ => return total_ms,
-        };
-        let Some(part_ms) = milliseconds(number, unit_ms) else { return total_ms };
-        (total_ms, rest) = (Some(part_ms.saturating_add(total_ms.unwrap_or(0))), after);
-    }
+/// Each whole number that follows `lead`.
+fn numbers_after(words: &str, lead: &str) -> impl Iterator<Item = u64> {
+    let rests = words.split(lead).skip(1);
+    rests.filter_map(|rest| rest.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok())
 }

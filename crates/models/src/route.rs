@@ -6,8 +6,8 @@ use baton_transcript::Secrets;
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
-use crate::catalog::{Env, variable};
-use crate::{Api, Auth, ProviderConfig};
+use crate::config::{Api, Auth, ProviderConfig};
+use crate::env::{Env, variable};
 
 #[derive(Clone)]
 pub(crate) struct Route {
@@ -29,21 +29,35 @@ pub(crate) struct Transport {
 impl Route {
     pub fn new(provider: &ProviderConfig, key: Option<String>, env: Env<'_>) -> Result<Self, String> {
         let api = provider.api.unwrap_or(Api::Chat);
-        let url = endpoint(api, provider.base_url.as_deref().ok_or("its provider has no base_url")?)?;
+        let url = endpoint(api, provider, env)?;
         let headers = headers(api, provider, key.as_deref())?;
         let transport = Transport::new(&url, env)?;
         let own_headers = provider.headers.iter().flatten().filter_map(|(_, value)| value.rsplit(' ').next());
         let secrets = Secrets::new(key.into_iter().chain(own_headers.chain(url.password()).map(String::from)));
         Ok(Self { api, url, headers, transport, secrets })
     }
+
+    /// With no user, password or query.
+    pub fn address(&self) -> String {
+        format!("{}{}", self.url.origin().ascii_serialization(), self.url.path())
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        is_loopback(&self.url)
+    }
 }
 
-fn endpoint(api: Api, base_url: &str) -> Result<Url, String> {
-    let mut url = Url::parse(base_url)
+fn endpoint(api: Api, provider: &ProviderConfig, env: Env<'_>) -> Result<Url, String> {
+    let from_variable = provider.base_url_env.as_deref().and_then(|name| Some((name, variable(env, name)?)));
+    let (source, base_url) = match from_variable {
+        Some(found) => found,
+        None => ("base_url", provider.base_url.clone().ok_or("its provider has no base_url")?),
+    };
+    let mut url = Url::parse(&base_url)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))
-        .ok_or("base_url must be an address that starts with http:// or https://")?;
-    url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), api.wire().path()));
+        .ok_or_else(|| format!("{source} must be an address that starts with http:// or https://"))?;
+    url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), api.path()));
     Ok(url)
 }
 

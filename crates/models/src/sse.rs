@@ -42,8 +42,8 @@ impl Framer {
             ("data", data) => self.data.extend([data, "\n"]),
             ("event", name) => self.is_error = name.trim() == "error",
             _ if line.is_empty() => {
-                let (is_error, data) = (std::mem::take(&mut self.is_error), std::mem::take(&mut self.data));
-                self.frames.push_back(Frame::Event { is_error, data });
+                self.frames.push_back(Frame::Event { is_error: self.is_error, data: std::mem::take(&mut self.data) });
+                self.is_error = false;
             }
             ("" | "id" | "retry", _) => {}
             _ => self.frames.push_back(Frame::Stray(line.into())),

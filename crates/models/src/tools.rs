@@ -1,9 +1,10 @@
-//! Tool names and schemas in the form that every service takes.
+//! Tool names, schemas and call ids in the form that every service takes.
 
 use baton_transcript::ToolSpec;
 use serde_json::{Value, json};
 
 const NAME_CHARS: usize = 64;
+const CALL_ID_BYTES: usize = 40;
 
 /// Each tool's own name, and the name that the model knows it by.
 #[derive(Default)]
@@ -12,13 +13,15 @@ pub(crate) struct ToolNames(Vec<(String, String)>);
 impl ToolNames {
     /// The names, and the tools as they are sent. Of two tools with one name, the first counts.
     pub fn declare(tools: &[ToolSpec]) -> (Self, Vec<ToolSpec>) {
-        let (mut names, mut declared) = (Vec::<(String, String)>::new(), Vec::new());
+        let mut names: Vec<(String, String)> = Vec::new();
+        let mut declared = Vec::new();
         for tool in tools {
             if names.iter().any(|(own, _)| *own == tool.name) {
                 continue;
             }
             let base = plain_name(&tool.name);
-            let (mut name, mut number) = (base.clone(), 1);
+            let mut name = base.clone();
+            let mut number = 1;
             while names.iter().any(|(_, sent)| *sent == name)
                 || (name != tool.name && tools.iter().any(|other| other.name == name))
             {
@@ -49,7 +52,11 @@ impl ToolNames {
     }
 }
 
-pub(crate) fn is_plain(character: char) -> bool {
+pub(crate) fn is_portable_id(id: &str) -> bool {
+    (1..=CALL_ID_BYTES).contains(&id.len()) && id.chars().all(is_plain)
+}
+
+fn is_plain(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
 }
 
@@ -61,6 +68,7 @@ fn plain_name(name: &str) -> String {
 }
 
 /// The root must be a plain object, so the properties of its alternatives are offered side by side.
+/// New MCP tools arrive in that form. Those that format 1 stored do not.
 fn object_schema(schema: &Value) -> Value {
     let mut root = schema.as_object().cloned().unwrap_or_default();
     let mut properties = schema["properties"].as_object().cloned().unwrap_or_default();

@@ -2,9 +2,10 @@
 
 use baton_transcript::{Answer, ToolCall};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::{Call, NO_ANSWER, Turn};
+use super::format::{Call, NO_ANSWER, Turn};
+use crate::json::merge;
 
 /// Between two blocks of text in `Answer::text`.
 const SEPARATOR: &str = "\n\n";
@@ -64,7 +65,7 @@ impl Layout {
             Part::Call(extra) => extra.is_empty(),
             Part::Reasoning(_) | Part::Unknown(_) => false,
         });
-        (self.answer, if plain { None } else { serde_json::to_string(&self.parts).ok() })
+        (self.answer, (!plain).then(|| json!(self.parts).to_string()))
     }
 }
 
@@ -80,7 +81,9 @@ pub(super) fn replay(
         parts.push(Part::Text(0, Extra::new()));
         texts_left = 1;
     }
-    let (mut rest, mut calls, mut blocks) = (turn.text.as_str(), turn.calls.into_iter(), Vec::new());
+    let mut rest = turn.text.as_str();
+    let mut calls = turn.calls.into_iter();
+    let mut blocks = Vec::new();
     for part in parts {
         match part {
             Part::Reasoning(block) | Part::Unknown(block) => blocks.push(block),
@@ -110,6 +113,6 @@ pub(super) fn extra(block: &Value, held: &[&str]) -> Extra {
 }
 
 pub(super) fn with_extra(mut block: Value, extra: Extra) -> Value {
-    crate::config::merge(&mut block, extra.into());
+    merge(&mut block, extra.into());
     block
 }

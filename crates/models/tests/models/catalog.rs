@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use baton_models::{Effort, ProviderConfig};
+use baton_models::{Effort, Pricing, ProviderConfig};
 use baton_transcript::Usage;
 use serde_json::{Value, json};
 
@@ -24,12 +24,12 @@ fn each_preset_has_its_address_key_and_fields() {
             {"max_tokens": 128_000, "thinking": thinking, "output_config": {"effort": "medium"}, "cache_control": cached}],
         ["openai/gpt-6.2-sol", "OPENAI_API_KEY", "https://api.openai.com/v1/responses",
             {"store": false, "include": ["reasoning.encrypted_content"], "max_output_tokens": 128_000,
-             "reasoning": {"effort": "medium", "summary": "auto"}, "prompt_cache_key": "task/main"}],
+             "reasoning": {"effort": "medium"}, "prompt_cache_key": "task/main"}],
         ["deepseek/deepseek-v4-pro", "DEEPSEEK_API_KEY", "https://api.deepseek.com/chat/completions", {"max_tokens": 131_072, "reasoning_effort": "high"}],
         ["gemini/gemini-3.8-flash", "GEMINI_API_KEY", "https://generativelanguage.googleapis.com/v1beta/openai/chat/completions",
             {"max_tokens": 65_536, "reasoning_effort": "medium"}],
         ["openrouter/anthropic/claude-sonnet-5.6", "OPENROUTER_API_KEY", "https://openrouter.ai/api/v1/chat/completions",
-            {"max_completion_tokens": 128_000, "reasoning": {"effort": "medium"}, "cache_control": cached}],
+            {"max_completion_tokens": 128_000, "reasoning": {"effort": "medium"}, "cache_control": {"type": "ephemeral", "ttl": "1h"}}],
         ["qwen/qwen4-max", "DASHSCOPE_API_KEY", "https://dashscope.aliyuncs.com/compatible-mode/v1/chat/completions",
             {"max_tokens": 131_072, "reasoning_effort": "high", "enable_thinking": true}],
         ["glm/glm-5.4", "ZAI_API_KEY", "https://api.z.ai/api/coding/paas/v4/chat/completions",
@@ -123,20 +123,88 @@ fn effort_becomes_what_the_model_accepts() {
 }
 
 #[test]
-fn costs_follow_tiers_and_the_cache_and_unknown_is_not_zero() {
+fn costs_follow_tiers_and_the_cache() {
     let own = "[models.'gpt-6.2-sol']\nprices = [{ input = 1, output = 3 }]";
     for (config, name, [input_tokens, cached_tokens, cache_write_tokens, output_tokens], micros) in [
-        ("", "anthropic/claude-sonnet-5-6", [1000, 700, 200, 50], Some(200 + 70 + 500 + 500)),
-        ("", "openai/gpt-6.2-sol", [272_000, 0, 0, 10], Some(544_100)),
-        ("", "openai/gpt-6.2-sol", [272_001, 0, 0, 10], Some(1_088_154)),
-        ("", "deepseek/deepseek-flash", [1, 0, 0, 0], Some(1)),
-        (own, "openai/gpt-6.2-sol", [300_000, 500, 0, 10], Some(300_030)),
-        ("", "openai/unlisted", [1, 0, 0, 1], None),
-        ("", "qwen/qwen4-max", [1, 0, 0, 1], None),
-        ("", "ollama/glm-5.4", [1, 0, 0, 1], None),
+        ("", "anthropic/claude-sonnet-5-6", [1000, 700, 200, 50], 200 + 70 + 500 + 500),
+        ("", "openrouter/anthropic/claude-sonnet-5.6", [1000, 700, 200, 50], 200 + 70 + 800 + 500),
+        ("", "openai/gpt-6.2-sol", [272_000, 0, 0, 10], 544_100),
+        ("", "openai/gpt-6.2-sol", [272_001, 0, 0, 10], 1_088_154),
+        ("", "deepseek/deepseek-flash", [1, 0, 0, 0], 1),
+        (own, "openai/gpt-6.2-sol", [300_000, 500, 0, 10], 300_030),
     ] {
         let usage = Usage { input_tokens, cached_tokens, cache_write_tokens, output_tokens };
-        assert_eq!(resolve(config, name).cost_micros(&usage), micros, "{name}");
+        let charge = resolve(config, name).charge(usage);
+        assert_eq!((charge.cost_micros, charge.is_upper_bound), (micros, false), "{name}");
+    }
+}
+
+#[test]
+fn only_a_local_model_with_no_known_price_is_free() {
+    let loopback = provider("chat", "http://127.0.0.1:1");
+    for (config, name, pricing, micros) in [
+        ("", "openai/unlisted", Pricing::Assumed, 210),
+        ("", "qwen/qwen4-max", Pricing::Assumed, 210),
+        ("", "openai/gpt-6.2-sol-turbo", Pricing::Assumed, 210),
+        ("", "openai/gpt-oss-120b", Pricing::Assumed, 210),
+        ("", "openrouter/openai/gpt-oss-120b", Pricing::Known, 1),
+        ("", "ollama/glm-5.4", Pricing::Free, 0),
+        (&loopback, "test/m", Pricing::Free, 0),
+        (&loopback, "test/claude-sonnet-5-6", Pricing::Known, 12),
+    ] {
+        let model = resolve(config, name);
+        let charge = model.charge(Usage { input_tokens: 1, output_tokens: 1, ..Usage::default() });
+        assert_eq!((model.pricing(), charge.cost_micros), (pricing, micros), "{name}");
+        assert_eq!(charge.is_upper_bound, pricing == Pricing::Assumed);
+    }
+}
+
+#[test]
+fn dated_ids_and_routers_prefixes_find_their_row() {
+    for (id, input_price) in [
+        ("claude-haiku-4-5-20251001", 1.0),
+        ("claude-haiku-4-5@20251001", 1.0),
+        ("us.anthropic.claude-haiku-4-5-20251001-v1:0", 1.0),
+        ("~anthropic/Claude-Haiku-4.5:nitro", 1.0),
+        ("azure/gpt-4o-2024-11-20", 2.5),
+        ("gpt-4o-2024-05-13", 5.0),
+        ("deepseek-v4-pro-0813", 1.32),
+    ] {
+        assert_eq!(resolve("", &format!("openai/{id}")).price(0).input, input_price, "{id}");
+    }
+}
+
+#[test]
+fn the_usual_variables_name_the_address_unless_the_configuration_does() {
+    let address = |config: &str, name: &str, value: &str| {
+        let variable = format!("{}_BASE_URL", name.to_uppercase());
+        let env = |asked: &str| (asked == variable).then(|| value.into()).or_else(|| every_key(asked));
+        catalog(config).resolve(&format!("{name}/m"), None, &env).map(|model| model.address())
+    };
+    let gateway = format!("https://me:pass@gateway.invalid/{KEY}/?key=1");
+    assert_eq!(address("", "anthropic", &gateway).unwrap(), "https://gateway.invalid/[key withheld]/v1/messages");
+    assert_eq!(address("", "openai", "http://gateway.invalid/v1").unwrap(), "http://gateway.invalid/v1/responses");
+    assert_eq!(address("", "openai", " ").unwrap(), "https://api.openai.com/v1/responses");
+    let own = "[providers.openai]\nbase_url = 'https://own.invalid'";
+    assert_eq!(address(own, "openai", &gateway).unwrap(), "https://own.invalid/responses");
+    assert!(address("", "openai", "gateway").unwrap_err().to_string().contains("OPENAI_BASE_URL must be"));
+}
+
+#[test]
+fn a_task_of_format_1_keeps_its_requests_and_gets_todays_prices() {
+    let five_minutes = json!({"type": "ephemeral"});
+    for (name, place, then) in [
+        ("anthropic/claude-opus-4-8", "/max_tokens", json!(16_384)),
+        ("anthropic/claude-haiku-4-5-20251001", "/thinking/type", json!("adaptive")),
+        ("anthropic/claude-haiku-4-5", "/cache_control", five_minutes.clone()),
+        ("openrouter/anthropic/claude-sonnet-5.6", "/cache_control", five_minutes),
+        ("openrouter/~anthropic/claude-sonnet-latest", "/cache_control", json!(null)),
+        ("openai/gpt-6.2-sol", "/reasoning/summary", json!("auto")),
+    ] {
+        let model = Arc::new(catalog("").for_format_1().resolve(name, Some(Effort::High), &every_key).unwrap());
+        assert_eq!(body(&opened(&model)).pointer(place).unwrap_or(&Value::Null), &then, "{name}");
+        assert_ne!(fields("", name, Some(Effort::High)).pointer(place).unwrap_or(&Value::Null), &then, "{name}");
+        assert_eq!(model.pricing(), Pricing::Known);
     }
 }
 

@@ -1,7 +1,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_models::{Client, STREAM_BYTES};
+use baton_models::{Client, Meter, STREAM_BYTES, StreamLimits};
+use baton_scripted::{Api, Reply};
 use baton_transcript::{FailureKind, Message};
 use serde_json::json;
 
@@ -16,7 +17,8 @@ async fn answers_stream_over_one_connection() {
         for step in 0..5 {
             conversation.push(Message::Told(&"x".repeat(20_000)));
             let (request, mut shown) = (conversation.request(), String::new());
-            let answer = client.clone().send(request.clone(), PATIENT, |text| shown += text).await.unwrap();
+            let (answer, _) =
+                client.clone().send(request.clone(), LIMITS, &Meter::default(), |text| shown += text).await.unwrap();
             assert_eq!((shown.as_str(), answer.calls.len()), ("灯 lit", 1));
             let (connection, head, body) = server.requests.lock().unwrap()[step].clone();
             assert!(connection == 0 && head.contains(KEY) && body == bytes(&request));
@@ -38,7 +40,10 @@ async fn a_kept_connection_that_the_server_drops_is_no_failure() {
     let server = Server::start(streaming(&stream(&sample("chat"))) + &chunk(""), Then::HangUp).await;
     let (client, conversation) = (Client::new(), opened(&resolve(&provider("chat", &server.url), "test/m")));
     for _ in 0..3 {
-        assert_eq!(client.send(conversation.request(), PATIENT, |_| {}).await.unwrap().text, "灯 lit");
+        assert_eq!(
+            client.send(conversation.request(), LIMITS, &Meter::default(), |_| {}).await.unwrap().0.text,
+            "灯 lit"
+        );
     }
 }
 
@@ -53,42 +58,42 @@ async fn a_cut_stream_is_broken() {
 }
 
 #[tokio::test]
-async fn keep_alives_and_whitespace_count_as_silence() {
-    let chatter = |text: String| (streaming(&text), Then::Repeat(text));
-    for (api, (reply, then)) in [
-        ("chat", (String::new(), Then::Serve)),
-        ("chat", (streaming(": hello\n\n"), Then::Serve)),
-        ("chat", chatter(": keep-alive\n\n".into())),
-        ("chat", chatter(" ".into())),
-        ("chat", chatter(stream(&json!([{"choices": [{"delta": {"content": " \n", "reasoning": " "}}]}])))),
-        ("anthropic", chatter(stream(&json!([{"type": "ping"}])))),
-        (
-            "responses",
-            chatter(stream(
-                &json!([{"type": "keepalive"}, {"type": "response.function_call_arguments.delta", "delta": " "}]),
-            )),
-        ),
-    ] {
-        let failure = Server::start(reply, then).await.ask(api, Duration::from_millis(50)).await.unwrap_err();
+async fn silence_ends_an_attempt() {
+    for reply in [String::new(), streaming(": hello\n\n")] {
+        let failure = Server::start(reply, Then::Serve).await.ask("chat", Duration::from_millis(50)).await.unwrap_err();
         assert_eq!((failure.kind, failure.message.as_str()), (FailureKind::Broken, "the service was silent for 50ms"));
     }
 }
 
-#[test]
-fn reasoning_and_arguments_count_as_progress() {
-    for (api, event) in [
-        ("chat", json!({"choices": [{"delta": {"reasoning": "Hm"}}]})),
-        ("chat", json!({"choices": [{"delta": {"tool_calls": [{"index": 0, "function": {"arguments": "x"}}]}}]})),
-        ("responses", json!({"type": "response.reasoning_summary_text.delta", "delta": "Hm"})),
-        (
-            "anthropic",
-            json!({"type": "content_block_delta", "index": 0, "delta": {"type": "thinking_delta", "thinking": "Hm"}}),
-        ),
+#[tokio::test]
+async fn the_total_limit_ends_an_endless_stream() {
+    let empty_thought =
+        json!({"type": "content_block_delta", "index": 0, "delta": {"type": "thinking_delta", "thinking": ""}});
+    for (api, text) in [
+        ("chat", ": keep-alive\n\n".into()),
+        ("anthropic", stream(&json!([empty_thought]))),
+        ("responses", stream(&json!([{"type": "keepalive"}]))),
     ] {
-        let mut reader = opened(&model(api, "")).request().reader();
-        reader.feed(stream(&json!(sample(api).as_array().unwrap()[..4])).as_bytes(), &mut |_| {});
-        assert!(reader.feed(stream(&json!([event])).as_bytes(), &mut |_| {}), "{event}");
+        let server = Server::start(streaming(&text), Then::Repeat(text)).await;
+        let limits = StreamLimits { idle: PATIENT, total: Duration::from_millis(50) };
+        let failure = server.ask_within(api, limits).await.unwrap_err();
+        assert_eq!(
+            (failure.kind, failure.message.as_str()),
+            (FailureKind::Broken, "the answer did not end within 50ms")
+        );
     }
+}
+
+#[tokio::test]
+async fn a_thought_that_sends_only_empty_events_may_last_longer_than_the_idle_limit() {
+    let reply = Reply::say("Done.").thinking_silently(300).streamed_over(Duration::from_secs(3));
+    let server = baton_scripted::Server::start(move |_| reply.clone()).unwrap();
+    let limits = StreamLimits { idle: Duration::from_secs(2), total: PATIENT };
+    let ask = async |api| {
+        let request = opened(&scripted_model(&server, api, "m", "")).request();
+        Client::new().send(request, limits, &Meter::default(), |_| {}).await.unwrap().0.text
+    };
+    assert_eq!(futures_util::future::join_all(Api::ALL.map(ask)).await, ["Done."; 3]);
 }
 
 #[test]
@@ -103,7 +108,9 @@ async fn dropping_the_future_closes_the_connection() {
     let server = Server::start(streaming(&text), Then::Repeat(text)).await;
     let request = opened(&resolve(&provider("chat", &server.url), "test/m")).request();
     let (shown, mut seen) = tokio::sync::watch::channel(());
-    let sending = tokio::spawn(async move { Client::new().send(request, PATIENT, |_| shown.send_replace(())).await });
+    let sending = tokio::spawn(async move {
+        Client::new().send(request, LIMITS, &Meter::default(), |_| shown.send_replace(())).await
+    });
     seen.changed().await.unwrap();
     sending.abort();
     tokio::time::timeout(PATIENT, server.client_left.notified()).await.unwrap();
@@ -131,7 +138,7 @@ async fn proxy_variables_apply_to_all_but_loopback() {
         let proxy = Server::start(reply.clone(), Then::Close).await;
         let env = |name: &str| (name == variable).then(|| proxy.url.clone()).or_else(|| every_key(name));
         let model = catalog(&provider("chat", url)).resolve("test/m", None, &env).unwrap();
-        let outcome = Client::new().send(opened(&Arc::new(model)).request(), PATIENT, |_| {}).await;
+        let outcome = send(&opened(&Arc::new(model))).await;
         let tunnel = url.starts_with("https");
         assert_eq!(outcome.is_err(), tunnel, "{outcome:?}");
         match first_line {

@@ -51,7 +51,17 @@ async fn shapes_and_codes() {
             json!({"error": {"message": "Provider returned error", "metadata": {"raw": "Why. prompt is too long"}}}),
             Overflow,
         ),
-        (403, json!({"error": {"message": "Why.", "metadata": {"reasons": ["violence"]}}}), Rejected),
+        (403, json!({"error": {"message": "Why.", "metadata": {"reasons": ["violence"]}}}), Declined),
+        (429, saying("Why. Request too large for m on tokens per min (TPM): Limit 30000, Requested 45000."), Overflow),
+        (
+            429,
+            saying("Why. Rate limit reached on tokens per min (TPM): Limit 30000, Used 29000, Requested 4000."),
+            Busy,
+        ),
+        (429, saying("Why. Quota exceeded for metric: requests, limit: 0, model: m. Please retry in 9s."), NeedsPerson),
+        (429, saying("Why. Quota exceeded for metric: requests, limit: 10, model: m. Please retry in 9s."), Busy),
+        (500, saying("Why. Failed to parse tool call arguments as JSON"), Garbled),
+        (400, saying("Why. Could not process image"), Rejected),
         (429, saying("Why. Please reduce the length of the messages."), Busy),
         (400, saying("Why. Rate limit: the prompt is too long for this minute."), Busy),
         (404, json!({"error": "Why."}), NeedsPerson),
@@ -102,6 +112,7 @@ async fn waits_and_retry_headers() {
         (429, "", saying("Try again in 20ms."), Busy, Some(20)),
         (429, "", saying("Try again in a moment."), Busy, None),
         (429, "retry-after: 60\r\n", json!({"error": {"code": "insufficient_quota"}}), Busy, Some(60_000)),
+        (402, "retry-after: 2\r\n", saying(""), Busy, Some(2000)),
         (400, "x-should-retry: true\r\n", saying(""), Broken, None),
         (500, "x-should-retry: false\r\n", saying(""), Rejected, None),
         (429, "x-should-retry: false\r\n", saying(""), NeedsPerson, None),
@@ -118,4 +129,12 @@ async fn a_failure_is_short_and_never_quotes_the_key() {
         let message = failure(status, "", &body).await.message;
         assert!(message.len() <= 2000 && !message.contains("0123") && message.contains("[key withheld]"));
     }
+}
+
+#[tokio::test]
+async fn an_output_limit_that_alone_is_over_the_rate_limit_needs_a_person() {
+    let body = saying("Request too large for m on tokens per min (TPM): Limit 30000, Requested 128000.").to_string();
+    let server = Server::start(whole(429, "", &body), Then::Close).await;
+    let failure = send(&opened(&resolve(&provider("responses", &server.url), "test/gpt-6.2-sol"))).await.unwrap_err();
+    assert!(failure.kind == NeedsPerson && failure.message.contains("max_output_tokens"), "{failure:?}");
 }

@@ -91,7 +91,7 @@ fn odd_tools_are_declared_plainly_and_called_by_their_own_names() {
     assert_eq!(root["properties"], json!({"a": {"anyOf": [{"const": 1}, {"const": 2}]}}));
     let mut reader = conversation.request().reader();
     reader.feed(stream(&sample("chat")).replace("\"read\"", "\"db_query_2\"").as_bytes(), &mut |_| {});
-    assert_eq!(reader.finish().unwrap().calls[0].name, "db.query");
+    assert_eq!(reader.finish().unwrap().0.calls[0].name, "db.query");
 }
 
 #[test]

@@ -53,8 +53,10 @@ fn anthropic_blocks() {
                 "calls": [["t1", "read", "{\"pa"]], "stop": "truncated", "replay": [assistant(json!([tool_use(json!({}))])), result]},
             "a pause goes back as it is": {"events": message(json!([[{"type": "server_tool_use", "input": {}}, json_piece("{\"q\":1}")]]), stop("pause_turn")),
                 "stop": "paused", "replay": [assistant(json!([{"type": "server_tool_use", "input": {"q": 1}}]))]},
-            "refusal": {"events": message(json!([[text("We")]]), json!({"stop_reason": "refusal", "stop_details": {"category": "cyber"}})), "failure": "Rejected", "says": "cyber"},
-            "bare refusal": {"events": message(json!([]), stop("refusal")), "failure": "Rejected", "says": "refusal"},
+            "refusal": {"events": message(json!([[text("We")]]), json!({"stop_reason": "refusal", "stop_details": {"category": "cyber"}})), "failure": "Declined", "says": "cyber"},
+            "bare refusal": {"events": message(json!([]), stop("refusal")), "failure": "Declined", "says": "refusal"},
+            "empty for an unknown reason": {"events": message(json!([]), stop("odd")), "failure": "Garbled", "says": "odd"},
+            "whole with no reason": {"events": message(json!([[text("Hi")]]), json!({})), "text": "Hi"},
             "window": {"events": message(json!([]), stop("model_context_window_exceeded")), "failure": "Overflow"},
             "schema": {"events": message(json!([[tool_use(json!({}))]]), stop("schema_enforcement_failed")), "failure": "Broken"},
             "overloaded": {"events": [{"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}], "failure": "Busy"},
@@ -101,8 +103,9 @@ fn responses_items() {
             "no item events": {"events": response(json!([]), "completed", json!({"output": [said], "usage": usage})), "text": "Hi", "usage": [100, 60, 30, 7]},
             "a call never done": {"events": [begun, {"type": "response.completed", "response": {"output": [call]}}], "failure": "Broken"},
             "a call cut off": {"events": [begun, {"type": "response.incomplete", "response": {"output": [call]}}], "calls": [], "stop": "truncated"},
-            "filtered": {"events": incomplete(json!([]), "content_filter"), "failure": "Rejected"},
-            "refused": {"events": completed(json!([{"type": "message", "content": [{"type": "refusal", "refusal": "No."}]}])), "failure": "Rejected", "says": "No."},
+            "empty for an unknown reason": {"events": incomplete(json!([]), "odd"), "failure": "Garbled", "says": "odd"},
+            "filtered": {"events": incomplete(json!([]), "content_filter"), "failure": "Declined"},
+            "refused": {"events": completed(json!([{"type": "message", "content": [{"type": "refusal", "refusal": "No."}]}])), "failure": "Declined", "says": "No."},
             "flat error": {"events": [{"type": "error", "code": "slow_down", "message": "Wait."}], "failure": "Busy", "says": "Wait."},
             "nested error": {"events": [{"type": "error", "error": {"code": "insufficient_quota", "message": "Pay."}}], "failure": "NeedsPerson"},
         }),
@@ -117,7 +120,7 @@ fn responses_error_codes() {
         ("NeedsPerson", "project_spend_limit_exceeded usage_not_included data_residency_mismatch"),
         ("Busy", "rate_limit_exceeded slow_down server_is_overloaded"),
         ("Broken", "server_error never_seen"),
-        ("Rejected", "invalid_prompt cyber_policy bio_policy misalignment_policy_violation image_parse_error"),
+        ("Declined", "invalid_prompt cyber_policy bio_policy misalignment_policy_violation"),
     ];
     for (kind, codes) in rows {
         for code in codes.split(' ') {

@@ -3,8 +3,9 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use baton_models::Client;
-use baton_transcript::{Answer, Failure};
+use baton_models::{Client, Conversation, Meter, Model, StreamLimits};
+use baton_scripted::Api;
+use baton_transcript::{Answer, Charge, Failure};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Notify;
@@ -13,6 +14,19 @@ use crate::support::*;
 
 /// Long enough never to pass in a test that works.
 pub const PATIENT: Duration = Duration::from_secs(600);
+pub const LIMITS: StreamLimits = StreamLimits { idle: PATIENT, total: PATIENT };
+
+/// Four dollars for a million tokens of input, and twenty for output.
+pub const PRICED: &str = "[models.m]\nprices = [{ input = 4, output = 20 }]";
+
+pub async fn send(conversation: &Conversation) -> Result<(Answer, Charge), Failure> {
+    Client::new().send(conversation.request(), LIMITS, &Meter::default(), |_| {}).await
+}
+
+/// A model at a scripted server. `more` goes on from its provider's table.
+pub fn scripted_model(server: &baton_scripted::Server, api: Api, id: &str, more: &str) -> Arc<Model> {
+    resolve(&(provider(api.name(), &server.base_url(api)) + more), &format!("test/{id}"))
+}
 
 #[derive(Clone)]
 pub enum Then {
@@ -55,7 +69,9 @@ impl Server {
                 let socket = BufReader::new(listener.accept().await.unwrap().0);
                 let (server, reply, then) = (shared.clone(), reply.clone(), then.clone());
                 tokio::spawn(async move {
-                    server.serve(number, socket, reply, then).await.ok();
+                    if let Err(error) = server.serve(number, socket, reply, then).await {
+                        tracing::debug!(%error, "the client left");
+                    }
                     server.client_left.notify_one();
                 });
             }
@@ -94,7 +110,12 @@ impl Server {
     }
 
     pub async fn ask(&self, api: &str, idle: Duration) -> Result<Answer, Failure> {
-        Client::new().send(opened(&resolve(&provider(api, &self.url), "test/m")).request(), idle, |_| {}).await
+        self.ask_within(api, StreamLimits { idle, total: Duration::MAX }).await
+    }
+
+    pub async fn ask_within(&self, api: &str, limits: StreamLimits) -> Result<Answer, Failure> {
+        let request = opened(&resolve(&provider(api, &self.url), "test/m")).request();
+        Client::new().send(request, limits, &Meter::default(), |_| {}).await.map(|(answer, _)| answer)
     }
 
     pub fn heads(&self) -> Vec<String> {

@@ -91,11 +91,12 @@ pub fn stream(events: &Value) -> String {
 
 /// The outcome, and the text that was shown on the way.
 pub fn read<'a>(model: &Arc<Model>, pieces: impl IntoIterator<Item = &'a [u8]>) -> (Result<Answer, Failure>, String) {
-    let (mut reader, mut shown) = (opened(model).request().reader(), String::new());
+    let mut reader = opened(model).request().reader();
+    let mut shown = String::new();
     for piece in pieces {
         reader.feed(piece, &mut |text| shown += text);
     }
-    (reader.finish(), shown)
+    (reader.finish().map(|(answer, _)| answer), shown)
 }
 
 pub fn decode(model: &Arc<Model>, events: &Value) -> Result<Answer, Failure> {

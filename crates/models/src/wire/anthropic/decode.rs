@@ -1,98 +1,85 @@
 use std::collections::BTreeMap;
 
-use baton_transcript::{Answer, Failure, Stop, ToolCall, Usage};
+use baton_transcript::{Answer, Failure, ToolCall};
 use serde_json::{Map, Value};
 
+use crate::json::{append, count, text};
+use crate::wire::ending::{self, cut_short, declined};
+use crate::wire::format::Decoder;
 use crate::wire::layout::{Extra, Layout, extra};
-use crate::wire::{Decoder, Watch, append, cut_short, failed_stop, refused, text};
+use crate::wire::output::Output;
 
 #[derive(Default)]
 pub(super) struct Blocks {
     /// By index: each block, and the pieces of its input so far.
     blocks: BTreeMap<u64, (Map<String, Value>, String)>,
-    /// Fresh input, cache reads, cache writes and output.
-    tokens: [u64; 4],
     stop_reason: String,
-    ended: bool,
+    stop_details: Value,
+    has_ended: bool,
 }
 
 impl Decoder for Blocks {
-    fn event(&mut self, event: Value, watch: &mut Watch<'_>) -> Result<(), Failure> {
-        let (index, delta) = (event["index"].as_u64().unwrap_or(0), &event["delta"]);
+    fn event(&mut self, event: Value, output: &mut Output) {
+        let index = count(&event["index"]);
+        let delta = &event["delta"];
         match text(&event["type"]) {
-            "message_start" => self.count(&event["message"]["usage"]),
             "content_block_start" => {
                 let block = &event["content_block"];
-                watch.progress = true;
-                watch.show(text(&block["text"]));
+                output.text(text(&block["text"]));
                 self.blocks.insert(index, (block.as_object().cloned().unwrap_or_default(), String::new()));
             }
-            "content_block_delta" => self.add_delta(index, delta, watch),
-            "message_delta" => {
-                self.count(&event["usage"]);
-                let reason = text(&delta["stop_reason"]);
-                if reason == "refusal" && delta["stop_details"].is_object() {
-                    let details = ["category", "explanation"].map(|field| text(&delta["stop_details"][field]));
-                    return Err(refused(details.join(" ").trim()));
-                }
-                if let Some(failure) = failed_stop(reason) {
-                    return Err(failure);
-                }
-                if !reason.is_empty() {
-                    self.stop_reason = reason.into();
-                }
+            "content_block_delta" => self.add_delta(index, delta, output),
+            "message_delta" if !text(&delta["stop_reason"]).is_empty() => {
+                self.stop_reason = text(&delta["stop_reason"]).into();
+                self.stop_details = delta["stop_details"].clone();
             }
-            "message_stop" => (self.ended, watch.ended) = (true, true),
+            "message_stop" => {
+                self.has_ended = true;
+                output.has_ended = true;
+            }
             _ => {}
         }
-        Ok(())
     }
 
-    fn finish(self: Box<Self>) -> Result<(Answer, Option<String>), Failure> {
-        if !self.ended {
+    fn finish(&mut self) -> Result<(Answer, Option<String>), Failure> {
+        if self.stop_reason == "refusal" && self.stop_details.is_object() {
+            let details = ["category", "explanation"].map(|field| text(&self.stop_details[field]));
+            return Err(declined(details.join(" ").trim()));
+        }
+        if !self.has_ended && self.stop_reason.is_empty() {
             return Err(cut_short());
         }
         let mut layout = Layout::default();
-        for (block, input) in self.blocks.into_values() {
+        for (block, input) in std::mem::take(&mut self.blocks).into_values() {
             add_block(&mut layout, block.into(), input);
         }
-        let [fresh, cached_tokens, cache_write_tokens, output_tokens] = self.tokens;
-        let input_tokens = fresh.saturating_add(cached_tokens).saturating_add(cache_write_tokens);
-        layout.answer.usage = Usage { input_tokens, cached_tokens, cache_write_tokens, output_tokens };
-        layout.answer.stop = match self.stop_reason.as_str() {
-            "max_tokens" => Stop::Truncated,
-            "pause_turn" | "compaction" => Stop::Paused,
-            _ => Stop::Finished,
-        };
-        Ok(layout.finish())
+        layout.answer.stop = ending::stop(&self.stop_reason, &layout.answer)?;
+        if self.has_ended { Ok(layout.finish()) } else { Err(cut_short()) }
     }
 }
 
 impl Blocks {
-    /// The figures are running totals, and an event may leave any of them out.
-    fn count(&mut self, usage: &Value) {
-        let fields = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
-        for (tokens, field) in self.tokens.iter_mut().zip(fields) {
-            *tokens = usage[field].as_u64().unwrap_or(*tokens);
-        }
-    }
-
-    fn add_delta(&mut self, index: u64, delta: &Value, watch: &mut Watch<'_>) {
+    fn add_delta(&mut self, index: u64, delta: &Value, output: &mut Output) {
         let Some((block, input)) = self.blocks.get_mut(&index) else { return };
         match text(&delta["type"]) {
             "text_delta" => {
-                watch.show(text(&delta["text"]));
+                output.text(text(&delta["text"]));
                 append(block, "text", text(&delta["text"]));
             }
             "thinking_delta" => {
-                watch.note(text(&delta["thinking"]));
+                match text(&delta["thinking"]) {
+                    "" => output.hidden_thought(),
+                    piece => output.reasoning(piece),
+                }
                 append(block, "thinking", text(&delta["thinking"]));
             }
             "input_json_delta" => {
-                watch.note(text(&delta["partial_json"]));
+                output.arguments(text(&delta["partial_json"]));
                 *input += text(&delta["partial_json"]);
             }
-            "signature_delta" => drop(block.insert("signature".into(), delta["signature"].clone())),
+            "signature_delta" => {
+                block.insert("signature".into(), delta["signature"].clone());
+            }
             _ => {}
         }
     }

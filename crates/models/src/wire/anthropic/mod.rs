@@ -5,37 +5,33 @@ mod decode;
 use baton_transcript::ToolSpec;
 use serde_json::{Value, json};
 
+use super::format::{Decoder, Opening, Outcome, Turn, Wire, cache_marker, set_effort};
 use super::layout::{replay, with_extra};
-use super::{Decoder, Opening, Outcome, Turn, Wire, set_effort};
-use crate::{Effort, Model, Thinking};
-
-const LEAST_BUDGET_TOKENS: u64 = 1024;
+use crate::config::{Effort, Thinking};
+use crate::model::Model;
 
 pub(super) struct Anthropic;
 
 impl Wire for Anthropic {
-    fn path(&self) -> &'static str {
-        "v1/messages"
-    }
-
-    fn opening(&self, model: &Model, system: Option<&str>, tools: &[ToolSpec], _cache_key: &str) -> Opening {
+    fn opening(&self, model: &Model, system: Option<&str>, _cache_key: &str) -> Opening {
         let mut fields = json!({"max_tokens": model.output_tokens});
         set_thinking(&mut fields, model);
         if let Some(text) = system {
             fields["system"] = json!([{"type": "text", "text": text}]);
-            if model.wants_cache_control() {
+            if let Some(marker) = cache_marker(model) {
                 // Dialogs of one agent share this prefix.
-                fields["system"][0]["cache_control"] = json!({"type": "ephemeral"});
+                fields["system"][0]["cache_control"] = marker;
             }
         }
-        let tools = tools.iter().map(|tool| {
-            let mut tool = json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema});
-            if model.dialect.eager_input_streaming == Some(true) {
-                tool["eager_input_streaming"] = true.into();
-            }
-            tool
-        });
-        Opening { fields, tools: tools.collect(), list: "messages", first: None }
+        Opening { fields, list: "messages", first: None }
+    }
+
+    fn tool(&self, model: &Model, tool: &ToolSpec) -> Value {
+        let mut tool = json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema});
+        if model.dialect.eager_input_streaming == Some(true) {
+            tool["eager_input_streaming"] = true.into();
+        }
+        tool
     }
 
     fn answer(&self, _model: &Model, turn: Turn<'_>) -> Vec<Value> {
@@ -77,17 +73,15 @@ impl Wire for Anthropic {
 
 fn set_thinking(fields: &mut Value, model: &Model) {
     match (model.config.thinking, model.effort) {
-        (Some(Thinking::Budget), Some(effort)) if effort > Effort::None => {
-            let tokens = (LEAST_BUDGET_TOKENS << (effort as u32 - Effort::Minimal as u32)).min(model.output_tokens / 2);
-            if tokens >= LEAST_BUDGET_TOKENS {
+        (Some(Thinking::Budget), _) => {
+            if let Some(tokens) = model.thinking_budget_tokens() {
                 fields["thinking"] = json!({"type": "enabled", "budget_tokens": tokens});
             }
         }
-        (Some(Thinking::Budget), _) => {}
         (_, Some(Effort::None)) => fields["thinking"] = json!({"type": "disabled"}),
         (thinking, effort) => {
             if thinking.is_some() || effort.is_some() {
-                // Summaries keep the stream alive through a long thought.
+                // Without a summary, a thought that goes round in circles could not be noticed.
                 fields["thinking"] = json!({"type": "adaptive", "display": "summarized"});
                 if model.dialect.drop_stale_thinking == Some(true) {
                     fields["thinking"]["block_binding"] = json!({"prefix_mismatch_behavior": "drop_block"});

@@ -1,9 +1,12 @@
-use baton_transcript::{Answer, Failure, Stop, ToolCall, Usage};
-use serde_json::{Map, Value};
+use baton_transcript::{Answer, Failure, ToolCall};
+use serde_json::{Map, Value, json};
 
-use super::Native;
-use crate::conversation::is_portable_id;
-use crate::wire::{Decoder, Watch, append, arguments, cut_short, failed_stop, list, refused, text};
+use super::native::Native;
+use crate::json::{append, arguments, list, text};
+use crate::tools::is_portable_id;
+use crate::wire::ending::{self, cut_short, declined};
+use crate::wire::format::Decoder;
+use crate::wire::output::Output;
 
 const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
 
@@ -15,9 +18,8 @@ pub(super) struct Chunks {
     details: Vec<Map<String, Value>>,
     slots: Vec<Slot>,
     finish_reason: String,
-    /// OpenRouter reports this passing fault of Gemini's as an ordinary stop.
-    malformed: bool,
-    usage: Usage,
+    /// What follows an answer has come: `[DONE]`, or a last chunk with only the usage.
+    is_closed: bool,
 }
 
 #[derive(Default)]
@@ -28,70 +30,96 @@ struct Slot {
 }
 
 impl Decoder for Chunks {
-    fn event(&mut self, chunk: Value, watch: &mut Watch<'_>) -> Result<(), Failure> {
+    fn event(&mut self, chunk: Value, output: &mut Output) {
         let choice = &chunk["choices"][0];
-        if let Some(usage) = [&chunk["usage"], &choice["usage"]].into_iter().find(|usage| usage.is_object()) {
-            self.usage = read_usage(usage);
-        }
         let delta = &choice["delta"];
-        watch.show(text(&delta["content"]));
-        self.text += text(&delta["content"]);
-        watch.note(text(&delta["refusal"]));
+        self.add_content(&delta["content"], output);
         self.refusal += text(&delta["refusal"]);
-        // Some servers send the same text under two names.
-        if let Some(field) = REASONING_FIELDS.into_iter().find(|field| !text(&delta[field]).is_empty()) {
-            watch.note(text(&delta[field]));
-            self.reasoning.get_or_insert((field, String::new())).1 += text(&delta[field]);
-        }
-        for detail in list(&delta["reasoning_details"]) {
-            ["text", "summary", "data"].into_iter().for_each(|field| watch.note(text(&detail[field])));
-            self.add_detail(detail);
-        }
+        self.add_reasoning(delta, output);
         for call in list(&delta["tool_calls"]) {
-            self.add_call(call, watch);
+            self.add_call(call, output);
         }
-        let reason = text(&choice["finish_reason"]);
-        if let Some(failure) = failed_stop(reason) {
-            return Err(failure);
-        }
-        self.malformed |= text(&choice["native_finish_reason"]).eq_ignore_ascii_case("malformed_response");
-        if !reason.is_empty() && self.finish_reason != "length" {
+        // OpenRouter reports Gemini's malformed answers as ordinary stops.
+        let native_reason = text(&choice["native_finish_reason"]);
+        let is_malformed = native_reason.to_ascii_lowercase().starts_with("malformed");
+        let reason = if is_malformed { native_reason } else { text(&choice["finish_reason"]) };
+        // Some servers finish twice, and the reason that says more must stand.
+        if !reason.is_empty() && matches!(self.finish_reason.as_str(), "" | "stop" | "tool_calls") {
             self.finish_reason = reason.into();
         }
-        Ok(())
+        self.is_closed = choice.is_null() && chunk["usage"].is_object();
     }
 
-    fn finish(self: Box<Self>) -> Result<(Answer, Option<String>), Failure> {
-        if self.finish_reason.is_empty() || (self.malformed && self.text.trim().is_empty() && self.slots.is_empty()) {
+    fn done(&mut self) {
+        self.is_closed = true;
+    }
+
+    fn finish(&mut self) -> Result<(Answer, Option<String>), Failure> {
+        let chunks = std::mem::take(self);
+        if chunks.finish_reason.is_empty() && !chunks.seems_whole() {
             return Err(cut_short());
         }
-        if !self.refusal.trim().is_empty() {
-            return Err(refused(&self.refusal));
+        if !chunks.refusal.trim().is_empty() {
+            return Err(declined(&chunks.refusal));
         }
         let mut native = Native::default();
-        if !self.details.is_empty() {
-            native.fields.insert("reasoning_details".into(), self.details.into());
-        } else if let Some((field, reasoning)) = self.reasoning {
+        if !chunks.details.is_empty() {
+            native.fields.insert("reasoning_details".into(), chunks.details.into());
+        } else if let Some((field, reasoning)) = chunks.reasoning {
             native.fields.insert(field.into(), reasoning.into());
         }
-        let (calls, extras): (Vec<_>, Vec<_>) = self.slots.into_iter().map(|slot| (slot.call, slot.extra)).unzip();
+        let (calls, extras): (Vec<_>, Vec<_>) = chunks.slots.into_iter().map(|slot| (slot.call, slot.extra)).unzip();
         if extras.iter().any(|extra| !extra.is_null()) {
             native.extras = extras;
         }
         // An odd id goes back unchanged only to the model that wrote it, so the origin must be on record.
-        let odd_ids = calls.iter().any(|call| !call.id.is_empty() && !is_portable_id(&call.id));
-        let needed = odd_ids || !native.fields.is_empty() || !native.extras.is_empty();
-        let stop = if self.finish_reason == "length" { Stop::Truncated } else { Stop::Finished };
-        let answer = Answer { text: self.text, calls, stop, usage: self.usage, native: None };
-        Ok((answer, needed.then(|| serde_json::to_string(&native).ok()).flatten()))
+        let has_odd_ids = calls.iter().any(|call| !call.id.is_empty() && !is_portable_id(&call.id));
+        let is_needed = has_odd_ids || !native.fields.is_empty() || !native.extras.is_empty();
+        let mut answer = Answer { text: chunks.text, calls, ..Answer::default() };
+        answer.stop = ending::stop(&chunks.finish_reason, &answer)?;
+        Ok((answer, is_needed.then(|| json!(native).to_string())))
     }
 }
 
 impl Chunks {
-    fn add_call(&mut self, delta: &Value, watch: &mut Watch<'_>) {
-        let (index, id, name) = (delta["index"].as_u64(), text(&delta["id"]), text(&delta["function"]["name"]));
+    /// Some gateways give no finish reason. Others close a stream in good order although its source broke off.
+    fn seems_whole(&self) -> bool {
+        let is_whole = |slot: &Slot| slot.call.arguments.is_empty() || is_json(&slot.call.arguments);
+        self.is_closed && self.slots.last().is_none_or(is_whole)
+    }
+
+    /// A string, or a list of text and thinking parts as Mistral sends.
+    fn add_content(&mut self, content: &Value, output: &mut Output) {
+        let piece = text_of_parts(content);
+        output.text(&piece);
+        self.text += &piece;
+        for part in list(content) {
+            output.reasoning(&text_of_parts(&part["thinking"]));
+        }
+    }
+
+    /// Some servers send the same reasoning under two names.
+    fn add_reasoning(&mut self, delta: &Value, output: &mut Output) {
+        let field = REASONING_FIELDS.into_iter().find(|field| !text(&delta[field]).is_empty());
+        if let Some(field) = field {
+            output.reasoning(text(&delta[field]));
+            self.reasoning.get_or_insert((field, String::new())).1 += text(&delta[field]);
+        }
+        for detail in list(&delta["reasoning_details"]) {
+            if field.is_none() {
+                output.reasoning(text(&detail["text"]));
+                output.reasoning(text(&detail["summary"]));
+            }
+            self.add_detail(detail);
+        }
+    }
+
+    fn add_call(&mut self, delta: &Value, output: &mut Output) {
+        let index = delta["index"].as_u64();
+        let id = text(&delta["id"]);
+        let name = text(&delta["function"]["name"]);
         let piece = arguments(&delta["function"]["arguments"]);
-        watch.note(&piece);
+        output.arguments(&piece);
         let same_index = |slot: &Slot| index.is_none() || slot.index == index;
         let by_id = self.slots.iter().rposition(|slot| same_index(slot) && !id.is_empty() && slot.call.id == id);
         let found = by_id.or_else(|| self.slots.iter().rposition(same_index));
@@ -99,7 +127,6 @@ impl Chunks {
             Some(position) => position,
             None if id.is_empty() && name.is_empty() && piece.is_empty() => return,
             None => {
-                watch.progress = true;
                 self.slots.push(Slot { index, ..Slot::default() });
                 self.slots.len() - 1
             }
@@ -145,22 +172,17 @@ impl Slot {
         let starts_afresh = !name.is_empty()
             && piece.starts_with('{')
             && self.call.arguments.trim_end().ends_with('}')
-            && serde_json::from_str::<serde::de::IgnoredAny>(&self.call.arguments).is_ok();
+            && is_json(&self.call.arguments);
         agrees(&self.call.id, id) && agrees(&self.call.name, name) && !starts_afresh
     }
 }
 
-fn read_usage(usage: &Value) -> Usage {
-    let details = &usage["prompt_tokens_details"];
-    let count = |value: &Value| value.as_u64().unwrap_or(0);
-    let cached = [&details["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["cached_tokens"]];
-    let input_tokens = count(&usage["prompt_tokens"]);
-    Usage {
-        input_tokens,
-        cached_tokens: cached.into_iter().map(count).max().unwrap_or(0),
-        cache_write_tokens: count(&details["cache_write_tokens"]),
-        // Where reasoning is left out of `completion_tokens`, it is still in the total.
-        output_tokens: count(&usage["completion_tokens"])
-            .max(count(&usage["total_tokens"]).saturating_sub(input_tokens)),
-    }
+fn is_json(text: &str) -> bool {
+    serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+}
+
+/// A string, or the text parts of a list.
+fn text_of_parts(content: &Value) -> String {
+    let parts = list(content).iter().filter(|part| !matches!(text(&part["type"]), "thinking" | "reasoning"));
+    parts.map(|part| text(&part["text"])).chain([text(content)]).collect()
 }

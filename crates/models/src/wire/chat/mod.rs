@@ -1,49 +1,37 @@
 //! OpenAI Chat Completions, the format of nearly everyone else.
 
 mod decode;
+mod native;
 
 use baton_transcript::ToolSpec;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use self::native::Native;
+use super::format::{Decoder, NO_ANSWER, Opening, Outcome, Turn, Wire, cache_marker, data_url, set_effort};
 use super::layout::with_extra;
-use super::{Decoder, NO_ANSWER, Opening, Outcome, Turn, Wire, data_url, set_effort};
-use crate::Model;
+use crate::model::Model;
 
 pub(super) struct Chat;
 
-/// What goes back to the same model with its text and calls.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Native {
-    /// Reasoning, under the names that it came in.
-    #[serde(skip_serializing_if = "Map::is_empty")]
-    fields: Map<String, Value>,
-    /// Each call's `extra_content`, where Gemini puts its signature.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    extras: Vec<Value>,
-}
-
 impl Wire for Chat {
-    fn path(&self) -> &'static str {
-        "chat/completions"
-    }
-
-    fn opening(&self, model: &Model, system: Option<&str>, tools: &[ToolSpec], _cache_key: &str) -> Opening {
+    fn opening(&self, model: &Model, system: Option<&str>, _cache_key: &str) -> Opening {
         let mut fields = json!({"stream_options": {"include_usage": true}});
         if let Some(tokens) = model.config.max_output_tokens {
             fields[model.dialect.max_tokens_field.as_deref().unwrap_or("max_tokens")] = tokens.into();
         }
         set_effort(&mut fields, model, model.effort, "reasoning_effort");
-        let tools = tools.iter().map(|tool| {
-            let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.schema});
-            json!({"type": "function", "function": function})
+        let first = system.map(|text| match cache_marker(model) {
+            Some(marker) => {
+                json!({"role": "system", "content": [{"type": "text", "text": text, "cache_control": marker}]})
+            }
+            None => json!({"role": "system", "content": text}),
         });
-        let first = system.map(|text| {
-            let marked = json!([{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}]);
-            json!({"role": "system", "content": if model.wants_cache_control() { marked } else { text.into() }})
-        });
-        Opening { fields, tools: tools.collect(), list: "messages", first }
+        Opening { fields, list: "messages", first }
+    }
+
+    fn tool(&self, _model: &Model, tool: &ToolSpec) -> Value {
+        let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.schema});
+        json!({"type": "function", "function": function})
     }
 
     fn answer(&self, model: &Model, turn: Turn<'_>) -> Vec<Value> {
@@ -76,7 +64,8 @@ impl Wire for Chat {
     }
 
     fn results(&self, outcomes: Vec<Outcome<'_>>) -> Vec<Value> {
-        let (mut messages, mut pictures) = (Vec::new(), Vec::new());
+        let mut messages = Vec::new();
+        let mut pictures = Vec::new();
         for outcome in outcomes {
             messages.push(json!({"role": "tool", "tool_call_id": outcome.id, "content": outcome.text}));
             for image in outcome.images {

@@ -1,9 +1,11 @@
-use baton_transcript::{Answer, Failure, Stop, ToolCall, Usage};
+use baton_transcript::{Answer, Failure, Stop, ToolCall};
 use serde_json::{Value, json};
 
-use crate::failure;
+use crate::json::{arguments, list, text};
+use crate::wire::ending::{self, cut_short, declined};
+use crate::wire::format::Decoder;
 use crate::wire::layout::{Extra, Layout, extra, with_extra};
-use crate::wire::{Decoder, Watch, arguments, cut_short, failed_stop, list, refused, text};
+use crate::wire::output::Output;
 
 const ITEM_ID_BYTES: usize = 64;
 
@@ -15,44 +17,32 @@ pub(super) struct Items {
     calls_begun: usize,
     /// The response object of the terminal event.
     response: Option<Value>,
-    truncated: bool,
+    is_incomplete: bool,
 }
 
 impl Decoder for Items {
-    fn event(&mut self, event: Value, watch: &mut Watch<'_>) -> Result<(), Failure> {
-        let response = &event["response"];
+    fn event(&mut self, event: Value, output: &mut Output) {
+        let delta = text(&event["delta"]);
         match text(&event["type"]) {
-            "response.output_text.delta" => watch.show(text(&event["delta"])),
-            "response.output_item.added" => {
-                watch.progress = true;
-                self.calls_begun += usize::from(event["item"]["type"] == "function_call");
-            }
-            "response.output_item.done" => {
-                watch.progress = true;
-                self.done.push((event["output_index"].as_u64(), event["item"].clone()));
-            }
-            "response.failed" => return Err(failure::in_stream(response)),
+            "response.output_text.delta" => output.text(delta),
+            "response.reasoning_text.delta" | "response.reasoning_summary_text.delta" => output.reasoning(delta),
+            "response.output_item.added" => self.calls_begun += usize::from(event["item"]["type"] == "function_call"),
+            "response.output_item.done" => self.done.push((event["output_index"].as_u64(), event["item"].clone())),
             kind @ ("response.completed" | "response.incomplete") => {
-                if matches!(text(&response["status"]), "failed" | "cancelled") {
-                    return Err(failure::in_stream(response));
-                }
-                if let Some(failure) = failed_stop(text(&response["incomplete_details"]["reason"])) {
-                    return Err(failure);
-                }
-                self.truncated = kind == "response.incomplete" || response["status"] == "incomplete";
-                self.response = Some(response.clone());
-                watch.ended = true;
+                self.is_incomplete = kind == "response.incomplete" || event["response"]["status"] == "incomplete";
+                self.response = Some(event["response"].clone());
+                output.has_ended = true;
             }
-            _ => watch.note(text(&event["delta"])),
+            _ => output.arguments(delta),
         }
-        Ok(())
     }
 
-    fn finish(mut self: Box<Self>) -> Result<(Answer, Option<String>), Failure> {
-        let response = self.response.ok_or_else(cut_short)?;
+    fn finish(&mut self) -> Result<(Answer, Option<String>), Failure> {
+        let response = self.response.take().ok_or_else(cut_short)?;
         self.done.sort_by_key(|(index, _)| *index);
-        let mut items: Vec<Value> = self.done.into_iter().map(|(_, item)| item).filter(Value::is_object).collect();
-        if !self.truncated && items.iter().filter(|item| item["type"] == "function_call").count() < self.calls_begun {
+        let mut items: Vec<Value> = self.done.drain(..).map(|(_, item)| item).filter(Value::is_object).collect();
+        let calls_done = items.iter().filter(|item| item["type"] == "function_call").count();
+        if !self.is_incomplete && calls_done < self.calls_begun {
             return Err(cut_short());
         }
         if items.is_empty() && self.calls_begun == 0 {
@@ -69,13 +59,21 @@ impl Decoder for Items {
         }
         // An id ties an item to the reasoning before it, so ids go back only if all the reasoning does.
         // Otherwise items go back whole, even in a turn without reasoning: later reasoning is bound to them.
-        let keep_ids = !items.iter().any(is_bare_reasoning);
+        if items.iter().any(is_bare_reasoning) {
+            items.retain(|item| item["type"] != "reasoning");
+            for item in items.iter_mut().filter(|item| matches!(text(&item["type"]), "message" | "function_call")) {
+                item["id"] = Value::Null;
+            }
+        }
         let mut layout = Layout::default();
         for item in items {
-            add_item(&mut layout, item, keep_ids)?;
+            add_item(&mut layout, item)?;
         }
-        layout.answer.stop = if self.truncated { Stop::Truncated } else { Stop::Finished };
-        layout.answer.usage = read_usage(&response["usage"]);
+        if self.is_incomplete {
+            let reason = response["incomplete_details"]["reason"].as_str().unwrap_or("max_output_tokens");
+            ending::stop(reason, &layout.answer)?;
+            layout.answer.stop = Stop::Truncated;
+        }
         Ok(layout.finish())
     }
 }
@@ -85,37 +83,32 @@ fn is_bare_reasoning(item: &Value) -> bool {
     item["type"] == "reasoning" && text(&item["encrypted_content"]).is_empty() && list(&item["content"]).is_empty()
 }
 
-fn add_item(layout: &mut Layout, item: Value, keep_ids: bool) -> Result<(), Failure> {
+fn add_item(layout: &mut Layout, item: Value) -> Result<(), Failure> {
     let fields = |held: &[&str], prefix: &str| -> Extra {
         let id = text(&item["id"]);
-        let keep = keep_ids && id.starts_with(prefix) && id.len() <= ITEM_ID_BYTES;
+        let keep = id.starts_with(prefix) && id.len() <= ITEM_ID_BYTES;
         extra(&item, &[held, if keep { &[] } else { &["id", "status"] }].concat())
     };
     match text(&item["type"]) {
         "message" => {
             let parts = list(&item["content"]);
             if let Some(part) = parts.iter().find(|part| part["type"] == "refusal") {
-                return Err(refused(text(&part["refusal"])));
+                return Err(declined(text(&part["refusal"])));
             }
             let whole: String = parts.iter().map(|part| text(&part["text"])).collect();
             layout.text(&whole, fields(&["type", "role", "content"], "msg"));
         }
         "function_call" => {
-            let (id, name) = (text(&item["call_id"]).into(), text(&item["name"]).into());
-            let call = ToolCall { id, name, arguments: arguments(&item["arguments"]) };
+            let call = ToolCall {
+                id: text(&item["call_id"]).into(),
+                name: text(&item["name"]).into(),
+                arguments: arguments(&item["arguments"]),
+            };
             layout.call(call, fields(&["type", "call_id", "name", "arguments"], "fc_"));
         }
-        "reasoning" if keep_ids => layout.reasoning(with_extra(json!({"summary": []}), extra(&item, &[]))),
-        "reasoning" | "" => {}
+        "reasoning" => layout.reasoning(with_extra(json!({"summary": []}), extra(&item, &[]))),
+        "" => {}
         _ => layout.unknown(item),
     }
     Ok(())
-}
-
-fn read_usage(usage: &Value) -> Usage {
-    let details = &usage["input_tokens_details"];
-    let [input_tokens, cached_tokens, cache_write_tokens, output_tokens] =
-        [&usage["input_tokens"], &details["cached_tokens"], &details["cache_write_tokens"], &usage["output_tokens"]]
-            .map(|tokens| tokens.as_u64().unwrap_or(0));
-    Usage { input_tokens, cached_tokens, cache_write_tokens, output_tokens }
 }

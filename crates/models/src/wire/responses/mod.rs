@@ -5,9 +5,10 @@ mod decode;
 use baton_transcript::ToolSpec;
 use serde_json::{Value, json};
 
+use super::format::{Decoder, Opening, Outcome, Turn, Wire, data_url, set_effort};
 use super::layout::{replay, with_extra};
-use super::{Decoder, Opening, Outcome, Turn, Wire, data_url, set_effort};
-use crate::{Effort, Model};
+use crate::config::Effort;
+use crate::model::Model;
 
 const CACHE_KEY_CHARS: usize = 64;
 const LEAST_OUTPUT_TOKENS: u64 = 16;
@@ -15,18 +16,14 @@ const LEAST_OUTPUT_TOKENS: u64 = 16;
 pub(super) struct Responses;
 
 impl Wire for Responses {
-    fn path(&self) -> &'static str {
-        "responses"
-    }
-
-    fn opening(&self, model: &Model, system: Option<&str>, tools: &[ToolSpec], cache_key: &str) -> Opening {
+    fn opening(&self, model: &Model, system: Option<&str>, cache_key: &str) -> Opening {
         let mut fields = json!({"store": false, "include": ["reasoning.encrypted_content"]});
         if let Some(tokens) = model.config.max_output_tokens {
             fields["max_output_tokens"] = tokens.max(LEAST_OUTPUT_TOKENS).into();
         }
         set_effort(&mut fields, model, model.effort, "reasoning.effort");
-        if model.effort > Some(Effort::None) {
-            // Summaries keep the stream alive through a long thought.
+        // OpenAI refuses summaries to an organisation that it has not verified, so only format 1 asks for them.
+        if model.is_format_1 && model.effort > Some(Effort::None) {
             fields["reasoning"]["summary"] = "auto".into();
         }
         if !cache_key.is_empty() {
@@ -37,10 +34,12 @@ impl Wire for Responses {
         if let Some(text) = system {
             fields["instructions"] = text.into();
         }
-        let tools = tools.iter().map(|tool| {
-            json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.schema, "strict": false})
-        });
-        Opening { fields, tools: tools.collect(), list: "input", first: None }
+        Opening { fields, list: "input", first: None }
+    }
+
+    fn tool(&self, _model: &Model, tool: &ToolSpec) -> Value {
+        let ToolSpec { name, description, schema } = tool;
+        json!({"type": "function", "name": name, "description": description, "parameters": schema, "strict": false})
     }
 
     fn answer(&self, _model: &Model, turn: Turn<'_>) -> Vec<Value> {
