@@ -2,8 +2,9 @@
 
 use std::ffi::OsString;
 
-use baton_sandbox::Policy;
 use baton_transcript::Secrets;
+
+use crate::spec::{Author, Spec};
 
 /// Nobody is there to page, edit or answer.
 const UNATTENDED: &[(&str, &str)] = &[
@@ -26,25 +27,30 @@ const UNATTENDED: &[(&str, &str)] = &[
     ("PYTHONUNBUFFERED", "1"),
 ];
 
+#[derive(Clone)]
 pub struct Environment {
-    pub secrets: Secrets,
-    pub withheld: Vec<String>,
+    /// The providers' keys. A variable that holds one reaches no command.
+    pub keys: Secrets,
+    pub key_variables: Vec<String>,
+    /// These reach only the person's commands.
+    pub secret_variables: Vec<String>,
     pub extra: Vec<(String, OsString)>,
 }
 
 impl Environment {
     /// A later entry replaces an earlier one of the same name.
-    pub fn variables(&self, policy: &Policy) -> Vec<(OsString, OsString)> {
+    pub fn variables(&self, spec: &Spec) -> Vec<(OsString, OsString)> {
         let allowed = |(name, value): &(OsString, OsString)| {
             let among = |names: &[String]| names.iter().any(|listed| name == listed.as_str());
-            let holds_secret = || self.secrets.values().iter().any(|secret| value.to_string_lossy().contains(secret));
-            among(&policy.settings().env) || !(among(&self.withheld) || holds_secret())
+            let is_key = among(&self.key_variables) || self.keys.find(value.as_encoded_bytes()).is_some();
+            let is_withheld = is_key || (spec.author != Author::Person && among(&self.secret_variables));
+            !is_withheld || among(&spec.policy.settings().env)
         };
         std::env::vars_os()
             .filter(allowed)
             .chain(UNATTENDED.iter().map(|(name, value)| (name.into(), value.into())))
-            .chain([("PWD".into(), policy.folder().into())])
-            .chain(self.extra.iter().map(|(name, value)| (name.into(), value.clone())))
+            .chain([("PWD".into(), spec.policy.folder().into())])
+            .chain(self.extra.iter().chain(&spec.variables).map(|(name, value)| (name.into(), value.clone())))
             .collect()
     }
 }

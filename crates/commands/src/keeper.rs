@@ -1,82 +1,70 @@
 //! The process that watches one command: it stores the output, keeps the time and records the exit.
 
-use std::io::{self, PipeReader, Read};
-use std::net::Shutdown;
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use baton_sandbox::Confinement;
+use baton_transcript::Secrets;
 use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use rustix::process::{Pid, WaitOptions, test_kill_process_group, wait};
 use signal_hook::consts::{SIGCHLD, SIGTERM};
 
-use crate::launcher::Request;
+use crate::evidence::Stages;
 use crate::mask::Masker;
 use crate::output::{self, Writer};
-use crate::state::{Record, StateFile};
+use crate::request::Request;
+use crate::shell;
+use crate::spec::{Author, Exit};
+use crate::state::{Claim, Record, StateFile};
 use crate::tree::Tree;
-use crate::{Exit, shell};
 
 /// Only Linux makes orphans the keeper's children. Elsewhere it looks in on the shell's process group.
 const ORPHAN_POLL: Option<Duration> = if cfg!(target_os = "linux") { None } else { Some(Duration::from_secs(1)) };
 
-/// Runs the command unless it is too late to, and returns when nothing is left of it. An error means that it never ran.
-pub fn keep(request: &Request, confinement: &Confinement, reply: &UnixStream) -> io::Result<()> {
-    rustix::process::setsid()?;
-    // Before the claim, which is what lets others find this process and signal it.
-    let signals = Signals::listen()?;
-    let (pipe, printing_end) = io::pipe()?;
-    let Some(claim) = StateFile(request.state.clone()).claim()? else { return Ok(()) };
-    let tree = claim.tree.adopt();
-    let spawned = shell::spawn(request, confinement, printing_end);
-    let mut keeper = Keeper {
-        shell: spawned.as_ref().ok().copied(),
-        group: spawned.as_ref().ok().copied(),
-        exit: spawned.err().map(|error| Exit::NotStarted(error.to_string())),
-        has_children: true,
-        signals,
-        pipe: Some(pipe),
-        buffer: Vec::with_capacity(output::WRITE_BYTES),
-        masker: Masker::new(&request.secrets),
-        writer: Writer::create(&request.state.with_extension(output::EXTENSION)),
+/// Runs the command unless it is too late to, and returns when nothing is left of it. The runtime waits for `reply` to
+/// close, which it does when the shell has exited.
+pub fn keep(request: &Request, confinement: &Confinement, reply: UnixStream) -> io::Result<()> {
+    let (mut keeper, claim) = match Keeper::start(request, confinement) {
+        Ok(Some(started)) => started,
+        Ok(None) => return Ok(()),
+        Err(error) => return report(reply, &error),
     };
-    keeper.reap();
-
-    let deadline = request.spec.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-    let exit = loop {
-        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        if let Some(exit) = keeper.exit.take() {
-            break exit;
-        } else if left == Some(Duration::ZERO) {
-            keeper.end(tree);
-            break Exit::TimedOut;
-        } else if keeper.signals.asked_to_end() {
-            keeper.end(tree);
-        } else {
-            keeper.attend(left);
-        }
-    };
+    let exit = keeper.wait_for_exit(request.spec.timeout);
     keeper.drain();
-    claim.record(&Record::Exited { exit, total_bytes: keeper.writer.total_bytes() });
-    _ = reply.shutdown(Shutdown::Both);
+    let exit = keeper.judge(exit, request);
 
-    while keeper.has_children {
-        if keeper.signals.asked_to_end() {
-            keeper.end(tree);
-        } else {
-            keeper.attend(None);
-        }
+    let mut records = vec![Record::Exited { exit, total_bytes: keeper.writer.total_bytes() }];
+    // In one write, so that a command that left nothing never looks as if it had.
+    if !keeper.has_children {
+        records.push(Record::Gone);
     }
-    keeper.drain();
-    claim.record(&Record::Gone);
+    // A record that cannot be written leaves the command lost, which is then the truth.
+    match claim.record(&records).err().or(keeper.error.take()) {
+        Some(error) => report(reply, &error)?,
+        None => drop(reply),
+    }
+    if keeper.has_children {
+        keeper.wait_for_leftovers();
+        claim.record(&[Record::Gone])?;
+    }
     Ok(())
 }
 
-struct Keeper<'a> {
+/// Passes an error to the runtime, which has the log. If that has gone, there is nobody to tell.
+pub fn report(mut reply: UnixStream, error: &io::Error) -> io::Result<()> {
+    match write!(reply, "{error}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}
+
+struct Keeper {
+    tree: Tree,
     shell: Option<Pid>,
     group: Option<Pid>,
     exit: Option<Exit>,
@@ -85,24 +73,126 @@ struct Keeper<'a> {
     /// Until every process has closed its end.
     pipe: Option<PipeReader>,
     buffer: Vec<u8>,
-    masker: Masker<'a>,
+    masker: Masker,
     writer: Writer,
+    /// Only for evidence that has a pipeline.
+    stages: Option<Stages>,
+    /// The latest one that the command could go on after.
+    error: Option<io::Error>,
 }
 
-impl Keeper<'_> {
+impl Keeper {
+    /// `None` if it is too late to.
+    fn start(request: &Request, confinement: &Confinement) -> io::Result<Option<(Self, Claim)>> {
+        rustix::process::setsid()?;
+        // Before the claim, which is what lets others find this process and signal it.
+        let signals = Signals::listen()?;
+        let (pipe, printing_end) = io::pipe()?;
+        let Some(claim) = StateFile(request.state.clone()).claim()? else { return Ok(None) };
+        let mut keeper = Self {
+            tree: claim.tree.with_this_process_as_root(),
+            shell: None,
+            group: None,
+            exit: None,
+            has_children: true,
+            signals,
+            pipe: Some(pipe),
+            buffer: Vec::with_capacity(output::WRITE_BYTES),
+            masker: Masker::new(Secrets::new(request.secrets.iter().cloned())),
+            writer: Writer::default(),
+            stages: None,
+            error: None,
+        };
+        keeper.error = keeper.tree.mark_this_process().err();
+        match keeper.spawn(request, confinement, printing_end) {
+            Ok(shell) => {
+                keeper.shell = Some(shell);
+                keeper.group = Some(shell);
+            }
+            Err(error) => keeper.exit = Some(Exit::NotStarted(error.to_string())),
+        }
+        match Writer::create(&request.state.with_extension(output::EXTENSION)) {
+            Ok(writer) => keeper.writer = writer,
+            Err(error) => keeper.error = Some(error),
+        }
+        keeper.reap();
+        Ok(Some((keeper, claim)))
+    }
+
+    fn spawn(&mut self, request: &Request, confinement: &Confinement, printing_end: PipeWriter) -> io::Result<Pid> {
+        if request.spec.author == Author::Evidence {
+            self.stages = Stages::watch(&request.spec.command, &request.state)?;
+        }
+        match &self.stages {
+            Some(stages) => shell::spawn(request, &stages.line, Some(&stages.exits), confinement, printing_end),
+            None => shell::spawn(request, &request.spec.command, None, confinement, printing_end),
+        }
+    }
+
+    fn wait_for_exit(&mut self, timeout: Option<Duration>) -> Exit {
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        loop {
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            if let Some(exit) = self.exit.take() {
+                return exit;
+            } else if left == Some(Duration::ZERO) {
+                self.end();
+                return Exit::TimedOut;
+            } else if self.signals.asked_to_end() {
+                self.end();
+            } else {
+                self.handle_next(left);
+            }
+        }
+    }
+
+    fn wait_for_leftovers(&mut self) {
+        while self.has_children {
+            if self.signals.asked_to_end() {
+                self.end();
+            } else {
+                self.handle_next(None);
+            }
+        }
+        self.drain();
+    }
+
+    /// Evidence that passed only because a pipe hid a failure does not pass.
+    fn judge(&mut self, exit: Exit, request: &Request) -> Exit {
+        let Some(stages) = self.stages.take().filter(|_| exit == Exit::Code(0)) else { return exit };
+        let (code, reason) = match stages.hidden_failure(&request.state.with_extension(output::EXTENSION)) {
+            Ok(None) => return exit,
+            Ok(Some(failure)) => (failure.code, failure.to_string()),
+            Err(error) => (1, format!("The exits of its pipelines could not be read: {error}.")),
+        };
+        let note = self.masker.push(format!("\n[{reason}]\n").as_bytes());
+        self.store(&note);
+        Exit::Code(code)
+    }
+
+    /// Output that a full disk cannot take is dropped, so that the command goes on.
+    fn store(&mut self, bytes: &[u8]) {
+        if let Err(error) = self.writer.write(bytes) {
+            self.error = Some(error);
+        }
+    }
+
     /// Sleeps until there is output or a signal, and deals with it.
-    fn attend(&mut self, timeout: Option<Duration>) {
+    fn handle_next(&mut self, timeout: Option<Duration>) {
         let timeout = timeout.into_iter().chain(ORPHAN_POLL).min();
         let mut sources = vec![PollFd::new(&self.signals.wakeups, PollFlags::IN)];
         sources.extend(self.pipe.iter().map(|pipe| PollFd::new(pipe, PollFlags::IN)));
-        _ = poll(&mut sources, timeout.and_then(|timeout| timeout.try_into().ok()).as_ref());
+        match poll(&mut sources, timeout.and_then(|timeout| timeout.try_into().ok()).as_ref()) {
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(error) => self.error = Some(error.into()),
+        }
         let ready = |index: usize| sources.get(index).is_some_and(|source| !source.revents().is_empty());
         let (signalled, printed) = (ready(0), ready(1));
         if printed {
             self.copy();
         }
-        if signalled {
-            _ = self.signals.wakeups.read(&mut [0; 64]);
+        if signalled && let Err(error) = self.signals.wakeups.read(&mut [0; 64]) {
+            self.error = Some(error);
         }
         if signalled || ORPHAN_POLL.is_some() {
             self.reap();
@@ -110,16 +200,17 @@ impl Keeper<'_> {
     }
 
     /// Goes on storing output meanwhile, since a process that is stuck on a full pipe cannot tidy up.
-    fn end(&mut self, tree: Tree) {
+    fn end(&mut self) {
         const REAPING: Duration = Duration::from_millis(50);
-        tree.end(|pause| self.attend_for(pause));
-        self.attend_for(REAPING);
+        let tree = self.tree;
+        tree.end(|pause| self.handle_for(pause));
+        self.handle_for(REAPING);
     }
 
-    fn attend_for(&mut self, pause: Duration) {
+    fn handle_for(&mut self, pause: Duration) {
         let began = Instant::now();
         while let Some(left) = pause.checked_sub(began.elapsed()).filter(|_| self.has_children) {
-            self.attend(Some(left));
+            self.handle_next(Some(left));
         }
     }
 
@@ -142,13 +233,14 @@ impl Keeper<'_> {
     fn copy(&mut self) -> u64 {
         let Some(pipe) = &self.pipe else { return 0 };
         self.buffer.clear();
-        match rustix::io::retry_on_intr(|| rustix::io::read(pipe, spare_capacity(&mut self.buffer))) {
-            Ok(1..) => self.writer.write(&self.masker.push(&self.buffer)),
+        let masked = match rustix::io::retry_on_intr(|| rustix::io::read(pipe, spare_capacity(&mut self.buffer))) {
+            Ok(1..) => self.masker.push(&self.buffer),
             Ok(0) | Err(_) => {
                 self.pipe = None;
-                self.writer.write(&self.masker.finish());
+                self.masker.finish()
             }
-        }
+        };
+        self.store(&masked);
         self.buffer.len() as u64
     }
 
@@ -159,7 +251,8 @@ impl Keeper<'_> {
             left = left.saturating_sub(self.copy());
         }
         if !self.has_children {
-            self.writer.write(&self.masker.finish());
+            let held_back = self.masker.finish();
+            self.store(&held_back);
         }
     }
 }
@@ -171,7 +264,8 @@ struct Signals {
 
 impl Signals {
     fn listen() -> io::Result<Self> {
-        let ((wakeups, waker), terminated) = (UnixStream::pair()?, Arc::default());
+        let (wakeups, waker) = UnixStream::pair()?;
+        let terminated = Arc::default();
         signal_hook::flag::register(SIGTERM, Arc::clone(&terminated))?;
         signal_hook::low_level::pipe::register(SIGTERM, waker.try_clone()?)?;
         signal_hook::low_level::pipe::register(SIGCHLD, waker)?;

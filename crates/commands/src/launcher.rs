@@ -2,13 +2,11 @@
 //!
 //! Forking the runtime would be slow and unsafe, and starting the binary anew would cost more than most commands do.
 
-use std::ffi::OsString;
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
 use std::process::{Child, Command, Stdio, exit};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -17,23 +15,14 @@ use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
     recvmsg, sendmsg,
 };
-use serde::{Deserialize, Serialize};
 
-use crate::{Spec, keeper};
+use crate::keeper;
+use crate::request::Request;
 
 /// Without "baton" in it, so that `pkill baton` leaves commands running as a crash does.
 const PROCESS_NAME: &str = "command-keeper";
 
-/// Travels over a socket only, so that secrets are in no file, argument or environment of a keeper.
-#[derive(Serialize, Deserialize)]
-pub struct Request {
-    pub spec: Spec,
-    pub state: PathBuf,
-    pub variables: Vec<(OsString, OsString)>,
-    pub secrets: Vec<String>,
-}
-
-/// Hands over a request. The stream ends when the shell has exited, after an error's text if the start was not marked.
+/// Hands over a request. The stream ends when the shell has exited, after an error's text if the keeper met one.
 pub fn submit(request: &Request) -> io::Result<tokio::net::UnixStream> {
     static LAUNCHER: Mutex<Option<Launcher>> = Mutex::new(None);
     let body = postcard::to_stdvec(request).map_err(io::Error::other)?;
@@ -74,23 +63,23 @@ impl Launcher {
 
 impl Drop for Launcher {
     fn drop(&mut self) {
-        _ = self.process.kill();
-        _ = self.process.wait();
+        if let Err(error) = self.process.kill().and_then(|()| self.process.wait()) {
+            tracing::warn!(%error, "a broken launcher could not be ended");
+        }
     }
 }
 
 /// Call this first in `main`, before any thread starts. It returns unless this process is here to keep commands.
 pub fn keeper_entry() {
     if std::env::args_os().next().is_some_and(|name| name == PROCESS_NAME) {
-        detach();
-        exit(i32::from(serve().is_err()));
+        exit(i32::from(detach().and_then(|()| serve()).is_err()));
     }
 }
 
 /// Sheds all that came from the runtime: its terminal, its descriptors and the signals that it ignored.
 #[allow(unsafe_code)]
-fn detach() {
-    _ = rustix::process::setsid();
+fn detach() -> io::Result<()> {
+    rustix::process::setsid()?;
     let entries = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
     let descriptors: Vec<i32> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
     // SAFETY: nothing in this process owns a descriptor or has set a handler yet.
@@ -106,10 +95,11 @@ fn detach() {
     }
     #[cfg(target_os = "linux")]
     {
-        _ = std::ffi::CString::new(PROCESS_NAME).map(|name| rustix::thread::set_name(&name));
+        rustix::thread::set_name(&std::ffi::CString::new(PROCESS_NAME)?)?;
         // A core dump would put secrets on disk.
-        _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
+        rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
     }
+    Ok(())
 }
 
 /// Serves until the runtime's end of the channel closes.
@@ -118,7 +108,7 @@ fn serve() -> io::Result<()> {
     let channel = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
     let mut latest = None;
-    while let Some((request, mut reply)) = receive(&channel)? {
+    while let Some((request, reply)) = receive(&channel)? {
         let forked = confinement(&mut latest, &request.spec.policy).and_then(|confinement| {
             // SAFETY: this process has one thread, so its copy can do anything that it can.
             let child = unsafe { libc::fork() };
@@ -128,9 +118,9 @@ fn serve() -> io::Result<()> {
             Ok(None) => {}
             Ok(Some(confinement)) => {
                 drop(channel);
-                return keeper::keep(&request, confinement, &reply).or_else(|error| write!(reply, "{error}"));
+                return keeper::keep(&request, confinement, reply);
             }
-            Err(error) => _ = write!(reply, "{error}"),
+            Err(error) => keeper::report(reply, &error)?,
         }
     }
     Ok(())

@@ -5,13 +5,10 @@
 
 use std::fs::{File, OpenOptions};
 use std::io;
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
-
-use baton_transcript::{RESULT_BYTES, Secrets, clip};
-
-use crate::{Activity, Chunk};
+use std::time::SystemTime;
 
 pub const EXTENSION: &str = "out";
 /// The most that is written before the count catches up.
@@ -20,10 +17,14 @@ pub const WRITE_BYTES: usize = 64 * 1024;
 const HEAD_BYTES: u64 = 32_000_000;
 const RING_BYTES: u64 = 32_000_000 - size_of::<u64>() as u64;
 const COUNT_AT: u64 = HEAD_BYTES + RING_BYTES;
-/// Leaves room in a result for what the runtime says about it.
-const TEXT_BYTES: usize = RESULT_BYTES - 1024;
-/// Leaves room in the text for notices.
-const PAGE_BYTES: u64 = TEXT_BYTES as u64 - 512;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Activity {
+    pub printed_at: Option<SystemTime>,
+    pub total_bytes: u64,
+    /// Of the whole tree, while it runs. Known on Linux only.
+    pub cpu: Option<std::time::Duration>,
+}
 
 /// Where the stream's byte at `offset` lies in the file, and how many can follow it there.
 fn place(offset: u64) -> (u64, usize) {
@@ -37,7 +38,8 @@ fn dropped(total: u64) -> Range<u64> {
 }
 
 fn total_bytes(file: &File) -> io::Result<u64> {
-    let (length, mut count) = (file.metadata()?.len(), [0; size_of::<u64>()]);
+    let length = file.metadata()?.len();
+    let mut count = [0; size_of::<u64>()];
     if length <= COUNT_AT {
         Ok(length)
     } else {
@@ -57,120 +59,122 @@ pub fn activity(path: &Path) -> Activity {
     File::open(path).and_then(look).unwrap_or_default()
 }
 
-/// Output that a full disk cannot take is dropped, so that the command goes on.
+/// The default one has no file, and drops all that it is given.
+#[derive(Default)]
 pub struct Writer {
     file: Option<File>,
     total_bytes: u64,
 }
 
 impl Writer {
-    pub fn create(path: &Path) -> Self {
-        let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path);
-        Self { file: file.ok(), total_bytes: 0 }
+    pub fn create(path: &Path) -> io::Result<Self> {
+        let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path)?;
+        Ok(Self { file: Some(file), total_bytes: 0 })
     }
 
     pub fn total_bytes(&self) -> u64 {
         self.total_bytes
     }
 
-    pub fn write(&mut self, mut bytes: &[u8]) {
-        while let Some(file) = self.file.as_ref().filter(|_| !bytes.is_empty()) {
+    pub fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+        let Some(file) = &self.file else { return Ok(()) };
+        while !bytes.is_empty() {
             let (position, room) = place(self.total_bytes);
-            let Ok(written @ 1..) = file.write_at(&bytes[..bytes.len().min(room).min(WRITE_BYTES)], position) else {
-                return;
-            };
+            let written = file.write_at(&bytes[..bytes.len().min(room).min(WRITE_BYTES)], position)?;
+            if written == 0 {
+                return Err(io::ErrorKind::WriteZero.into());
+            }
             bytes = &bytes[written..];
             self.total_bytes += written as u64;
             if self.total_bytes > COUNT_AT {
-                _ = file.write_all_at(&self.total_bytes.to_le_bytes(), COUNT_AT);
+                file.write_all_at(&self.total_bytes.to_le_bytes(), COUNT_AT)?;
             }
         }
+        Ok(())
     }
 }
 
-pub struct Reader<'a> {
-    /// A command that never started has no file.
-    file: Option<File>,
-    secrets: &'a Secrets,
+/// A stream to be read.
+pub enum Source<'a> {
+    File(File),
+    Text(&'a str),
 }
 
-impl<'a> Reader<'a> {
-    pub fn open(path: &Path, secrets: &'a Secrets) -> io::Result<Self> {
+pub enum Part<'a> {
+    /// With its line break, unless it is the last or is one piece of a very long line.
+    Line(&'a [u8]),
+    /// So many bytes were not kept.
+    Gap(u64),
+}
+
+impl Source<'_> {
+    pub fn open(path: &Path) -> io::Result<Self> {
         match File::open(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self { file: None, secrets }),
-            opened => Ok(Self { file: Some(opened?), secrets }),
+            // A command that never started has no file.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::Text("")),
+            opened => opened.map(Self::File),
         }
     }
 
-    /// The head and tail of the stream as far as `until`, and its length.
-    pub fn summary(&self, until: Option<u64>) -> io::Result<(String, u64)> {
-        let now = self.total_bytes()?;
-        let total =
-            until.filter(|until| !dropped(now).contains(&until.saturating_sub(PAGE_BYTES))).unwrap_or(now).min(now);
-        let text = if total <= PAGE_BYTES {
-            self.text(&self.bytes(0..total)?)
-        } else {
-            let (head, tail) = (PAGE_BYTES / 2, total - PAGE_BYTES / 2);
-            let (first, last) = (self.text(&self.bytes(0..head)?), self.text(&self.bytes(tail..total)?));
-            let (first, last) = (first.trim_end_matches('\u{FFFD}'), last.trim_start_matches('\u{FFFD}'));
-            format!("{first}\n[... {} bytes left out, from offset {head} ...]\n{last}", tail - head)
+    pub fn total_bytes(&self) -> io::Result<u64> {
+        match self {
+            Self::File(file) => total_bytes(file),
+            Self::Text(text) => Ok(text.len() as u64),
+        }
+    }
+
+    /// The next bytes that are still there, from `offset` on, and where they start. At most `most`, and none from
+    /// `until` on.
+    pub fn read(&self, offset: u64, until: u64, most: u64) -> io::Result<(u64, Vec<u8>)> {
+        let file = match self {
+            Self::File(file) => file,
+            Self::Text(text) => {
+                let end = until.min(offset + most);
+                let bytes = &text.as_bytes()[offset as usize..end as usize];
+                return Ok((offset, if end < until { &bytes[..whole_part(bytes)] } else { bytes }.into()));
+            }
         };
-        Ok((clip(&text, PAGE_BYTES as usize + 128).into_owned(), total))
-    }
-
-    pub fn page(&self, offset: u64) -> io::Result<Chunk> {
-        let mut most = PAGE_BYTES;
         loop {
-            let total = self.total_bytes()?;
-            let (gap, offset) = (dropped(total), offset.min(total));
+            // Only a stream that is longer than the head can have lost anything.
+            let gap = if until > HEAD_BYTES { dropped(total_bytes(file)?) } else { 0..0 };
             // Well clear of the gap, which is still growing if the command is running.
-            let start = if gap.contains(&offset) { gap.end + WRITE_BYTES as u64 } else { offset };
-            let end = (start + most).min(if start < gap.start && !gap.is_empty() { gap.start } else { total });
-            let mut bytes = self.bytes(start..end)?;
-            if end < total {
-                bytes.truncate(whole_part(&bytes));
-            }
-            let mut text = self.text(&bytes);
-            if text.len() as u64 > PAGE_BYTES {
-                // Bytes that are not UTF-8 grow as text.
-                most /= 2;
-            } else if !dropped(self.total_bytes()?).contains(&start) {
-                if start > offset {
-                    text.insert_str(0, &format!("[... {} bytes were not kept ...]\n", start - offset));
+            let start = if gap.contains(&offset) { until.min(gap.end + WRITE_BYTES as u64) } else { offset };
+            let end = (start + most).min(if start < gap.start && !gap.is_empty() { gap.start } else { until });
+            let mut bytes = vec![0; (end - start) as usize];
+            let (position, room) = place(start);
+            let (straight, wrapped) = bytes.split_at_mut(room.min((end - start) as usize));
+            file.read_exact_at(straight, position)?;
+            file.read_exact_at(wrapped, HEAD_BYTES)?;
+            if start < HEAD_BYTES || bytes.is_empty() || !dropped(total_bytes(file)?).contains(&start) {
+                if end < until {
+                    bytes.truncate(whole_part(&bytes));
                 }
-                return Ok(Chunk { text, next: start + bytes.len() as u64, total });
+                return Ok((start, bytes));
             }
         }
     }
 
-    fn total_bytes(&self) -> io::Result<u64> {
-        self.file.as_ref().map_or(Ok(0), total_bytes)
-    }
-
-    fn bytes(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
-        let Some(file) = &self.file else { return Ok(Vec::new()) };
-        let mut bytes = vec![0; (range.end - range.start) as usize];
-        let (position, room) = place(range.start);
-        let (straight, wrapped) = bytes.split_at_mut(room.min((range.end - range.start) as usize));
-        file.read_exact_at(straight, position)?;
-        file.read_exact_at(wrapped, HEAD_BYTES)?;
-        Ok(bytes)
-    }
-
-    /// Nothing in the result acts on a terminal.
-    fn text(&self, bytes: &[u8]) -> String {
-        let lines = String::from_utf8_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n");
-        let mut text = String::with_capacity(lines.len());
-        // A line at a time, so that an escape which is never closed cannot swallow the rest.
-        for line in lines.split('\n') {
-            text.extend(anstream::adapter::strip_str(line));
-            text.push('\n');
+    /// Shows `visit` each part of the stream before `until`, with its offset, until that breaks off.
+    pub fn scan(&self, until: u64, mut visit: impl FnMut(u64, Part) -> ControlFlow<()>) -> io::Result<()> {
+        const BLOCK_BYTES: u64 = 256 * 1024;
+        let mut offset = 0;
+        while offset < until {
+            let (start, bytes) = self.read(offset, until, BLOCK_BYTES)?;
+            if start > offset && visit(offset, Part::Gap(start - offset)).is_break() {
+                break;
+            }
+            offset = start;
+            let mut rest = bytes.as_slice();
+            while !rest.is_empty() {
+                let line;
+                (line, rest) = rest.split_at(memchr::memchr(b'\n', rest).map_or(rest.len(), |newline| newline + 1));
+                if visit(offset, Part::Line(line)).is_break() {
+                    return Ok(());
+                }
+                offset += line.len() as u64;
+            }
         }
-        text.pop();
-        text.retain(|character| !character.is_control() || matches!(character, '\n' | '\t'));
-        // Colours in the middle of a key hid it from the keeper.
-        self.secrets.mask(&mut text);
-        text
+        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! Starting a command line, and explaining what the sandbox did to it.
 
+use std::fs::File;
 use std::io::{self, PipeWriter};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -7,19 +8,25 @@ use std::process::Command;
 use baton_sandbox::{Confinement, Settings};
 use rustix::process::Pid;
 
-use crate::Exit;
-use crate::launcher::Request;
+use crate::request::Request;
+use crate::spec::Exit;
+use crate::syntax::is_built_in;
 
-/// Words that bash takes as its own, though a program of that name may exist.
-const BUILT_IN: &str = ". alias bg cd command echo false fc fg getopts hash jobs kill printf pwd read test time true type \
-                        ulimit umask unalias wait";
-
-pub fn spawn(request: &Request, confinement: &Confinement, printing_end: PipeWriter) -> io::Result<Pid> {
-    let (line, folder) = (request.spec.command.as_str(), request.spec.policy.folder());
+pub fn spawn(
+    request: &Request,
+    line: &str,
+    input: Option<&File>,
+    confinement: &Confinement,
+    printing_end: PipeWriter,
+) -> io::Result<Pid> {
+    let folder = request.spec.policy.folder();
     let start = |words: &[&str]| {
         let mut command = Command::new(words[0]);
         command.args(&words[1..]).envs(request.variables.iter().map(|(name, value)| (name, value))).current_dir(folder);
         confinement.apply(&mut command);
+        if let Some(input) = input {
+            command.stdin(input.try_clone()?);
+        }
         // In a group of its own, `kill 0` spares the keeper.
         command.process_group(0).stdout(printing_end.try_clone()?).stderr(printing_end.try_clone()?);
         command.spawn().map(|child| Pid::from_child(&child))
@@ -43,7 +50,7 @@ fn plain_words(line: &str) -> Option<Vec<&str>> {
     let is_plain = line.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" -_./,:=+@".contains(&byte));
     let words: Vec<_> = is_plain.then(|| line.split_whitespace().collect())?;
     let program = *words.first()?;
-    (!program.contains(['=', '/']) && !BUILT_IN.split(' ').any(|word| word == program)).then_some(words)
+    (!program.contains(['=', '/']) && !is_built_in(program)).then_some(words)
 }
 
 /// The kernel does not say that the sandbox was the cause, so this goes by how the output looks.

@@ -14,8 +14,9 @@ use rustix::io::Errno;
 use rustix::process::{FlockType, Pid, fcntl_getlk};
 use serde::{Deserialize, Serialize};
 
-use crate::Exit;
+use crate::spec::Exit;
 use crate::tree::Tree;
+use crate::watch::Watch;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -47,8 +48,14 @@ impl Status {
     pub fn is_claimed(&self) -> bool {
         self.written || self.keeper.is_some()
     }
+
+    /// Whether nothing of the command runs, or ever will.
+    pub fn is_over(&self) -> bool {
+        self.gone || (self.written && self.tree.is_none() && self.keeper.is_none())
+    }
 }
 
+#[derive(Clone)]
 pub struct StateFile(pub PathBuf);
 
 impl StateFile {
@@ -58,8 +65,8 @@ impl StateFile {
         OpenOptions::new().append(true).create(true).mode(0o600).open(&self.0)
     }
 
-    pub fn append(&self, record: &Record) -> io::Result<()> {
-        append(&self.create()?, record)
+    pub fn append(&self, record: Record) -> io::Result<()> {
+        append(&self.create()?, &[record])
     }
 
     /// Never call this in a keeper: closing the file would drop its lock.
@@ -80,6 +87,10 @@ impl StateFile {
         }
     }
 
+    pub async fn wait_for(&self, wanted: impl Fn(&Status) -> bool) -> io::Result<Status> {
+        Watch::until(&self.0, || self.status().map(|status| wanted(&status).then_some(status)).transpose()).await
+    }
+
     /// Takes the one chance to start the command, and marks the start. `None` if that chance has passed.
     pub fn claim(&self) -> io::Result<Option<Claim>> {
         let file = OpenOptions::new().append(true).open(&self.0)?;
@@ -87,11 +98,12 @@ impl StateFile {
             Err(Errno::AGAIN | Errno::ACCESS) => return Ok(None),
             locked => locked?,
         }
-        let (metadata, at) = (file.metadata()?, SystemTime::now());
+        let metadata = file.metadata()?;
+        let at = SystemTime::now();
         if metadata.len() > 0 {
             return Ok(None);
         }
-        append(&file, &Record::Started { at })?;
+        append(&file, &[Record::Started { at }])?;
         Ok(Some(Claim { file, tree: tree(&metadata, at) }))
     }
 }
@@ -103,14 +115,18 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// A record that cannot be written leaves the command lost, which is then the truth.
-    pub fn record(&self, record: &Record) {
-        _ = append(&self.file, record);
+    pub fn record(&self, records: &[Record]) -> io::Result<()> {
+        append(&self.file, records)
     }
 }
 
-fn append(mut file: &File, record: &Record) -> io::Result<()> {
-    file.write_all((serde_json::to_string(record)? + "\n").as_bytes())
+fn append(mut file: &File, records: &[Record]) -> io::Result<()> {
+    let mut lines = String::new();
+    for record in records {
+        lines += &serde_json::to_string(record)?;
+        lines.push('\n');
+    }
+    file.write_all(lines.as_bytes())
 }
 
 fn parse(lines: &[u8], metadata: &std::fs::Metadata) -> Status {
@@ -122,7 +138,7 @@ fn parse(lines: &[u8], metadata: &std::fs::Metadata) -> Status {
             Ok(Record::Cancelled) => {}
             Ok(Record::Gone) => status.gone = true,
             // What a power cut left of a line may have been the start mark.
-            Err(_) => _ = status.tree.get_or_insert(tree(metadata, SystemTime::UNIX_EPOCH)),
+            Err(_) => status.tree = status.tree.or(Some(tree(metadata, SystemTime::UNIX_EPOCH))),
         }
     }
     status

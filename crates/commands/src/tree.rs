@@ -1,5 +1,6 @@
 //! Finding and ending all the processes of a command.
 
+use std::io;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, getpid, kill_process};
@@ -29,11 +30,17 @@ impl Tree {
         Self { mark: xxhash_rust::xxh3::xxh3_64(name.as_bytes()) >> 2 | 1 << 62, root: None }
     }
 
-    /// Makes this process the root, so that all that it starts is in the tree.
-    pub fn adopt(self) -> Self {
-        #[cfg(target_os = "linux")]
-        system::adopt(self.mark);
+    pub fn with_this_process_as_root(self) -> Self {
         Self { root: Some(getpid()), ..self }
+    }
+
+    /// Puts all that this process starts in the tree, wherever it moves.
+    pub fn mark_this_process(self) -> io::Result<()> {
+        system::mark_this_process(self)
+    }
+
+    pub fn pids(self) -> Vec<Pid> {
+        self.members().iter().map(|process| process.pid).collect()
     }
 
     pub fn cpu(self) -> Option<Duration> {
@@ -42,20 +49,23 @@ impl Tree {
 
     /// Asks, then kills, spending the time between in `pause`. False if something could not be killed.
     pub fn end(self, mut pause: impl FnMut(Duration)) -> bool {
-        let (began, mut asked) = (Instant::now(), false);
+        let began = Instant::now();
+        let mut asked = false;
         loop {
-            let (members, elapsed) = (self.members(), began.elapsed());
-            if members.is_empty() || elapsed > GRACE * 3 {
-                return members.is_empty();
+            let pids = self.pids();
+            let elapsed = began.elapsed();
+            if pids.is_empty() || elapsed > GRACE * 3 {
+                return pids.is_empty();
             }
             if elapsed >= GRACE {
-                members.iter().for_each(|process| _ = kill_process(process.pid, Signal::KILL));
+                if signal_all(&pids, Signal::KILL) == 0 {
+                    return self.pids().is_empty();
+                }
             } else if !asked {
                 // Only the first lot are asked: later ones may be doing the tidying up.
                 asked = true;
-                for signal in [Signal::TERM, Signal::CONT] {
-                    members.iter().for_each(|process| _ = kill_process(process.pid, signal));
-                }
+                signal_all(&pids, Signal::TERM);
+                signal_all(&pids, Signal::CONT);
             }
             pause((elapsed / 4).clamp(Duration::from_millis(2), Duration::from_millis(50)));
         }
@@ -75,6 +85,11 @@ impl Tree {
     }
 }
 
+/// Says how many it reached. The others have exited meanwhile, or belong to another user.
+pub fn signal_all(pids: &[Pid], signal: Signal) -> usize {
+    pids.iter().filter(|pid| kill_process(**pid, signal).is_ok()).count()
+}
+
 /// The mark is the limit on file locks, which Linux stores and has long ceased to enforce. Unlike a process group or a
 /// variable, it outlasts `setsid`, `env -i` and the death of the keeper.
 #[cfg(target_os = "linux")]
@@ -83,9 +98,10 @@ mod system {
 
     use super::{Duration, Pid, Process, Tree, getpid};
 
-    pub fn adopt(mark: u64) {
-        _ = set_child_subreaper(Some(getpid()));
-        _ = setrlimit(Resource::Locks, Rlimit { current: Some(mark), ..getrlimit(Resource::Locks) });
+    pub fn mark_this_process(tree: Tree) -> std::io::Result<()> {
+        let adopts_orphans = set_child_subreaper(Some(getpid()));
+        setrlimit(Resource::Locks, Rlimit { current: Some(tree.mark), ..getrlimit(Resource::Locks) })?;
+        Ok(adopts_orphans?)
     }
 
     pub fn processes(tree: Tree) -> Vec<Process> {
@@ -127,6 +143,10 @@ mod system {
 #[cfg(not(target_os = "linux"))]
 mod system {
     use super::{Pid, Process, Tree};
+
+    pub fn mark_this_process(_: Tree) -> std::io::Result<()> {
+        Ok(())
+    }
 
     pub fn processes(tree: Tree) -> Vec<Process> {
         let listed = std::process::Command::new("/bin/ps").args(["-A", "-o", "pid=", "-o", "ppid="]).output();

@@ -58,7 +58,9 @@ mod system {
             rustix::io::retry_on_intr(|| events.next().map(|event| (event.wd(), event.events())))
         {
             let concerned = if flags.contains(ReadFlags::QUEUE_OVERFLOW) { 0..=i32::MAX } else { id..=id };
-            watchers().range(concerned).for_each(|(_, sender)| sender.send_replace(()));
+            for (_, sender) in watchers().range(concerned) {
+                sender.send_replace(());
+            }
         }
     }
 
@@ -69,14 +71,18 @@ mod system {
 
     impl Watch {
         pub(super) fn new(path: &Path) -> Option<Self> {
-            let (inotify, mut watchers) = (INOTIFY.as_ref()?, watchers());
+            let inotify = INOTIFY.as_ref()?;
+            let mut watchers = watchers();
             let id = inotify::add_watch(inotify, path, WatchFlags::MODIFY | WatchFlags::CLOSE_WRITE).ok()?;
             Some(Self { id, changes: Some(watchers.entry(id).or_default().subscribe()) })
         }
 
         pub(super) async fn changed(&mut self) {
-            if let Some(changes) = &mut self.changes {
-                _ = changes.changed().await;
+            if let Some(changes) = &mut self.changes
+                && let Err(error) = changes.changed().await
+            {
+                tracing::debug!(%error, "a watch lost its sender");
+                tokio::time::sleep(super::POLL).await;
             }
         }
     }
@@ -88,7 +94,11 @@ mod system {
             self.changes = None;
             if watchers.get(&self.id).is_some_and(Sender::is_closed) {
                 watchers.remove(&self.id);
-                _ = INOTIFY.as_ref().map(|inotify| inotify::remove_watch(inotify, self.id));
+                if let Some(inotify) = &*INOTIFY
+                    && let Err(error) = inotify::remove_watch(inotify, self.id)
+                {
+                    tracing::debug!(%error, "a watch had gone with its file");
+                }
             }
         }
     }

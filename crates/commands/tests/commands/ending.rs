@@ -33,6 +33,22 @@ tests! {
         assert!(!pids.iter().chain(&rig.pids("noisy", 1).await).any(is_alive));
     }
 
+    async fn leftovers_are_named_and_services_are_kept() {
+        let rig = Rig::new();
+        rig.run("clean", "true").await;
+        rig.run("stubborn", STUBBORN).await;
+        rig.commands.end("never").await;
+        rig.start("running", "echo started; sleep 100").await;
+        rig.start("service", &format!("echo started; {GATE}")).await;
+        let pids = rig.pids("pids", 3).await;
+        let keep = ["service".to_string()];
+        assert_eq!(rig.commands.end_leftovers(&keep).await, ["running", "stubborn"]);
+        assert!(!pids.iter().any(is_alive));
+        assert!(rig.commands.end_leftovers(&keep).await.is_empty());
+        rig.open_gate();
+        assert_eq!(rig.run("service", "").await.exit, Exit::Code(0));
+    }
+
     async fn a_timeout_ends_the_command() {
         let rig = Rig::new();
         let spec = Spec { timeout: Some(Duration::from_millis(50)), ..rig.spec("sleep 100") };

@@ -10,7 +10,10 @@ macro_rules! tests {
 
 #[cfg(target_os = "linux")]
 mod ending;
+mod evidence;
 mod output;
+#[cfg(target_os = "linux")]
+mod ports;
 #[cfg(target_os = "linux")]
 mod recovery;
 mod rig;
@@ -29,10 +32,15 @@ fn main() {
     {
         return block_on(rig::act_as_starter(root.as_ref(), name, command));
     }
+    if let [mode, port] = arguments.as_slice()
+        && mode == rig::LISTENER
+    {
+        return rig::act_as_listener(port.parse().unwrap());
+    }
     let filter = arguments.iter().find(|argument| !argument.starts_with('-')).cloned().unwrap_or_default();
-    let all = [running::TESTS, output::TESTS].concat();
+    let all = [running::TESTS, output::TESTS, evidence::TESTS].concat();
     #[cfg(target_os = "linux")]
-    let all = [&all, ending::TESTS, recovery::TESTS].concat();
+    let all = [&all, ending::TESTS, ports::TESTS, recovery::TESTS].concat();
     let chosen = all.into_iter().filter(|(name, _)| name.contains(&filter));
     let threads: Vec<_> = chosen.map(|(name, test)| (name, std::thread::spawn(test))).collect();
     let results: Vec<_> = threads.into_iter().map(|(name, thread)| (name, thread.join().is_ok())).collect();

@@ -3,13 +3,15 @@ use std::process::{Child, Command};
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_commands::{Commands, Ended, Spec};
+use baton_commands::{Author, Commands, Ended, Spec, find_secrets};
 use baton_sandbox::{Policy, Settings};
 use baton_transcript::Secrets;
 use rustix::process::Pid;
 use tempfile::TempDir;
 
 pub const STARTER: &str = "--starter";
+pub const LISTENER: &str = "--listener";
+pub const TOKEN: &str = "h3Jq8vTz1Wm5Kd9X";
 pub const KEY: &str = "sk-dummy-0123456789abcdef";
 /// Waits for the file `go`, or for the test's folder to be removed.
 pub const GATE: &str = "while [ ! -e go ] && [ -e ../home ]; do sleep 0.02; done";
@@ -24,7 +26,9 @@ impl Rig {
     pub fn new() -> Self {
         // Not under /tmp, which the sandbox leaves writable.
         let owned = tempfile::tempdir_in("/var/tmp").unwrap();
-        ["work", "home"].iter().for_each(|name| std::fs::create_dir(owned.path().join(name)).unwrap());
+        for name in ["work", "home"] {
+            std::fs::create_dir(owned.path().join(name)).unwrap();
+        }
         let rig = Self::at(owned.path());
         Self { _owned: Some(owned), ..rig }
     }
@@ -41,7 +45,14 @@ impl Rig {
 
     pub fn spec_with(&self, settings: &Settings, command: &str) -> Spec {
         let policy = Policy::in_environment(settings, &self.root.join("home"), &self.work(""), |_| None);
-        Spec { command: command.into(), policy: Arc::new(policy), timeout: None, may_start: true }
+        Spec {
+            command: command.into(),
+            policy: Arc::new(policy),
+            timeout: None,
+            may_start: true,
+            author: Author::Agent,
+            variables: Vec::new(),
+        }
     }
 
     pub async fn run(&self, name: &str, command: &str) -> Ended {
@@ -61,7 +72,7 @@ impl Rig {
     pub fn starter(&self, name: &str, command: &str) -> Child {
         let mut starter = Command::new(std::env::current_exe().unwrap());
         starter.arg(STARTER).arg(&self.root).args([name, command]);
-        starter.envs([("WITHHELD", "withheld"), ("ALIAS", KEY), ("PASSED", KEY)]).spawn().unwrap()
+        starter.envs([("WITHHELD", "withheld"), ("ALIAS", KEY), ("PASSED", KEY), ("A_TOKEN", TOKEN)]).spawn().unwrap()
     }
 
     pub fn work(&self, name: &str) -> PathBuf {
@@ -86,7 +97,16 @@ impl Rig {
 pub async fn act_as_starter(root: &Path, name: &str, command: &str) {
     let rig = Rig::at(root);
     let timeout = (name == "timed").then_some(Duration::from_secs(2));
-    rig.commands.run(name, Spec { timeout, ..rig.spec(command) }).await;
+    let author = if name == "check" { Author::Person } else { Author::Agent };
+    let found = find_secrets(std::env::vars_os(), &rig.work(""), &Secrets::new([KEY.into()]));
+    rig.commands.clone().with_secrets(&found).run(name, Spec { timeout, author, ..rig.spec(command) }).await;
+}
+
+/// Prints the port, and listens on it until it is ended.
+pub fn act_as_listener(port: u16) {
+    let listener = std::net::TcpListener::bind(("127.0.0.1", port)).unwrap();
+    println!("{}", listener.local_addr().unwrap().port());
+    std::thread::sleep(Duration::from_secs(100));
 }
 
 pub async fn until(holds: impl Fn() -> bool) {

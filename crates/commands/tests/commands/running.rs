@@ -1,7 +1,7 @@
-use baton_commands::{Exit, boot_id};
+use baton_commands::{Exit, Spec, boot_id};
 use baton_sandbox::Settings;
 
-use crate::rig::{KEY, Rig};
+use crate::rig::{KEY, Rig, TOKEN};
 
 tests! {
     async fn exits_and_output_are_reported() {
@@ -48,6 +48,22 @@ tests! {
         let variables = rig.text("variables");
         assert_eq!(variables.lines().filter(|line| line.contains(KEY)).collect::<Vec<_>>(), [format!("PASSED={KEY}")]);
         assert!(variables.contains("PATH=") && !variables.contains("WITHHELD"));
+    }
+
+    async fn other_secrets_reach_only_the_persons_commands_and_are_masked() {
+        let rig = Rig::new();
+        for name in ["job", "check"] {
+            rig.starter(name, &format!("echo $A_TOKEN$ALIAS$WITHHELD | tee {name}")).wait().unwrap();
+        }
+        assert_eq!((rig.text("job").trim(), rig.text("check").trim()), ("", TOKEN));
+        assert_eq!(rig.run("check", "").await.output, "[key withheld]\n");
+    }
+
+    async fn a_commands_own_variables_come_last() {
+        let rig = Rig::new();
+        let variables = vec![("EXTRA".into(), "own".into()), ("PAGER".into(), "more".into())];
+        let spec = Spec { variables, ..rig.spec("printenv EXTRA; printenv PAGER") };
+        assert_eq!(rig.commands.run("job", spec).await.output, "own\nmore\n");
     }
 
     async fn a_denial_names_its_setting() {

@@ -1,0 +1,119 @@
+//! Telling a secret by its name and its looks. Masking an ordinary word would garble what agents read, so both count.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use baton_transcript::Secrets;
+
+/// The part of a variable's value that is secret.
+pub fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
+    let value = value.trim();
+    if value.len() < Secrets::LEAST_BYTES {
+        return None;
+    }
+    if let Some(password) = url_password(value) {
+        return looks_random(password).then_some(password);
+    }
+    let name = name.to_ascii_uppercase();
+    if value.contains("://") && !value.starts_with('{') {
+        // Only these addresses are themselves the permission to use them.
+        let is_secret =
+            (name.contains("WEBHOOK") || name.ends_with("DSN")) && value.split(['/', '@']).any(looks_random);
+        return is_secret.then_some(value);
+    }
+    if !is_secret_name(&name) || is_path(value) {
+        return None;
+    }
+    let value = ["Bearer ", "Basic "].iter().find_map(|scheme| value.strip_prefix(scheme)).unwrap_or(value);
+    value.split_whitespace().any(looks_random).then_some(value)
+}
+
+fn is_secret_name(name: &str) -> bool {
+    /// These may end a longer word, as in `PGPASSWORD`.
+    const ENDINGS: &[&str] = &["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL"];
+    const WORDS: &[&str] = &["PASS", "PWD", "PAT", "AUTH", "AUTHORIZATION", "JWT", "COOKIE", "SALT", "CREDS"];
+    /// As the last word, these say that the variable is only about a secret.
+    const ABOUT: &[&str] = &["FILE", "PATH", "DIR", "NAME", "ID", "ARN", "SOCK", "HOST", "DOMAIN", "USER", "MODEL"];
+    let words: Vec<_> = name.split(|character: char| !character.is_ascii_alphabetic()).collect();
+    let names_secret = |word: &&str| {
+        let singular = word.strip_suffix('S').unwrap_or(word);
+        WORDS.contains(word) || ENDINGS.iter().any(|ending| singular.ends_with(ending))
+    };
+    let is_about_one = words.last().is_some_and(|last| ABOUT.contains(last))
+        && !name.ends_with("SECRET_ID")
+        && !name.ends_with("ACCESS_KEY_ID");
+    let is_public = words.iter().any(|word| matches!(*word, "PUBLIC" | "PUBLISHABLE"));
+    name != "PWD" && words.iter().any(names_secret) && !is_about_one && !is_public
+}
+
+fn url_password(value: &str) -> Option<&str> {
+    let (_, rest) = value.split_once("://")?;
+    let (credentials, _) = rest.split(char::is_whitespace).next()?.rsplit_once('@')?;
+    let (user, password) = credentials.split_once(':')?;
+    (!user.contains('/')).then_some(password)
+}
+
+/// A random key can start with a slash too.
+fn is_path(value: &str) -> bool {
+    let top = || Path::new(value).components().take(2).collect::<PathBuf>();
+    ["~/", "./", "../"].iter().any(|start| value.starts_with(start)) || (value.starts_with('/') && top().exists())
+}
+
+/// Words keep to one sort of character for a while, and are short. Random text does not, or is not.
+fn looks_random(text: &str) -> bool {
+    const PLACEHOLDERS: [&str; 5] = ["password", "secret", "example", "change", "development"];
+    let is_switch = |pair: &&[u8]| {
+        let is_alphanumeric = pair.iter().all(u8::is_ascii_alphanumeric);
+        let to_capital = pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase();
+        is_alphanumeric && (to_capital || pair[0].is_ascii_digit() != pair[1].is_ascii_digit())
+    };
+    let is_long_jumble = |run: &str| {
+        let is_placeholder = PLACEHOLDERS.iter().any(|word| run.to_ascii_lowercase().contains(word));
+        run.len() >= Secrets::LEAST_BYTES && run.bytes().collect::<HashSet<_>>().len() >= 8 && !is_placeholder
+    };
+    let is_reference = text.starts_with("${") || text.starts_with("$(");
+    let switches = text.as_bytes().windows(2).filter(is_switch).count();
+    let mut runs = text.split(|character: char| !character.is_ascii_alphanumeric());
+    text.len() >= Secrets::LEAST_BYTES && !is_reference && (switches >= 3 || runs.any(is_long_jumble))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_recognised() {
+        let whole = [
+            ("GITHUB_TOKEN", "h3Jq8vTz1Wm5Kd9X"),
+            ("AWS_SECRET_ACCESS_KEY", "/k2Lp9+Qw7Zr4Xn1/Vb6Ty3"),
+            ("PGPASSWORD", "qzkxvbnmwrtphgfd"),
+            ("npm_config__authToken", "7f3a9c1e-4b2d-48e6-a0c5-91d7e3b8f264"),
+            ("SIGNING_KEY_2", "-----BEGIN KEY-----\nh3Jq8vTz1Wm5Kd9X\n-----END KEY-----"),
+            ("CHAT_WEBHOOK_URL", "https://chat.example/hooks/h3Jq8vTz1Wm5Kd9X"),
+        ];
+        for (name, value) in whole {
+            assert_eq!(secret_in(name, value), Some(value), "{name}");
+        }
+        assert_eq!(secret_in("DATABASE_URL", "postgres://app:h3Jq8vTz1Wm5@db/app"), Some("h3Jq8vTz1Wm5"));
+    }
+
+    #[test]
+    fn ordinary_values_are_not() {
+        let ordinary = [
+            ("POSTGRES_PASSWORD", "postgres"),
+            ("POSTGRES_PASSWORD", "mysecretpassword"),
+            ("API_KEY", "your-api-key-goes-here"),
+            ("API_KEY", "${OTHER_KEY_1a2b}"),
+            ("DATABASE_URL", "postgres://postgres:postgres@localhost:5432/app"),
+            ("GIT_COMMIT", "7f3a9c1e4b2d48e6a0c591d7e3b8f2647f3a9c1e"),
+            ("GIT_AUTHOR_NAME", "h3Jq8vTz1Wm5Kd9X"),
+            ("SSH_KEY", "/etc/keys/h3Jq8vTz1Wm5"),
+            ("TOKEN_FILE", "keys/h3Jq8vTz1Wm5"),
+            ("TOKEN_URL", "https://login.example/7f3a9c1e4b2d48e6/token"),
+            ("STRIPE_PUBLISHABLE_KEY", "pk_h3Jq8vTz1Wm5Kd9X"),
+        ];
+        for (name, value) in ordinary {
+            assert_eq!(secret_in(name, value), None, "{name}={value}");
+        }
+    }
+}
