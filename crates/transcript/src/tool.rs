@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
@@ -98,4 +100,7 @@ pub struct Image {
 pub struct FileVersion {
     pub path: String,
     pub version: String,
+    /// The lines, counted from 1, of this version that the dialog does not know from this result.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<Range<u32>>,
 }

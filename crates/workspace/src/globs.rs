@@ -1,11 +1,9 @@
 //! Patterns that pick files the way lines of a `.gitignore` do.
 
 use std::path::Path;
-use std::sync::OnceLock;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::walk::{Entry, Walk};
 use crate::{Error, Result};
 
 pub struct Globs(Gitignore);
@@ -36,25 +34,4 @@ impl Globs {
     pub fn cover(&self, relative_file: &Path) -> bool {
         self.0.matched_path_or_any_parents(relative_file, false).is_ignore()
     }
-}
-
-/// Refuses a name that covers no file, as a typo or an ignored file does. A pattern may be meant for files to come.
-pub fn require_covered_file(glob: &str, folder: &Path) -> Result<()> {
-    let globs = Globs::new(&[glob])?;
-    let found = OnceLock::new();
-    let visit = |(): &mut (), entry: &Entry| {
-        let is_covered = || entry.path.strip_prefix(folder).is_ok_and(|relative| globs.cover(relative));
-        if found.get().is_none() && !entry.kind.is_dir() && is_covered() {
-            let _ = found.set(());
-        }
-        found.get().is_none()
-    };
-    if glob.contains(['*', '?', '[', '!']) {
-        return Ok(());
-    }
-    Walk::new(folder, folder, &[".gitignore"]).run(|| (), visit);
-    if found.get().is_some() {
-        return Ok(());
-    }
-    Err(Error::Invalid(format!("`{glob}` would protect nothing: the workspace has no such file that is not ignored")))
 }

@@ -8,28 +8,52 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::disk;
 
-/// One folder's patterns, and those of the folders above it.
 #[derive(Clone, Default)]
-pub struct Ignores(Option<Arc<(Gitignore, Ignores)>>);
+pub enum Ignores {
+    #[default]
+    Nothing,
+    /// One folder's patterns, and those of the folders above it.
+    Patterns(Arc<(Gitignore, Ignores)>),
+    /// Inside an ignored folder, where no pattern can bring a file back.
+    Everything,
+}
 
 impl Ignores {
     /// Adds the patterns in `files`, which start at `folder`. Later ones win.
     pub fn with(self, folder: &Path, files: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.with_texts(folder, files.into_iter().filter_map(|file| read_setting(&file)))
+    }
+
+    /// As [`Self::with`], given the files' content.
+    pub fn with_texts(self, folder: &Path, texts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        if matches!(self, Self::Everything) {
+            return self;
+        }
         let mut builder = GitignoreBuilder::new(folder);
-        for text in files.into_iter().filter_map(|file| read_setting(&file)) {
-            // As in git, a line that is no pattern matches nothing.
-            text.trim_start_matches('\u{feff}').lines().for_each(|line| _ = builder.add_line(None, line));
+        for text in texts {
+            for line in text.as_ref().trim_start_matches('\u{feff}').lines() {
+                // As in git, a line that is no pattern matches nothing.
+                if builder.add_line(None, line).is_err() {
+                    tracing::debug!("an ignore file of {} has a line that is no pattern", folder.display());
+                }
+            }
         }
         match builder.build() {
-            Ok(patterns) if !patterns.is_empty() => Self(Some(Arc::new((patterns, self)))),
+            Ok(patterns) if !patterns.is_empty() => Self::Patterns(Arc::new((patterns, self))),
             _ => self,
         }
     }
 
     pub fn cover(&self, path: &Path, is_folder: bool) -> bool {
-        let layers = std::iter::successors(self.0.as_ref(), |layer| layer.1.0.as_ref());
-        let verdict = layers.map(|layer| layer.0.matched(path, is_folder)).find(|verdict| !verdict.is_none());
-        verdict.is_some_and(|verdict| verdict.is_ignore())
+        match self {
+            Self::Nothing => false,
+            Self::Everything => true,
+            Self::Patterns(layer) => {
+                let (own, above) = layer.as_ref();
+                let verdict = own.matched(path, is_folder);
+                if verdict.is_none() { above.cover(path, is_folder) } else { verdict.is_ignore() }
+            }
+        }
     }
 }
 
@@ -50,6 +74,13 @@ pub fn git_dirs(top: &Path) -> [PathBuf; 2] {
     let own = top.join(link.as_deref().and_then(|link| link.trim_end().strip_prefix("gitdir: ")).unwrap_or(".git"));
     let common = own.join(read_setting(&own.join("commondir")).unwrap_or_default().trim_end());
     [own, common]
+}
+
+/// Whether git would wait for ever in the repository at `top`, on a pipe or device in place of one of its files.
+pub fn has_special_files(top: &Path) -> bool {
+    let is_special = |path: PathBuf| path.metadata().is_ok_and(|metadata| !metadata.is_file());
+    let names = ["HEAD", "commondir", "config", "index", "packed-refs", "shallow"];
+    git_dirs(top).iter().any(|git_dir| names.iter().any(|name| is_special(git_dir.join(name))))
 }
 
 /// The text of a small regular file, or of a link to one.

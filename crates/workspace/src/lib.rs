@@ -8,6 +8,7 @@ mod files;
 pub mod folders;
 mod git;
 mod globs;
+mod guard;
 mod ignores;
 mod lock;
 mod snapshots;
@@ -15,8 +16,8 @@ mod walk;
 
 pub use checkouts::Closed;
 pub use disk::{open_file, remove_tree};
-pub use files::{ToolContext, run_tool, schema};
-pub use globs::require_covered_file;
+pub use files::{Seen, ToolContext, run_tool, schema};
+pub use guard::{How, IgnoredChanges, IgnoredGroup, Protected, ProtectedChange, require_covered_file};
 pub use snapshots::{ChangeKind, FileChange, Snapshots};
 
 use std::io;

@@ -20,6 +20,12 @@ pub struct Entry {
     pub listed: DirEntry,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Included,
+    Ignored,
+}
+
 /// A walk that honours ignore files, in git or not, takes in dotfiles and follows no symlinks.
 pub struct Walk {
     ignore_files: &'static [&'static str],
@@ -55,17 +61,33 @@ impl Walk {
 
     /// Calls `visit` on all below the start, and enters a folder if it says true. Returns each thread's state.
     pub fn run<S: Send>(self, state: impl Fn() -> S + Sync, visit: impl Fn(&mut S, &Entry) -> bool + Sync) -> Vec<S> {
+        self.run_with_ignored(state, |state, entry, standing| standing == Standing::Included && visit(state, entry))
+    }
+
+    /// As [`Self::run`], and visits what is ignored too.
+    pub fn run_with_ignored<S: Send>(
+        self,
+        state: impl Fn() -> S + Sync,
+        visit: impl Fn(&mut S, &Entry, Standing) -> bool + Sync,
+    ) -> Vec<S> {
+        let visit_all = |state: &mut S, entries: Vec<Entry>, ignores: Ignores| {
+            let mut folders = Vec::new();
+            for entry in entries {
+                let is_ignored = ignores.cover(&entry.path, entry.kind.is_dir());
+                let standing = if is_ignored { Standing::Ignored } else { Standing::Included };
+                if visit(state, &entry, standing) && entry.kind.is_dir() {
+                    let inside = if is_ignored { Ignores::Everything } else { ignores.clone() };
+                    folders.push((Job::List(entry.path), inside));
+                }
+            }
+            folders
+        };
         let work = || {
             let mut state = state();
             while let Some((job, ignores)) = self.next() {
                 self.finish(match job {
                     Job::List(folder) => self.list(&folder, ignores),
-                    Job::Visit(entries) => entries
-                        .into_iter()
-                        .filter(|entry| !ignores.cover(&entry.path, entry.kind.is_dir()))
-                        .filter(|entry| visit(&mut state, entry) && entry.kind.is_dir())
-                        .map(|entry| (Job::List(entry.path), ignores.clone()))
-                        .collect(),
+                    Job::Visit(entries) => visit_all(&mut state, entries, ignores),
                 });
             }
             state
@@ -83,7 +105,9 @@ impl Walk {
         let queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
         let waited = self.changed.wait_while(queue, |queue| queue.jobs.is_empty() && queue.running > 0);
         let mut queue = waited.unwrap_or_else(PoisonError::into_inner);
-        queue.jobs.pop().inspect(|_| queue.running += 1)
+        let job = queue.jobs.pop()?;
+        queue.running += 1;
+        Some(job)
     }
 
     fn finish(&self, more: Vec<(Job, Ignores)>) {
@@ -108,6 +132,9 @@ impl Walk {
 
     /// The patterns that apply inside `folder`. A repository within another starts afresh.
     fn enter(&self, folder: &Path, above: Ignores, holds: impl Fn(&str) -> bool) -> Ignores {
+        if matches!(above, Ignores::Everything) {
+            return above;
+        }
         let exclude = holds(".git").then(|| git_dirs(folder)[1].join("info/exclude"));
         let above = if self.in_git && exclude.is_some() { Ignores::default() } else { above };
         let own = self.ignore_files.iter().filter(|name| holds(name)).map(|name| folder.join(name));

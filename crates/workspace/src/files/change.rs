@@ -5,10 +5,11 @@
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
+use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use baton_transcript::ToolOutput;
+use baton_transcript::{FileVersion, ToolOutput};
 use serde::{Deserialize, Serialize};
 
 use super::version::version_of;
@@ -27,8 +28,8 @@ pub struct Replacement<'a> {
     pub before: Option<&'a Metadata>,
     pub content: &'a [u8],
     pub report: String,
-    /// The dialog knows the whole of the new content.
-    pub known: bool,
+    /// The lines of the new content that the dialog has not been shown. None if it knew nothing of the old content.
+    pub unread: Option<Vec<Range<u32>>>,
     /// Running the call again would change the file again, so its journal must outlast a power cut too.
     pub repeatable: bool,
 }
@@ -77,7 +78,7 @@ impl Replacement<'_> {
         let draft = Draft::file(path, &context.journal, self.before, |file| {
             file.write_all(self.content)?;
             let metadata = file.metadata()?;
-            output.saw = self.known.then(|| version_of(path, &metadata, self.content));
+            output.saw = self.unread.map(|unread| FileVersion { unread, ..version_of(path, &metadata, self.content) });
             Ok(())
         })?;
         let journal = Journal { stamp_before: self.before.map(disk::stamp), output };

@@ -10,10 +10,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::change::{self, Replacement};
+use super::encoding::BOM;
 use super::version::Opened;
-use super::{Refusal, Tool, ToolContext, count_line_ends, nearest, refuse};
+use super::{Refusal, Tool, ToolContext, count_line_ends, invisible, nearest, refuse, seen};
 
-const BOM: &[u8] = "\u{feff}".as_bytes();
 const RESULT_LIMIT_BYTES: usize = 512 << 20;
 
 #[derive(Deserialize, JsonSchema)]
@@ -45,6 +45,7 @@ impl Edit {
             return refuse("`old` and `new` are the same.");
         }
         let mut file = Opened::open(path)?;
+        let known = context.seen.of_version(&file.version);
         let text = Text::new(file.load()?);
         if matches!(text.raw, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
             return refuse("it is UTF-16, and `edit` writes UTF-8. Change it with a command, through `iconv`.");
@@ -60,13 +61,14 @@ impl Edit {
         };
         let content = text.replace(&old, &new);
         let repeatable = memmem::find(&Text::new(&content).plain, &old).is_some();
-        let known = context.seen.get(&file.version.path) == Some(&file.version.version);
-        Replacement { before: Some(&file.metadata), content: &content, report, known, repeatable }.apply(path, context)
+        let unread = known.map(|known| seen::unread_after_edit(&known.unread, &text.plain, &old, &new));
+        Replacement { before: Some(&file.metadata), content: &content, report, unread, repeatable }.apply(path, context)
     }
 
     fn count_matches(&self, text: &[u8], old: &[u8]) -> Result<usize, Refusal> {
         let Some(first) = memmem::find(text, old) else {
-            return refuse(format!("`old` was not found. {}", nearest::describe(text, old)));
+            let hint = invisible::describe(text, old).unwrap_or_default();
+            return refuse(format!("`old` was not found. {hint}{}", nearest::describe(text, old)));
         };
         let count = memmem::find_iter(text, old).count();
         // Searching on from the next byte also finds a match that overlaps the first.

@@ -2,13 +2,19 @@
 
 mod change;
 mod edit;
+mod encoding;
+mod image;
+mod invisible;
 mod nearest;
+mod placeholder;
 mod read;
 mod search;
+mod seen;
 mod version;
 mod write;
 
-use std::collections::HashMap;
+pub use seen::Seen;
+
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,14 +24,17 @@ use baton_sandbox::{Denied, Policy};
 use baton_transcript::{RESULT_BYTES, ToolOutput, ToolSpec, clip, parse_arguments};
 use serde::de::DeserializeOwned;
 
+use crate::guard::Protected;
+
 /// The content in one result. The rest is room for a notice, and for masks longer than their keys.
 const PAGE_BYTES: usize = RESULT_BYTES - 2_000;
 
 #[derive(Clone)]
 pub struct ToolContext {
     pub policy: Arc<Policy>,
-    /// Path to version, from the `saw` of this dialog's earlier outputs.
-    pub seen: Arc<HashMap<String, String>>,
+    /// From the `saw` of this dialog's earlier outputs.
+    pub seen: Arc<Seen>,
+    pub protected: Arc<Protected>,
     /// `write` refuses an unseen file that changed after this. In a checkout, pass a time after it was opened.
     pub dialog_started: SystemTime,
     /// A file private to this call, the same when it is repeated. It may be deleted once the output is stored.
@@ -43,7 +52,12 @@ impl ToolContext {
         if path.ends_with('/') {
             return Err(io::Error::other("a name that ends in `/` is a folder").into());
         }
-        Ok(self.policy.check_write(Path::new(path))?)
+        let (folder, real) = (self.policy.folder(), self.policy.check_write(Path::new(path))?);
+        // A symlink may lead to a protected file, or be one.
+        if self.protected.includes(folder, &real) || self.protected.includes(folder, &folder.join(path)) {
+            return refuse("the person protects it. Leave it as it is; if the goal needs it changed, say so.");
+        }
+        Ok(real)
     }
 
     fn shown<'a>(&self, path: &'a Path) -> &'a Path {

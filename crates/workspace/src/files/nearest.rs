@@ -39,7 +39,9 @@ fn by_similar_line(text: &[u8], wanted: &[&[u8]]) -> Option<usize> {
     let (place, anchor) = wanted.iter().enumerate().max_by_key(|(_, line)| line.len())?;
     let key = |pair: &[u8]| usize::from(pair[0]) << 8 | usize::from(pair[1]);
     let mut in_anchor = vec![false; 1 << 16];
-    anchor.windows(2).for_each(|pair| in_anchor[key(pair)] = true);
+    for pair in anchor.windows(2) {
+        in_anchor[key(pair)] = true;
+    }
     let percent = |line: &[u8]| {
         let shared = line.windows(2).filter(|pair| in_anchor[key(pair)]).count().min(anchor.len());
         200 * shared / (line.len() + anchor.len()).max(1)

@@ -2,21 +2,18 @@
 
 use std::fs;
 use std::io::{self, BufRead, BufReader, Read as _};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use baton_transcript::{Image, ToolOutput};
+use baton_transcript::{FileVersion, ToolOutput};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use imagesize::ImageType;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::encoding::SNIFFED_BYTES;
 use super::version::Opened;
-use super::{PAGE_BYTES, Refusal, Tool, ToolContext, count_line_ends, refuse};
-
-// The strictest service takes 5 MB of base64 and 8,000 pixels a side, and fails the whole request beyond that.
-const IMAGE_BYTES: u64 = 3_750_000;
-const IMAGE_PIXELS: usize = 8_000;
+use super::{PAGE_BYTES, Refusal, Tool, ToolContext, count_line_ends, image, refuse, seen};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -33,31 +30,38 @@ impl Tool for Read {
 
     fn run(&self, context: &ToolContext) -> Result<ToolOutput, Refusal> {
         let path = context.readable(&self.path)?;
-        let opened = match Opened::open(&path) {
+        let mut opened = match Opened::open(&path) {
             Err(_) if path.is_dir() => return self.folder(&path, context),
             opened => opened?,
         };
-        let bytes = opened.metadata.len();
-        let output = match &opened.content {
-            Some(content) => self.file(content.as_slice(), bytes, Some(content)),
-            None => self.file(&opened.file, bytes, None),
-        }?;
-        Ok(ToolOutput { saw: Some(opened.version), ..output })
+        let Some(page) = self.text_page(&opened)? else {
+            let output = binary(&mut opened)?;
+            return Ok(ToolOutput { saw: Some(opened.version), ..output });
+        };
+        let unread = seen::unread_beside(page.covered());
+        let text = match page.is_whole() {
+            true if page.text.is_empty() => "[The file is empty.]".into(),
+            true if page.lines.len() == 1 => format!("{}\n[1 line]", page.text),
+            true => format!("{}\n[{} lines]", page.text, page.lines.len()),
+            false => page.with_place(|| extent(&opened))?,
+        };
+        Ok(ToolOutput { saw: Some(FileVersion { unread, ..opened.version }), ..ToolOutput::ok(text) })
     }
 }
 
 impl Read {
-    fn file(&self, content: impl io::Read, bytes: u64, whole: Option<&[u8]>) -> Result<ToolOutput, Refusal> {
-        let (mut reader, mut head) = (decoded(content), Vec::new());
-        reader.by_ref().take(8 << 10).read_to_end(&mut head)?;
-        if head.contains(&0) {
-            return binary(&head, bytes, whole.unwrap_or_default());
-        }
-        let extent = || match whole {
-            Some(whole) => decoded(whole).split(b'\n').count().to_string(),
-            None => format!("a file of {bytes} bytes"),
+    /// None for a binary file.
+    fn text_page(&self, opened: &Opened) -> io::Result<Option<Page>> {
+        let content: Box<dyn io::Read> = match &opened.content {
+            Some(content) => Box::new(content.as_slice()),
+            None => Box::new(&opened.file),
         };
-        self.page(head.chain(reader), extent, "[The file is empty.]")
+        let (mut reader, mut head) = (decoded(content), Vec::new());
+        reader.by_ref().take(SNIFFED_BYTES as u64).read_to_end(&mut head)?;
+        if head.contains(&0) {
+            return Ok(None);
+        }
+        self.page(head.chain(reader)).map(Some)
     }
 
     fn folder(&self, path: &Path, context: &ToolContext) -> Result<ToolOutput, Refusal> {
@@ -70,41 +74,75 @@ impl Read {
             }
         }
         lines.sort_unstable();
-        self.page(lines.concat().as_bytes(), || lines.len().to_string(), "[The folder is empty.]")
+        let page = self.page(lines.concat().as_bytes())?;
+        Ok(ToolOutput::ok(match page.is_whole() {
+            true if page.text.is_empty() => "[The folder is empty.]".into(),
+            true => page.text,
+            false => page.with_place(|| lines.len().to_string())?,
+        }))
     }
 
-    /// Lines are not numbered: `edit` finds its place by text, and numbers cost tokens on every line.
-    fn page(&self, mut reader: impl BufRead, extent: impl Fn() -> String, empty: &str) -> Result<ToolOutput, Refusal> {
+    fn page(&self, mut reader: impl BufRead) -> io::Result<Page> {
         let first = self.offset.unwrap_or(1).max(1);
         let limit = self.limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
         skip_lines(&mut reader, first - 1)?;
         let mut window = Vec::new();
         reader.take(PAGE_BYTES as u64 + 1).read_to_end(&mut window)?;
         let mut text = String::from_utf8_lossy(&window).into_owned();
-        if text.is_empty() && first > 1 {
-            return refuse(format!("offset {first} is past the last line of {}.", extent()));
+        let (mut lines, mut bytes) = (first..first, 0);
+        for line in text.split_inclusive('\n').take(limit) {
+            if bytes + line.len() > PAGE_BYTES {
+                break;
+            }
+            bytes += line.len();
+            lines.end += 1;
         }
-        let ends = text.split_inclusive('\n').take(limit).scan(0, |end, line| {
-            *end += line.len();
-            Some(*end)
-        });
-        let (end, notice) = match ends.take_while(|end| *end <= PAGE_BYTES).enumerate().last() {
-            None if text.is_empty() => (0, empty.into()),
-            Some((_, end)) if end == text.len() => (end, String::new()),
-            Some((index, end)) => {
-                let last = first + index;
-                (end, format!("\n[Lines {first}-{last} of {}. Go on with offset={}.]", extent(), last + 1))
-            }
-            None => {
+        let is_last = bytes == text.len();
+        text.truncate(if lines.is_empty() { text.floor_char_boundary(PAGE_BYTES) } else { bytes });
+        Ok(Page { text, lines, is_last })
+    }
+}
+
+/// Lines are not numbered: `edit` finds its place by text, and numbers cost tokens on every line.
+struct Page {
+    text: String,
+    /// Those that `text` holds whole.
+    lines: Range<usize>,
+    is_last: bool,
+}
+
+impl Page {
+    fn is_whole(&self) -> bool {
+        self.lines.start == 1 && self.is_last
+    }
+
+    /// The last page also shows that no line comes after it.
+    fn covered(&self) -> Range<usize> {
+        self.lines.start..if self.is_last { usize::MAX } else { self.lines.end }
+    }
+
+    /// The text, and where it lies among `extent` lines.
+    fn with_place(self, extent: impl Fn() -> String) -> Result<String, Refusal> {
+        let (first, next) = (self.lines.start, self.lines.end);
+        let last = next - 1;
+        let place = match (self.lines.is_empty(), self.is_last) {
+            (true, true) => return refuse(format!("offset {first} is past the last line of {}.", extent())),
+            (true, false) => {
                 let advice = format!("See the rest with `search` or `cut -b`; the next line is offset={}.", first + 1);
-                (
-                    text.floor_char_boundary(PAGE_BYTES),
-                    format!("\n\n[Line {first} is too long to show whole. {advice}]"),
-                )
+                format!("\n[Line {first} is too long to show whole. {advice}]")
             }
+            (false, true) => format!("[Lines {first}-{last} of {last}.]"),
+            (false, false) => format!("[Lines {first}-{last} of {}. Go on with offset={next}.]", extent()),
         };
-        text.replace_range(end.., &notice);
-        Ok(ToolOutput::ok(text))
+        Ok(format!("{}\n{place}", self.text))
+    }
+}
+
+/// The number of lines, unless counting them would make each page of a huge file slow.
+fn extent(opened: &Opened) -> String {
+    match &opened.content {
+        Some(whole) => decoded(whole.as_slice()).split(b'\n').count().to_string(),
+        None => format!("a file of {} bytes", opened.metadata.len()),
     }
 }
 
@@ -129,23 +167,11 @@ fn skip_lines(reader: &mut impl BufRead, mut lines: usize) -> io::Result<()> {
     Ok(())
 }
 
-fn binary(head: &[u8], bytes: u64, content: &[u8]) -> Result<ToolOutput, Refusal> {
-    let media_type = match imagesize::image_type(head) {
-        Ok(ImageType::Png) => "image/png",
-        Ok(ImageType::Jpeg) => "image/jpeg",
-        Ok(ImageType::Gif) => "image/gif",
-        Ok(ImageType::Webp) => "image/webp",
-        _ => return Ok(ToolOutput::ok(format!("[A binary file of {bytes} bytes. Look into it with a command.]"))),
-    };
-    if bytes > IMAGE_BYTES {
-        return refuse(format!("the image has {bytes} bytes and the limit is {IMAGE_BYTES}. Read a smaller copy."));
+fn binary(opened: &mut Opened) -> Result<ToolOutput, Refusal> {
+    let mut head = [0; 32];
+    let length = opened.file.read_at(&mut head, 0)?;
+    if let Some(media_type) = image::media_type(&head[..length]) {
+        return image::attach(media_type, opened.load()?);
     }
-    let Ok(imagesize::ImageSize { width, height }) = imagesize::blob_size(content) else {
-        return refuse("the image is damaged.");
-    };
-    if width.max(height) > IMAGE_PIXELS {
-        return refuse(format!("the image is {width}x{height} and the limit is {IMAGE_PIXELS} a side. Scale it down."));
-    }
-    let image = Image { media_type: media_type.into(), base64: BASE64_STANDARD.encode(content) };
-    Ok(ToolOutput { images: vec![image], ..ToolOutput::ok(format!("[{media_type}, {width}x{height}]")) })
+    Ok(ToolOutput::ok(format!("[A binary file of {} bytes. Look into it with a command.]", opened.metadata.len())))
 }

@@ -1,7 +1,7 @@
 //! `search`: lines that match a pattern, or files that match a glob.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
+use std::fmt::{self, Write};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock};
@@ -9,7 +9,7 @@ use std::sync::{PoisonError, RwLock};
 use baton_transcript::ToolOutput;
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -21,6 +21,8 @@ use crate::walk::{Entry, Walk};
 /// A search that finds more than this needs narrowing, not reading.
 const FOUND_BYTES: usize = PAGE_BYTES / 2;
 const LINE_LIMIT_BYTES: usize = 128 << 20;
+/// More could fill the result before its first match.
+const MOST_CONTEXT_LINES: usize = 100;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -28,6 +30,7 @@ pub struct Search {
     pattern: Option<String>,
     glob: Option<String>,
     path: Option<String>,
+    context: Option<usize>,
 }
 
 impl Tool for Search {
@@ -40,7 +43,8 @@ impl Tool for Search {
         let metadata = start.metadata()?;
         let matcher = given(&self.pattern).map(matcher).transpose()?;
         let globs = given(&self.glob).map(globs).transpose()?;
-        let query = Query { context, start: &start, matcher, globs, found: RwLock::default() };
+        let context_lines = self.context.unwrap_or(0).min(MOST_CONTEXT_LINES);
+        let query = Query { context, start: &start, matcher, globs, context_lines, found: RwLock::default() };
         if metadata.is_dir() {
             query.walk();
         } else {
@@ -48,7 +52,8 @@ impl Tool for Search {
             // A file that was asked for by name is searched even if it is binary.
             query.visit_file(&start, &mut query.worker(BinaryDetection::convert(0)));
         }
-        Ok(ToolOutput::ok(query.found.into_inner().unwrap_or_else(PoisonError::into_inner).render()))
+        let between_files = if context_lines > 0 && query.matcher.is_some() { "--\n" } else { "" };
+        Ok(ToolOutput::ok(query.found.into_inner().unwrap_or_else(PoisonError::into_inner).render(between_files)))
     }
 }
 
@@ -79,6 +84,7 @@ struct Query<'a> {
     start: &'a Path,
     matcher: Option<RegexMatcher>,
     globs: Option<Globs>,
+    context_lines: usize,
     found: RwLock<Found>,
 }
 
@@ -89,6 +95,7 @@ impl Query<'_> {
     fn worker(&self, binary: BinaryDetection) -> Worker {
         let mut builder = SearcherBuilder::new();
         builder.line_terminator(LineTerminator::crlf()).binary_detection(binary).heap_limit(Some(LINE_LIMIT_BYTES));
+        builder.before_context(self.context_lines).after_context(self.context_lines);
         self.matcher.clone().map(|matcher| (builder.build(), matcher))
     }
 
@@ -116,16 +123,12 @@ impl Query<'_> {
     }
 
     fn visit_file(&self, path: &Path, worker: &mut Worker) {
-        let shown = self.context.shown(path).display();
+        let shown = self.context.shown(path).to_string_lossy();
         let mut lines = String::new();
         match worker {
             None => lines = format!("{shown}\n"),
             Some((searcher, matcher)) => {
-                let sink = sinks::Bytes(|number, line| {
-                    let focus = matcher.find(line).ok().flatten().map_or(0, |found| found.start());
-                    writeln!(lines, "{shown}:{number}:{}", excerpt(line, focus)).map_err(io::Error::other)?;
-                    Ok(lines.len() <= FOUND_BYTES)
-                });
+                let sink = Printer { shown: &shown, matcher, lines: &mut lines };
                 match disk::open_file(path).and_then(|(file, _)| searcher.search_file(&*matcher, &file, sink)) {
                     Err(error) if error.kind() != io::ErrorKind::NotFound => {
                         lines += &format!("[{shown} was not searched to its end: {error}]\n");
@@ -137,6 +140,39 @@ impl Query<'_> {
         if !lines.is_empty() && self.context.policy.check_read(path).is_ok() {
             self.found.write().unwrap_or_else(PoisonError::into_inner).add(path, lines);
         }
+    }
+}
+
+/// Writes one file's results. Lines of context leave out the path, which the match among them gives.
+struct Printer<'a> {
+    shown: &'a str,
+    matcher: &'a RegexMatcher,
+    lines: &'a mut String,
+}
+
+impl Printer<'_> {
+    /// Says whether there is room for more.
+    fn print(&mut self, line: fmt::Arguments) -> io::Result<bool> {
+        writeln!(self.lines, "{line}").map_err(io::Error::other)?;
+        Ok(self.lines.len() <= FOUND_BYTES)
+    }
+}
+
+impl Sink for Printer<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, line: &SinkMatch) -> io::Result<bool> {
+        let focus = self.matcher.find(line.bytes()).map_err(io::Error::other)?.map_or(0, |found| found.start());
+        let (shown, number) = (self.shown, line.line_number().unwrap_or(0));
+        self.print(format_args!("{shown}:{number}:{}", excerpt(line.bytes(), focus)))
+    }
+
+    fn context(&mut self, _: &Searcher, line: &SinkContext) -> io::Result<bool> {
+        self.print(format_args!("{}-{}", line.line_number().unwrap_or(0), excerpt(line.bytes(), 0)))
+    }
+
+    fn context_break(&mut self, _: &Searcher) -> io::Result<bool> {
+        self.print(format_args!("--"))
     }
 }
 
@@ -160,8 +196,8 @@ impl Found {
         }
     }
 
-    fn render(self) -> String {
-        let mut text: String = self.files.into_values().collect();
+    fn render(self, between_files: &str) -> String {
+        let mut text = self.files.into_values().collect::<Vec<_>>().join(between_files);
         if text.is_empty() {
             return "No matches. Ignored files are searched only when `path` names them.".into();
         }

@@ -1,7 +1,7 @@
 //! What a dialog remembers of a file, to tell later whether somebody changed it.
 
 use std::fs::{File, Metadata};
-use std::io::{self, Read};
+use std::io::{self, Read, Seek};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -43,6 +43,7 @@ impl Opened {
             return Err(io::Error::other(format!("it is over the limit of {} MB. Use a command.", LIMIT_BYTES >> 20)));
         }
         if self.content.is_none() {
+            self.file.rewind()?;
             self.file.read_to_end(self.content.insert(Vec::new()))?;
         }
         Ok(self.content.as_deref().unwrap_or_default())
@@ -54,5 +55,5 @@ pub fn version_of(path: &Path, metadata: &Metadata, content: &[u8]) -> FileVersi
         ..=HASHED_BYTES => format!("{:016x}", xxh3_64(content)),
         bytes => format!("{bytes}@{}.{}", metadata.mtime(), metadata.mtime_nsec()),
     };
-    FileVersion { path: path.to_string_lossy().into(), version }
+    FileVersion { path: path.to_string_lossy().into(), version, unread: Vec::new() }
 }

@@ -95,7 +95,7 @@ impl Store {
     }
 
     /// The policy hides Baton's home only while the sandbox is on. A workspace may even be that home.
-    fn own_folder(&self, folder: &Path) -> Option<&Path> {
+    pub fn own_folder(&self, folder: &Path) -> Option<&Path> {
         [self.baton_home.as_path(), &self.task_dir].into_iter().find(|own| own.starts_with(folder) && *own != folder)
     }
 

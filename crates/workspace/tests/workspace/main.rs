@@ -3,6 +3,8 @@
 
 mod checkouts;
 mod crashes;
+mod guard;
+mod rewrites;
 mod rig;
 mod snapshots;
 mod tools;

@@ -34,6 +34,7 @@ impl Rig {
         let context = ToolContext {
             policy: Arc::new(Policy::new(&Settings::default(), &root.join("home"), &work)),
             seen: Arc::default(),
+            protected: Arc::default(),
             dialog_started: SystemTime::now() + Duration::from_secs(3600),
             journal: root.join("home/journal"),
             repeated: false,
@@ -75,7 +76,9 @@ impl Rig {
     /// Runs a tool, and remembers what the dialog saw.
     pub fn tool(&mut self, tool: &str, arguments: Value) -> ToolOutput {
         let output = run_tool(tool, &arguments.to_string(), &self.context);
-        Arc::make_mut(&mut self.context.seen).extend(output.saw.clone().map(|saw| (saw.path, saw.version)));
+        if let Some(saw) = &output.saw {
+            Arc::make_mut(&mut self.context.seen).add(saw);
+        }
         output
     }
 

@@ -1,6 +1,8 @@
 use std::fs;
+use std::io::Cursor;
 use std::time::UNIX_EPOCH;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use baton_transcript::{RESULT_BYTES, Secrets};
 use baton_workspace::{ToolContext, run_tool, schema};
 use serde_json::json;
@@ -18,11 +20,14 @@ fn schemas_name_the_required_arguments() {
 fn reading_pages_through_text_and_folders() {
     let mut rig =
         Rig::new(r"mkdir '灯 火'; printf '\357\273\277a\nb\377\nc' > '灯 火/f'; seq 2000000 > log; : > empty");
-    assert_eq!(rig.ok("read", json!({"path": "灯 火/f"})), "a\nb\u{fffd}\nc");
+    assert_eq!(rig.ok("read", json!({"path": "灯 火/f"})), "a\nb\u{fffd}\nc\n[3 lines]");
     let page = rig.ok("read", json!({"path": "灯 火/f", "offset": 2, "limit": 1}));
     assert_eq!(page, "b\u{fffd}\n\n[Lines 2-2 of 3. Go on with offset=3.]");
     rig.refused("read", json!({"path": "灯 火/f", "offset": 9}), "past the last line of 3");
-    assert_eq!(rig.ok("read", json!({"path": "log", "offset": 1999999})), "1999999\n2000000\n");
+    assert_eq!(
+        rig.ok("read", json!({"path": "log", "offset": 1999999})),
+        "1999999\n2000000\n\n[Lines 1999999-2000000 of 2000000.]"
+    );
     let page = rig.ok("read", json!({"path": "log"}));
     assert!(page.len() <= RESULT_BYTES && page.contains("\n9821\n\n[Lines 1-9821 ") && page.ends_with("offset=9822.]"));
     assert_eq!(rig.ok("read", json!({"path": "."})), "empty\nlog\n灯 火/\n");
@@ -44,18 +49,51 @@ fn odd_files_neither_hang_nor_flood() {
     let found = rig.ok("search", json!({"pattern": "needle"}));
     assert!(found.len() < 500 && found.contains("xneedle [bytes"), "{found}");
     rig.ok("edit", json!({"path": "line", "old": "needle\n", "new": "\npin\n"}));
-    assert_eq!(rig.ok("read", json!({"path": "line", "offset": 2})), "pin\nnext\n");
+    assert_eq!(rig.ok("read", json!({"path": "line", "offset": 2})), "pin\nnext\n\n[Lines 2-3 of 3.]");
+}
+
+/// A grey PNG whose pixels `shade` gives.
+fn png(width: u32, height: u32, shade: impl FnMut(u32) -> u8) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, width, height);
+    encoder.set_compression(png::Compression::NoCompression);
+    encoder.write_header().unwrap().write_image_data(&(0..width * height).map(shade).collect::<Vec<_>>()).unwrap();
+    bytes
+}
+
+/// A mid-grey JPEG: both Huffman tables have the one code `0`, so each block of 8x8 is two zero bits.
+fn jpeg(width: u16, height: u16) -> Vec<u8> {
+    let segment = |marker: u8, body: &[u8]| [&[0xff, marker, 0, body.len() as u8 + 2], body].concat();
+    let huffman = |class: u8| segment(0xc4, &[&[class, 1][..], &[0; 16]].concat());
+    let frame = [&[8][..], &height.to_be_bytes(), &width.to_be_bytes(), &[1, 1, 0x11, 0]].concat();
+    let tables = [segment(0xdb, &[&[0][..], &[1; 64]].concat()), segment(0xc0, &frame), huffman(0), huffman(0x10)];
+    let blocks = vec![0; usize::from(width / 8) * usize::from(height / 8) / 4];
+    [&[0xff, 0xd8][..], &tables.concat(), &segment(0xda, &[1, 1, 0, 0, 63, 0]), &blocks, &[0xff, 0xd9]].concat()
 }
 
 #[test]
-fn images_are_attached_within_limits() {
+fn images_are_scaled_to_what_every_request_allows() {
     let mut rig = Rig::new("");
-    for (name, side) in [("small", 2u32), ("vast", 9000)] {
-        let png = [&b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"[..], &side.to_be_bytes(), &side.to_be_bytes()].concat();
-        fs::write(rig.work.join(name), png).unwrap();
-    }
-    assert_eq!(rig.tool("read", json!({"path": "small"})).images[0].media_type, "image/png");
-    rig.refused("read", json!({"path": "vast"}), "8000");
+    let mut read = |content: &[u8]| {
+        fs::write(rig.work.join("f"), content).unwrap();
+        let output = rig.tool("read", json!({"path": "f"}));
+        (output.text, output.images.first().map(|image| BASE64_STANDARD.decode(&image.base64).unwrap()))
+    };
+    let pixels = |png: Option<Vec<u8>>| {
+        let mut reader = png::Decoder::new(Cursor::new(png.unwrap())).read_info().unwrap();
+        let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
+        reader.next_frame(&mut pixels).unwrap();
+        pixels
+    };
+    let small = png(2000, 2, |_| 9);
+    assert_eq!(read(&small), ("[image/png, 2000x2]".into(), Some(small)));
+    let striped = png(4000, 4, |pixel| if pixel % 2 == 0 { 200 } else { 0 });
+    let (caption, image) = read(&striped);
+    assert_eq!((caption.as_str(), pixels(image)), ("[image/png, 4000x4, shown at 2000x2]", vec![100; 4000]));
+    let (caption, image) = read(&jpeg(8, 4000));
+    assert_eq!((caption.as_str(), pixels(image)), ("[image/jpeg, 8x4000, shown at 4x2000]", vec![128; 3 * 8000]));
+    assert!(read(&striped[..500]).0.contains("damaged"));
+    assert!(read(b"GIF89a\xff\x0f\x01\0\0\0\0").0.contains("Scale it down"));
 }
 
 #[test]
@@ -193,4 +231,30 @@ fn deeper_ignore_files_win() {
     );
     assert_eq!(rig.ok("search", json!({"glob": "*"})), "a/1.o\nin/3.o\n");
     assert_eq!(rig.ok("search", json!({"path": "a"})), "a/1.o\n");
+}
+
+#[test]
+fn a_miss_on_an_invisible_character_names_it() {
+    let mut rig = Rig::new("");
+    let cases = [
+        ("x\na\u{a0}b\n", "a b", "Line 2 has a no-break space (U+00A0) where `old` has a space."),
+        ("x\nla\u{200b}mp\n", "x\nlamp", "Line 2 has a zero-width space (U+200B) where `old` has `m`."),
+        ("lamp\n", "la\u{2060}mp", "has `m` where `old` has an invisible character (U+2060)."),
+        ("x\n\tlamp\n", "    lamp", "Line 2 has a tab where `old` has a space."),
+        ("a \nb\n", "a\nb", "Line 1 has a space where `old` has a line end."),
+        ("it\u{2019}s\n", "it's", "has `\u{2019}` (U+2019) where `old` has `'`."),
+        ("a\u{a0}lamp\n", "a lamb", "not found. The nearest"),
+    ];
+    for (text, old, reason) in cases {
+        fs::write(rig.work.join("f"), text).unwrap();
+        rig.refused("edit", json!({"path": "f", "old": old, "new": "y"}), reason);
+    }
+}
+
+#[test]
+fn search_shows_context() {
+    let mut rig = Rig::new("seq 9 > a; seq 2 > b");
+    let found = rig.ok("search", json!({"pattern": "[237]", "context": 1}));
+    assert_eq!(found, "1-1\na:2:2\na:3:3\n4-4\n--\n6-6\na:7:7\n8-8\n--\n1-1\nb:2:2\n");
+    assert_eq!(rig.ok("search", json!({"glob": "*", "context": 1})), "a\nb\n");
 }

@@ -1,0 +1,143 @@
+//! The facts about a start that its snapshot does not hold.
+
+use std::collections::BTreeSet;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, SystemTime};
+use std::{env, fs, thread};
+
+use baton_sandbox::Policy;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::clock::Moment;
+use crate::ignores::{git_dirs, has_special_files, read_setting, repository_of};
+use crate::{At, Error, Result, Snapshots, disk};
+
+const NOTE: &str = "start.json";
+const GIT_PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Serialize, Deserialize)]
+pub struct Note {
+    pub time: SystemTime,
+    /// The user's global rules.
+    pub global: String,
+    /// From the top of the repository down to the workspace, each folder's rules that no snapshot holds.
+    pub outer: Vec<String>,
+    /// The files that git tracks, which no rule ignores.
+    pub tracked: BTreeSet<String>,
+}
+
+impl Note {
+    /// As things are now, with every ignore file that is older than `time` taken to be a starting rule.
+    pub fn of_today(folder: &Path, time: SystemTime) -> Result<Self> {
+        let repository = repository_of(folder);
+        let top = repository.unwrap_or(folder);
+        // Both programs run at once, since the first tool call waits for them.
+        let setting = Question::ask(folder, &["config", "--path", "--null", "core.excludesFile"])?;
+        let listing = repository.map(|_| Question::ask(folder, &["ls-files", "-z"])).transpose()?;
+        let tracked = listing.map(Question::answer).transpose();
+        let global_file = setting.answer()?.pop().map(PathBuf::from).or_else(default_global_file);
+        let mut outer = Vec::new();
+        for parent in folder.ancestors().take_while(|parent| parent.starts_with(top)) {
+            let exclude = (Some(parent) == repository).then(|| git_dirs(top)[1].join("info/exclude"));
+            let own = (parent != folder).then(|| parent.join(".gitignore"));
+            let texts: Vec<_> = exclude.iter().chain(&own).filter_map(|file| read_setting(file)).collect();
+            outer.insert(0, texts.join("\n"));
+        }
+        let global = global_file.and_then(|file| read_setting(&top.join(file))).unwrap_or_default();
+        Ok(Self { time, global, outer, tracked: tracked?.into_iter().flatten().collect() })
+    }
+}
+
+fn default_global_file() -> Option<PathBuf> {
+    let config = env::var_os("XDG_CONFIG_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+    Some(config.or_else(|| Some(env::home_dir()?.join(".config")))?.join("git/ignore"))
+}
+
+/// A git command that only reads. Unlike our others it has the user's settings, since they are what is asked for.
+struct Question(std::process::Child);
+
+impl Question {
+    fn ask(folder: &Path, arguments: &[&str]) -> Result<Self> {
+        let mut command = Command::new("git");
+        // With these, no setting in the repository can make it run a program.
+        command.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "safe.directory=*"]);
+        command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "").env("GIT_OPTIONAL_LOCKS", "0");
+        command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+        if folder.ancestors().find(|parent| parent.join(".git").exists()).is_some_and(has_special_files) {
+            command.env("GIT_DIR", "/dev/null");
+        }
+        command.args(arguments).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command.spawn().map(Self).map_err(Error::NoGit)
+    }
+
+    /// The fields of its output. A broken repository gives none, as it does for a snapshot.
+    fn answer(mut self) -> Result<Vec<String>> {
+        let (sender, receiver) = mpsc::channel();
+        let mut stdout = self.0.stdout.take().ok_or_else(|| io::Error::other("git has no output"))?;
+        thread::spawn(move || {
+            let mut bytes = Vec::new();
+            sender.send(stdout.read_to_end(&mut bytes).map(|_| bytes))
+        });
+        let late = "git gave no answer; look for a pipe or device among the files that the repository's .git names";
+        let bytes =
+            receiver.recv_timeout(GIT_PATIENCE).map_err(|_| io::Error::new(io::ErrorKind::TimedOut, late))??;
+        Ok(String::from_utf8_lossy(&bytes).split_terminator('\0').map(String::from).collect())
+    }
+}
+
+impl Drop for Question {
+    fn drop(&mut self) {
+        if let Err(error) = self.0.kill().and_then(|()| self.0.wait()) {
+            tracing::warn!("could not end git: {error}");
+        }
+    }
+}
+
+impl Snapshots {
+    /// Saves the ignore rules and the time. Call it right after taking the snapshot whose tree is `start`.
+    pub fn note_start(&self, policy: &Policy, start: &str) -> Result<()> {
+        let records = self.guard_records(start)?;
+        fs::create_dir_all(self.originals_dir()).at(&self.originals_dir())?;
+        let moment = Moment::now(&records)?;
+        let mut note = Note::of_today(&policy.folder().canonicalize().at(policy.folder())?, SystemTime::now())?;
+        note.time = moment.next_tick()?;
+        save_record(&records.join(NOTE), &note)
+    }
+
+    /// Holds the starting content of protected files that have changed. Agents should be allowed to read it.
+    pub fn originals_dir(&self) -> PathBuf {
+        self.task_dir.join("originals")
+    }
+
+    pub(super) fn note_of(&self, folder: &Path, start: &str) -> Result<Note> {
+        if let Some(note) = load_record(&self.guard_records(start)?.join(NOTE))? {
+            return Ok(note);
+        }
+        // A task of format 1 has no note. Its store was laid out for its first snapshot.
+        let config = self.task_dir.join("snapshots/config");
+        Note::of_today(folder, config.metadata().and_then(|metadata| metadata.modified()).at(&config)?)
+    }
+
+    /// The real path of the folder for what is kept about `start`.
+    pub(super) fn guard_records(&self, start: &str) -> Result<PathBuf> {
+        if start.len() < 40 || !start.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err(Error::Invalid(format!("`{start}` is not the hash of a snapshot")));
+        }
+        let records = self.task_dir.canonicalize().at(&self.task_dir)?.join("guard").join(start);
+        disk::make_folder(&records).at(&records)?;
+        Ok(records)
+    }
+}
+
+pub fn save_record(path: &Path, record: &impl Serialize) -> Result<()> {
+    serde_json::to_vec(record).map_err(io::Error::from).and_then(|json| disk::save(path, &json)).at(path)
+}
+
+pub fn load_record<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let json = disk::if_present(fs::read(path)).at(path)?;
+    json.map(|json| serde_json::from_slice(&json).map_err(io::Error::from)).transpose().at(path)
+}

@@ -1,0 +1,114 @@
+//! A start, read back from the store, beside the folder as it is now.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsStr;
+use std::fs::FileType;
+use std::io::{self, BufRead, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use baton_sandbox::Policy;
+
+use super::exempt::Exemptions;
+use crate::git::fields;
+use crate::globs::Globs;
+use crate::snapshots::{Entry, Store};
+use crate::walk::{self, Standing, Walk};
+use crate::{At, Result, Snapshots};
+
+pub struct Survey<'a> {
+    policy: &'a Policy,
+    /// The workspace's real path.
+    pub folder: PathBuf,
+    /// Baton's home, should it lie inside the workspace.
+    left_out: Option<PathBuf>,
+    pub exemptions: Exemptions,
+}
+
+impl Snapshots {
+    pub(super) fn survey<'a>(&self, policy: &'a Policy, start: &str) -> Result<Survey<'a>> {
+        let folder = policy.folder().canonicalize().at(policy.folder())?;
+        let note = self.note_of(&folder, start)?;
+        let store = self.open(policy)?;
+        let files = files_of(&store, start)?;
+        let wanted: Vec<_> = files.iter().filter(|(path, _)| path.ends_with(".gitignore")).collect();
+        let mut ignore_files = HashMap::new();
+        read_files(&store, &wanted, |path, _, content| {
+            let mut bytes = Vec::new();
+            content.read_to_end(&mut bytes)?;
+            ignore_files.insert(path.into(), String::from_utf8_lossy(&bytes).into_owned());
+            Ok(())
+        })?;
+        let left_out = store.own_folder(&folder).map(PathBuf::from);
+        Ok(Survey { policy, exemptions: Exemptions::new(&folder, note, files, ignore_files), folder, left_out })
+    }
+}
+
+impl Survey<'_> {
+    /// The files of the start that `globs` protect.
+    pub fn protected_files(&self, globs: &Globs) -> Vec<&Path> {
+        let files = self.exemptions.files.keys().map(PathBuf::as_path);
+        files.filter(|file| globs.cover(file) && !self.exemptions.include(file)).collect()
+    }
+
+    /// What `picks` takes, ignored or not, in the folders that `enters` allows. Paths are relative.
+    pub fn find(
+        &self,
+        enters: impl Fn(&Path) -> bool + Sync,
+        picks: impl Fn(&Path, &walk::Entry, Standing) -> bool + Sync,
+    ) -> Vec<(PathBuf, FileType)> {
+        let visit = |found: &mut Vec<_>, entry: &walk::Entry, standing| {
+            let Ok(relative) = entry.path.strip_prefix(&self.folder) else { return false };
+            if entry.kind.is_dir() && !(self.is_open(&entry.path) && enters(relative)) {
+                return false;
+            }
+            if picks(relative, entry, standing) {
+                found.push((relative.into(), entry.kind));
+            }
+            true
+        };
+        let walk = Walk::new(&self.folder, &self.folder, &[".gitignore"]);
+        walk.run_with_ignored(Vec::new, visit).into_iter().flatten().collect()
+    }
+
+    fn is_open(&self, folder: &Path) -> bool {
+        self.left_out.as_deref() != Some(folder) && self.policy.check_read(folder).is_ok()
+    }
+}
+
+fn files_of(store: &Store, tree: &str) -> Result<BTreeMap<PathBuf, Entry>> {
+    let listing = store.git.command("ls-tree", &["-r", "-z", tree]).bytes()?;
+    // Each is `MODE TYPE BLOB`, a tab and the path.
+    let files = fields(&listing).filter_map(|line| {
+        let (header, path) = line.split_at(memchr::memchr(b'\t', line)?);
+        let mut parts = str::from_utf8(header).ok()?.split(' ');
+        let mode = u32::from_str_radix(parts.next()?, 8).ok()?;
+        Some((OsStr::from_bytes(&path[1..]).into(), Entry { mode, blob: parts.nth(1)?.into() }))
+    });
+    Ok(files.collect())
+}
+
+/// Streams the stored content of each of `files` to `take`.
+pub fn read_files(
+    store: &Store,
+    files: &[(&PathBuf, &Entry)],
+    mut take: impl FnMut(&Path, &Entry, &mut dyn Read) -> io::Result<()>,
+) -> Result<()> {
+    if files.is_empty() {
+        return Ok(());
+    }
+    let ask = |input: &mut dyn Write| files.iter().try_for_each(|(_, entry)| writeln!(input, "{}", entry.blob));
+    let read = |output: &mut dyn BufRead| {
+        for (path, entry) in files {
+            let mut size = String::new();
+            output.read_line(&mut size)?;
+            let missing = |_| io::Error::other(format!("the snapshot has lost the content of {}", path.display()));
+            let mut content = output.take(size.trim_end().parse().map_err(missing)?);
+            take(path, entry, &mut content)?;
+            io::copy(&mut content, &mut io::sink())?;
+            output.skip_until(b'\n')?;
+        }
+        Ok(())
+    };
+    store.git.command("cat-file", &["--batch=%(objectsize)"]).stream(ask, read)
+}
