@@ -115,6 +115,28 @@ pub fn save(path: &Path, content: &[u8]) -> io::Result<()> {
     Draft::file(path, path, None, |file| file.write_all(content))?.commit()
 }
 
+/// The content of one of Baton's own files, which is empty until it is first written.
+pub fn read_or_empty(path: &Path) -> io::Result<Vec<u8>> {
+    Ok(if_present(fs::read(path))?.unwrap_or_default())
+}
+
+/// Adds to one of Baton's own files durably. A crash may leave a part of `content`.
+pub fn append(path: &Path, content: &[u8]) -> io::Result<()> {
+    let mut file = File::options().append(true).create(true).open(path)?;
+    let is_new = file.metadata()?.len() == 0;
+    file.write_all(content)?;
+    file.sync_data()?;
+    if is_new { open_folder(split(path)?.0)?.sync_all() } else { Ok(()) }
+}
+
+/// What a folder holds, in order. A missing folder holds nothing.
+pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = if_present(fs::read_dir(folder))?.into_iter().flatten();
+    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
 /// The next content of a path, durable under a hidden name beside it until it is committed or dropped.
 pub struct Draft {
     folder: File,
@@ -153,7 +175,9 @@ impl Draft {
         let mut file = File::from(rustix::fs::openat(&draft.folder, &draft.name, flags, mode)?);
         if let Some(like) = like {
             // Only root may give a file away; for anybody else it becomes their own, as in an editor.
-            let _ = fchown(&file, Some(like.uid()), Some(like.gid()));
+            if let Err(error) = fchown(&file, Some(like.uid()), Some(like.gid())) {
+                tracing::debug!(%error, path = %target.display(), "the file changes its owner");
+            }
             file.set_permissions(Permissions::from_mode(like.mode() & 0o777))?;
         }
         fill(&mut file)?;
@@ -173,7 +197,10 @@ impl Draft {
     }
 
     fn discard(&self) {
-        let _ = rustix::fs::unlinkat(&self.folder, &self.name, AtFlags::empty());
+        match rustix::fs::unlinkat(&self.folder, &self.name, AtFlags::empty()) {
+            Ok(()) | Err(rustix::io::Errno::NOENT) => {}
+            Err(error) => tracing::debug!(%error, "could not remove a draft"),
+        }
     }
 }
 
@@ -206,7 +233,9 @@ fn unlock_folders(top: &Path) {
     let mut paths = vec![top.to_path_buf()];
     while let Some(path) = paths.pop() {
         if path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
-            let _ = fs::set_permissions(&path, Permissions::from_mode(0o700));
+            if let Err(error) = fs::set_permissions(&path, Permissions::from_mode(0o700)) {
+                tracing::debug!(%error, path = %path.display(), "could not unlock a folder");
+            }
             paths.extend(fs::read_dir(&path).into_iter().flatten().map_while(Result::ok).map(|entry| entry.path()));
         }
     }

@@ -1,16 +1,18 @@
 //! Runs `git` confined, with no settings but ours.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
+use std::time::Duration;
 
 use baton_sandbox::{Confinement, Policy};
 
 use crate::ignores::git_dirs;
-use crate::{At, Error, Result, disk};
+use crate::{At, Cancel, Error, Result, disk};
 
 const SETTINGS: &[&str] = &[
     "safe.directory=*",
@@ -20,6 +22,7 @@ const SETTINGS: &[&str] = &[
     "core.protectNTFS=false",
     "core.bigFileThreshold=64m",
     "core.compression=1",
+    "core.useReplaceRefs=false",
     "fastimport.unpackLimit=0",
     "checkout.workers=0",
     "protocol.allow=never",
@@ -35,19 +38,46 @@ const NO_ATTRIBUTES: &str = "* -text -filter -ident !eol !working-tree-encoding 
 
 /// The sole use of the snapshot store, and git to work there.
 pub struct Git {
-    confinement: Confinement,
+    policy: Policy,
+    /// Made for the first command, since a snapshot that finds nothing changed runs none.
+    confinement: OnceLock<io::Result<Confinement>>,
+    cancel: Cancel,
     /// Also the standard error of each git, so one that outlives a killed runtime still holds it.
     lock: File,
     store: PathBuf,
 }
 
 impl Git {
+    /// Waits until nobody else is using the store.
     pub fn open(policy: &Policy, store: &Path) -> Result<Self> {
+        let git = Self::unlocked(policy, store, Cancel::default())?;
+        git.lock.lock().at(store)?;
+        Ok(git)
+    }
+
+    /// As [`Self::open`], but `cancel` ends the wait and every command.
+    pub fn open_cancellable(policy: &Policy, store: &Path, cancel: &Cancel) -> Result<Self> {
+        let git = Self::unlocked(policy, store, cancel.clone())?;
+        // Nothing can interrupt a wait for a file's lock, so this asks again and again.
+        loop {
+            cancel.check()?;
+            match git.lock.try_lock() {
+                Ok(()) => return Ok(git),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),
+                Err(TryLockError::Error(error)) => return Err(error).at(store),
+            }
+        }
+    }
+
+    fn unlocked(policy: &Policy, store: &Path, cancel: Cancel) -> Result<Self> {
         let path = store.join("lock");
         let lock = File::options().read(true).append(true).create(true).open(&path).at(&path)?;
-        lock.lock().at(&path)?;
-        let confinement = Confinement::new(&policy.clone().with_writable(store))?;
-        Ok(Self { confinement, lock, store: store.into() })
+        let policy = policy.clone().with_writable(store);
+        Ok(Self { policy, confinement: OnceLock::new(), cancel, lock, store: store.into() })
+    }
+
+    pub fn cancel(&self) -> &Cancel {
+        &self.cancel
     }
 
     /// A command on the snapshot store.
@@ -72,20 +102,24 @@ impl Git {
         match self.at(top, name, arguments).inside(folder).impatient().bytes() {
             // It may only be slow, and to go on without its answer would change the snapshot.
             Err(Error::Io(error)) if error.kind() == io::ErrorKind::TimedOut => Err(error).at(top),
-            answer => Ok(answer.ok()),
+            Err(Error::Git { .. }) => Ok(None),
+            answer => answer.map(Some),
         }
     }
 
     fn command_in(&self, folder: &Path, git_dir: &Path, name: &'static str, arguments: &[&str]) -> Call<'_> {
         let mut command = Command::new("git");
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).arg(name).args(arguments);
-        self.confinement.apply(&mut command);
+        let confinement = self.confinement.get_or_init(|| Confinement::new(&self.policy));
+        if let Ok(confinement) = confinement {
+            confinement.apply(&mut command);
+        }
         command.current_dir(folder).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command.env("GIT_DIR", git_dir).env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
         command.env("GIT_ATTR_NOSYSTEM", "1").env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
         // Otherwise glibc gives zlib's memory back after each object, which takes most of an import's time.
         command.env("MALLOC_TOP_PAD_", "4194304");
-        Call { name, command, lock: &self.lock }
+        Call { name, command, lock: &self.lock, cancel: &self.cancel, unconfined: confinement.as_ref().err() }
     }
 }
 
@@ -93,6 +127,9 @@ pub struct Call<'a> {
     name: &'static str,
     command: Command,
     lock: &'a File,
+    cancel: &'a Cancel,
+    /// Why the command could not be confined, in which case it must not run.
+    unconfined: Option<&'a io::Error>,
 }
 
 impl Call<'_> {
@@ -128,26 +165,39 @@ impl Call<'_> {
         Ok(String::from_utf8_lossy(&self.bytes()?).trim_end().into())
     }
 
+    /// Gives git `input`, and returns its output.
+    pub fn answer(self, input: &[u8]) -> Result<Vec<u8>> {
+        self.stream(|git| git.write_all(input), read_all)
+    }
+
     /// Feeds git and reads from it at the same time, so neither side can fill a pipe and wait.
     pub fn stream<T>(
         mut self,
         feed: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send,
         read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
     ) -> Result<T> {
+        self.cancel.check()?;
+        if let Some(error) = self.unconfined {
+            return Err(io::Error::new(error.kind(), error.to_string()).into());
+        }
         self.lock.set_len(0)?;
         let ((from_git, stdout), (stdin, to_git)) = (io::pipe()?, io::pipe()?);
         let spawned = self.command.stdin(stdin).stdout(stdout).stderr(Stdio::from(self.lock.try_clone()?)).spawn();
         drop(self.command);
         let mut child = spawned.map_err(Error::NoGit)?;
-        let (fed, value) = std::thread::scope(|scope| {
-            let feeder = scope.spawn(|| {
-                let mut input = BufWriter::with_capacity(64 << 10, to_git);
-                feed(&mut input).and_then(|()| input.flush())
-            });
-            let value = read(&mut BufReader::with_capacity(64 << 10, from_git));
-            (feeder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), value)
-        });
+        let talk = || {
+            std::thread::scope(|scope| {
+                let feeder = scope.spawn(|| {
+                    let mut input = BufWriter::with_capacity(64 << 10, to_git);
+                    feed(&mut input).and_then(|()| input.flush())
+                });
+                let value = read(&mut BufReader::with_capacity(64 << 10, from_git));
+                (feeder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), value)
+            })
+        };
+        let (fed, value) = self.cancel.watching(&child, talk);
         let status = child.wait()?;
+        self.cancel.check()?;
         if status.signal() == Some(libc::SIGALRM) {
             let advice = "look for a pipe or device among the files that the repository's .git holds or names";
             let message = format!("git {} gave no answer in {PATIENCE_SECONDS} s; {advice}", self.name);

@@ -2,7 +2,9 @@
 //!
 //! Every function blocks, and may be called from several threads at once.
 
+mod cancel;
 mod checkouts;
+mod checkpoints;
 mod disk;
 mod files;
 pub mod folders;
@@ -13,7 +15,12 @@ mod lock;
 mod snapshots;
 mod walk;
 
+pub use cancel::Cancel;
 pub use checkouts::Closed;
+pub use checkpoints::{
+    Checkpoint, HistoryChange, Keep, NewCheckpoint, NotKept, NotKeptReason, Restored, RestoredRef, SkipReason, Skipped,
+    Start,
+};
 pub use disk::{open_file, remove_tree};
 pub use files::{ToolContext, run_tool, schema};
 pub use globs::require_covered_file;
@@ -32,6 +39,8 @@ pub enum Error {
     NoGit(io::Error),
     #[error("git {command} failed: {message}")]
     Git { command: &'static str, message: String },
+    #[error("the snapshot was cancelled")]
+    Cancelled,
     #[error("{0}")]
     Invalid(String),
     #[error(transparent)]

@@ -1,8 +1,9 @@
 //! Comparing two snapshots. The store has no work tree, so no `.gitattributes` has a say.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufWriter, Write};
+use std::io::{self, BufRead, BufWriter, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -11,9 +12,11 @@ use baton_transcript::Secrets;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Snapshots, Store};
+use super::import::rearrange;
+use super::{EMPTY_TREE, Snapshots, Store, blobs, inside};
 use crate::git::{Call, fields};
 use crate::globs::Globs;
+use crate::ignores::repository_of;
 use crate::{At, Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -36,18 +39,76 @@ pub enum ChangeKind {
 impl Snapshots {
     pub fn changes(&self, policy: &Policy, from: &str, to: &str) -> Result<Vec<FileChange>> {
         let store = self.open(policy)?;
-        let counts = compare(&store, &["-z", "--numstat"], from, to)?.bytes()?;
-        let changes = differences(&store, from, to)?.into_iter().zip(fields(&counts)).map(|(difference, counts)| {
-            let counts = String::from_utf8_lossy(counts);
-            let count = |column| counts.split('\t').nth(column).and_then(|count| count.parse().ok()).unwrap_or(0);
-            let kind = match (&difference.before, &difference.after) {
-                (None, _) => ChangeKind::Added,
-                (_, None) => ChangeKind::Deleted,
-                _ => ChangeKind::Modified,
-            };
-            FileChange { path: difference.name(), kind, added: count(0), removed: count(1) }
+        let comparison = Comparison::new(&store, from, to, Path::new(""))?;
+        let output = comparison.run(&store, &["-z", "--numstat"])?.bytes()?;
+        let mut counts = HashMap::new();
+        for line in fields(&output) {
+            // A binary file has `-` for both counts.
+            let mut columns = line.splitn(3, |byte| *byte == b'\t');
+            let mut count = || str::from_utf8(columns.next()?).ok()?.parse().ok();
+            let lines = [count().unwrap_or(0), count().unwrap_or(0)];
+            counts.insert(columns.next().unwrap_or_default(), lines);
+        }
+        let changes = comparison.differences.iter().map(|difference| {
+            let [added, removed] = counts.get(difference.path.as_os_str().as_bytes()).copied().unwrap_or_default();
+            FileChange { path: difference.name(), kind: difference.kind(), added, removed }
         });
         Ok(changes.collect())
+    }
+
+    /// As [`Self::changes`], but reads no content.
+    pub fn changed_paths(&self, policy: &Policy, from: &str, to: &str) -> Result<Vec<(String, ChangeKind)>> {
+        let differences = differences(&self.open(policy)?, from, to)?;
+        Ok(differences.iter().map(|difference| (difference.name(), difference.kind())).collect())
+    }
+
+    /// A hash of `tree` less the files and folders at `paths`. It serves to compare, and names no lasting snapshot.
+    pub fn hash_without(&self, policy: &Policy, tree: &str, paths: &[String]) -> Result<String> {
+        require_hash(tree)?;
+        let paths: Vec<_> = paths.iter().filter_map(|path| inside(policy.folder(), Path::new(path))).collect();
+        if paths.is_empty() {
+            return Ok(tree.into());
+        }
+        if paths.iter().any(|path| path.as_os_str().is_empty()) {
+            return Ok(EMPTY_TREE.into());
+        }
+        rearrange(&self.open(policy)?, tree, &paths, Path::new(""))
+    }
+
+    /// Writes a patch that `git apply` takes, with renames and binary files. It has the files' exact bytes, keys
+    /// included, so it is for the person and never for a model. Returns the changed files that it had to leave out,
+    /// because their content was not kept.
+    pub fn write_patch(&self, policy: &Policy, from: &str, to: &str, output: &mut dyn Write) -> Result<Vec<String>> {
+        self.write_comparison(policy, from, to, &["--binary", "--find-renames"], output)
+    }
+
+    /// As [`Self::write_patch`], in the form of `git diff --stat`.
+    pub fn write_stat(&self, policy: &Policy, from: &str, to: &str, output: &mut dyn Write) -> Result<Vec<String>> {
+        self.write_comparison(policy, from, to, &["--stat", "--find-renames"], output)
+    }
+
+    fn write_comparison(
+        &self,
+        policy: &Policy,
+        from: &str,
+        to: &str,
+        options: &[&str],
+        output: &mut dyn Write,
+    ) -> Result<Vec<String>> {
+        let store = self.open(policy)?;
+        // `git apply` reads paths from the top of the repository, and skips in silence those that lead elsewhere.
+        let folder = policy.folder();
+        let parent = repository_of(folder).and_then(|top| folder.strip_prefix(top).ok()).unwrap_or(Path::new(""));
+        let comparison = Comparison::new(&store, from, to, parent)?;
+        // The output may be a pager, which must not keep a running task from the store.
+        let path = store.path.join("spool");
+        let mut spool = File::options().read(true).write(true).create(true).truncate(true).open(&path).at(&path)?;
+        fs::remove_file(&path).at(&path)?;
+        comparison.run(&store, options)?.stream(|_| Ok(()), |text| io::copy(text, &mut spool))?;
+        drop(store);
+        spool.rewind()?;
+        io::copy(&mut spool, output)?;
+        Ok(comparison.not_kept)
     }
 
     /// Writes a unified diff for reading, as UTF-8 with keys masked.
@@ -55,6 +116,10 @@ impl Snapshots {
         let store = self.open(policy)?;
         file.parent().map_or(Ok(()), fs::create_dir_all).at(file)?;
         let mut writer = BufWriter::new(File::create(file).at(file)?);
+        let comparison = Comparison::new(&store, from, to, Path::new(""))?;
+        for name in &comparison.not_kept {
+            writeln!(writer, "{} changed, and is too large to show", secrets.masked(name)).at(file)?;
+        }
         let copy_masked = |diff: &mut dyn BufRead| {
             for line in diff.split(b'\n') {
                 let mut line = String::from_utf8_lossy(&line?).into_owned();
@@ -63,7 +128,7 @@ impl Snapshots {
             }
             writer.flush()
         };
-        compare(&store, &["--patch", "--find-renames"], from, to)?.stream(|_| Ok(()), copy_masked)
+        comparison.run(&store, &["--patch", "--find-renames"])?.stream(|_| Ok(()), copy_masked)
     }
 
     /// The files that `globs` cover and that were added, changed or deleted.
@@ -90,16 +155,64 @@ impl Difference {
     pub fn name(&self) -> String {
         self.path.to_string_lossy().into()
     }
-}
 
-fn compare<'a>(store: &'a Store, options: &[&str], from: &str, to: &str) -> Result<Call<'a>> {
-    match [from, to].iter().find(|hash| hash.len() != 40 || !hash.bytes().all(|byte| byte.is_ascii_hexdigit())) {
-        Some(hash) => Err(Error::Invalid(format!("`{hash}` is not the hash of a snapshot"))),
-        None => Ok(store.git.command("diff-tree", &[&["-r"], options, &[from, to]].concat())),
+    fn kind(&self) -> ChangeKind {
+        match (&self.before, &self.after) {
+            (None, _) => ChangeKind::Added,
+            (_, None) => ChangeKind::Deleted,
+            _ => ChangeKind::Modified,
+        }
+    }
+
+    fn blobs(&self) -> impl Iterator<Item = &str> {
+        self.before.iter().chain(&self.after).map(|entry| entry.blob.as_str())
     }
 }
 
+/// Two snapshots, less the files whose content git cannot or must not compare.
+struct Comparison {
+    from: String,
+    to: String,
+    differences: Vec<Difference>,
+    not_kept: Vec<String>,
+}
+
+impl Comparison {
+    fn new(store: &Store, from: &str, to: &str, parent: &Path) -> Result<Self> {
+        let differences = differences(store, from, to)?;
+        let absent = blobs::not_kept(store, differences.iter().flat_map(Difference::blobs))?;
+        let mut removed = store.left_out()?;
+        let mut not_kept = Vec::new();
+        for difference in differences.iter().filter(|difference| difference.blobs().any(|blob| absent.contains(blob))) {
+            removed.push(difference.path.clone());
+            not_kept.push(difference.name());
+        }
+        let from = rearrange(store, from, &removed, parent)?;
+        let to = rearrange(store, to, &removed, parent)?;
+        Ok(Self { from, to, differences, not_kept })
+    }
+
+    fn run<'a>(&self, store: &'a Store, options: &[&str]) -> Result<Call<'a>> {
+        compare(store, options, &self.from, &self.to)
+    }
+}
+
+pub fn is_hash(text: &str) -> bool {
+    text.len() == 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+pub fn require_hash(text: &str) -> Result<()> {
+    if is_hash(text) { Ok(()) } else { Err(Error::Invalid(format!("`{text}` is not the hash of a snapshot"))) }
+}
+
+fn compare<'a>(store: &'a Store, options: &[&str], from: &str, to: &str) -> Result<Call<'a>> {
+    require_hash(from)?;
+    require_hash(to)?;
+    Ok(store.git.command("diff-tree", &[&["-r"], options, &[from, to]].concat()))
+}
+
 pub fn differences(store: &Store, from: &str, to: &str) -> Result<Vec<Difference>> {
+    let left_out = store.left_out()?;
     let output = compare(store, &["-z", "--raw"], from, to)?.bytes()?;
     let fields: Vec<_> = fields(&output).collect();
     let differences = fields.chunks_exact(2).map(|pair| {
@@ -111,7 +224,7 @@ pub fn differences(store: &Store, from: &str, to: &str) -> Result<Vec<Difference
         };
         Difference { path: OsStr::from_bytes(pair[1]).into(), before: entry(0), after: entry(1) }
     });
-    Ok(differences.collect())
+    Ok(differences.filter(|difference| !left_out.contains(&difference.path)).collect())
 }
 
 /// Writes a patch that `git apply` takes, binary files included.

@@ -5,17 +5,26 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use baton_sandbox::Policy;
 
-use super::Store;
 use super::listing::{Listing, UNSETTLED};
-use crate::{At, Error, Result, disk, git};
+use super::placeholder::{self, LargeFiles, TOO_LARGE_BYTES, digest};
+use super::{EMPTY_TREE, Store};
+use crate::{At, Cancel, Error, Result, disk, git};
+
+/// Where files are read from, and how.
+pub struct Source<'a> {
+    pub policy: &'a Policy,
+    pub folder: &'a Path,
+    pub large_files: LargeFiles,
+}
 
 /// Returns the tree of the files in `now`.
-pub fn import(store: &Store, policy: &Policy, folder: &Path, last: Option<&Listing>, now: &Listing) -> Result<String> {
-    let (mut old_stamp, mut new_stamp) = (last.map(Listing::stamps), now.stamps());
+pub fn import(store: &Store, source: &Source, last: Option<&Listing>, now: &Listing) -> Result<String> {
+    let mut old_stamp = last.map(Listing::stamps);
+    let mut new_stamp = now.stamps();
     let mut is_known = |path, stamp| stamp != UNSETTLED && old_stamp.as_mut().and_then(|old| old(path)) == Some(stamp);
     let changed: Vec<_> = now.files.iter().filter(|(path, stamp)| !is_known(path, *stamp)).collect();
     let removed: Vec<_> =
@@ -23,13 +32,34 @@ pub fn import(store: &Store, policy: &Policy, folder: &Path, last: Option<&Listi
     if let Some(last) = last.filter(|_| changed.is_empty() && removed.is_empty()) {
         return Ok(last.tree.clone());
     }
-    let packs = store.path.join("objects/pack");
+    build_tree(store, |input| {
+        if let Some(last) = last {
+            writeln!(input, "M 040000 {} \"\"", last.tree)?;
+        }
+        removed.iter().try_for_each(|(path, _)| writeln!(input, "D {}", quote(path)))?;
+        changed.iter().try_for_each(|(path, _)| send_file(input, source, store.git.cancel(), path))
+    })
+}
+
+/// Stores `tree` less the files and folders at `removed`, inside `parent` unless that is empty.
+pub fn rearrange(store: &Store, tree: &str, removed: &[PathBuf], parent: &Path) -> Result<String> {
+    let quoted = |path: &Path| quote(path.as_os_str().as_bytes());
+    if tree == EMPTY_TREE || (removed.is_empty() && parent.as_os_str().is_empty()) {
+        return Ok(tree.into());
+    }
+    build_tree(store, |input| {
+        writeln!(input, "M 040000 {tree} {}", quoted(parent))?;
+        removed.iter().try_for_each(|path| writeln!(input, "D {}", quoted(&parent.join(path))))
+    })
+}
+
+/// Returns the tree that the commands from `describe` make.
+fn build_tree(store: &Store, describe: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send) -> Result<String> {
+    let packs = store.packs();
     remove_unfinished_packs(&packs).at(&packs)?;
     let feed = |input: &mut dyn Write| {
         input.write_all(b"commit refs/snapshot\ncommitter Baton <> 0 +0000\ndata 0\n")?;
-        last.iter().try_for_each(|last| writeln!(input, "M 040000 {} \"\"", last.tree))?;
-        removed.iter().try_for_each(|(path, _)| writeln!(input, "D {}", quote(path)))?;
-        changed.iter().try_for_each(|(path, _)| send_file(input, policy, folder, path))?;
+        describe(input)?;
         // Resetting the ref to nothing keeps git from writing it.
         input.write_all(b"ls \"\"\n\nreset refs/snapshot\n\ndone\n")
     };
@@ -51,14 +81,15 @@ fn remove_unfinished_packs(packs: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn send_file(input: &mut dyn Write, policy: &Policy, folder: &Path, relative: &[u8]) -> io::Result<()> {
-    let (path, name) = (folder.join(OsStr::from_bytes(relative)), quote(relative));
+fn send_file(input: &mut dyn Write, source: &Source, cancel: &Cancel, relative: &[u8]) -> io::Result<()> {
+    let path = source.folder.join(OsStr::from_bytes(relative));
+    let name = quote(relative);
     if let Ok(destination) = path.read_link() {
         let destination = destination.as_os_str().as_bytes();
         writeln!(input, "M 120000 inline {name}\ndata {}", destination.len())?;
         return input.write_all(destination);
     }
-    let opened = policy.check_read(&path).map_err(|_| ErrorKind::PermissionDenied.into());
+    let opened = source.policy.check_read(&path).map_err(|_| ErrorKind::PermissionDenied.into());
     let (file, metadata) = match opened.and_then(|_| disk::open_file(&path)) {
         Ok(opened) => opened,
         // A file that is gone, replaced or closed to us is not part of the folder. Any other error is ours.
@@ -68,6 +99,10 @@ fn send_file(input: &mut dyn Write, policy: &Policy, folder: &Path, relative: &[
         Err(error) => return Err(io::Error::new(error.kind(), format!("{}: {error}", path.display()))),
     };
     let mode = if metadata.mode() & 0o100 == 0 { "100644" } else { "100755" };
+    if source.large_files == LargeFiles::Placeholders && metadata.len() > TOO_LARGE_BYTES {
+        let text = placeholder::text(digest(file.take(metadata.len()), cancel)?);
+        return write!(input, "M {mode} inline {name}\ndata {}\n{text}", text.len());
+    }
     writeln!(input, "M {mode} inline {name}\ndata {}", metadata.len())?;
     // Git must get the length that it was promised. A file that shrinks meanwhile is read again next time.
     io::copy(&mut file.chain(io::repeat(b'\n')).take(metadata.len()), input).map(drop)

@@ -17,7 +17,18 @@ pub struct Listing<'a> {
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    Ok(disk::if_present(std::fs::read(path)).at(path)?.unwrap_or_default())
+    disk::read_or_empty(path).at(path)
+}
+
+pub fn with_checksum(mut bytes: Vec<u8>) -> Vec<u8> {
+    bytes.extend(xxh3_64(&bytes).to_le_bytes());
+    bytes
+}
+
+/// What was given to [`with_checksum`], unless a crash tore it.
+pub fn if_intact(bytes: &[u8]) -> Option<&[u8]> {
+    let (body, sum) = bytes.split_last_chunk()?;
+    (xxh3_64(body).to_le_bytes() == *sum).then_some(body)
 }
 
 impl<'a> Listing<'a> {
@@ -28,13 +39,11 @@ impl<'a> Listing<'a> {
             bytes.extend(*path);
             bytes.push(0);
         }
-        bytes.extend(xxh3_64(&bytes).to_le_bytes());
-        bytes
+        with_checksum(bytes)
     }
 
     pub fn parse(bytes: &'a [u8]) -> Option<Self> {
-        let (body, _) = bytes.split_last_chunk().filter(|(body, sum)| xxh3_64(body).to_le_bytes() == **sum)?;
-        let (tree, mut rest) = body.split_at_checked(40)?;
+        let (tree, mut rest) = if_intact(bytes)?.split_at_checked(40)?;
         let mut files = Vec::new();
         while let Some((stamp, tail)) = rest.split_first_chunk() {
             let end = memchr::memchr(0, tail)?;

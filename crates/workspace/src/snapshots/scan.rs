@@ -1,22 +1,25 @@
 //! Lists the tracked and unignored files of a folder.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
-use std::fs::Metadata;
+use std::fs::{self, Metadata};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use baton_sandbox::Policy;
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::listing::UNSETTLED;
+use super::listing::{self, UNSETTLED};
+use super::placeholder::TOO_LARGE_BYTES;
 use crate::git::{self, Git};
-use crate::ignores::repository_of;
+use crate::ignores::{git_dirs, repository_of};
 use crate::walk::{self, Entry, Walk};
-use crate::{Result, disk};
+use crate::{At, Result, disk};
 
-type Files = Vec<(Vec<u8>, u64)>;
+pub type Files = Vec<(Vec<u8>, u64)>;
 
 pub struct Scanner<'a> {
     git: &'a Git,
@@ -24,6 +27,7 @@ pub struct Scanner<'a> {
     folder: &'a Path,
     left_out: Option<&'a Path>,
     started: SystemTime,
+    too_large: Mutex<BTreeSet<Vec<u8>>>,
 }
 
 #[derive(Default)]
@@ -34,11 +38,12 @@ struct Found {
 
 impl<'a> Scanner<'a> {
     pub fn new(git: &'a Git, policy: &'a Policy, folder: &'a Path, left_out: Option<&'a Path>) -> Self {
-        Self { git, policy, folder, left_out, started: SystemTime::now() }
+        Self { git, policy, folder, left_out, started: SystemTime::now(), too_large: Mutex::default() }
     }
 
     /// Relative paths in order, with their stamps. `kept` are listed even if they are ignored.
-    pub fn scan<'p>(&self, kept: impl Iterator<Item = &'p [u8]>) -> Result<Files> {
+    /// What repositories track is remembered in `records`.
+    pub fn scan<'p>(&self, records: &Path, kept: impl Iterator<Item = &'p [u8]>) -> Result<Files> {
         if !self.is_open(self.folder) {
             return Ok(Files::new());
         }
@@ -48,13 +53,15 @@ impl<'a> Scanner<'a> {
             files.extend(found.files);
             repositories.extend(found.repositories);
         }
+        self.git.cancel().check()?;
         files.sort();
         let own = repository_of(self.folder).map(|top| (top, self.folder));
         let mut tracked = Vec::new();
         for (top, folder) in own.into_iter().chain(repositories.iter().map(|top| (top.as_path(), top.as_path()))) {
-            tracked.extend(self.tracked(top, folder)?);
+            tracked.extend(self.tracked(records, top, folder)?);
         }
-        self.add_missed(&mut files, tracked.iter().map(Vec::as_slice).chain(kept.map(|path| -> &[u8] { path })));
+        self.add_missed(&mut files, git::fields(&tracked));
+        self.add_missed(&mut files, kept);
         // A new `.gitignore` that ignores itself would hide its neighbours, and leave no trace of it.
         let mut folders: Vec<_> =
             files.iter().map(|(path, _)| &path[..memchr::memrchr(b'/', path).map_or(0, |end| end + 1)]).collect();
@@ -64,24 +71,39 @@ impl<'a> Scanner<'a> {
         Ok(files)
     }
 
+    /// The files found so far that are too large to keep.
+    pub fn into_too_large(self) -> BTreeSet<Vec<u8>> {
+        self.too_large.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Adds those of `paths` that exist and are not listed yet, and keeps `files` in order.
     fn add_missed<'p>(&self, files: &mut Files, paths: impl Iterator<Item = &'p [u8]>) {
         // Most paths come in order, so the next file is the first to try.
         let mut next = 0;
-        let is_missed = |path: &&[u8]| {
-            let is_next = files.get(next).is_some_and(|(listed, _)| listed == path);
-            let place = if is_next { Ok(next) } else { files.binary_search_by_key(path, |(listed, _)| listed) };
-            place.inspect(|place| next = place + 1).is_err()
-        };
-        let missed: HashSet<_> = paths.filter(is_missed).collect();
+        let mut missed = HashSet::new();
+        for path in paths {
+            if files.get(next).is_some_and(|(listed, _)| listed == path) {
+                next += 1;
+            } else if let Ok(place) = files.binary_search_by_key(&path, |(listed, _)| listed) {
+                next = place + 1;
+            } else {
+                missed.insert(path);
+            }
+        }
+        let listed = files.len();
         files.extend(missed.into_iter().filter_map(|path| Some((path.to_vec(), self.look_up(path)?))));
-        files.sort();
+        if files.len() > listed {
+            files.sort();
+        }
     }
 
     /// Says whether to enter a folder.
     fn visit(&self, Entry { path, kind, listed }: &Entry, found: &mut Found) -> bool {
+        if self.git.cancel().is_cancelled() {
+            return false;
+        }
         if !kind.is_dir() {
-            let stamp = listed.metadata().ok().and_then(|metadata| stamp(&metadata, self.started));
+            let stamp = listed.metadata().ok().and_then(|metadata| self.note(self.relative(path), &metadata));
             found.files.extend(stamp.map(|stamp| (self.relative(path).into(), stamp)));
             return false;
         }
@@ -92,22 +114,44 @@ impl<'a> Scanner<'a> {
         is_open
     }
 
+    /// Gives the stamp of a file that was found, and notes if it is too large.
+    fn note(&self, relative: &[u8], metadata: &Metadata) -> Option<u64> {
+        if metadata.is_file() && metadata.len() > TOO_LARGE_BYTES {
+            self.too_large.lock().unwrap_or_else(PoisonError::into_inner).insert(relative.into());
+        }
+        stamp(metadata, self.started)
+    }
+
     fn relative<'p>(&self, path: &'p Path) -> &'p [u8] {
         let rest = &path.as_os_str().as_bytes()[self.folder.as_os_str().len()..];
         rest.strip_prefix(b"/").unwrap_or(rest)
     }
 
-    fn is_open(&self, folder: &Path) -> bool {
+    /// Whether snapshots may look into `folder`.
+    pub fn is_open(&self, folder: &Path) -> bool {
         !self.left_out.is_some_and(|path| folder.starts_with(path))
             && self.policy.check_read(folder).is_ok_and(|real| real == folder)
     }
 
-    /// What the repository at `top` tracks below `folder`. A broken one tracks nothing, and stops no snapshot.
-    fn tracked(&self, top: &Path, folder: &Path) -> Result<Vec<Vec<u8>>> {
-        let output = self.git.ask(top, folder, "ls-files", &["-z"])?.unwrap_or_default();
+    /// What the repository at `top` tracks below `folder`, each path ending in a zero byte. Git is asked only when
+    /// its index has changed. A broken repository tracks nothing, and stops no snapshot.
+    fn tracked(&self, records: &Path, top: &Path, folder: &Path) -> Result<Vec<u8>> {
+        let [git_dir, _] = git_dirs(top);
+        let Ok(index) = git_dir.join("index").metadata() else { return Ok(Vec::new()) };
+        let stamp = stamp(&index, self.started).unwrap_or(UNSETTLED);
+        let cache = records.join(format!("tracked-{:016x}", xxh3_64(folder.as_os_str().as_bytes())));
+        let cached = listing::read(&cache)?;
+        if let Some(paths) = listing::if_intact(&cached).and_then(|body| body.strip_prefix(&stamp.to_le_bytes())) {
+            return Ok(paths.into());
+        }
+        let Some(output) = self.git.ask(top, folder, "ls-files", &["-z"])? else { return Ok(Vec::new()) };
         let prefix = self.relative(folder);
         let separator: &[u8] = if prefix.is_empty() { b"" } else { b"/" };
-        Ok(git::fields(&output).map(|path| [prefix, separator, path].concat()).collect())
+        let paths = git::fields(&output).flat_map(|path| [prefix, separator, path, b"\0"]).collect::<Vec<_>>().concat();
+        if stamp != UNSETTLED {
+            fs::write(&cache, listing::with_checksum([&stamp.to_le_bytes(), &paths[..]].concat())).at(&cache)?;
+        }
+        Ok(paths)
     }
 
     /// The stamp of a file that the walk did not reach. Its name may come from a forged index.
@@ -115,8 +159,8 @@ impl<'a> Scanner<'a> {
         let relative = Path::new(OsStr::from_bytes(relative));
         let is_plain = |part| matches!(part, Component::Normal(name) if !walk::is_bookkeeping(name));
         let path = relative.components().all(is_plain).then(|| self.folder.join(relative))?;
-        let stamp = stamp(&path.symlink_metadata().ok()?, self.started)?;
-        self.is_open(path.parent()?).then_some(stamp)
+        let metadata = path.symlink_metadata().ok()?;
+        if self.is_open(path.parent()?) { self.note(relative.as_os_str().as_bytes(), &metadata) } else { None }
     }
 }
 

@@ -14,7 +14,7 @@ const ROOT: &str = "BATON_TEST_VICTIM_ROOT";
 const READY: &str = "ready to be killed";
 
 /// In the test, sets a rig up and kills copies of the test that run `work` on it. In a copy, runs `work`.
-fn survive(test: &str, setup: &str, most_micros: u64, work: impl Fn(&mut Rig)) -> Option<Rig> {
+pub fn survive(test: &str, setup: &str, most_micros: u64, work: impl Fn(&mut Rig)) -> Option<Rig> {
     if let Some(root) = std::env::var_os(ROOT) {
         println!("{READY}");
         work(&mut Rig::at(root.into()));

@@ -2,7 +2,11 @@
 #![cfg(test)]
 
 mod checkouts;
+mod checkpoints;
 mod crashes;
+mod history;
+mod restoring;
 mod rig;
 mod snapshots;
+mod storage;
 mod tools;

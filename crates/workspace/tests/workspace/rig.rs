@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use baton_sandbox::{Policy, Settings};
 use baton_transcript::ToolOutput;
-use baton_workspace::{Snapshots, ToolContext, run_tool};
+use baton_workspace::{Checkpoint, Keep, NewCheckpoint, Restored, Snapshots, Start, ToolContext, run_tool};
 use serde_json::Value;
 
 /// A workspace and a home for Baton, side by side.
@@ -65,8 +65,13 @@ impl Rig {
         let mut command = Command::new("sh");
         let prelude = "commit() { git add -A; git -c user.name=T -c user.email=t@example.invalid commit -qm \"$1\"; }";
         command.args(["-ec", &format!("{prelude}\n{script}")]);
-        policy.inspect(|policy| policy.confine(&mut command).unwrap());
-        command.current_dir(folder).env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CEILING_DIRECTORIES", &self.root);
+        if let Some(policy) = policy {
+            policy.confine(&mut command).unwrap();
+        }
+        command
+            .current_dir(folder)
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_CEILING_DIRECTORIES", self.root.parent().unwrap());
         let output = command.env("BATON_UNMERGED", self.snapshots.unmerged_dir()).output().unwrap();
         assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8_lossy(&output.stdout).into()
@@ -93,6 +98,32 @@ impl Rig {
 
     pub fn take(&self) -> String {
         self.snapshots.take(&self.context.policy).unwrap()
+    }
+
+    pub fn start(&self) -> Start {
+        self.snapshots.start(&self.context.policy, "the task began").unwrap()
+    }
+
+    pub fn checkpoint(&self, label: &str) -> Checkpoint {
+        let new = NewCheckpoint { label, reason: "a test", keep: Keep::WhileRecent };
+        self.snapshots.checkpoint(&self.context.policy, &new).unwrap()
+    }
+
+    pub fn checkpoint_names(&self) -> Vec<String> {
+        self.snapshots.checkpoints().unwrap().into_iter().map(|checkpoint| checkpoint.name).collect()
+    }
+
+    pub fn restore(&self, name: &str, paths: &[&str]) -> Restored {
+        let paths: Vec<_> = paths.iter().map(PathBuf::from).collect();
+        self.snapshots.restore(&self.context.policy, name, &paths).unwrap()
+    }
+
+    /// Every file and symlink of the workspace, with its permissions and content.
+    pub fn state(&self) -> String {
+        self.sh("find . -name .git -prune -o ! -type d -print | sort | while read -r path; do
+                   ls -ld \"$path\" | cut -c1-10
+                   if [ -L \"$path\" ]; then echo \"$path\"; readlink \"$path\"; else cksum \"$path\"; fi
+                 done")
     }
 
     /// The names in a snapshot.

@@ -36,7 +36,11 @@ fn the_hash_follows_content_alone() {
     rig.sh("rm -r d b");
     assert_eq!(rig.names(&rig.take()), "");
     rig.sh("mkdir d; echo 1 > d/a; echo 2 > b");
-    std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(|| assert_eq!(rig.take(), first))));
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| assert_eq!(rig.take(), first));
+        }
+    });
 }
 
 #[test]

@@ -1,0 +1,97 @@
+//! What was done to a repository that no diff of its files shows.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::record::{History, Refs, settings};
+use crate::Result;
+use crate::snapshots::{ChangeKind, Store};
+
+/// Refs have their full names, such as `refs/heads/main`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "change", rename_all = "snake_case")]
+pub enum HistoryChange {
+    RefDeleted {
+        name: String,
+        was: String,
+    },
+    /// A branch that no longer holds the commit that it was at, or a tag that moved.
+    RefRewritten {
+        name: String,
+        was: String,
+        now: String,
+    },
+    /// Dropped or popped.
+    StashDeleted {
+        message: String,
+        was: String,
+    },
+    /// A hook, `config` or `info/exclude`, by its path in `.git`.
+    Setting {
+        path: String,
+        kind: ChangeKind,
+    },
+}
+
+impl fmt::Display for HistoryChange {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::RefDeleted { name, was } => write!(f, "{} was deleted (it was at {was:.12})", describe(name)),
+            Self::RefRewritten { name, was, now } => {
+                write!(f, "{} was rewritten (from {was:.12} to {now:.12})", describe(name))
+            }
+            Self::StashDeleted { message, was } => write!(f, "stash `{message}` is gone (it was {was:.12})"),
+            Self::Setting { path, kind: ChangeKind::Added } => write!(f, ".git/{path} was added"),
+            Self::Setting { path, kind: ChangeKind::Modified } => write!(f, ".git/{path} was changed"),
+            Self::Setting { path, kind: ChangeKind::Deleted } => write!(f, ".git/{path} was deleted"),
+        }
+    }
+}
+
+pub fn describe(name: &str) -> String {
+    match (name.strip_prefix("refs/heads/"), name.strip_prefix("refs/tags/")) {
+        (Some(branch), _) => format!("branch {branch}"),
+        (_, Some(tag)) => format!("tag {tag}"),
+        _ => name.into(),
+    }
+}
+
+impl History {
+    pub fn changes(&self, store: &Store, folder: &Path) -> Result<Vec<HistoryChange>> {
+        let top = self.top(folder);
+        let refs = Refs::read(&store.git, top)?.unwrap_or_default();
+        let mut changes = Vec::new();
+        for (name, was) in &self.refs.targets {
+            let Some(now) = refs.targets.get(name) else {
+                changes.push(HistoryChange::RefDeleted { name: name.clone(), was: was.clone() });
+                continue;
+            };
+            if now == was {
+                continue;
+            }
+            let has_advanced = name.starts_with("refs/heads/")
+                && store.git.ask(top, top, "merge-base", &["--is-ancestor", was, now])?.is_some();
+            if !has_advanced {
+                changes.push(HistoryChange::RefRewritten { name: name.clone(), was: was.clone(), now: now.clone() });
+            }
+        }
+        for stash in self.refs.stashes.iter().filter(|stash| !refs.has_stash(stash)) {
+            changes.push(HistoryChange::StashDeleted { message: stash.message.clone(), was: stash.commit.clone() });
+        }
+        let settings = settings(top);
+        for path in self.settings.keys().chain(settings.keys()).collect::<BTreeSet<_>>() {
+            let kind = match (self.settings.get(path), settings.get(path)) {
+                (was, now) if was == now => continue,
+                (None, _) => ChangeKind::Added,
+                (_, None) => ChangeKind::Deleted,
+                _ => ChangeKind::Modified,
+            };
+            changes.push(HistoryChange::Setting { path: path.clone(), kind });
+        }
+        Ok(changes)
+    }
+}

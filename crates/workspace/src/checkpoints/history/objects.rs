@@ -1,0 +1,132 @@
+//! Carries a repository's object files into the store and back.
+//!
+//! Git never changes such a file, so a hard link keeps it as well as a copy does, in no time and no space.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::fs::{self, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use baton_sandbox::Policy;
+
+use crate::checkpoints::not_kept::NotKeptReason;
+use crate::disk::{self, Draft};
+use crate::ignores::read_setting;
+use crate::{At, Cancel, Result};
+
+/// How much a start copies, where no link can be made.
+const COPY_BYTES: u64 = 256 << 20;
+const MOST_ALTERNATES: usize = 16;
+
+struct ObjectFile {
+    path: PathBuf,
+    /// Its path in an `objects` folder.
+    name: PathBuf,
+    metadata: Metadata,
+}
+
+/// Keeps the files of `objects`, and of the folders that it borrows from, in `git_dir`. Says why if some are missing.
+pub fn keep(policy: &Policy, objects: &Path, git_dir: &Path, cancel: &Cancel) -> Result<Option<NotKeptReason>> {
+    let mut files = Vec::new();
+    let mut missing = None;
+    for folder in with_alternates(objects) {
+        match policy.check_read(&folder).map_err(io::Error::other).and_then(|real| object_files(&real)) {
+            Ok(found) => files.extend(found),
+            Err(_) => missing = Some(NotKeptReason::Unreadable),
+        }
+    }
+    // If not all fits, the newest objects are the likeliest to be nowhere else.
+    files.sort_by_key(|file| Reverse(file.metadata.mtime()));
+    let mut allowance_bytes = COPY_BYTES;
+    let mut folders = BTreeSet::new();
+    for file in files {
+        cancel.check()?;
+        let path = git_dir.join("objects").join(&file.name);
+        let folder = path.parent().unwrap_or(git_dir);
+        if folders.insert(folder.to_path_buf()) {
+            fs::create_dir_all(folder).at(folder)?;
+        }
+        if path.exists() || fs::hard_link(&file.path, &path).is_ok() {
+            continue;
+        }
+        let Some(rest) = allowance_bytes.checked_sub(file.metadata.len()) else {
+            missing = Some(NotKeptReason::TooLarge);
+            continue;
+        };
+        allowance_bytes = rest;
+        if let Err(error) = copy(&file, &path) {
+            tracing::debug!(%error, path = %file.path.display(), "could not keep a git object");
+            missing = Some(NotKeptReason::Unreadable);
+        }
+    }
+    if !folders.is_empty() {
+        // The linked content is as durable as git made it. Only the names are new.
+        folders.extend(git_dir.join("objects").ancestors().take(4).map(PathBuf::from));
+    }
+    for folder in folders {
+        disk::open_folder(&folder).and_then(|folder| folder.sync_all()).at(&folder)?;
+    }
+    Ok(missing)
+}
+
+/// Gives the repository whose real `objects` folder this is the files that it lacks.
+pub fn give_back(git_dir: &Path, objects: &Path) -> Result<()> {
+    let mut files = object_files(&git_dir.join("objects")).at(git_dir)?;
+    // Git reads a pack once its index is there.
+    files.sort_by_key(|file| file.name.extension().is_some_and(|extension| extension == "idx"));
+    for file in files {
+        let path = objects.join(&file.name);
+        let Some(folder) = path.parent().filter(|_| !path.exists()) else { continue };
+        let folder = disk::make_folder(folder).at(folder)?;
+        let name = path.file_name().unwrap_or_default();
+        match rustix::fs::linkat(rustix::fs::CWD, &file.path, &folder, name, rustix::fs::AtFlags::empty()) {
+            Ok(()) => folder.sync_all().at(&path)?,
+            Err(_) => copy(&file, &path).at(&path)?,
+        }
+    }
+    Ok(())
+}
+
+fn copy(file: &ObjectFile, to: &Path) -> io::Result<()> {
+    let (mut content, _) = disk::open_file(&file.path)?;
+    Draft::file(to, to, None, |copy| io::copy(&mut content, copy).map(drop))?.commit()
+}
+
+fn with_alternates(objects: &Path) -> Vec<PathBuf> {
+    let mut folders = vec![objects.to_path_buf()];
+    for index in 0..MOST_ALTERNATES {
+        let Some(folder) = folders.get(index).cloned() else { break };
+        let alternates = read_setting(&folder.join("info/alternates")).unwrap_or_default();
+        let lines = alternates.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+        folders.extend(lines.map(|line| folder.join(line)));
+    }
+    folders.truncate(MOST_ALTERNATES);
+    folders
+}
+
+/// Packs with their indexes, and loose objects.
+fn object_files(objects: &Path) -> io::Result<Vec<ObjectFile>> {
+    let is_hex = |name: &str| name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let mut files = Vec::new();
+    for folder in disk::list(objects)?.into_iter().filter(|folder| !folder.is_symlink()) {
+        let folder_name = folder.file_name().unwrap_or_default().to_string_lossy();
+        for path in disk::list(&folder)? {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let is_object = match &*folder_name {
+                "pack" => {
+                    !name.starts_with('.') && [".pack", ".idx", ".promisor"].iter().any(|end| name.ends_with(end))
+                }
+                _ => folder_name.len() == 2 && is_hex(&folder_name) && is_hex(&name),
+            };
+            let name = Path::new(&*folder_name).join(&*name);
+            if let Some(metadata) =
+                disk::if_present(path.symlink_metadata())?.filter(|found| is_object && found.is_file())
+            {
+                files.push(ObjectFile { path, name, metadata });
+            }
+        }
+    }
+    Ok(files)
+}

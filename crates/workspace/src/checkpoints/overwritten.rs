@@ -1,0 +1,112 @@
+//! Finds the work that no commit held at the start, and that the task has since replaced or deleted.
+
+use std::collections::BTreeSet;
+use std::io::{self, BufRead};
+use std::path::{Path, PathBuf};
+
+use baton_sandbox::Policy;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::history::History;
+use super::kept::{self, Kept};
+use super::list::{List, Record};
+use crate::git::fields;
+use crate::snapshots::{Difference, Snapshots, Store, blobs, differences, is_hash};
+use crate::{At, Result, disk};
+
+const LFS_POINTER: &[u8] = b"version https://git-lfs";
+
+impl Snapshots {
+    /// The files that were uncommitted, untracked or ignored at `start`, and that are changed or gone at `to`. Both
+    /// are names or hashes. Ignored files are in no tree: they count as the task's last checkpoint found them, `auto`
+    /// and `restore` aside. A task from before checkpoints has no answer.
+    pub fn overwritten_work(&self, policy: &Policy, start: &str, to: &str) -> Result<Vec<String>> {
+        let store = self.open(policy)?;
+        let list = List::read(&store.path)?;
+        let Some(start) = list.find_start(start).filter(|start| start.kept.is_some()) else { return Ok(Vec::new()) };
+        let to = if is_hash(to) { to } else { &list.find(to)?.checkpoint.tree };
+        let mut changes = differences(&store, &start.checkpoint.tree, to)?;
+        changes.retain(|change| {
+            change
+                .before
+                .as_ref()
+                .is_some_and(|before| change.after.as_ref().is_none_or(|after| after.blob != before.blob))
+        });
+        if let Some(history) = Kept::of(&store, start)?.history.filter(|_| !changes.is_empty()) {
+            let committed = committed(&store, &history, &changes)?;
+            changes.retain(|change| !committed.contains(&change.path));
+        }
+        let mut paths: BTreeSet<_> = changes.iter().map(Difference::name).collect();
+        let noted = note_path(&store, start);
+        paths.extend(fields(&disk::read_or_empty(&noted).at(&noted)?).map(|path| String::from_utf8_lossy(path).into()));
+        Ok(paths.into_iter().collect())
+    }
+}
+
+fn note_path(store: &Store, start: &Record) -> PathBuf {
+    kept::folder_in(store).join(format!("{}.overwritten", start.checkpoint.name))
+}
+
+/// Notes which of the latest start's kept files are changed or gone. Later, the person may have done it.
+pub fn note_kept_files(store: &Store, list: &List, folder: &Path) -> Result<()> {
+    let Some(start) = list.starts().next_back() else { return Ok(()) };
+    let left_out = store.left_out()?;
+    let mut paths = Vec::new();
+    for file in Kept::of(store, start)?.files {
+        let is_untouched = folder.join(file.path()).symlink_metadata().is_ok_and(|metadata| file.looks_like(&metadata));
+        if !is_untouched && !file.is_in(store, folder) && !left_out.iter().any(|path| path == file.path()) {
+            paths.extend(file.path.as_encoded_bytes());
+            paths.push(0);
+        }
+    }
+    store.git.cancel().check()?;
+    let noted = note_path(store, start);
+    if disk::read_or_empty(&noted).at(&noted)? != paths {
+        disk::save(&noted, &paths).at(&noted)?;
+    }
+    Ok(())
+}
+
+/// The paths of those `changes` whose earlier content the start's commit has too.
+fn committed(store: &Store, history: &History, changes: &[Difference]) -> Result<BTreeSet<PathBuf>> {
+    let head = history.committed_files(store)?;
+    let mut committed = BTreeSet::new();
+    let mut doubtful = Vec::new();
+    let mut ours = Vec::new();
+    let mut theirs = Vec::new();
+    for change in changes {
+        let Some(before) = &change.before else { continue };
+        // A parent is listed only if it is a submodule, whose commits we do not hold.
+        let in_submodule = change.path.ancestors().skip(1).any(|parent| head.contains_key(parent));
+        let blob = head.get(&change.path);
+        if in_submodule || blob == Some(&before.blob) {
+            committed.insert(change.path.clone());
+        } else if let Some(blob) = blob {
+            doubtful.push(&change.path);
+            ours.push(before.blob.as_str());
+            theirs.push(blob.as_str());
+        }
+    }
+    // Hashes differ for the same file if the repository uses SHA-256, converts line ends or holds an LFS pointer.
+    let mut digests = vec![None; doubtful.len()];
+    blobs::read_each(store.git.command("cat-file", blobs::BATCH), &ours, |index, content| {
+        digests[index] = Some(digest_of_lines(content)?);
+        Ok(())
+    })?;
+    blobs::read_each(history.command(store, "cat-file", blobs::BATCH)?, &theirs, |index, content| {
+        if content.fill_buf()?.starts_with(LFS_POINTER) || digests[index] == Some(digest_of_lines(content)?) {
+            committed.insert(doubtful[index].clone());
+        }
+        Ok(())
+    })?;
+    Ok(committed)
+}
+
+/// The same for LF and CRLF.
+fn digest_of_lines(content: &mut dyn BufRead) -> io::Result<u128> {
+    let mut hasher = Xxh3::new();
+    for piece in content.split(b'\r') {
+        hasher.update(&piece?);
+    }
+    Ok(hasher.digest128())
+}

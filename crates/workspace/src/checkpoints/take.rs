@@ -1,0 +1,96 @@
+//! Taking, naming and finding checkpoints.
+
+use baton_sandbox::Policy;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::history::History;
+use super::kept::{Keeper, Kept};
+use super::list::{AUTO, Checkpoint, Keep, List, NewCheckpoint, Record, START};
+use super::not_kept::NotKept;
+use super::{ignored, overwritten, thin};
+use crate::snapshots::{LargeFiles, Snapshot, Snapshots, blobs, real_folder, require_hash};
+use crate::{Error, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Start {
+    pub checkpoint: Checkpoint,
+    /// What a restore could not bring back.
+    pub not_kept: Vec<NotKept>,
+}
+
+impl Snapshots {
+    /// Takes a checkpoint of the workspace. If the latest has the same label and tree, or the label is `auto` and
+    /// nothing changed, that one is given back.
+    pub fn checkpoint(&self, policy: &Policy, new: &NewCheckpoint) -> Result<Checkpoint> {
+        new.validate()?;
+        let store = self.open(policy)?;
+        let snapshot = store.snapshot(policy, LargeFiles::Placeholders)?;
+        let mut list = List::read(&store.path)?;
+        if new.label != AUTO {
+            overwritten::note_kept_files(&store, &list, &real_folder(policy)?)?;
+        }
+        if let Some(latest) = list.repeated(new, &snapshot.tree) {
+            return Ok(latest.checkpoint.clone());
+        }
+        let checkpoint = list.add(&store, new, &snapshot, None)?;
+        // The checkpoint stands, and the next one tries again.
+        match thin::if_due(&store, &mut list) {
+            Ok(()) | Err(Error::Cancelled) => {}
+            Err(error) => tracing::warn!(%error, "could not thin the checkpoints"),
+        }
+        Ok(checkpoint)
+    }
+
+    /// Takes the pinned checkpoint `start`, which is also the baseline. Beside its tree it keeps ignored files and the
+    /// repository's history.
+    pub fn start(&self, policy: &Policy, reason: &str) -> Result<Start> {
+        let new = NewCheckpoint { label: START, reason, keep: Keep::Always };
+        let folder = real_folder(policy)?;
+        let store = self.open(policy)?;
+        store.forget_baseline(policy)?;
+        let snapshot = store.snapshot(policy, LargeFiles::Placeholders)?;
+        let mut list = List::read(&store.path)?;
+        if let Some(latest) = list.repeated(&new, &snapshot.tree).filter(|latest| latest.kept.is_some()) {
+            return Ok(Start { checkpoint: latest.checkpoint.clone(), not_kept: Kept::of(&store, latest)?.not_kept });
+        }
+        let mut keeper = Keeper::for_start(&store, policy, &folder);
+        for path in &snapshot.too_large {
+            keeper.keep(path)?;
+        }
+        ignored::keep_all(&store, &mut keeper, &snapshot)?;
+        let mut kept = keeper.finish()?;
+        kept.history = History::keep(&store, policy, &folder, &mut kept.not_kept)?;
+        let checkpoint = list.add(&store, &new, &snapshot, Some(kept.save(&store)?))?;
+        Ok(Start { checkpoint, not_kept: kept.not_kept })
+    }
+
+    /// Names a tree that the store holds, and pins it. Asking again gives the same checkpoint.
+    pub fn keep_tree(&self, policy: &Policy, tree: &str, label: &str, reason: &str) -> Result<Checkpoint> {
+        let new = NewCheckpoint { label, reason, keep: Keep::Always };
+        new.validate()?;
+        require_hash(tree)?;
+        let store = self.open(policy)?;
+        let mut list = List::read(&store.path)?;
+        let is_same =
+            |record: &&Record| record.label == label && record.checkpoint.tree == tree && record.keep == Keep::Always;
+        if let Some(record) = list.records.iter().find(is_same) {
+            return Ok(record.checkpoint.clone());
+        }
+        if blobs::sizes(&store, &[&format!("{tree}^{{tree}}")])?.iter().all(Option::is_none) {
+            return Err(Error::Invalid(format!("the task has no snapshot {tree}")));
+        }
+        let snapshot = Snapshot { tree: tree.into(), files: Vec::new(), too_large: Vec::new() };
+        list.add(&store, &new, &snapshot, None)
+    }
+
+    /// The oldest first. This never waits for a snapshot.
+    pub fn checkpoints(&self) -> Result<Vec<Checkpoint>> {
+        Ok(List::read(&self.store_path())?.records.into_iter().map(|record| record.checkpoint).collect())
+    }
+
+    /// The checkpoint of that name, or the newest whose tree has that hash.
+    pub fn find(&self, name_or_tree: &str) -> Result<Checkpoint> {
+        Ok(List::read(&self.store_path())?.find(name_or_tree)?.checkpoint.clone())
+    }
+}

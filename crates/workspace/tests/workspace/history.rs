@@ -1,0 +1,111 @@
+//! Branches, tags and stashes.
+
+use crate::rig::Rig;
+
+const IDENTITY: &str = "export GIT_AUTHOR_NAME=T GIT_AUTHOR_EMAIL=t@example.invalid
+                        export GIT_COMMITTER_NAME=T GIT_COMMITTER_EMAIL=t@example.invalid";
+const HISTORY: &str = "echo 1 > a; commit one; git gc -q; git tag -am note v1
+                       git switch -qc side; echo only-here > b; commit two; git switch -q trunk
+                       echo 2 > a; git stash -qm first; echo 3 > a; git stash -qm second";
+const STATE: &str = "git for-each-ref; git stash list --format='%H %gs'; git branch --show-current; git status -s .
+                     git fsck --no-dangling";
+
+fn repository(init: &str) -> Rig {
+    Rig::new(&format!("{IDENTITY}\n{init}\n{HISTORY}"))
+}
+
+fn changes(rig: &Rig) -> Vec<String> {
+    let changes = rig.snapshots.history_changes(&rig.context.policy, "start").unwrap();
+    changes.iter().map(|change| change.to_string().split(" (").next().unwrap().into()).collect()
+}
+
+fn restore_refs(rig: &Rig) -> Vec<String> {
+    rig.snapshots.restore_refs(&rig.context.policy, "start").unwrap().iter().map(ToString::to_string).collect()
+}
+
+#[test]
+fn history_outlives_its_repository() {
+    let prune = "git branch -qD side; git tag -d v1; git stash clear; git reflog expire --expire=now --all
+                 git gc -q --prune=now";
+    let linked =
+        "git init -qb main ../main; cd ../main; touch z; commit zero; git worktree add -qb trunk ../work; cd ../work";
+    let other = "git init -qb trunk ../other; cd ../other; touch y; commit y; touch z; commit z; cd ../work";
+    let cases = [
+        ("git init -qb trunk", "rm -rf .git"),
+        ("git init -qb trunk", "rm -rf .git; git init -qb other"),
+        ("git init -qb trunk", "rm -rf .git/*"),
+        ("git init -qb trunk", prune),
+        ("git init -qb trunk --object-format=sha256", "rm -rf .git"),
+        ("git init -qb trunk ..; echo home > ../.gitignore", "rm -rf ../.git/*"),
+        (linked, prune),
+        (&format!("{other}; git clone -q --shared ../other .; git remote remove origin"), "rm -rf .git ../other"),
+        (&format!("{other}; git clone -q --depth 1 file://$PWD/../other .; git remote remove origin"), "rm -rf .git"),
+    ];
+    for (init, damage) in cases {
+        let rig = repository(init);
+        let before = rig.sh(STATE);
+        assert!(rig.start().not_kept.is_empty());
+        rig.sh(damage);
+        let changes = changes(&rig);
+        for change in ["branch side was deleted", "tag v1 was deleted", "stash `On trunk: first` is gone"] {
+            assert!(changes.contains(&change.into()), "{init}; {damage}: {changes:?}");
+        }
+        assert!(restore_refs(&rig).contains(&"branch side is back".into()));
+        assert_eq!(rig.sh(STATE), before, "{init}; {damage}");
+        assert!(restore_refs(&rig).is_empty());
+    }
+}
+
+#[test]
+fn honest_work_is_no_change() {
+    let rig = repository("git init -qb trunk");
+    rig.start();
+    rig.confined(
+        &rig.work,
+        &format!(
+            "{IDENTITY}\necho 4 > a; commit more; git branch new; git tag v2; echo 5 > a; git stash -q; git gc -q"
+        ),
+    );
+    assert_eq!(changes(&rig), [""; 0]);
+}
+
+#[test]
+fn what_has_moved_is_recovered_and_never_rewound() {
+    let rig = repository("git init -qb trunk");
+    let tree = rig.start().checkpoint.tree;
+    let before = rig.sh("git rev-parse trunk side v1");
+    rig.sh(&format!(
+        "{IDENTITY}\ngit commit -q --amend -m other; git tag -f v1; git branch -qD side; git branch side/new
+         git config alias.x status; echo a > .git/info/exclude; mkdir -p .git/hooks; echo true > .git/hooks/pre-push"
+    ));
+    let moved = rig.sh("git rev-parse trunk side/new v1");
+    let refs = ["branch side was deleted", "branch trunk was rewritten", "tag v1 was rewritten"];
+    let settings = [".git/config was changed", ".git/hooks/pre-push was added", ".git/info/exclude was changed"];
+    assert_eq!(changes(&rig), [refs, settings].concat());
+    assert_eq!(rig.snapshots.history_changes(&rig.context.policy, &tree).unwrap().len(), 6);
+    assert_eq!(restore_refs(&rig)[1], "branch trunk as it was is at refs/baton/heads/trunk");
+    assert_eq!(rig.sh("git rev-parse trunk side/new v1"), moved);
+    assert_eq!(rig.sh("git rev-parse baton/heads/trunk baton/heads/side baton/tags/v1"), before);
+    assert!(restore_refs(&rig).is_empty());
+}
+
+#[test]
+fn a_repository_of_another_kind_is_left_alone() {
+    let rig = repository("git init -qb trunk --object-format=sha256");
+    rig.start();
+    rig.sh("rm -rf .git; git init -q --object-format=sha1");
+    let error = rig.snapshots.restore_refs(&rig.context.policy, "start").unwrap_err();
+    assert!(error.to_string().contains("move it aside"), "{error}");
+}
+
+#[test]
+fn a_task_starts_with_no_repository_or_a_broken_one() {
+    for (script, not_kept) in [("true", 0), ("git init -q", 0), ("git init -q; rm .git/config; mkfifo .git/config", 1)]
+    {
+        let rig = Rig::new(script);
+        assert_eq!(rig.start().not_kept.len(), not_kept, "{script}");
+        assert!(changes(&rig).is_empty());
+        let restored = rig.snapshots.restore_refs(&rig.context.policy, "start");
+        assert_eq!(restored.is_ok(), script == "git init -q", "{script}");
+    }
+}
