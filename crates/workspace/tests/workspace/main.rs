@@ -2,9 +2,13 @@
 #![cfg(test)]
 
 mod checkouts;
+mod checkpoints;
 mod crashes;
 mod guard;
 mod rewrites;
+mod history;
+mod restoring;
 mod rig;
 mod snapshots;
+mod storage;
 mod tools;
