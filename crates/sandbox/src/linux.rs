@@ -154,7 +154,11 @@ fn spare_temp_folder(policy: &Policy, hidden: &[PathBuf]) -> Option<PathBuf> {
     hidden.iter().find(|hidden| is_inside(hidden, &usual))?;
     let user = rustix::process::geteuid().as_raw();
     let spare = usual.join(format!("baton-temp-{user}"));
-    _ = fs::DirBuilder::new().mode(0o700).create(&spare);
+    if !spare.exists()
+        && let Err(error) = fs::DirBuilder::new().mode(0o700).create(&spare)
+    {
+        tracing::debug!(path = %spare.display(), %error, "could not make a spare temp folder");
+    }
     spare.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user).then_some(spare)
 }
 

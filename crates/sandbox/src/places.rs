@@ -14,6 +14,12 @@ const VARIABLES: &[(&str, Option<&str>)] = &[
     ("PATH", None),
     ("TMPDIR", None),
     ("CARGO_TARGET_DIR", None),
+    ("VIRTUAL_ENV", None),
+    ("CONDA_PREFIX", None),
+    ("UV_PROJECT_ENVIRONMENT", None),
+    ("PYTHONPATH", None),
+    ("NODE_PATH", None),
+    ("GIT_CONFIG_GLOBAL", None),
     ("XDG_CACHE_HOME", Some(if cfg!(target_os = "macos") { "$HOME/Library/Caches" } else { "$HOME/.cache" })),
     ("XDG_CONFIG_HOME", Some("$HOME/.config")),
     ("XDG_DATA_HOME", Some("$HOME/.local/share")),
@@ -117,7 +123,10 @@ pub fn create_missing(policy: &Policy) {
         let mut missing = paths.filter(|(path, _)| path.symlink_metadata().is_err()).peekable();
         if missing.peek().is_some() && programs.iter().any(|folder| folder.join(program).exists()) {
             for (path, is_folder) in missing {
-                _ = if is_folder { fs::create_dir_all(path) } else { fs::File::create_new(path).map(drop) };
+                let made = if is_folder { fs::create_dir_all(&path) } else { fs::File::create_new(&path).map(drop) };
+                if let Err(error) = made {
+                    tracing::debug!(path = %path.display(), %error, "could not make a cache");
+                }
             }
         }
     }

@@ -40,6 +40,8 @@ pub enum Denied {
     Write(PathBuf),
     #[error("The sandbox hides {0}: it belongs to a running process. Only `sandbox.enabled = false` allows it.")]
     Process(PathBuf),
+    #[error("{0} belongs to the original files, which an isolated checkout cannot use. Work in {1}.")]
+    Original(PathBuf, PathBuf),
     #[error("{0} leads through a loop of symbolic links.")]
     Loop(PathBuf),
 }
@@ -52,14 +54,24 @@ pub struct Policy {
     folder: PathBuf,
     /// The variables that say where things are, so that another process reads this policy in the same way.
     variables: BTreeMap<String, PathBuf>,
+    /// Hidden from this work only, besides what is hidden from all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    hidden: Vec<PathBuf>,
+    /// Real paths that may be read although they lie in a hidden one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    lent: Vec<PathBuf>,
     #[serde(skip)]
     rules: OnceLock<Arc<Rules>>,
 }
 
 impl PartialEq for Policy {
     fn eq(&self, other: &Self) -> bool {
-        (&self.settings, &self.baton_home, &self.folder, &self.variables)
-            == (&other.settings, &other.baton_home, &other.folder, &other.variables)
+        self.settings == other.settings
+            && self.baton_home == other.baton_home
+            && self.folder == other.folder
+            && self.variables == other.variables
+            && self.hidden == other.hidden
+            && self.lent == other.lent
     }
 }
 
@@ -81,8 +93,37 @@ impl Policy {
         let variables = places::variables()
             .filter_map(|name| Some((name.into(), lookup(name).filter(|value| !value.is_empty())?.into())))
             .collect();
-        let (baton_home, folder) = (absolute(baton_home), absolute(folder));
-        Self { settings: settings.clone(), baton_home, folder, variables, rules: OnceLock::new() }
+        Self {
+            settings: settings.clone(),
+            baton_home: absolute(baton_home),
+            folder: absolute(folder),
+            variables,
+            hidden: Vec::new(),
+            lent: Vec::new(),
+            rules: OnceLock::new(),
+        }
+    }
+
+    /// The same settings for work in another folder, which builds apart: `$CARGO_TARGET_DIR` is no longer writable.
+    #[must_use]
+    pub fn moved_to(mut self, folder: impl AsRef<Path>) -> Self {
+        self.folder = folder.as_ref().into();
+        self.variables.remove("CARGO_TARGET_DIR");
+        Self { rules: OnceLock::new(), ..self }
+    }
+
+    /// Hides a path, even inside a folder that may be written.
+    #[must_use]
+    pub fn with_hidden(mut self, path: impl AsRef<Path>) -> Self {
+        self.hidden.push(path.as_ref().into());
+        Self { rules: OnceLock::new(), ..self }
+    }
+
+    /// Lets a hidden path be read. Others may be writing there, so it counts only while it leads through no link.
+    #[must_use]
+    pub fn with_lent(mut self, real_path: impl AsRef<Path>) -> Self {
+        self.lent.push(real_path.as_ref().into());
+        Self { rules: OnceLock::new(), ..self }
     }
 
     #[must_use]
@@ -132,14 +173,29 @@ impl Policy {
             return Err(Denied::Process(real));
         }
         let rules = self.rules.get_or_init(|| Arc::new(Rules::new(self)));
-        if rules.access(&real) >= Some(wanted) { Ok(real) } else { Err(denied(real)) }
+        if rules.access(&real) >= Some(wanted) {
+            Ok(real)
+        } else if self.hidden.iter().any(|hidden| real.starts_with(hidden)) {
+            Err(Denied::Original(real, self.folder.clone()))
+        } else {
+            Err(denied(real))
+        }
     }
 
-    pub(crate) fn baton_home(&self) -> &Path {
+    pub(crate) fn hidden(&self) -> &[PathBuf] {
+        &self.hidden
+    }
+
+    pub(crate) fn lent(&self) -> &[PathBuf] {
+        &self.lent
+    }
+
+    pub fn baton_home(&self) -> &Path {
         &self.baton_home
     }
 
-    pub(crate) fn variable(&self, name: &str) -> Option<&Path> {
+    /// The value of one of the variables that name a place, such as `PATH`.
+    pub fn variable(&self, name: &str) -> Option<&Path> {
         self.variables.get(name).map(PathBuf::as_path)
     }
 

@@ -28,13 +28,13 @@ impl Rules {
             wanted.iter().any(|(grant, access)| *access == Access::Write && is_inside(link, &grant.path))
         };
         let trusted = wanted.iter().filter(|(grant, _)| !grant.links.iter().any(could_be_planted));
-        Self {
-            grants: trusted
-                .map(|(grant, access)| (grant.path.clone(), *access))
-                .chain([("/".into(), Access::Read)])
-                .collect(),
-            hidden: places::hidden(policy).iter().filter_map(|path| Some(resolve(path)?.path)).collect(),
-        }
+        let mut grants: Vec<_> = trusted.map(|(grant, access)| (grant.path.clone(), *access)).collect();
+        let lent = policy.lent().iter().filter(|path| resolve(path).is_some_and(|real| real.links.is_empty()));
+        grants.extend(lent.map(|path| (path.clone(), Access::Read)));
+        grants.push(("/".into(), Access::Read));
+        let mut hidden = places::hidden(policy);
+        hidden.extend_from_slice(policy.hidden());
+        Self { grants, hidden: hidden.iter().filter_map(|path| Some(resolve(path)?.path)).collect() }
     }
 
     pub fn access(&self, real: &Path) -> Option<Access> {
@@ -67,7 +67,9 @@ impl Resolved {
         for component in path.components() {
             match component {
                 Component::CurDir => {}
-                Component::ParentDir => _ = self.path.pop(),
+                Component::ParentDir => {
+                    self.path.pop();
+                }
                 Component::RootDir | Component::Prefix(_) => self.path.push(component),
                 Component::Normal(name) => {
                     self.path.push(name);

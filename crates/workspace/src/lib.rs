@@ -13,7 +13,7 @@ mod lock;
 mod snapshots;
 mod walk;
 
-pub use checkouts::Closed;
+pub use checkouts::{Carried, Closed, Closing, Dependencies, KeptBecause, Leftovers, OnConflict, Opened, Outcome};
 pub use disk::{open_file, remove_tree};
 pub use files::{ToolContext, run_tool, schema};
 pub use globs::require_covered_file;

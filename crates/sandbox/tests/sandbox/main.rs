@@ -189,3 +189,20 @@ fn a_confinement_knows_when_it_is_out_of_date() {
     rig.put("user/.aws/credentials", "dummy");
     assert!(!confinement.is_current());
 }
+
+#[test]
+fn a_folder_can_be_hidden_from_one_policy_and_lent_in_part() {
+    let rig = Rig::under("/tmp");
+    rig.put("other/data/rows", "dummy");
+    symlink(rig.path("user/.ssh"), rig.path("other/swapped")).unwrap();
+    let policy = rig.policy("work").with_hidden(rig.path("other"));
+    let policy = policy.with_lent(rig.path("other/data")).with_lent(rig.path("other/swapped"));
+    let cases = [
+        ("work/a", May::Write),
+        ("other/a", May::Nothing),
+        ("other/data/rows", May::Read),
+        ("other/swapped/id", May::Nothing),
+    ];
+    rig.expect(&policy, &cases);
+    assert!(matches!(policy.check_read(&rig.path("other/a")), Err(Denied::Original(..))));
+}

@@ -1,14 +1,14 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use baton_workspace::{Closed, remove_tree};
+use baton_workspace::{Closed, Closing, Dependencies, KeptBecause, Leftovers, OnConflict, Outcome, remove_tree};
 
+use crate::checkout_rig::{MERGE, merge};
 use crate::rig::Rig;
 
-fn close(rig: &Rig, name: &str, merge: bool) -> Closed {
-    let closed = rig.snapshots.close_checkout(name, &rig.context.policy, merge).unwrap();
-    assert_eq!(rig.snapshots.close_checkout(name, &rig.context.policy, merge).unwrap(), closed);
-    closed
+
+fn merged(files: &[&str]) -> Closed {
+    Closed::Merged { files: files.iter().map(|file| file.to_string()).collect(), leftovers: Leftovers::default() }
 }
 
 #[test]
@@ -18,7 +18,7 @@ fn a_checkout_has_the_callers_files_and_its_own_git() {
                   git checkout -qb side; echo 4 > a; git stash -q; git stash pop -q; git commit -qam mine";
     assert_eq!(rig.callee("c", script), "2\n3\nfirst\nv1\n");
     assert_eq!(rig.callee("c", "cat a"), "4\n");
-    assert_eq!(close(&rig, "c", true), Closed::Merged { files: vec!["a".into()] });
+    assert_eq!(rig.close("c", MERGE), merged(&["a"]));
     assert_eq!(rig.sh("cat a; git branch; git stash list; git status --short"), "4\n* main\n M a\n?? b\n");
 }
 
@@ -30,7 +30,7 @@ fn both_sides_changes_are_merged() {
         "seq 0 9 > both; rm -r d f gone; echo file > d; mkdir f; echo in > f/in; ln -s d l; chmod +x tool; touch same",
     );
     rig.sh("seq 10 > both; printf '\\0\\0' > tool; touch mine same");
-    assert!(matches!(close(&rig, "c", true), Closed::Merged { .. }));
+    assert!(matches!(rig.close("c", MERGE), Closed::Merged { .. }));
     let state = rig.sh("test -x tool; ls -A | xargs; xargs < both; cat l f/in tool; ls -l both | cut -c1-10");
     assert_eq!(state, "both d f l mine same tool\n0 1 2 3 4 5 6 7 8 9 10\nfile\nin\n\0\0-rw-r-----\n");
 }
@@ -40,7 +40,8 @@ fn a_conflict_applies_nothing() {
     let cases = [
         ("echo theirs > a", "echo ours > a", "a"),
         ("rm a", "echo ours > a", "a"),
-        ("echo theirs > n", "echo n > .gitignore; echo ours > n", "n"),
+        ("echo theirs > n", "echo ours > n", "n"),
+        ("echo theirs > n", "git init -q; echo n > .gitignore; echo ours > n; git add -f n", "n"),
         ("mkdir n; touch n/x", "touch n", "n/x"),
         ("touch n", "mkdir n; touch n/x", "n"),
         ("mkdir n; touch n/x", "mkdir m; ln -s m n", "n/x"),
@@ -50,7 +51,7 @@ fn a_conflict_applies_nothing() {
         rig.callee("c", &format!("touch extra; {theirs}"));
         rig.sh(ours);
         let before = rig.take();
-        assert!(matches!(close(&rig, "c", true), Closed::Kept { conflicts, .. } if conflicts == [path]), "{theirs}");
+        assert!(matches!(rig.close("c", MERGE), Closed::Kept { conflicts, .. } if conflicts == [path]), "{theirs}");
         assert_eq!(rig.take(), before);
     }
 }
@@ -61,9 +62,11 @@ fn the_note_tells_how_to_get_kept_changes() {
         let rig = Rig::new(&format!("echo base > a; printf 'x\\r\\n' > crlf; {setup}"));
         rig.callee("c", "echo theirs > a; printf '\\0\\1' > bin; printf 'y\\r\\n' >> crlf");
         rig.sh("echo ours > a");
-        let note = close(&rig, "c", true).to_string();
-        let script =
-            format!("{} || true; cat a $BATON_UNMERGED/c/a bin crlf; ls *.rej", note.split('`').nth(1).unwrap());
+        let closed = rig.close("c", MERGE);
+        let Closed::Kept { versions, .. } = &closed else { panic!("{closed}") };
+        let note = closed.to_string();
+        let command = note.split('`').nth(1).unwrap();
+        let script = format!("{command} || true; cat a {}/a bin crlf; ls *.rej", versions.display());
         assert_eq!(rig.confined(&rig.work, &script), "ours\ntheirs\n\0\u{1}x\r\ny\r\na.rej\n");
     }
 }
@@ -72,29 +75,38 @@ fn the_note_tells_how_to_get_kept_changes() {
 fn a_cancelled_callee_keeps_its_work() {
     let rig = Rig::new("");
     rig.callee("c", "echo work > a");
-    assert_eq!(close(&rig, "c", false), Closed::Kept { name: "c".into(), files: vec!["a".into()], conflicts: vec![] });
+    assert_eq!(rig.close("c", Closing::Keep).outcome(), Outcome::Kept { files: 1, conflicts: 0 });
     assert_eq!(rig.sh("ls; cat ../home/tasks/t/checkouts/c/a"), "work\n");
-    assert_eq!(close(&rig, "never-opened", false).to_string(), "It changed no files.");
+    assert_eq!(rig.close("never-opened", Closing::Keep).to_string(), "It changed no files.");
 }
 
 #[test]
 fn a_callee_can_isolate_its_own_callees() {
-    let rig = Rig::new("git init -q; echo 1 > a; commit first");
-    rig.callee("outer", "echo 2 >> a; git commit -qam second");
-    let outer = rig.policy(&rig.snapshots.checkout_path("outer"));
-    rig.snapshots.open_checkout("inner", &outer).unwrap();
-    rig.confined(&rig.snapshots.checkout_path("inner"), "git log; echo 3 >> a; git commit -qam third");
-    rig.snapshots.close_checkout("inner", &outer, true).unwrap();
-    assert_eq!(rig.sh("cat a"), "1\n");
-    close(&rig, "outer", true);
-    assert_eq!(rig.sh("cat a"), "1\n2\n3\n");
+    for setup in ["git init -q", "git init -q .. && echo /home > ../.gitignore"] {
+        let rig = Rig::new(&format!("{setup}; echo data > .gitignore; echo 1 > a; commit first; truncate -s 17M data"));
+        rig.callee("outer", "echo 2 >> a; git commit -qam second");
+        let outer = rig.snapshots.checkout_policy("outer", &rig.context.policy);
+        rig.snapshots.open_checkout("inner", &outer, Dependencies::Copy).unwrap();
+        rig.inside("inner", "git log; head -c1 data; echo 3 >> a; git commit -qam third");
+        assert_eq!(rig.snapshots.close_checkout("inner", &outer, MERGE).unwrap(), merged(&["a"]));
+        assert_eq!(rig.sh("cat a"), "1\n");
+        assert_eq!(rig.close("outer", MERGE), merged(&["a"]));
+        assert_eq!(rig.sh("cat a"), "1\n2\n3\n");
+    }
 }
 
 #[test]
 fn merges_into_one_folder_take_turns() {
-    let (rig, lines) = (&Rig::new("seq 9 > a"), ["1", "5", "9"]);
-    lines.iter().for_each(|line| _ = rig.callee(line, &format!("seq 9 | tr {line} x > a")));
-    std::thread::scope(|scope| lines.iter().for_each(|line| _ = scope.spawn(move || close(rig, line, true))));
+    let rig = &Rig::new("seq 9 > a");
+    let lines = ["1", "5", "9"];
+    for line in lines {
+        rig.callee(line, &format!("seq 9 | tr {line} x > a"));
+    }
+    std::thread::scope(|scope| {
+        for line in lines {
+            scope.spawn(move || rig.close(line, MERGE));
+        }
+    });
     assert_eq!(rig.sh("xargs < a"), "x 2 3 4 x 6 7 8 x\n");
 }
 
@@ -102,7 +114,7 @@ fn merges_into_one_folder_take_turns() {
 fn a_change_that_keeps_size_and_time_is_merged() {
     let rig = Rig::new("echo 1 > a; echo 1 > b");
     rig.callee("c", "cp -p a old; echo 2 > a; touch -r old a; rm old");
-    assert_eq!(close(&rig, "c", true), Closed::Merged { files: vec!["a".into()] });
+    assert_eq!(rig.close("c", MERGE), merged(&["a"]));
     assert_eq!(rig.sh("cat a b"), "2\n1\n");
 }
 
@@ -134,9 +146,132 @@ fn a_merge_reads_none_of_the_callers_other_files() {
     let rig = Rig::new("echo 1 > a");
     rig.callee("c", "echo 2 > a");
     rig.sh("echo unrelated > b");
-    close(&rig, "c", true);
+    rig.close("c", MERGE);
     let is_stored = "git --git-dir=../home/tasks/t/snapshots cat-file -e $(git hash-object b) && echo yes || echo no";
     assert_eq!(rig.sh(is_stored), "no\n");
     rig.take();
     assert_eq!(rig.sh(is_stored), "yes\n");
+}
+
+#[test]
+fn a_conflict_goes_back_to_the_callee_and_then_merges() {
+    let rig = Rig::new("git init -q; echo base > log; printf '\\0' > image; echo '*.out' > .gitignore; commit first");
+    rig.callee("c", "echo theirs > log; printf '\\0t' > image; echo theirs > new; touch extra");
+    rig.sh("echo ours > log; printf '\\0o' > image; echo ours > new; touch other kept.out; git add -f kept.out");
+    let before = rig.take();
+    let closed = rig.close("c", merge(1, OnConflict::HandBack));
+    let Closed::HandedBack { conflicts, unmarked, callers_versions } = &closed else { panic!("{closed}") };
+    assert_eq!((conflicts.join(" "), unmarked.join(" ")), ("image log new".into(), "image".into()));
+    assert_eq!(rig.take(), before);
+    let script = format!("ls other kept.out; cut -c1-6 log; cat image {}/image", callers_versions.display());
+    assert_eq!(rig.inside("c", &script), "kept.out\nother\n<<<<<<\ntheirs\n======\nours\n>>>>>>\n\0t\0o");
+
+    rig.inside("c", "echo both | tee log > new");
+    assert_eq!(rig.close("c", merge(1, OnConflict::HandBack)), closed);
+    rig.sh("echo later > other");
+    assert_eq!(rig.close("c", merge(2, OnConflict::Keep)), merged(&["extra", "image", "log", "new"]));
+    assert_eq!(rig.sh("cat log new other kept.out extra"), "both\nboth\nlater\n");
+}
+
+#[test]
+fn markers_left_in_or_a_second_conflict_go_to_the_caller() {
+    let cases = [("", "", KeptBecause::MarkersLeft), ("echo both > a", "echo again > a", KeptBecause::Conflict)];
+    for (callee, caller, expected) in cases {
+        let rig = Rig::new("echo base > a");
+        rig.callee("c", "echo theirs > a");
+        rig.sh("echo ours > a");
+        assert_eq!(rig.close("c", merge(1, OnConflict::HandBack)).outcome(), Outcome::HandedBack { conflicts: 1 });
+        rig.inside("c", callee);
+        rig.sh(caller);
+        let before = rig.take();
+        let closed = rig.close("c", merge(2, OnConflict::Keep));
+        assert!(
+            matches!(&closed, Closed::Kept { because, versions, .. } if *because == expected && versions.join("a").exists())
+        );
+        assert_eq!(rig.take(), before);
+    }
+}
+
+#[test]
+fn a_path_that_the_caller_ignores_never_conflicts() {
+    let rig = Rig::new("echo 1 > a");
+    rig.callee("c", "echo 2 > a; mkdir out; echo theirs > out/report; echo theirs > out/only");
+    rig.sh("echo out/ > .gitignore; mkdir out; echo ours > out/report");
+    let Closed::Merged { files, leftovers } = rig.close("c", MERGE) else { panic!() };
+    assert_eq!((files.join(" "), leftovers.ignored.join(" ")), ("a out/only".into(), "out/report".into()));
+    assert_eq!(rig.sh(&format!("cat a out/report {}/out/report", leftovers.folder.display())), "2\nours\ntheirs\n");
+}
+
+#[test]
+fn what_no_merge_carries_is_named_and_kept() {
+    let rig = Rig::new(
+        "git init -q -b main; printf 'lib/\\n.env*\\nnode_modules\\ntarget\\n__pycache__\\n' > .gitignore; echo 1 > a
+         commit first; git branch old; mkdir -p node_modules/dep; touch .env .env.same node_modules/dep/x node_modules/dep/y",
+    );
+    rig.callee(
+        "c",
+        "git switch -qc side; echo tried > a; git commit -qam try; git switch -q isolated; echo stashed > a; git stash -q
+         mkdir lib target __pycache__; echo work > lib/sums; echo mine > .env; echo patched > node_modules/dep/x
+         truncate -s 17M target/app; touch __pycache__/x; echo 2 > a",
+    );
+    let closed = rig.close("c", MERGE);
+    let Closed::Merged { leftovers, .. } = &closed else { panic!("{closed}") };
+    assert_eq!(leftovers.ignored, [".env", "lib/sums", "node_modules/dep/x"]);
+    assert_eq!(leftovers.not_kept, ["target/"]);
+    assert_eq!(leftovers.commits[0].1, ["side", "stash@{0}"]);
+    assert!(!rig.snapshots.checkout_path("c").exists());
+    let note = closed.to_string();
+    let git = note.split('`').nth(1).unwrap();
+    let script = format!("{git} show side:a stash:a; cd {}; cat lib/sums .env", leftovers.folder.display());
+    assert_eq!(rig.confined(&rig.work, &script), "tried\nstashed\nwork\nmine\n");
+}
+
+#[test]
+fn a_merge_that_fails_is_never_finished_later() {
+    let rig = Rig::new("echo 1 > a");
+    rig.callee("c", "echo 2 > a");
+    let obstacle = rig.root.join("home/tasks/t/snapshots/checkouts/c/step.stage");
+    fs::write(&obstacle, "").unwrap();
+    assert!(rig.snapshots.close_checkout("c", &rig.context.policy, MERGE).is_err());
+    fs::remove_file(obstacle).unwrap();
+    rig.sh("echo newer > a");
+    rig.callee("d", "touch b");
+    assert_eq!(rig.close("d", MERGE), merged(&["b"]));
+    assert_eq!(rig.sh("cat a; ls -A"), "newer\na\nb\n");
+}
+
+#[test]
+fn a_merged_checkout_that_a_crash_left_is_removed_at_the_next_start() {
+    let rig = Rig::new("");
+    for name in ["merged", "kept", "open"] {
+        rig.callee(name, "touch a");
+    }
+    rig.close("merged", MERGE);
+    rig.close("kept", Closing::Keep);
+    fs::create_dir_all(rig.snapshots.checkout_path("merged").join("left")).unwrap();
+    rig.snapshots.remove_merged_checkouts().unwrap();
+    assert_eq!(rig.sh("ls ../home/tasks/t/checkouts"), "kept\nopen\n");
+    rig.sh("while ls -A ../home/tasks/t/checkouts | grep -q '^[.]'; do sleep 0.05; done");
+}
+
+#[test]
+fn what_format_1_left_still_works_and_merges() {
+    let rig = Rig::new("git init -q; echo 1 | tee a > b; commit first");
+    let base = rig.take();
+    // An open checkout whose merge a crash cut short after `a`, and one that was kept.
+    rig.sh(&format!(
+        r#"task=../home/tasks/t; records=$task/snapshots/checkouts; mkdir -p $records/c $records/k
+        git clone -qs . $task/checkouts/c; echo 2 | tee a $task/checkouts/c/a > $task/checkouts/c/b
+        echo '{{"base":"{base}","history":{{"objects":"'$PWD/.git/objects'","head":"'$(git rev-parse HEAD)'","refs":"",
+              "shallow":null,"exclude":null}}}}' > $records/c/opened.json
+        echo '{{"into":null,"files":["a"],"steps":[{{"path":{{"Unix":[97]}},"before":1,"mode":33188}}]}}' > $records/c/plan.json
+        echo '{{"kept":{{"name":"k","files":["a"],"conflicts":["a"]}}}}' > $records/k/closed.json"#
+    ));
+    assert_eq!(rig.callee("c", "git log --format=%s; touch c"), "first\n");
+    assert_eq!(rig.close("c", MERGE), merged(&["a", "b", "c"]));
+    assert_eq!(rig.sh("cat a b c"), "2\n2\n");
+    let kept = rig.close("k", MERGE);
+    assert!(
+        matches!(kept, Closed::Kept { because: KeptBecause::Conflict, patch, .. } if patch.ends_with("unmerged/k.patch"))
+    );
 }

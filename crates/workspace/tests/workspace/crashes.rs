@@ -5,9 +5,10 @@ use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use baton_workspace::Closed;
+use baton_workspace::{Closed, OnConflict};
 use serde_json::json;
 
+use crate::checkout_rig::merge;
 use crate::rig::Rig;
 
 const ROOT: &str = "BATON_TEST_VICTIM_ROOT";
@@ -57,19 +58,37 @@ fn merges_take_effect_once() {
         for round in 0..4 {
             let (name, edited) = (format!("c{round}"), rig.root.join(format!("edited-{round}")));
             if !edited.exists() {
-                rig.snapshots.open_checkout(&name, &rig.context.policy).unwrap();
-                let checkout = rig.snapshots.checkout_path(&name);
+                let checkout = rig.open(&name).folder;
                 for file in 0..20 {
                     let before = fs::read_to_string(rig.work.join(format!("f{file}"))).unwrap();
                     fs::write(checkout.join(format!("f{file}")), format!("{before}{round}")).unwrap();
                 }
                 fs::write(edited, "").unwrap();
             }
-            let closed = rig.snapshots.close_checkout(&name, &rig.context.policy, true).unwrap();
-            assert!(matches!(closed, Closed::Merged { files } if files.len() == 20));
+            let closed = rig.close(&name, merge(1, OnConflict::Keep));
+            assert!(matches!(closed, Closed::Merged { files, .. } if files.len() == 20));
         }
     };
     let setup = "git init -q; for n in $(seq 0 19); do : > f$n; done; commit first";
-    let Some(rig) = survive("merges_take_effect_once", setup, 90_000, work) else { return };
+    let Some(rig) = survive("merges_take_effect_once", setup, 250_000, work) else { return };
     assert_eq!(rig.sh("ls -A | wc -l | xargs; cat f*"), format!("21\n{}", "0123".repeat(20)));
+}
+
+#[test]
+fn a_conflict_is_handed_back_once() {
+    let work = |rig: &mut Rig| {
+        let edited = rig.root.join("edited");
+        if !edited.exists() {
+            fs::write(rig.open("c").folder.join("f0"), "theirs\n").unwrap();
+            for file in 0..20 {
+                fs::write(rig.work.join(format!("f{file}")), "ours\n").unwrap();
+            }
+            fs::write(edited, "").unwrap();
+        }
+        let closed = rig.close("c", merge(1, OnConflict::HandBack));
+        assert!(matches!(closed, Closed::HandedBack { conflicts, .. } if conflicts == ["f0"]));
+    };
+    let setup = "for n in $(seq 0 19); do : > f$n; done";
+    let Some(rig) = survive("a_conflict_is_handed_back_once", setup, 150_000, work) else { return };
+    assert_eq!(rig.inside("c", "grep -c '^<<<' f0; cat f* | grep -c '^ours'; ls -A | wc -l | xargs"), "1\n20\n21\n");
 }

@@ -103,7 +103,7 @@ impl Rig {
 
     /// Opens a checkout of the workspace and works in it.
     pub fn callee(&self, name: &str, script: &str) -> String {
-        self.snapshots.open_checkout(name, &self.context.policy).unwrap();
-        self.confined(&self.snapshots.checkout_path(name), script)
+        self.open(name);
+        self.inside(name, script)
     }
 }

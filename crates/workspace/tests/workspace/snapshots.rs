@@ -49,7 +49,7 @@ fn the_repository_is_neither_obeyed_nor_touched() {
     let before = state();
     rig.take();
     rig.callee("c", "true");
-    rig.snapshots.close_checkout("c", &rig.context.policy, true).unwrap();
+    rig.close("c", crate::checkout_rig::MERGE);
     assert_eq!(state(), before);
 }
 
@@ -117,7 +117,7 @@ fn pipes_and_devices_hold_nothing_up() {
         assert!(require_covered_file("d/b", &rig.work).is_err());
         assert_eq!(rig.names(&rig.take()), "d/a", "{script}");
         rig.callee("c", "echo more >> d/a; mkfifo .gitignore; rm .git/index; mkfifo .git/index");
-        rig.snapshots.close_checkout("c", &rig.context.policy, true).unwrap();
+        rig.close("c", crate::checkout_rig::MERGE);
         assert_eq!(rig.sh("cat d/a"), "hit\nmore\n");
     }
 }

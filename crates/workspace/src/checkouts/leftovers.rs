@@ -1,0 +1,153 @@
+//! Finds and keeps what a callee made that no merge carries: ignored files, files outside the workspace, and commits.
+
+use std::collections::{BTreeMap, HashSet};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use super::closed::Leftovers;
+use super::history::{History, ask};
+use super::items::{self, Item, Kind};
+use super::place::{Place, below};
+use super::record::Record;
+use super::{apply, copy, merge, names};
+use crate::folders::{FolderKind, kind_of};
+use crate::git::{Git, fields};
+use crate::snapshots::Store;
+use crate::{At, Result, disk, walk};
+
+/// More than this in a dependency or build folder is a tool's output, which can be made again.
+const MOST_KEPT_OF_TOOLS_BYTES: u64 = 16 << 20;
+
+/// Keeps all that the snapshot `result` lacks, and the files `set_aside` from it. Doing it again does no harm.
+pub fn keep(store: &Store, place: &Place, record: &Record, result: &str, set_aside: &[PathBuf]) -> Result<Leftovers> {
+    let top = place.top();
+    let merged: HashSet<_> =
+        merge::files_of(store, result)?.into_iter().map(|(path, _)| record.prefix.join(path)).collect();
+    let mut written = written_by_callee(&top, record, &merged);
+    for path in set_aside {
+        written.entry(None).or_default().extend(Item::at(&top, &record.prefix.join(path)));
+    }
+    disk::remove_tree(&place.unmerged()).at(&place.unmerged())?;
+    let mut leftovers = Leftovers::default();
+    for (tool_folder, files) in written {
+        let too_large = tool_folder.as_ref().filter(|_| items::room(&files) > MOST_KEPT_OF_TOOLS_BYTES);
+        if let Some(folder) = too_large {
+            leftovers.not_kept.push(names::of(folder) + "/");
+            continue;
+        }
+        for file in &files {
+            keep_item(place, file)?;
+        }
+        match tool_folder.filter(|_| files.len() > 3) {
+            Some(folder) => leftovers.ignored.push(format!("{}/ ({} files)", folder.display(), files.len())),
+            None => {
+                let (inside, outside) =
+                    files.iter().partition::<Vec<_>, _>(|file| file.path.starts_with(&record.prefix));
+                leftovers.ignored.extend(sorted_names(&inside));
+                leftovers.outside.extend(sorted_names(&outside));
+            }
+        }
+    }
+    leftovers.deleted_outside = deleted_outside(&store.git, &top, record)?;
+    leftovers.commits = keep_commits(&store.git, place, record)?;
+    if leftovers != Leftovers::default() {
+        leftovers.folder = place.unmerged();
+    }
+    if place.unmerged().exists() {
+        disk::sync_tree(&place.unmerged()).at(&place.unmerged())?;
+    }
+    Ok(leftovers)
+}
+
+fn sorted_names(files: &[&Item]) -> Vec<String> {
+    let mut names: Vec<_> = files.iter().map(|file| names::of(&file.path)).collect();
+    names.sort();
+    names
+}
+
+/// The unmerged files that changed since the checkout was ready, by the dependency or build folder that they are in.
+fn written_by_callee(top: &Path, record: &Record, merged: &HashSet<PathBuf>) -> BTreeMap<Option<PathBuf>, Vec<Item>> {
+    let is_cache = |item: &Item| item.kind == Kind::Folder && kind_of(&top.join(&item.path)) == Some(FolderKind::Cache);
+    let is_own_git = |item: &Item| {
+        item.path.file_name().is_some_and(walk::is_bookkeeping)
+            && (item.path.parent() == Some(Path::new(""))
+                || record.submodules.iter().any(|submodule| item.path.parent() == Some(&submodule.path)))
+    };
+    let holders: HashSet<_> = merged.iter().flat_map(|path| path.ancestors()).collect();
+    let mut written: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    // Items come folder by folder, so this is the outermost such folder above the item at hand.
+    let mut tool_folder: Option<PathBuf> = None;
+    for item in items::descend(top, Path::new(""), |item| !is_own_git(item) && !is_cache(item)) {
+        tool_folder = tool_folder.filter(|folder| item.path.starts_with(folder));
+        if item.kind != Kind::Folder {
+            if !merged.contains(&item.path) && record.ready_at.is_none_or(|ready_at| item.changed_at > ready_at) {
+                written.entry(tool_folder.clone()).or_default().push(item);
+            }
+        } else if tool_folder.is_none()
+            && !holders.contains(item.path.as_path())
+            && (kind_of(&top.join(&item.path)).is_some() || item.path.ends_with(".git"))
+        {
+            tool_folder = Some(item.path);
+        }
+    }
+    written
+}
+
+/// The checkout is about to go, or is no longer written, so a second name is as good as a copy.
+fn keep_item(place: &Place, item: &Item) -> Result<()> {
+    let from = place.top().join(&item.path);
+    let to = place.unmerged().join(&item.path);
+    let kept = match item.kind {
+        Kind::Folder => disk::make_folder(&to).map(drop),
+        Kind::File => apply::link(&from, &to).or_else(|_| copy::copy_file(&from, &to)),
+        Kind::Link => apply::link(&from, &to).or_else(|_| symlink(from.read_link()?, &to)),
+    };
+    disk::if_present(kept).map(drop).at(&from)
+}
+
+fn deleted_outside(git: &Git, top: &Path, record: &Record) -> Result<Vec<String>> {
+    let handed_over = record.history.as_ref().and_then(|history| history.handed_over.as_ref());
+    let Some(commit) = handed_over.filter(|_| record.prefix != Path::new("")) else { return Ok(Vec::new()) };
+    let not_inside = format!(":(exclude,literal){}", record.prefix.display());
+    let arguments = ["-z", "--name-only", "--diff-filter=D", "--ignore-submodules", commit, "--", &not_inside];
+    let paths = git.ask(top, top, "diff-index", &arguments)?.unwrap_or_default();
+    Ok(fields(&paths).map(|path| String::from_utf8_lossy(path).into()).collect())
+}
+
+/// Keeps the whole git directory of each repository that has stray commits, since that also keeps its older stashes.
+fn keep_commits(git: &Git, place: &Place, record: &Record) -> Result<Vec<(PathBuf, Vec<String>)>> {
+    let top = place.top();
+    let no_history = record.history.is_none().then(History::default);
+    let mut commits = Vec::new();
+    for history in record.histories().chain(&no_history) {
+        let git_dir = history.path.join(".git");
+        if disk::open_folder(&top.join(&git_dir)).is_err() {
+            continue;
+        }
+        let stray = stray_refs(git, &below(&top, &history.path), history)?;
+        if !stray.is_empty() {
+            for item in items::descend(&top, &git_dir, |_| true) {
+                keep_item(place, &item)?;
+            }
+            commits.push((place.unmerged().join(git_dir), stray));
+        }
+    }
+    Ok(commits)
+}
+
+/// The branches, tags and stashes whose commits are neither behind the checkout's files nor the source's own.
+fn stray_refs(git: &Git, folder: &Path, history: &History) -> Result<Vec<String>> {
+    let mut known: HashSet<_> = history.refs.lines().filter_map(|line| line.split(' ').next()).collect();
+    known.extend(history.head.iter().chain(&history.handed_over).map(String::as_str));
+    let all = ["--format=%(objectname) %(refname:short)", "refs/heads", "refs/tags"];
+    // On a branch with no commit yet, nothing is merged.
+    let refs = match ask(git, folder, "for-each-ref", &[&["--no-merged=HEAD"], &all[..]].concat())? {
+        Some(refs) => refs,
+        None => ask(git, folder, "for-each-ref", &all)?.unwrap_or_default(),
+    };
+    let refs = refs.lines().filter_map(|line| line.split_once(' '));
+    let mut stray: Vec<_> = refs.filter(|(commit, _)| !known.contains(commit)).map(|(_, name)| name.into()).collect();
+    let stashes = ask(git, folder, "rev-list", &["--walk-reflogs", "refs/stash", "--"])?.unwrap_or_default();
+    stray.extend((0..stashes.lines().count()).map(|number| format!("stash@{{{number}}}")));
+    Ok(stray)
+}

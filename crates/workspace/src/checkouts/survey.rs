@@ -1,0 +1,191 @@
+//! Decides what a checkout takes from its source besides the snapshot, before anything is written.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use baton_sandbox::Policy;
+
+use super::items::{self, Item, Kind};
+use super::names;
+use super::opened::{Carried, Dependencies};
+use crate::folders::{FolderKind, kind_of};
+use crate::walk::{self, Walk};
+
+/// An ignored file or folder is small up to this size and count.
+const SMALL_BYTES: u64 = 16 << 20;
+const SMALL_ITEMS: usize = 5_000;
+/// Small ones are linked too, once their copies add up to this.
+const ALL_SMALL_BYTES: u64 = 256 << 20;
+/// Each lent path is a rule in the sandbox, so a folder with more than this is lent whole.
+const MOST_LENT_IN_A_FOLDER: usize = 32;
+
+/// The repository that a checkout is made from.
+pub struct Source<'a> {
+    pub policy: &'a Policy,
+    pub top: PathBuf,
+    /// The way from `top` to the folder that snapshots cover.
+    pub prefix: PathBuf,
+    pub baton_home: PathBuf,
+}
+
+impl Source<'_> {
+    /// The policy hides Baton's home only while the sandbox is on.
+    fn is_open(&self, path: &Path) -> bool {
+        let path = self.top.join(path);
+        let is_own = path.starts_with(&self.baton_home) && !self.top.starts_with(&self.baton_home);
+        !is_own && self.policy.check_read(&path).is_ok_and(|real| real == path)
+    }
+
+    fn admits(&self, item: &Item) -> bool {
+        item.kind == Kind::Link || self.is_open(&item.path)
+    }
+
+    fn unignored_files(&self) -> Vec<PathBuf> {
+        let found = Walk::new(&self.top, &self.top, &[".gitignore"]).run(Vec::new, |files, entry| {
+            let Ok(path) = entry.path.strip_prefix(&self.top) else { return false };
+            if !entry.kind.is_dir() {
+                files.push(path.to_owned());
+            }
+            entry.kind.is_dir() && self.is_open(path)
+        });
+        found.into_iter().flatten().collect()
+    }
+}
+
+/// All paths start at the top.
+#[derive(Default)]
+pub struct Survey {
+    /// The repository's files outside the workspace, with their folders.
+    pub outside: Vec<Item>,
+    /// Ignored files and folders to copy, each with all that is in it.
+    pub copies: Vec<Vec<Item>>,
+    pub links: Vec<PathBuf>,
+    /// What must never be merged back, though the ignore rules may miss it: `data/` does not match a link.
+    pub excluded: Vec<PathBuf>,
+    pub carried: Carried,
+    /// The folder of the outermost Cargo project around or inside the workspace.
+    pub cargo_project: Option<PathBuf>,
+    dependency_folders: Vec<PathBuf>,
+    small_bytes: u64,
+}
+
+impl Survey {
+    /// `content` names files that count even if they are ignored: those of the snapshot, and tracked ones.
+    pub fn of(source: &Source, mut content: HashSet<PathBuf>, dependencies: Dependencies) -> Self {
+        content.extend(source.unignored_files());
+        let mut survey = Self { cargo_project: cargo_project(&content, &source.prefix), ..Self::default() };
+        let holders: HashSet<_> = content.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+        let mut folders = vec![PathBuf::new()];
+        let mut ignored = Vec::new();
+        while let Some(folder) = folders.pop() {
+            for item in unlisted_or_outside(source, &folder, &content) {
+                let is_holder = item.kind == Kind::Folder
+                    && (holders.contains(item.path.as_path()) || source.prefix.starts_with(&item.path));
+                if is_holder {
+                    folders.push(item.path.clone());
+                } else if item.kind == Kind::Folder || !content.contains(&item.path) {
+                    ignored.push(item);
+                    continue;
+                }
+                if !item.path.starts_with(&source.prefix) {
+                    survey.outside.push(item);
+                }
+            }
+        }
+        ignored.sort_by(|one, other| one.path.cmp(&other.path));
+        for item in ignored {
+            survey.place(source, item, dependencies);
+        }
+        survey
+    }
+
+    /// Decides on a file that is ignored, or a folder in which all are.
+    fn place(&mut self, source: &Source, root: Item, dependencies: Dependencies) {
+        let path = source.top.join(&root.path);
+        let name = names::of(&root.path);
+        // A dependency folder may hold a tracked file, such as `.gitkeep`.
+        let inherited = root.path.parent().and_then(|parent| parent.file_name().and(kind_of(path.parent()?)));
+        let own = (root.kind == Kind::Folder).then(|| kind_of(&path)).flatten();
+        match inherited.filter(|kind| *kind == FolderKind::Dependencies).or(own) {
+            Some(FolderKind::Cache) => {}
+            Some(FolderKind::Build) => self.carried.left_out.push(name),
+            Some(FolderKind::Dependencies) => {
+                if dependencies == Dependencies::Copy {
+                    let admits = |item: &Item| item.kind != Kind::Folder || source.is_open(&item.path);
+                    self.copies.push(items::descend(&source.top, &root.path, admits).collect());
+                    self.carried.copied.push(name);
+                } else {
+                    self.carried.left_out.push(name);
+                }
+                self.excluded.push(root.path.clone());
+                self.dependency_folders.push(root.path);
+            }
+            None => self.place_data(source, root),
+        }
+    }
+
+    fn place_data(&mut self, source: &Source, root: Item) {
+        let name = names::of(&root.path);
+        let listed = items::descend(&source.top, &root.path, |item| source.admits(item));
+        let content: Vec<_> = listed.take(SMALL_ITEMS + 1).collect();
+        let bytes = items::room(&content);
+        let is_small = content.len() <= SMALL_ITEMS && bytes <= SMALL_BYTES;
+        if root.kind == Kind::Link {
+            self.excluded.push(root.path);
+            self.carried.copied.push(name);
+            self.copies.push(content);
+        } else if is_small && self.small_bytes + bytes <= ALL_SMALL_BYTES {
+            self.small_bytes += bytes;
+            if content.iter().any(|item| item.kind != Kind::Folder) {
+                self.carried.copied.push(name);
+            }
+            self.copies.push(content);
+        } else if root.path.to_str().is_some() {
+            self.excluded.push(root.path.clone());
+            self.carried.linked.push(name);
+            self.links.push(root.path);
+        } else {
+            // A policy cannot name it.
+            self.carried.left_out.push(name);
+        }
+    }
+
+    /// What stays readable in the source: linked data, and dependencies, whose binaries may name their first place.
+    pub fn lent(&self) -> Vec<PathBuf> {
+        let mut by_folder: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for path in self.links.iter().chain(&self.dependency_folders).filter(|path| path.to_str().is_some()) {
+            by_folder.entry(path.parent().unwrap_or(path)).or_default().insert(path.clone());
+        }
+        let mut lent = Vec::new();
+        for (folder, paths) in by_folder {
+            if paths.len() > MOST_LENT_IN_A_FOLDER {
+                lent.push(folder.to_owned());
+            } else {
+                lent.extend(paths);
+            }
+        }
+        lent
+    }
+
+    pub fn room(&self) -> u64 {
+        // Files outside the workspace may also go into git's objects.
+        2 * items::room(&self.outside) + items::room(self.copies.iter().flatten())
+    }
+}
+
+/// The entries of `folder` that the snapshot does not settle.
+fn unlisted_or_outside(source: &Source, folder: &Path, content: &HashSet<PathBuf>) -> Vec<Item> {
+    let is_in_workspace = folder.starts_with(&source.prefix);
+    let mut entries = items::children(&source.top, folder);
+    entries.retain(|item| {
+        let is_settled = is_in_workspace && content.contains(&item.path);
+        !is_settled && !item.path.file_name().is_some_and(walk::is_bookkeeping) && source.admits(item)
+    });
+    entries
+}
+
+fn cargo_project(content: &HashSet<PathBuf>, prefix: &Path) -> Option<PathBuf> {
+    let projects = content.iter().filter(|path| path.ends_with("Cargo.toml")).filter_map(|path| path.parent());
+    let related = projects.filter(|project| project.starts_with(prefix) || prefix.starts_with(project));
+    related.min_by_key(|project| (project.components().count(), *project)).map(Path::to_owned)
+}
