@@ -17,11 +17,11 @@ mod snapshots;
 mod walk;
 
 pub use cancel::Cancel;
-pub use checkouts::Closed;
 pub use checkpoints::{
     Checkpoint, HistoryChange, Keep, NewCheckpoint, NotKept, NotKeptReason, Restored, RestoredRef, SkipReason, Skipped,
     Start,
 };
+pub use checkouts::{Carried, Closed, Closing, Dependencies, KeptBecause, Leftovers, OnConflict, Opened, Outcome};
 pub use disk::{open_file, remove_tree};
 pub use files::{Seen, ToolContext, run_tool, schema};
 pub use guard::{How, IgnoredChanges, IgnoredGroup, Protected, ProtectedChange, require_covered_file};
