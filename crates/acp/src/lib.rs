@@ -1,6 +1,7 @@
 //! The Agent Client Protocol, for editors. A session of the protocol is a task.
 
 mod cards;
+mod errors;
 mod prompt;
 mod servers;
 mod session;
@@ -9,19 +10,19 @@ mod view;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    AgentCapabilities, CancelNotification, CloseSessionRequest, ErrorCode, Implementation, InitializeRequest,
-    InitializeResponse, ListSessionsRequest, LoadSessionRequest, McpCapabilities, NewSessionRequest,
-    PromptCapabilities, PromptRequest, SessionCapabilities, SessionCloseCapabilities, SessionListCapabilities,
+    AgentCapabilities, CancelNotification, CloseSessionRequest, Implementation, InitializeRequest, InitializeResponse,
+    ListSessionsRequest, LoadSessionRequest, McpCapabilities, NewSessionRequest, PromptCapabilities, PromptRequest,
+    SessionCapabilities, SessionCloseCapabilities, SessionListCapabilities,
 };
-use agent_client_protocol::{Agent, Error as ProtocolError, Stdio, on_receive_notification, on_receive_request};
+use agent_client_protocol::{Agent, Stdio, on_receive_notification, on_receive_request};
 use baton_runtime::{Error, Home, Result, TaskOptions};
 
-use self::session::Letter;
+use self::session::Message;
 use self::sessions::Sessions;
 
-/// Speaks the protocol on standard input and output until the input ends. `changes` apply to every new conversation.
-pub async fn serve(home: Home, changes: TaskOptions) -> Result<()> {
-    let sessions = Sessions::new(home, changes);
+/// Speaks the protocol on standard input and output until the input ends. `options` apply to every new conversation.
+pub async fn serve(home: Home, options: TaskOptions) -> Result<()> {
+    let sessions = Sessions::new(home, options);
     // A handler holds up every later message, so none of them waits for a task.
     let served = Agent
         .v1()
@@ -43,16 +44,16 @@ pub async fn serve(home: Home, changes: TaskOptions) -> Result<()> {
         )
         .on_receive_request(
             async |request: PromptRequest, reply, _| {
-                sessions.post(&request.session_id, Letter::Prompt(request.prompt, reply))
+                sessions.post(&request.session_id, Message::Prompt(request.prompt, reply))
             },
             on_receive_request!(),
         )
         .on_receive_request(
-            async |request: CloseSessionRequest, reply, _| sessions.post(&request.session_id, Letter::Close(reply)),
+            async |request: CloseSessionRequest, reply, _| sessions.post(&request.session_id, Message::Close(reply)),
             on_receive_request!(),
         )
         .on_receive_notification(
-            async |notice: CancelNotification, _| sessions.post(&notice.session_id, Letter::Cancel),
+            async |notice: CancelNotification, _| sessions.post(&notice.session_id, Message::Cancel),
             on_receive_notification!(),
         )
         .connect_to(Stdio::new())
@@ -71,14 +72,4 @@ fn introduction() -> InitializeResponse {
     InitializeResponse::new(ProtocolVersion::V1)
         .agent_capabilities(capabilities)
         .agent_info(Implementation::new("baton", env!("CARGO_PKG_VERSION")).title("Baton"))
-}
-
-/// Editors show an error's message, and often nothing else of it.
-fn protocol_error(error: &Error) -> ProtocolError {
-    let code = match error {
-        Error::Usage(_) => ErrorCode::InvalidParams,
-        Error::NoSuchTask(_) => ErrorCode::ResourceNotFound,
-        _ => ErrorCode::InternalError,
-    };
-    ProtocolError::new(code, error.to_string())
 }

@@ -3,46 +3,50 @@
 use agent_client_protocol::v1::schema::{
     AvailableCommand, AvailableCommandInput, ContentBlock, EmbeddedResourceResource, UnstructuredCommandInput,
 };
+use baton_kernel::{QuestionId, Words};
 use baton_runtime::phrases::fenced;
-use baton_runtime::{Error, Result, TaskOptions, goal_line};
+use baton_runtime::slash::{self, Typed};
+use baton_runtime::{Error, Request, Result, TaskOptions};
 use url::Url;
 
-pub enum Wish {
-    Say(String),
-    Goal(TaskOptions),
+pub enum Prompt {
+    Request(Request),
     Status,
-    Resume,
-    Stop,
 }
 
 pub fn commands() -> Vec<AvailableCommand> {
     let goal = AvailableCommand::new("goal", "Work on a goal until Baton has checked that it is achieved");
+    let cancel = AvailableCommand::new("cancel", "End a job, a timer or a call");
     vec![
-        goal.input(AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(goal_line::USAGE))),
+        goal.input(AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(slash::GOAL_USAGE))),
         AvailableCommand::new("status", "Show what is under way, and what has been spent"),
         AvailableCommand::new("resume", "Lift every hold and block, and carry on"),
         AvailableCommand::new("stop", "Stop work that goes on between turns"),
+        AvailableCommand::new("pause", "Let the turns under way finish, and start no more"),
+        cancel.input(AvailableCommandInput::Unstructured(UnstructuredCommandInput::new("HANDLE"))),
     ]
 }
 
-impl Wish {
-    /// Any other text that starts with a slash is a message, since it may be a path.
-    pub fn read(blocks: Vec<ContentBlock>) -> Result<Self> {
+impl Prompt {
+    /// `seen` is the latest question that the editor has been sent.
+    pub fn read(blocks: Vec<ContentBlock>, seen: Option<QuestionId>) -> Result<Self> {
         let (typed, attached) = flatten(blocks)?;
         let typed = typed.trim();
-        Ok(match typed.split_once(char::is_whitespace).unwrap_or((typed, "")) {
-            ("", _) => return Err(Error::Usage("the prompt is empty".into())),
-            ("/goal", line) => {
-                let goal = goal_line::read(line)?;
-                Self::Goal(TaskOptions { objective: goal.objective.map(|objective| objective + &attached), ..goal })
+        if typed.is_empty() {
+            return Err(Error::Usage("the prompt is empty".into()));
+        }
+        Ok(match slash::parse(typed)? {
+            Typed::Status => Self::Status,
+            Typed::Request(Request::Resume { mut options, words }) => {
+                options.objective = options.objective.map(|objective| objective + &attached);
+                Self::Request(Request::Resume { options, words })
             }
-            ("/status", "") => Self::Status,
-            ("/resume", "") => Self::Resume,
-            ("/stop", "") => Self::Stop,
-            (command @ ("/status" | "/resume" | "/stop"), _) => {
-                return Err(Error::Usage(format!("{command} takes no text; send that as a message of its own")));
+            Typed::Request(request) => Self::Request(request),
+            // An unknown command may be a path. Words lift holds too, since cancelling a turn stops the task.
+            Typed::Words | Typed::Other(_) => {
+                let words = Words { text: format!("{typed}{attached}"), seen };
+                Self::Request(Request::Resume { options: TaskOptions::default(), words: Some(words) })
             }
-            _ => Self::Say(format!("{typed}{attached}")),
         })
     }
 }

@@ -3,17 +3,18 @@
 use agent_client_protocol::Error as ProtocolError;
 use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::{
-    CloseSessionResponse, ContentBlock, ErrorCode, LoadSessionResponse, PromptResponse, SessionId, StopReason,
+    CloseSessionResponse, ContentBlock, LoadSessionResponse, PromptResponse, SessionId, StopReason,
 };
-use baton_kernel::{DialogId, Event, Request as Command, Rest, Status, Task, TaskState};
+use baton_kernel::{Event, Rest, Status, Task, Words};
 use baton_runtime::{Driver, Error, Feed, Home, Overrides, Request, Result, TaskOptions, TaskStatus, Update};
 use tokio::sync::{mpsc, watch};
 
-use crate::prompt::Wish;
-use crate::protocol_error;
+use crate::errors::{log_if_unsent, not_open, protocol_error};
+use crate::prompt::Prompt;
 use crate::view::View;
 
-pub enum Letter {
+/// What an editor sends to a session.
+pub enum Message {
     /// With the editor's MCP servers.
     Load(Overrides, Responder<LoadSessionResponse>),
     Prompt(Vec<ContentBlock>, Responder<PromptResponse>),
@@ -21,10 +22,8 @@ pub enum Letter {
     Close(Responder<CloseSessionResponse>),
 }
 
-impl Letter {
-    pub fn refuse(self, id: &SessionId) -> agent_client_protocol::Result<()> {
-        let message = format!("the conversation {id} is not open; load it or start a new one");
-        let error = ProtocolError::new(ErrorCode::ResourceNotFound, message);
+impl Message {
+    pub fn refuse(self, error: ProtocolError) -> agent_client_protocol::Result<()> {
         match self {
             Self::Load(_, reply) => reply.respond_with_error(error),
             Self::Prompt(_, reply) => reply.respond_with_error(error),
@@ -44,12 +43,18 @@ pub struct Session {
     overrides: Overrides,
     /// The prompts that the turn under way will answer.
     turn: Vec<Responder<PromptResponse>>,
-    is_new: bool,
+}
+
+/// What a prompt leaves of its turn.
+enum Turn {
+    /// The task is at work.
+    Open,
+    Over,
 }
 
 /// An editor takes no answer during a turn, so a question ends one even while a job or its default is awaited.
 fn ends_turn(task: &Task) -> bool {
-    task.rest().is_some() || !task.is_busy() && !task.status().questions.is_empty()
+    !task.is_busy() && task.status().persons_turn().is_some()
 }
 
 /// Commands can be running behind a question or a block.
@@ -60,47 +65,54 @@ fn has_work(task: &Task) -> bool {
 
 impl Session {
     pub fn stored(home: Home, view: View, id: &str) -> Self {
-        let (id, overrides) = (id.to_string(), Overrides::default());
-        Self { home, id, view, driving: None, overrides, turn: Vec::new(), is_new: false }
+        Self { home, id: id.to_string(), view, driving: None, overrides: Overrides::default(), turn: Vec::new() }
     }
 
     pub fn started(home: Home, mut view: View, driver: Driver, overrides: Overrides) -> Self {
         view.offer_commands();
-        let (session, feed) = (Self::stored(home, view, driver.id()), driver.feed());
-        Self { driving: Some((driver, feed)), overrides, is_new: true, ..session }
+        let session = Self::stored(home, view, driver.id());
+        let feed = driver.feed();
+        Self { driving: Some((driver, feed)), overrides, ..session }
     }
 
-    pub async fn run(mut self, mut letters: mpsc::UnboundedReceiver<Letter>, mut closing: watch::Receiver<()>) {
+    pub async fn run(mut self, mut messages: mpsc::Receiver<Message>, mut closing: watch::Receiver<()>) {
         let closer = loop {
             tokio::select! {
                 biased;
                 _ = closing.changed() => break None,
-                Some(letter) = letters.recv() => match letter {
-                    Letter::Load(overrides, reply) => self.load(overrides, reply),
-                    Letter::Prompt(blocks, reply) => self.prompt(blocks, reply).await,
-                    Letter::Cancel => self.cancel().await.unwrap_or_else(|error| self.give_up(&error)),
-                    Letter::Close(reply) => break Some(reply),
+                Some(message) = messages.recv() => match message {
+                    Message::Load(overrides, reply) => self.load(overrides, reply),
+                    Message::Prompt(blocks, reply) => self.prompt(blocks, reply).await,
+                    Message::Cancel => self.cancel().await.unwrap_or_else(|error| self.give_up(&error)),
+                    Message::Close(reply) => break Some(reply),
                 },
                 update = self.advance() => self.follow(update).await.unwrap_or_else(|error| self.give_up(&error)),
             }
         };
-        letters.close();
-        while let Ok(letter) = letters.try_recv() {
-            _ = letter.refuse(&SessionId::new(self.id.as_str()));
+        messages.close();
+        while let Ok(message) = messages.try_recv() {
+            log_if_unsent(message.refuse(not_open(&SessionId::new(self.id.as_str()))));
         }
-        let left = self.leave().await.map_err(|error| protocol_error(&error));
+        let left = self.leave().await;
+        if let Err(error) = &left {
+            tracing::warn!(%error, "a conversation did not close in good order");
+        }
         if let Some(reply) = closer {
-            _ = reply.respond_with_result(left.map(|()| CloseSessionResponse::new()));
+            let closed = left.map(|()| CloseSessionResponse::new()).map_err(|error| protocol_error(&error));
+            log_if_unsent(reply.respond_with_result(closed));
         }
     }
 
     /// As safe as a crash. The next prompt takes the task up again.
     fn give_up(&mut self, error: &Error) {
+        tracing::warn!(task = self.id, %error, "driver ends in an error");
         self.driving = None;
         if self.turn.is_empty() {
             self.view.warn(&error.to_string());
         }
-        self.turn.drain(..).for_each(|reply| _ = reply.respond_with_error(protocol_error(error)));
+        for reply in self.turn.drain(..) {
+            log_if_unsent(reply.respond_with_error(protocol_error(error)));
+        }
     }
 
     /// The next update, or none when the turn is over.
@@ -153,7 +165,9 @@ impl Session {
     }
 
     fn end_turn(&mut self, reason: StopReason) {
-        self.turn.drain(..).for_each(|reply| _ = reply.respond(PromptResponse::new(reason)));
+        for reply in self.turn.drain(..) {
+            log_if_unsent(reply.respond(PromptResponse::new(reason)));
+        }
     }
 
     fn load(&mut self, overrides: Overrides, reply: Responder<LoadSessionResponse>) {
@@ -164,53 +178,60 @@ impl Session {
         }
         let replayed = self.replay().and_then(|()| self.status()).map_err(|error| protocol_error(&error));
         let explained = replayed.map(|task| self.view.explain(task));
-        _ = reply.respond_with_result(explained.map(|()| LoadSessionResponse::new()));
+        log_if_unsent(reply.respond_with_result(explained.map(|()| LoadSessionResponse::new())));
         self.view.offer_commands();
     }
 
     async fn prompt(&mut self, blocks: Vec<ContentBlock>, reply: Responder<PromptResponse>) {
-        match self.grant(blocks).await {
-            Ok(true) => self.turn.push(reply),
-            Ok(false) => _ = reply.respond(PromptResponse::new(StopReason::EndTurn)),
-            Err(error) => _ = reply.respond_with_error(protocol_error(&error)),
+        match self.obey(blocks).await {
+            Ok(Turn::Open) => self.turn.push(reply),
+            Ok(Turn::Over) => log_if_unsent(reply.respond(PromptResponse::new(StopReason::EndTurn))),
+            Err(error) => log_if_unsent(reply.respond_with_error(protocol_error(&error))),
         }
     }
 
-    /// Says whether the prompt has set the task to work.
-    async fn grant(&mut self, blocks: Vec<ContentBlock>) -> Result<bool> {
-        let wish = Wish::read(blocks)?;
+    async fn obey(&mut self, blocks: Vec<ContentBlock>) -> Result<Turn> {
         self.catch_up().await?;
+        let seen = self.status()?.status.questions.last().map(|question| question.id);
+        let prompt = Prompt::read(blocks, seen)?;
         self.view.begin_turn();
-        match wish {
-            Wish::Status => self.view.report(self.status()?),
-            Wish::Stop => {
-                self.stop().await?;
-                self.view.report(self.status()?);
+        match prompt {
+            Prompt::Request(Request::Resume { options, words }) => {
+                self.resume(options, words).await?;
+                return Ok(Turn::Open);
             }
-            Wish::Resume => return self.ask(|driver| driver.request(resume())).await,
-            Wish::Goal(changes) => return self.ask(|driver| set_goal(driver, changes)).await,
-            Wish::Say(text) => return self.ask(|driver| say(driver, text)).await,
+            Prompt::Request(Request::Stop) => self.stop().await?,
+            Prompt::Request(request) => self.request(request).await?,
+            Prompt::Status => {}
         }
-        Ok(false)
+        self.view.report(self.status()?);
+        Ok(Turn::Over)
     }
 
-    async fn ask(&mut self, request: impl FnOnce(&mut Driver) -> Result<()>) -> Result<bool> {
+    /// A task that another process drives takes no prompt, since its turn would not be this session's to end.
+    async fn resume(&mut self, options: TaskOptions, words: Option<Words>) -> Result<()> {
         if let Some((driver, _)) = &mut self.driving {
-            request(driver)?;
-        } else {
-            let mut driver = self.home.take_up(&self.id).await?;
-            self.replay()?;
-            let feed = driver.feed();
-            // This comes first because it finds a missing key, and then the prompt is not stored.
-            driver.request(Request::Resume(TaskOptions {
-                overrides: self.overrides.clone(),
-                ..TaskOptions::default()
-            }))?;
-            request(&mut driver)?;
-            self.driving = Some((driver, feed));
+            driver.request(Request::Resume { options, words })?;
+            self.view.note_prompt(driver.status());
+            return Ok(());
         }
-        self.view.note_prompt(self.status()?);
-        Ok(true)
+        let locked = self.home.lock(&self.id).await?;
+        self.replay()?;
+        let options = TaskOptions { overrides: self.overrides.clone(), ..options };
+        let driver = locked.into_driver_with(Request::Resume { options, words })?;
+        self.view.note_prompt(driver.status());
+        self.replay()?;
+        let feed = driver.feed();
+        self.driving = Some((driver, feed));
+        Ok(())
+    }
+
+    async fn request(&mut self, request: Request) -> Result<()> {
+        match &mut self.driving {
+            Some((driver, _)) => driver.request(request)?,
+            None => self.home.request(&self.id, request).await?,
+        }
+        self.catch_up().await
     }
 
     /// A cancellation can cross the end of its turn, and then there may be nothing to stop.
@@ -221,11 +242,7 @@ impl Session {
 
     /// Stops the whole team, since work that went on would have no turn to be seen or cancelled in.
     async fn stop(&mut self) -> Result<()> {
-        match &mut self.driving {
-            Some((driver, _)) => driver.request(Request::Command(Command::Stop))?,
-            None => self.home.command(&self.id, Command::Stop).await?,
-        }
-        self.catch_up().await?;
+        self.request(Request::Stop).await?;
         self.end_turn(StopReason::Cancelled);
         Ok(())
     }
@@ -234,46 +251,6 @@ impl Session {
         self.cancel().await?;
         let Some((mut driver, _)) = self.driving else { return Ok(()) };
         driver.drive(|task| !task.is_busy()).await?;
-        driver.request(Request::Command(Command::Leave))?;
-        let status = driver.status().status;
-        driver.release().await?;
-        // Editors open a conversation before anybody has typed.
-        if self.is_new && status.title.is_empty() && status.usage.calls == 0 {
-            self.home.delete(&self.id).await?;
-        }
-        Ok(())
+        driver.leave().await
     }
-}
-
-fn resume() -> Request {
-    Request::Resume(TaskOptions::default())
-}
-
-fn drop_achieved_goal(driver: &mut Driver) -> Result<()> {
-    if driver.status().status.state == TaskState::Achieved {
-        driver.request(Request::Command(Command::SetGoal(baton_kernel::GoalChange {
-            no_goal: true,
-            ..Default::default()
-        })))?;
-    }
-    Ok(())
-}
-
-fn set_goal(driver: &mut Driver, changes: TaskOptions) -> Result<()> {
-    drop_achieved_goal(driver)?;
-    driver.request(Request::Resume(changes))
-}
-
-/// Answers the oldest open question, or else goes to main. Either way, a task that was held carries on.
-fn say(driver: &mut Driver, text: String) -> Result<()> {
-    drop_achieved_goal(driver)?;
-    let command = match driver.status().status.questions.first() {
-        Some(question) => Command::Answer { question: Some(question.id), text },
-        None => Command::Send { to: DialogId::main(), text },
-    };
-    driver.request(Request::Command(command))?;
-    if matches!(driver.status().status.state, TaskState::Blocked | TaskState::Stopped | TaskState::Paused) {
-        driver.request(resume())?;
-    }
-    Ok(())
 }

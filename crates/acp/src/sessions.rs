@@ -11,26 +11,32 @@ use agent_client_protocol::v1::schema::{
 };
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use baton_runtime::{Driver, Error, Home, NewTask, Overrides, Result, TaskOptions, TaskStatus};
+use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{mpsc, watch};
 
-use crate::session::{Letter, Session};
+use crate::errors::{log_if_unsent, not_open, protocol_error};
+use crate::servers;
+use crate::session::{Message, Session};
 use crate::view::View;
-use crate::{protocol_error, servers};
+
+const WAITING_MESSAGES: usize = 64;
+/// Prompts leave this much of the queue free, so that a flood of them can still be cancelled.
+const ROOM_TO_CANCEL: usize = 8;
 
 type Sent = agent_client_protocol::Result<()>;
 
 #[derive(Clone)]
 pub struct Sessions {
     home: Home,
-    changes: TaskOptions,
-    open: Arc<Mutex<HashMap<SessionId, mpsc::UnboundedSender<Letter>>>>,
+    options: TaskOptions,
+    open: Arc<Mutex<HashMap<SessionId, mpsc::Sender<Message>>>>,
     /// Says that the editor has gone. Each session holds a receiver until it has let go of its task.
     closing: watch::Sender<()>,
 }
 
 impl Sessions {
-    pub fn new(home: Home, changes: TaskOptions) -> Self {
-        Self { home, changes, open: Arc::default(), closing: watch::Sender::new(()) }
+    pub fn new(home: Home, options: TaskOptions) -> Self {
+        Self { home, options, open: Arc::default(), closing: watch::Sender::new(()) }
     }
 
     pub fn start(
@@ -39,7 +45,8 @@ impl Sessions {
         reply: Responder<NewSessionResponse>,
         editor: ConnectionTo<Client>,
     ) {
-        let (sessions, mut closing) = (self.clone(), self.closing.subscribe());
+        let sessions = self.clone();
+        let mut closing = self.closing.subscribe();
         tokio::spawn(async move {
             // MCP servers can be slow to start.
             let started = tokio::select! {
@@ -49,22 +56,22 @@ impl Sessions {
             match started {
                 Ok((driver, overrides)) => {
                     let task = driver.status();
-                    let letters = sessions.admit(&task.id);
+                    let messages = sessions.admit(&task.id);
                     // An editor drops updates for a session that it has not heard of.
-                    _ = reply.respond(NewSessionResponse::new(task.id.clone()));
+                    log_if_unsent(reply.respond(NewSessionResponse::new(task.id.clone())));
                     let view = View::new(editor, &sessions.home, &task);
-                    Session::started(sessions.home, view, driver, overrides).run(letters, closing).await;
+                    Session::started(sessions.home, view, driver, overrides).run(messages, closing).await;
                 }
-                Err(error) => _ = reply.respond_with_error(protocol_error(&error)),
+                Err(error) => log_if_unsent(reply.respond_with_error(protocol_error(&error))),
             }
         });
     }
 
     async fn new_task(&self, folder: &Path, mcp_servers: Vec<McpServer>) -> Result<(Driver, Overrides)> {
-        let mut changes = TaskOptions { workspace: Some(self.workspace(folder)), ..self.changes.clone() };
-        servers::configure(&mut changes.overrides, mcp_servers)?;
-        let overrides = changes.overrides.clone();
-        Ok((self.home.start(NewTask { id: None, changes }).await?, overrides))
+        let mut options = TaskOptions { workspace: Some(self.workspace(folder)), ..self.options.clone() };
+        servers::configure(&mut options.overrides, mcp_servers)?;
+        let overrides = options.overrides.clone();
+        Ok((self.home.start(NewTask { id: None, options }).await?, overrides))
     }
 
     pub fn load(
@@ -73,17 +80,18 @@ impl Sessions {
         reply: Responder<LoadSessionResponse>,
         editor: ConnectionTo<Client>,
     ) -> Sent {
-        let (id, mut overrides) = (request.session_id, Overrides::default());
+        let id = request.session_id;
+        let mut overrides = Overrides::default();
         let found = servers::configure(&mut overrides, request.mcp_servers).and_then(|()| self.find(&id, &request.cwd));
         let task = match found {
             Ok(task) => task,
             Err(error) => return reply.respond_with_error(protocol_error(&error)),
         };
-        if self.open().get(&id).is_none_or(mpsc::UnboundedSender::is_closed) {
+        if self.open().get(&id).is_none_or(mpsc::Sender::is_closed) {
             let session = Session::stored(self.home.clone(), View::new(editor, &self.home, &task), &task.id);
             tokio::spawn(session.run(self.admit(&task.id), self.closing.subscribe()));
         }
-        self.post(&id, Letter::Load(overrides, reply))
+        self.post(&id, Message::Load(overrides, reply))
     }
 
     fn find(&self, id: &SessionId, folder: &Path) -> Result<TaskStatus> {
@@ -110,12 +118,22 @@ impl Sessions {
         ListSessionsResponse::new(tasks.into_iter().map(describe).collect())
     }
 
-    pub fn post(&self, id: &SessionId, letter: Letter) -> Sent {
-        let undelivered = match self.open().get(id) {
-            Some(letters) => letters.send(letter).err().map(|error| error.0),
-            None => Some(letter),
+    pub fn post(&self, id: &SessionId, message: Message) -> Sent {
+        let Some(queue) = self.open().get(id).cloned() else { return message.refuse(not_open(id)) };
+        let is_work = matches!(message, Message::Prompt(..) | Message::Load(..));
+        let queued = if is_work && queue.capacity() <= ROOM_TO_CANCEL {
+            Err(TrySendError::Full(message))
+        } else {
+            queue.try_send(message)
         };
-        undelivered.map_or(Ok(()), |letter| letter.refuse(id))
+        match queued {
+            Ok(()) => Ok(()),
+            Err(TrySendError::Closed(message)) => message.refuse(not_open(id)),
+            Err(TrySendError::Full(message)) => {
+                let busy = Error::Failed(format!("too much is waiting in the conversation {id}; send it again later"));
+                message.refuse(protocol_error(&busy))
+            }
+        }
     }
 
     pub async fn close_all(&self) {
@@ -125,17 +143,17 @@ impl Sessions {
 
     /// The editor's folder as a task stores it, unless `-C` has named another.
     fn workspace(&self, folder: &Path) -> PathBuf {
-        let folder = self.changes.workspace.as_deref().unwrap_or(folder);
+        let folder = self.options.workspace.as_deref().unwrap_or(folder);
         folder.canonicalize().unwrap_or_else(|_| folder.into())
     }
 
-    fn admit(&self, id: &str) -> mpsc::UnboundedReceiver<Letter> {
-        let (sender, letters) = mpsc::unbounded_channel();
+    fn admit(&self, id: &str) -> mpsc::Receiver<Message> {
+        let (sender, messages) = mpsc::channel(WAITING_MESSAGES);
         self.open().insert(SessionId::new(id), sender);
-        letters
+        messages
     }
 
-    fn open(&self) -> MutexGuard<'_, HashMap<SessionId, mpsc::UnboundedSender<Letter>>> {
+    fn open(&self) -> MutexGuard<'_, HashMap<SessionId, mpsc::Sender<Message>>> {
         self.open.lock().expect("nothing panics with the lock held")
     }
 }

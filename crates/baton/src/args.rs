@@ -24,18 +24,18 @@ A task's ID may be shortened, or left out, when only one task can be meant.
 Exit status of `run` and `resume`:
   0 achieved   1 error   2 wrong usage   3 blocked   4 asking   5 paused or stopped";
 
-macro_rules! examples {
-    ($($line:literal),+) => { concat!("Examples:", $("\n  baton ", $line),+) };
+fn examples(commands: &[&str]) -> String {
+    format!("Examples:\n  baton {}", commands.join("\n  baton "))
 }
 
 #[derive(Subcommand)]
 pub enum Verb {
     /// Work on a goal until nothing more can happen without a person
-    #[command(after_help = examples!(
+    #[command(after_help = examples(&[
         "run \"Fix the failing tests\" --check \"cargo test\" --protect \"tests/\"",
         "run -f goal.md --id nightly -c limits.cost_usd=20",
         "run --no-goal \"Explain how the parser recovers from errors\""
-    ))]
+    ]))]
     Run {
         /// What to achieve; `-` reads it from standard input
         #[arg(required_unless_present = "file")]
@@ -47,20 +47,20 @@ pub enum Verb {
         #[arg(long)]
         id: Option<String>,
         #[command(flatten)]
-        options: RunArgs,
+        args: RunArgs,
     },
     /// Lift a task's holds and blocks, then go on as `run` does
-    #[command(after_help = examples!("resume nightly", "resume nightly -c limits.calls=4000 --model openai/gpt-6.2-sol"))]
+    #[command(after_help = examples(&["resume nightly", "resume nightly -c limits.calls=4000 --model openai/gpt-6.2-sol"]))]
     Resume {
         id: Option<String>,
         /// Replace the objective
         #[arg(long)]
         objective: Option<String>,
         #[command(flatten)]
-        options: RunArgs,
+        args: RunArgs,
     },
     /// List the tasks, or show who is doing what in one
-    #[command(after_help = examples!("status", "status nightly --json"))]
+    #[command(after_help = examples(&["status", "status nightly --json"]))]
     Status {
         id: Option<String>,
         /// Print JSON
@@ -71,7 +71,7 @@ pub enum Verb {
         all: bool,
     },
     /// Show what happened in a task, and why each generation ran
-    #[command(after_help = examples!("log nightly --follow", "log nightly --dialog worker-1"))]
+    #[command(after_help = examples(&["log nightly --follow", "log nightly --dialog worker-1"]))]
     Log {
         id: Option<String>,
         /// Print one JSON event a line
@@ -85,7 +85,7 @@ pub enum Verb {
         dialog: Option<String>,
     },
     /// What was proved, changed and spent, and what needs a person
-    #[command(after_help = examples!("report nightly", "report nightly --recheck"))]
+    #[command(after_help = examples(&["report nightly", "report nightly --recheck"]))]
     Report {
         id: Option<String>,
         /// Print JSON instead of Markdown
@@ -96,7 +96,7 @@ pub enum Verb {
         recheck: bool,
     },
     /// Send a message to main or another dialog
-    #[command(allow_missing_positional = true, after_help = examples!("send nightly \"Leave the lexer alone\""))]
+    #[command(allow_missing_positional = true, after_help = examples(&["send nightly \"Leave the lexer alone\""]))]
     Send {
         id: Option<String>,
         text: String,
@@ -105,7 +105,7 @@ pub enum Verb {
         to: String,
     },
     /// Answer an agent's question
-    #[command(allow_missing_positional = true, after_help = examples!("answer nightly \"Use port 8080\""))]
+    #[command(allow_missing_positional = true, after_help = examples(&["answer nightly \"Use port 8080\""]))]
     Answer {
         id: Option<String>,
         text: String,
@@ -114,23 +114,23 @@ pub enum Verb {
         question: Option<QuestionId>,
     },
     /// Let the turns under way finish and start no more; jobs go on
-    #[command(after_help = examples!("pause nightly"))]
+    #[command(after_help = examples(&["pause nightly"]))]
     Pause { id: Option<String> },
     /// Cut every generation and end every command, until `resume`
-    #[command(after_help = examples!("stop nightly"))]
+    #[command(after_help = examples(&["stop nightly"]))]
     Stop { id: Option<String> },
     /// Cut one dialog's generation and hold it until a message or `resume`
-    #[command(after_help = examples!("interrupt nightly worker-2"))]
+    #[command(after_help = examples(&["interrupt nightly worker-2"]))]
     Interrupt {
         id: Option<String>,
         #[arg(default_value = "main")]
         dialog: String,
     },
     /// End a job, a timer, or a call with all the work under it
-    #[command(allow_missing_positional = true, after_help = examples!("cancel nightly job-3"))]
+    #[command(allow_missing_positional = true, after_help = examples(&["cancel nightly job-3"]))]
     Cancel { id: Option<String>, handle: Handle },
     /// Copy a task as a new paused task, and print its id
-    #[command(after_help = examples!("fork nightly --id second-try"))]
+    #[command(after_help = examples(&["fork nightly --id second-try"]))]
     Fork {
         id: Option<String>,
         /// The copy's id
@@ -138,46 +138,46 @@ pub enum Verb {
         new_id: Option<String>,
     },
     /// Stop a task and hide it from `status`
-    #[command(after_help = examples!("archive nightly"))]
+    #[command(after_help = examples(&["archive nightly"]))]
     Archive { id: Option<String> },
     /// Stop a task and remove all that Baton holds of it; the workspace stays
-    #[command(after_help = examples!("delete nightly"))]
+    #[command(after_help = examples(&["delete nightly"]))]
     Delete {
         /// The whole id
         id: String,
     },
     /// Talk to main while the team works
-    #[command(after_help = examples!("chat", "chat nightly", "chat --model ollama/NAME"))]
+    #[command(after_help = examples(&["chat", "chat nightly", "chat --model ollama/NAME"]))]
     Chat {
         /// A task to go on with, or the name of a new one
         id: Option<String>,
         #[command(flatten)]
-        options: TaskArgs,
+        args: TaskArgs,
     },
     /// Serve the web page and the HTTP API, and drive every unfinished task that has no driver
-    #[command(after_help = examples!("serve", "serve --port 0"))]
+    #[command(after_help = examples(&["serve", "serve --port 0"]))]
     Serve {
         /// The port on 127.0.0.1, by default 4747; 0 takes a free one
         #[arg(long)]
         port: Option<u16>,
     },
     /// Speak the Agent Client Protocol on standard input and output, for editors
-    #[command(after_help = examples!("acp", "acp --model openai/gpt-6.2-sol"))]
+    #[command(after_help = examples(&["acp", "acp --model openai/gpt-6.2-sol"]))]
     Acp {
         #[command(flatten)]
-        options: TaskArgs,
+        args: TaskArgs,
     },
     /// Check the keys, the model, the sandbox and the MCP servers
-    #[command(after_help = examples!("doctor", "doctor --model ollama/NAME"))]
+    #[command(after_help = examples(&["doctor", "doctor --model ollama/NAME"]))]
     Doctor {
         #[command(flatten)]
-        options: TaskArgs,
+        args: TaskArgs,
     },
     /// Print a completion script for a shell
-    #[command(after_help = examples!("completions bash > ~/.local/share/bash-completion/completions/baton"))]
+    #[command(after_help = examples(&["completions bash > ~/.local/share/bash-completion/completions/baton"]))]
     Completions { shell: clap_complete::Shell },
     /// Watch a scripted team fix a sample project; needs no key
-    #[command(after_help = examples!("demo", "demo --crash"))]
+    #[command(after_help = examples(&["demo", "demo --crash"]))]
     Demo {
         /// Kill Baton halfway, and watch it carry on
         #[arg(long)]
@@ -221,20 +221,22 @@ pub struct TaskArgs {
 }
 
 impl TaskArgs {
-    pub fn changes(self) -> Result<TaskOptions, Error> {
+    pub fn into_options(self) -> Result<TaskOptions, Error> {
         let mut overrides = Overrides::default();
-        self.settings.iter().try_for_each(|setting| overrides.add(setting))?;
+        for setting in &self.settings {
+            overrides.add(setting)?;
+        }
         overrides.set("model", self.model);
-        // The driver that takes these changes may have another current folder.
+        // The driver that takes these options may have another current folder.
         let workspace = self.workspace.map(|folder| std::path::absolute(&folder).unwrap_or(folder));
         Ok(TaskOptions { workspace, overrides, ..TaskOptions::default() })
     }
 }
 
 impl RunArgs {
-    pub fn changes(self, objective: Option<String>) -> Result<TaskOptions, Error> {
+    pub fn into_options(self, objective: Option<String>) -> Result<TaskOptions, Error> {
         let Self { checks, protect, no_review, no_goal, place, json: _ } = self;
-        Ok(TaskOptions { objective, checks, protect, no_review, no_goal, ..place.changes()? })
+        Ok(TaskOptions { objective, checks, protect, no_review, no_goal, ..place.into_options()? })
     }
 }
 

@@ -7,8 +7,8 @@ use console::style;
 
 use crate::screen::{one_line, say, show};
 
-pub async fn run(home: &Home, changes: TaskOptions) -> anyhow::Result<ExitCode> {
-    let findings = home.diagnose(&changes).await;
+pub async fn run(home: &Home, options: TaskOptions) -> anyhow::Result<ExitCode> {
+    let findings = home.diagnose(&options).await;
     for Finding { topic, health, text } in &findings {
         let mark = match health {
             Health::Fine => style("ok").green(),

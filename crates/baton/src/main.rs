@@ -8,10 +8,10 @@ mod exit;
 mod inspect;
 mod run;
 mod screen;
+mod trail;
 
 use std::process::ExitCode;
 
-use baton_kernel::Request as Command;
 use baton_runtime::{Error, Home, NewTask, Request};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
@@ -38,6 +38,10 @@ fn main() -> ExitCode {
     outcome.unwrap_or_else(|error| {
         to_stderr(&format!("baton: {}", screen::one_line(&error.to_string())));
         let is_usage = matches!(error.downcast_ref(), Some(Error::Usage(_) | Error::NoSuchTask(_)));
+        // A refusal may quote what the person typed.
+        if !is_usage {
+            tracing::error!(%error, "exiting");
+        }
         ExitCode::from(if is_usage { exit::USAGE } else { exit::ERROR })
     })
 }
@@ -59,39 +63,41 @@ fn parse() -> anyhow::Result<Verb> {
 
 async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
     let home = Home::from_environment()?;
+    trail::start(&home)?;
     let find = |id: Option<String>| home.resolve(id.as_deref());
     match verb {
-        Verb::Run { objective, file, id, options } => {
-            let json = options.json;
-            let changes = options.changes(Some(args::objective(objective, file)?))?;
-            if id.as_ref().is_some_and(|id| home.has(id)) && !changes.overrides.is_empty() {
+        Verb::Run { objective, file, id, args } => {
+            let json = args.json;
+            let options = args.into_options(Some(args::objective(objective, file)?))?;
+            if id.as_ref().is_some_and(|id| home.has(id)) && !options.overrides.is_empty() {
                 to_stderr("The task exists, and keeps its own model and settings; `baton resume` changes them.");
             }
-            return run::to_rest(&home, home.start(NewTask { id, changes }).await?, json).await;
+            return run::to_rest(&home, home.start(NewTask { id, options }).await?, json).await;
         }
-        Verb::Resume { id, objective, options } => {
-            let (id, json) = (find(id)?, options.json);
-            return run::resume(&home, &id, Request::Resume(options.changes(objective)?), json).await;
+        Verb::Resume { id, objective, args } => {
+            let id = find(id)?;
+            let json = args.json;
+            return run::resume(&home, &id, args.into_options(objective)?, json).await;
         }
         Verb::Status { id: None, json, all } => inspect::list(&home, json, all)?,
         Verb::Status { id, json, .. } => inspect::status(&home, &find(id)?, json)?,
         Verb::Log { id, json, follow, dialog } => inspect::log(&home, &find(id)?, json, follow, dialog).await?,
         Verb::Report { id, json, recheck } => return inspect::report(&home, &find(id)?, json, recheck).await,
-        Verb::Send { id, text, to } => tell(&home, &find(id)?, Command::Send { to: to.as_str().into(), text }).await?,
-        Verb::Answer { id, text, question } => tell(&home, &find(id)?, Command::Answer { question, text }).await?,
-        Verb::Pause { id } => tell(&home, &find(id)?, Command::Pause).await?,
-        Verb::Stop { id } => tell(&home, &find(id)?, Command::Stop).await?,
+        Verb::Send { id, text, to } => store(&home, &find(id)?, Request::Send { to: to.as_str().into(), text }).await?,
+        Verb::Answer { id, text, question } => store(&home, &find(id)?, Request::Answer { question, text }).await?,
+        Verb::Pause { id } => store(&home, &find(id)?, Request::Pause).await?,
+        Verb::Stop { id } => store(&home, &find(id)?, Request::Stop).await?,
         Verb::Interrupt { id, dialog } => {
-            tell(&home, &find(id)?, Command::Interrupt { dialog: dialog.as_str().into() }).await?;
+            store(&home, &find(id)?, Request::Interrupt { dialog: dialog.as_str().into() }).await?;
         }
-        Verb::Cancel { id, handle } => tell(&home, &find(id)?, Command::Cancel { handle }).await?,
+        Verb::Cancel { id, handle } => store(&home, &find(id)?, Request::Cancel { handle }).await?,
         Verb::Fork { id, new_id } => say(&home.fork(&find(id)?, new_id).await?),
         Verb::Archive { id } => home.archive(&find(id)?).await?,
         Verb::Delete { id } => home.delete(&id).await?,
-        Verb::Chat { id, options } => return chat::run(&home, id, options.changes()?).await,
+        Verb::Chat { id, args } => return chat::run(&home, id, args.into_options()?).await,
         Verb::Serve { port } => baton_web::serve(home, port, say).await?,
-        Verb::Acp { options } => baton_acp::serve(home, options.changes()?).await?,
-        Verb::Doctor { options } => return doctor::run(&home, options.changes()?).await,
+        Verb::Acp { args } => baton_acp::serve(home, args.into_options()?).await?,
+        Verb::Doctor { args } => return doctor::run(&home, args.into_options()?).await,
         Verb::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "baton", &mut script);
@@ -102,9 +108,9 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Stores a command, and says what else, if anything, the task needs before it moves.
-async fn tell(home: &Home, id: &str, command: Command) -> Result<(), Error> {
-    home.command(id, command).await?;
+/// Stores a request, and says what else, if anything, the task needs before it moves.
+async fn store(home: &Home, id: &str, request: Request) -> Result<(), Error> {
+    home.request(id, request).await?;
     let needs = baton_runtime::phrases::needs(&home.status(id)?);
     to_stderr(&format!("Stored for {id}. {}", needs.join("\n")));
     Ok(())

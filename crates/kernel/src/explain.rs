@@ -8,7 +8,23 @@ use crate::{
     PartialResult, Phase, QuestionStatus, Rest, RetryStatus, Status, Task, TaskState, WorkKind,
 };
 
+impl Status {
+    /// Why it is the person's turn in a conversation. A question makes it so even while a job or a default is awaited.
+    pub fn persons_turn(&self) -> Option<Rest> {
+        match self.activity {
+            Activity::AtRest(rest) => Some(rest),
+            Activity::Waiting if !self.questions.is_empty() => Some(Rest::Asking),
+            Activity::Working | Activity::Waiting | Activity::Unknown => None,
+        }
+    }
+}
+
 impl Task {
+    /// Nothing has been said to the task, and it has never had a goal.
+    pub fn is_unused(&self) -> bool {
+        self.goal_history.count == 0 && self.objective().is_empty()
+    }
+
     /// Commands have been told to end, and may not be gone yet.
     pub fn is_ending_commands(&self) -> bool {
         self.head.ending_commands || !self.dying.is_empty()

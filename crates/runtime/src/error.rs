@@ -1,3 +1,6 @@
+use std::io::ErrorKind;
+use std::path::Path;
+
 use baton_kernel::Refusal;
 use serde::{Deserialize, Serialize};
 
@@ -48,5 +51,14 @@ impl<T, E: Into<baton_store::Error>> InTask<T> for Result<T, E> {
             baton_store::Error::Malformed(diagnostic) => Error::Malformed { id: id.to_string(), diagnostic },
             other => Error::Failed(format!("task {id}: {other}")),
         })
+    }
+}
+
+/// For a file whose staying is no reason to fail.
+pub(crate) fn remove_if_present(file: &Path) {
+    if let Err(error) = std::fs::remove_file(file)
+        && error.kind() != ErrorKind::NotFound
+    {
+        tracing::warn!(file = %file.display(), %error, "cannot remove a file");
     }
 }

@@ -6,22 +6,19 @@ mod config;
 mod driver;
 mod error;
 mod home;
+mod request;
 mod team;
 mod views;
 
+pub use config::Config;
+pub use config::overrides::Overrides;
 pub use config::setup::{NewTask, TaskOptions};
 pub use config::text::read_text;
-pub use config::{Config, Overrides, goal_line};
-pub use driver::{Driver, Mailbox};
+pub use driver::{Driver, LockedTask, Mailbox, now};
 pub use error::{Error, Result};
+pub use home::Home;
 pub use home::doctor::{Finding, Health};
-pub use home::socket::Request;
+pub use home::status::TaskStatus;
 pub use home::supervisor::{News, Supervisor};
-pub use home::{Home, TaskStatus};
+pub use request::{Request, slash};
 pub use views::*;
-
-use baton_kernel::Time;
-
-pub fn now() -> Time {
-    std::time::SystemTime::now().into()
-}

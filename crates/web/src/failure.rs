@@ -31,7 +31,10 @@ impl From<Error> for Failure {
             Error::Usage(_) => StatusCode::BAD_REQUEST,
             Error::NoSuchTask(_) => StatusCode::NOT_FOUND,
             Error::Driven { .. } | Error::Malformed { .. } => StatusCode::CONFLICT,
-            Error::Failed(_) => StatusCode::INTERNAL_SERVER_ERROR,
+            Error::Failed(_) => {
+                tracing::warn!(%error, "a request to the API failed");
+                StatusCode::INTERNAL_SERVER_ERROR
+            }
         };
         Self::new(status, error)
     }

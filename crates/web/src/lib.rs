@@ -50,7 +50,11 @@ pub async fn serve(home: Home, port: Option<u16>, announce: impl FnOnce(&str)) -
     let app = App { supervisor: Supervisor::start(home)?, outlines: Arc::default() };
     let guard = Arc::new(Guard::new(app.home(), listener.local_addr().map_err(failed)?.port())?);
     announce(&guard.url());
-    let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+    let listener = listener.tap_io(|stream| {
+        if let Err(error) = stream.set_nodelay(true) {
+            tracing::debug!(%error, "cannot switch off the delay of small packets");
+        }
+    });
     tokio::select! {
         ended = axum::serve(listener, router(app, guard)) => ended.map_err(failed),
         _ = interrupt.recv() => Ok(()),

@@ -3,14 +3,13 @@
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use baton_kernel::{DialogId, DialogState, Event, Request as Command, Status, TaskState};
-use baton_runtime::{Error, Feed, Home, Result, TaskOptions, TaskStatus, Update, now};
+use baton_kernel::{Activity, DialogId, DialogState, Event, Status, TaskState, Words};
+use baton_runtime::{Error, Feed, Home, Request, Result, TaskStatus, Update, now};
 use baton_transcript::Secrets;
 use tokio::time::{Instant, sleep_until};
 
-use super::has_open_generation;
-use super::terminal::{Keyed, Terminal};
-use super::typed::{HELP, Typed};
+use super::terminal::Terminal;
+use super::typed::{Action, HELP, Keyed};
 use super::view::{Echo, View, Voice};
 use crate::exit;
 use crate::screen::task_page;
@@ -32,9 +31,11 @@ pub struct Conversation<'a> {
 
 impl<'a> Conversation<'a> {
     pub fn open(home: &'a Home, id: &str) -> anyhow::Result<Self> {
-        let (task, secrets) = (home.status(id)?, home.secrets(id)?);
+        let task = home.status(id)?;
+        let secrets = home.secrets(id)?;
         let terminal = Terminal::open(home.path().join("chat-history"), secrets.clone())?;
-        let (feed, view) = (home.follow(id, task.seq), View::new(terminal.is_editing()));
+        let feed = home.follow(id, task.seq);
+        let view = View::new(terminal.is_editing());
         Ok(Self { home, task, feed, secrets, terminal, view, is_scripted: !io::stdin().is_terminal() })
     }
 
@@ -54,13 +55,17 @@ impl<'a> Conversation<'a> {
     }
 
     async fn converse(&mut self) -> Result<u8> {
-        let (mut next_frame, mut has_input_ended) = (Some(Instant::now()), false);
+        let mut next_frame = Some(Instant::now());
+        let mut has_input_ended = false;
         loop {
             let status = &self.task.status;
             let is_all_shown = next_frame.is_none() && self.feed.position() >= self.task.seq;
-            let takes_input = !self.is_scripted || (is_all_shown && !is_working(status));
-            if has_input_ended && takes_input && !is_waiting(status) {
-                return Ok(exit::of(status.state));
+            let takes_input = !self.is_scripted || (is_all_shown && status.activity != Activity::Working);
+            if has_input_ended
+                && takes_input
+                && let Some(rest) = status.persons_turn()
+            {
+                return Ok(exit::of(rest));
             }
             tokio::select! {
                 update = self.feed.next() => match update? {
@@ -75,10 +80,10 @@ impl<'a> Conversation<'a> {
                     Keyed::End if self.is_scripted => has_input_ended = true,
                     Keyed::Interrupt if self.is_scripted => return Ok(exit::ON_SIGINT),
                     Keyed::End => return Ok(0),
-                    Keyed::Interrupt => self.obey_or_explain(Ok(Typed::Interrupt)).await?,
+                    Keyed::Interrupt => self.obey_or_explain(Ok(Action::Interrupt)).await?,
                     Keyed::Line(line) => {
                         self.view.end_paragraph();
-                        self.obey_or_explain(Typed::parse(&line)).await?;
+                        self.obey_or_explain(Action::parse(line)).await?;
                     }
                     Keyed::Unreadable(why) => return Err(Error::Usage(format!("cannot read the input: {why}"))),
                 },
@@ -101,69 +106,56 @@ impl<'a> Conversation<'a> {
     }
 
     fn refresh(&mut self) -> Result<()> {
-        self.home.status(&self.task.id).map(|task| self.task = task)
+        let task = self.home.status(&self.task.id)?;
+        if let Some(diagnostic) = task.diagnostic {
+            return Err(Error::Malformed { id: task.id, diagnostic });
+        }
+        self.task = task;
+        Ok(())
     }
 
-    async fn obey_or_explain(&mut self, typed: Result<Typed>) -> Result<()> {
+    async fn obey_or_explain(&mut self, action: Result<Action>) -> Result<()> {
         self.refresh()?;
-        match async { self.obey(typed?).await }.await {
+        match async { self.obey(action?).await }.await {
             Err(Error::Usage(problem)) if !self.is_scripted => self.view.warn(&problem),
             outcome => outcome?,
         }
         self.refresh()
     }
 
-    async fn obey(&mut self, typed: Typed) -> Result<()> {
-        match typed {
-            Typed::Words(text) => return self.say(text).await,
-            Typed::Goal(changes) => return self.set_goal(changes).await,
-            Typed::Command(command) => return self.command(command).await,
-            Typed::Interrupt if is_answering(&self.task.status) => {
-                return self.command(Command::Interrupt { dialog: DialogId::main() }).await;
+    async fn obey(&mut self, action: Action) -> Result<()> {
+        match action {
+            Action::Say(text) => self.say(text).await?,
+            Action::Request(request) => {
+                let sets_goal = matches!(&request, Request::Resume { options, .. } if options.objective.is_some());
+                self.request(request).await?;
+                if sets_goal {
+                    self.view.expect_echo(Echo::Resumed);
+                }
             }
-            Typed::Interrupt => self.view.tell("Main is not answering. Ctrl-D leaves."),
-            Typed::Status => self.view.add(Voice::Result, task_page(&self.task, now())),
-            Typed::Help => self.view.add(Voice::Result, HELP.into()),
+            Action::Interrupt if is_answering(&self.task.status) => {
+                self.request(Request::Interrupt { dialog: DialogId::main() }).await?;
+            }
+            Action::Interrupt => self.view.tell("Main is not answering. Ctrl-D leaves."),
+            Action::Status => self.view.add(Voice::Result, task_page(&self.task, now())),
+            Action::Help => self.view.add(Voice::Result, HELP.into()),
         }
         Ok(())
     }
 
-    /// Words answer the oldest open question that has been shown, and otherwise go to main.
     async fn say(&mut self, text: String) -> Result<()> {
-        let question = self.task.status.questions.iter().find(|question| self.view.has_asked(question.id));
-        let is_blank = text.trim().is_empty();
-        let command = match question.map(|question| (Some(question.id), question.default.clone())) {
-            Some((question, Some(default))) if is_blank => {
-                return self.command(Command::Answer { question, text: default }).await;
-            }
-            _ if is_blank => return Ok(()),
-            Some((question, _)) => Command::Answer { question, text: text.clone() },
-            None => Command::Send { to: DialogId::main(), text: text.clone() },
-        };
-        self.drop_achieved_goal().await?;
-        self.command(command).await?;
-        self.view.expect_echo(Echo::Words(self.secrets.masked(&text)));
-        Ok(())
-    }
-
-    async fn set_goal(&mut self, changes: TaskOptions) -> Result<()> {
-        // The next goal must not inherit the checks of one that is done.
-        self.drop_achieved_goal().await?;
-        self.home.resume(&self.task.id, changes).await?;
-        self.view.expect_echo(Echo::Resumed);
-        Ok(())
-    }
-
-    async fn drop_achieved_goal(&self) -> Result<()> {
-        if self.task.status.state == TaskState::Achieved {
-            self.command(Command::SetGoal(baton_kernel::GoalChange { no_goal: true, ..Default::default() })).await
-        } else {
-            Ok(())
+        let open = self.task.status.questions.iter().map(|question| question.id);
+        let seen = open.filter(|question| self.view.has_asked(*question)).max();
+        let stored = self.secrets.masked(&text);
+        self.request(Request::Say(Words { text, seen })).await?;
+        if !stored.trim().is_empty() {
+            self.view.expect_echo(Echo::Words(stored));
         }
+        Ok(())
     }
 
-    async fn command(&self, command: Command) -> Result<()> {
-        self.home.command(&self.task.id, command).await
+    async fn request(&self, request: Request) -> Result<()> {
+        self.home.request(&self.task.id, request).await
     }
 }
 
@@ -174,16 +166,8 @@ fn is_answering(status: &Status) -> bool {
 
 /// Ending commands and taking snapshots are brief, and no event marks their end.
 fn is_between_steps(status: &Status) -> bool {
-    status.state == TaskState::Running && !has_open_generation(status)
-}
-
-fn is_working(status: &Status) -> bool {
-    let is_verifying = status.state == TaskState::Waiting && status.goal.as_ref().is_some_and(|goal| goal.verifying);
-    status.state == TaskState::Running || is_verifying || has_open_generation(status)
-}
-
-fn is_waiting(status: &Status) -> bool {
-    status.state == TaskState::Waiting || status.blocked.as_ref().is_some_and(|block| block.lifts_itself)
+    let has_open_generation = status.dialogs.iter().any(|dialog| dialog.state == DialogState::Running);
+    status.activity == Activity::Working && status.state != TaskState::Waiting && !has_open_generation
 }
 
 /// What the empty line says.

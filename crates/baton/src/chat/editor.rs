@@ -18,8 +18,7 @@ use rustyline::{Cmd, Config, Context, ExternalPrinter, Helper, KeyCode, KeyEvent
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, watch};
 
-use super::terminal::Keyed;
-use super::typed::{COMMANDS, QUIT};
+use super::typed::{COMMANDS, Keyed, QUIT};
 
 pub const PROMPT: &str = "› ";
 const HISTORY_LINES: usize = 1000;
@@ -54,16 +53,21 @@ impl Editor {
         let original_mode = tcgetattr(io::stdin()).ok()?;
         let mut lines = Lines::with_config(Config::builder().max_history_size(HISTORY_LINES).ok()?.build()).ok()?;
         let above_prompt = Box::new(lines.create_external_printer().ok()?);
-        let (placeholder, prompt) = (watch::Sender::new(" "), watch::Sender::new(Prompt::Absent));
+        let placeholder = watch::Sender::new(" ");
+        let prompt = watch::Sender::new(Prompt::Absent);
         let printer = Printer { above_prompt, prompt: prompt.subscribe() };
         lines.set_helper(Some(Assistant { placeholder: Placeholder(placeholder.subscribe()), prompt: prompt.clone() }));
         lines.bind_sequence(KeyEvent(KeyCode::Enter, Modifiers::ALT), Cmd::Newline);
         // A chat works without its history.
-        _ = lines.load_history(&history);
+        if let Err(error) = lines.load_history(&history) {
+            tracing::debug!(%error, "no chat history was read");
+        }
         std::thread::spawn(move || {
             while let Some(keyed) = read(&mut lines, &prompt) {
-                if let Keyed::Line(line) = &keyed {
-                    _ = remember(&mut lines, &history, secrets.masked(line));
+                if let Keyed::Line(line) = &keyed
+                    && let Err(error) = remember(&mut lines, &history, secrets.masked(line))
+                {
+                    tracing::warn!(%error, "cannot add to the chat history");
                 }
                 if keys.blocking_send(keyed).is_err() {
                     break;
@@ -81,7 +85,9 @@ impl Editor {
 
 impl Drop for Editor {
     fn drop(&mut self) {
-        _ = tcsetattr(io::stdin(), OptionalActions::Now, &self.original_mode);
+        if let Err(error) = tcsetattr(io::stdin(), OptionalActions::Now, &self.original_mode) {
+            tracing::debug!(%error, "cannot restore the terminal");
+        }
         write(ERASE_LINE_AND_END_PASTE_MODE);
     }
 }
@@ -98,7 +104,9 @@ impl Printer {
 }
 
 fn write(text: &str) {
-    _ = io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush());
+    if let Err(error) = io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
+        tracing::debug!(%error, "cannot write to the terminal");
+    }
 }
 
 /// None when the person leaves or the terminal is gone.

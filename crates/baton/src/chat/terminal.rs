@@ -11,18 +11,11 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::editor::Editor;
-use super::typed::QUIT;
+use super::typed::{Keyed, QUIT};
 use super::view::{Line, Voice};
 use crate::screen::{show, to_stderr};
 
 const WAITING_FRAMES: usize = 16;
-
-pub enum Keyed {
-    Line(String),
-    Interrupt,
-    Unreadable(String),
-    End,
-}
 
 pub struct Terminal {
     keys: mpsc::Receiver<Keyed>,
@@ -69,16 +62,24 @@ impl Terminal {
     pub async fn show(&self, lines: Vec<Line>, placeholder: &'static str) {
         let is_prompt_stale = self.editor.as_ref().is_some_and(|editor| editor.set_placeholder(placeholder));
         if let Some(frames) = self.frames.as_ref().filter(|_| is_prompt_stale || !lines.is_empty()) {
-            _ = frames.send(lines).await;
+            send_frame(frames, lines).await;
         }
     }
 
     /// Waits until these last lines have been printed.
     pub async fn finish(&mut self, lines: Vec<Line>) {
         if let Some(frames) = self.frames.take().filter(|_| !lines.is_empty()) {
-            _ = frames.send(lines).await;
+            send_frame(&frames, lines).await;
         }
-        _ = (&mut self.printer).await;
+        if let Err(error) = (&mut self.printer).await {
+            tracing::warn!(%error, "the printer failed");
+        }
+    }
+}
+
+async fn send_frame(frames: &mpsc::Sender<Vec<Line>>, lines: Vec<Line>) {
+    if frames.send(lines).await.is_err() {
+        tracing::warn!("lines were lost, since the printer has ended");
     }
 }
 

@@ -58,7 +58,8 @@ pub fn run(crash: bool) -> Result<ExitCode> {
 
 impl Demo {
     fn prepare() -> Result<Self> {
-        let root = tempfile::Builder::new().prefix("baton-demo-").tempdir().context("no temp folder for the demo")?;
+        let mut root =
+            tempfile::Builder::new().prefix("baton-demo-").tempdir().context("no temp folder for the demo")?;
         let (project, home) = (root.path().join("shop"), root.path().join("home"));
         shop::create(&project)?;
         let cast = script::cast();
@@ -69,7 +70,7 @@ impl Demo {
         fs::create_dir(&home)?;
         fs::write(home.join("config.toml"), config)?;
         // Left in place, to be looked at afterwards.
-        _ = root.keep();
+        root.disable_cleanup(true);
         Ok(Self { project, home, model })
     }
 

@@ -109,7 +109,7 @@ fn a_block_is_explained_and_resume_lifts_it() {
 }
 
 #[test]
-fn a_goal_after_an_achieved_one_has_its_own_terms() {
+fn a_goal_after_an_achieved_one_keeps_its_guards() {
     let rig = Rig::new(lead([claim(), claim()]));
     let mut editor = Editor::open(&rig);
     editor.prompt("/goal Prune --check true --protect trees.txt --no-review");
@@ -119,7 +119,7 @@ fn a_goal_after_an_achieved_one_has_its_own_terms() {
     );
     assert_eq!(
         [&editor.status()["goal"]["checks"], &editor.status()["goal"]["protect"]],
-        [&json!(["pwd"]), &json!([])]
+        [&json!(["pwd", "true"]), &json!(["trees.txt"])]
     );
 }
 

@@ -2,7 +2,7 @@
 
 use crate::editor::{Editor, complaint};
 use crate::rig::{Rig, files_under};
-use crate::shed::{has_processes, serve_http, use_tool};
+use crate::shed::{has_processes, install, logged, serve_http, use_tool};
 use crate::words::*;
 
 const TOKEN: &str = "shed-token-5b1e77a0c4";
@@ -48,4 +48,15 @@ fn a_server_that_cannot_start_is_named() {
     let mut editor = Editor::connect(&rig, &mut rig.command("acp"));
     let servers = json!([{"name": "barn", "command": rig.project.join("none"), "args": [], "env": []}]);
     assert_has(&complaint(&editor.start(servers)), &["barn"]);
+}
+
+#[test]
+fn a_server_keeps_running_from_one_prompt_to_the_next() {
+    let echo = || [use_tool("echo"), say("Done.").on(&["echo got"])];
+    let rig = Rig::new(lead([echo(), echo()].concat()));
+    install(&rig, "");
+    let mut editor = Editor::open(&rig);
+    editor.prompt("Echo");
+    editor.prompt("Again");
+    assert_eq!(logged(&rig, "process ").len(), 1);
 }

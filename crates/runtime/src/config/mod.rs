@@ -1,6 +1,7 @@
-//! The user's `config.toml`, and what a task or a command line lays over it.
+//! The user's `config.toml`.
 
-pub mod goal_line;
+pub mod name;
+pub mod overrides;
 pub mod setup;
 pub mod text;
 
@@ -12,16 +13,14 @@ use std::path::Path;
 use baton_kernel::Limits;
 use baton_models::{Catalog, Effort, Model, ModelConfig, ProviderConfig};
 use baton_transcript::Secrets;
-use serde::{Deserialize, Serialize, Serializer};
-use toml::{Table, Value};
+use serde::{Deserialize, Serialize};
+use toml::Table;
 
+use crate::config::overrides::Overrides;
 use crate::config::text::line_at;
-use crate::team::agents::Agent;
 use crate::{Error, Result, read_text};
 
 const FILE_BYTES: usize = 1_000_000;
-/// Marks the overrides of a task that has begun: what was unset then stays unset, which TOML has no value for.
-const FIXED: &str = "task-began";
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -35,6 +34,9 @@ pub struct Config {
     pub goal: GoalConfig,
     pub sandbox: baton_sandbox::Settings,
     pub mcp: BTreeMap<String, baton_mcp::Settings>,
+    /// What the rest was read from.
+    #[serde(skip)]
+    source: Table,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -46,61 +48,6 @@ pub struct GoalConfig {
 impl Default for GoalConfig {
     fn default() -> Self {
         Self { defer: true }
-    }
-}
-
-/// Configuration keys that win over the file's.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Overrides(Table);
-
-impl Overrides {
-    /// Reads `KEY=VALUE`. A value that is not TOML is text, so `10m` and `ollama/qwen` need no quotes.
-    pub fn add(&mut self, assignment: &str) -> Result<()> {
-        let malformed = || Error::Usage(format!("{assignment:?} is not KEY=VALUE, such as limits.calls=500"));
-        let (key, value) = assignment.split_once('=').ok_or_else(malformed)?;
-        let value = value.trim().parse().unwrap_or_else(|_| Value::from(value.trim()));
-        merge(&mut self.0, format!("{key} = {value}").parse().map_err(|_| malformed())?);
-        Ok(())
-    }
-
-    pub fn set(&mut self, key: &str, value: impl Serialize) {
-        if let Ok(value) = Value::try_from(value) {
-            self.0.insert(key.to_string(), value);
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub(crate) fn model(&self) -> &str {
-        self.0.get("model").and_then(Value::as_str).unwrap_or_default()
-    }
-
-    pub(crate) fn extend(&mut self, more: Self) {
-        merge(&mut self.0, more.0);
-    }
-
-    /// The `[mcp]` part, if there is one.
-    pub(crate) fn servers(&self) -> Option<Self> {
-        self.0.get("mcp").map(|servers| Self(Table::from_iter([("mcp".to_string(), servers.clone())])))
-    }
-
-    /// The form that is stored.
-    pub(crate) fn without_secrets<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut keys = serde_json::json!(self);
-        let servers = keys.get_mut("mcp").and_then(serde_json::Value::as_object_mut);
-        servers.into_iter().flat_map(|servers| servers.values_mut()).for_each(baton_mcp::withhold_values);
-        keys.serialize(serializer)
-    }
-}
-
-fn merge(under: &mut Table, over: Table) {
-    for (key, value) in over {
-        match (under.get_mut(&key), value) {
-            (Some(Value::Table(under)), Value::Table(over)) => merge(under, over),
-            (_, value) => drop(under.insert(key, value)),
-        }
     }
 }
 
@@ -122,21 +69,22 @@ impl Config {
             in_file(format!("line {line}: {}", error.message()))
         };
         let mut table: Table = text.parse().map_err(located)?;
-        let mut overrides = overrides.0.clone();
-        if overrides.remove(FIXED).is_some() {
-            table.retain(|key, _| !["effort", "limits"].contains(&key));
-        }
-        merge(&mut table, overrides);
-        let config: Self = serde_path_to_error::deserialize(table).map_err(|error| {
+        overrides.lay_over(&mut table);
+        let mut config: Self = serde_path_to_error::deserialize(table.clone()).map_err(|error| {
             // Only the file has lines, so it is read again alone to learn whether the fault is there.
             let in_overrides = || Error::Usage(format!("{}: {}", error.path(), error.inner().message()));
             toml::from_str::<Self>(&text).err().map_or_else(in_overrides, located)
         })?;
+        config.source = table;
         config.limits.check().map_err(Error::Usage)?;
         for (name, server) in &config.mcp {
             server.check().map_err(|problem| Error::Usage(format!("mcp.{name}: {problem}")))?;
         }
         Ok(config)
+    }
+
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        self.source == other.source
     }
 
     pub fn catalog(&self) -> Catalog {
@@ -160,12 +108,6 @@ impl Config {
         })
     }
 
-    /// The model that an agent's file asks for, if it asks for one.
-    pub(crate) fn own_model(&self, name: &str, agent: &Agent) -> Result<Option<Model>> {
-        let own = agent.model.as_ref().map(|model| self.resolve(model)).transpose();
-        own.map_err(|error| Error::Usage(format!("agent {name}: {error}")))
-    }
-
     /// The values to mask, and the variables to withhold from commands.
     pub(crate) fn secrets(&self) -> (Secrets, Vec<String>) {
         let mut variables = self.catalog().key_variables();
@@ -184,7 +126,7 @@ impl Config {
         overrides.set("effort", self.effort);
         overrides.set("limits", &self.limits);
         overrides.set("goal", &self.goal);
-        overrides.set(FIXED, true);
+        overrides.mark_fixed();
         Ok(())
     }
 }

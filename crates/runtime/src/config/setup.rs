@@ -31,7 +31,7 @@ pub struct NewTask {
     /// Made from the objective if none is given.
     pub id: Option<String>,
     /// With no objective, the task waits for a first message. The workspace defaults to the current folder.
-    pub changes: TaskOptions,
+    pub options: TaskOptions,
 }
 
 /// What is left out stays as it is.

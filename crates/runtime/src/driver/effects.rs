@@ -32,7 +32,7 @@ impl Driver {
                 self.call_external_tool(dialog, step, call);
             }
             Effect::RunTool { dialog, step, call, folder, attempt } => {
-                self.mind(&dialog)?;
+                self.course(&dialog)?;
                 if let Some(tool) = self.file_tool(&dialog, step, call, &folder, attempt) {
                     self.work.spawn_blocking(tool);
                 }
@@ -87,8 +87,8 @@ impl Driver {
     }
 
     fn generate(&mut self, dialog: DialogId, attempt: Ticket) -> Result<()> {
-        let Some(mind) = self.mind(&dialog)? else { return Ok(()) };
-        let (request, model) = (mind.conversation.request(), mind.conversation.model().clone());
+        let Some(course) = self.course(&dialog)? else { return Ok(()) };
+        let (request, model) = (course.conversation.request(), course.conversation.model().clone());
         let (client, updates, secrets) =
             (self.client.clone(), self.updates.downgrade(), self.resources.secrets.clone());
         let idle = self.task.settings().limits.stream_idle.into();

@@ -1,37 +1,53 @@
 //! The one way through the program: input, kernel, commit, effects, input.
 
+mod clock;
+mod courses;
 mod effects;
-mod minds;
+mod leave;
+mod listener;
+mod loaded;
+mod locked;
+mod mailbox;
 mod notify;
 mod requests;
 pub mod resources;
 mod start;
 mod tools;
 
-pub(crate) use start::Draft;
+pub use clock::now;
+pub(crate) use leave::Needs;
+pub use locked::LockedTask;
+pub(crate) use locked::UnsavedTask;
+pub use mailbox::Mailbox;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use baton_kernel::{DialogId, Input, RowUpdate, Span, Task, Time};
-use baton_models::{Client, Model};
-use baton_store::Store;
-use tokio::sync::{broadcast, mpsc, oneshot};
+use baton_kernel::{DialogId, Effect, Input, Record, RowUpdate, Task};
+use baton_models::Client;
+use baton_store::{Store, setup_row};
+use tokio::sync::{broadcast, mpsc};
 use tokio::task::{AbortHandle, JoinError, JoinSet};
 
+use self::clock::sleep_until;
+use self::courses::Course;
 use self::effects::Revocable;
-use self::minds::Mind;
-use crate::config::setup::Setup;
+use self::listener::Listener;
+use self::loaded::Loaded;
+use self::mailbox::QueuedRequest;
+use self::requests::Recipient;
+use crate::config::setup::{SETUP_KEY, Setup};
 use crate::driver::resources::Resources;
-use crate::error::InTask;
-use crate::home::socket::{Door, Lock};
+use crate::error::{InTask, remove_if_present};
+use crate::home::socket::Lock;
 use crate::team::Team;
-use crate::{Feed, Home, Request, Result, TaskStatus, Update, now};
+use crate::team::models::Models;
+use crate::{Error, Feed, Home, Request, Result, TaskStatus, Update};
 
-type Letter = (Request, oneshot::Sender<Result<()>>);
-
-/// The holder of a task's lock. Dropping one is as safe as a crash: commands go on, and the next driver carries on.
+/// A task with all that it needs to run: its lock, its socket and its models.
+///
+/// Dropping one is as safe as a crash: commands go on, and the next driver carries on.
 pub struct Driver {
     home: Home,
     id: String,
@@ -42,10 +58,10 @@ pub struct Driver {
     setup_rows: Vec<RowUpdate>,
     team: Team,
     resources: Resources,
-    /// By agent. Empty until the task is driven, since storing a command needs no key.
-    models: BTreeMap<String, Arc<Model>>,
+    /// An achieved task is driven even without, since checks need no model. Then this says what is missing.
+    models: Result<Models>,
     client: Client,
-    minds: HashMap<DialogId, Mind>,
+    courses: HashMap<DialogId, Course>,
     /// The effects under way. Each ends in an input.
     work: JoinSet<Input>,
     revocable: HashMap<Revocable, AbortHandle>,
@@ -54,23 +70,13 @@ pub struct Driver {
     notifications: JoinSet<()>,
     updates: broadcast::Sender<Update>,
     mailbox: Mailbox,
-    letters: mpsc::Receiver<Letter>,
-    door: Option<Door>,
+    requests: mpsc::Receiver<QueuedRequest>,
+    listener: Listener,
+    created_task: bool,
+    /// The kernel has been told to go on. That waits for `drive`, so that a feed made before then misses nothing.
+    has_begun: bool,
     // Last, so that it is dropped last.
     lock: Lock,
-}
-
-/// Reaches a driver from within its process.
-#[derive(Clone)]
-pub struct Mailbox(mpsc::Sender<Letter>);
-
-impl Mailbox {
-    /// Returns once the request is on disk. None if the driver has left without taking it.
-    pub async fn deliver(&self, request: Request) -> Option<Result<()>> {
-        let (reply, outcome) = oneshot::channel();
-        self.0.send((request, reply)).await.ok()?;
-        outcome.await.ok()
-    }
 }
 
 impl Driver {
@@ -101,8 +107,10 @@ impl Driver {
 
     /// Runs the task until `done` holds of it. The future may be dropped, and `drive` called again.
     pub async fn drive(&mut self, done: impl Fn(&Task) -> bool) -> Result<()> {
-        if self.door.is_none() {
-            self.begin()?;
+        if !self.has_begun {
+            self.has_begun = true;
+            tracing::info!(task = self.id, seq = self.task.last_seq(), "driver starts");
+            self.apply(Input::Drive { boot: baton_commands::boot_id() });
         }
         loop {
             self.commit()?;
@@ -113,14 +121,55 @@ impl Driver {
         }
     }
 
+    /// Returns once the request is on disk.
+    pub fn request(&mut self, request: Request) -> Result<()> {
+        let outcome = self.apply_request(request);
+        self.commit()?;
+        outcome
+    }
+
+    /// An error refuses the request, and leaves the driver as it was.
+    fn apply_request(&mut self, request: Request) -> Result<()> {
+        // Words after an achieved goal wake main.
+        if matches!(&request, Request::Say(words) if !words.text.trim().is_empty()) {
+            self.models()?;
+        }
+        let Self { home, id, task, setup, team, resources, .. } = self;
+        let recipient = Recipient { home, id, task, setup, team };
+        if let Some(loaded) = recipient.apply(request, || Ok(resources.secrets.clone()))? {
+            self.adopt(loaded);
+        }
+        Ok(())
+    }
+
+    fn adopt(&mut self, Loaded { setup, resources, models }: Loaded) {
+        // An editor resumes at every prompt, which must not restart the MCP servers or read every course again.
+        if setup.workspace != self.setup.workspace || !resources.config.is_same_as(&self.resources.config) {
+            self.resources = resources;
+            self.courses.clear();
+        }
+        self.setup_rows.push(setup_row(SETUP_KEY, &setup));
+        self.setup = setup;
+        self.models = models;
+    }
+
+    fn models(&self) -> Result<&Models> {
+        self.models.as_ref().map_err(Error::clone)
+    }
+
     /// Waits for one input, and takes in all the others that are ready, so that they share a commit.
     async fn take_next(&mut self) -> Result<()> {
         let deadline = self.task.deadline();
-        let door = self.door.as_mut().expect("only a driver that has begun waits");
         tokio::select! {
             biased;
-            Some((request, reply)) = self.letters.recv() => drop(reply.send(self.try_request(request)?)),
-            () = door.admit(&self.mailbox, &self.updates) => {}
+            Some(QueuedRequest { request, reply }) = self.requests.recv() => {
+                let outcome = self.apply_request(request);
+                self.commit()?;
+                if reply.send(outcome).is_err() {
+                    tracing::debug!(task = self.id, "the sender of a request did not wait for the outcome");
+                }
+            }
+            () = self.listener.accept(&self.mailbox, &self.updates) => {}
             Some(finished) = self.work.join_next() => self.take_finished(finished),
             () = sleep_until(deadline.unwrap_or_default()), if deadline.is_some() => {}
         }
@@ -145,7 +194,7 @@ impl Driver {
     }
 
     fn apply(&mut self, input: Input) {
-        self.task.apply(input, now()).expect("only a person's command can be refused");
+        self.task.apply(input, now()).expect("only a request or a configuration can be refused");
     }
 
     /// Stores all that has happened as one transaction, and only then acts on it.
@@ -158,65 +207,44 @@ impl Driver {
             self.store.commit(&transition).in_task(&self.id)?;
             kill_point();
         }
-        self.spent_journals.drain(..).for_each(|journal| _ = std::fs::remove_file(journal));
+        for journal in self.spent_journals.drain(..) {
+            remove_if_present(&journal);
+        }
         self.publish(transition.records);
-        transition.effects.into_iter().try_for_each(|effect| self.start(effect))
+        for effect in transition.effects {
+            tracing::debug!(task = self.id, kind = effect_kind(&effect), "effect");
+            self.start(effect)?;
+        }
+        Ok(())
     }
 
-    fn publish(&mut self, records: Vec<baton_kernel::Record>) {
+    fn publish(&mut self, records: Vec<Record>) {
         for record in records {
             self.remember(&record);
             self.revoke_for(&record);
             self.notify(&record);
-            _ = self.updates.send(Update::Event(Arc::new(record)));
-        }
-    }
-
-    /// Resolves when the task next needs a driver. It holds no file open, so a server can keep thousands.
-    pub(crate) fn next_need(&mut self) -> impl Future<Output = ()> + use<> {
-        let mut needs = JoinSet::new();
-        for (job, silent_at) in self.task.commands() {
-            let ended = self.resources.run(job.to_string(), String::new(), &None, None, false);
-            let commands = self.resources.commands.clone();
-            needs.spawn(async move { drop(ended.await) });
-            silent_at.map(|bytes| needs.spawn(async move { commands.prints_after(&job.to_string(), bytes).await }));
-        }
-        self.task.deadline().map(|due| needs.spawn(sleep_until(due)));
-        async move {
-            if needs.join_next().await.is_none() {
-                std::future::pending().await
+            if self.updates.send(Update::Event(Arc::new(record))).is_err() {
+                tracing::trace!(task = self.id, "an event has no follower");
             }
         }
     }
-
-    /// Lets go in good order, once the commands that were cancelled are gone.
-    pub async fn release(mut self) -> Result<()> {
-        while self.task.is_ending_commands()
-            && let Some(finished) = self.work.join_next().await
-        {
-            self.take_finished(finished);
-            self.commit()?;
-        }
-        if self.door.is_some() {
-            self.apply(Input::Release);
-        }
-        self.commit()?;
-        let Self { store, id, door, letters, updates, notifications, lock, work, .. } = self;
-        drop((letters, updates, work));
-        if let Some(door) = door {
-            door.close().await;
-        }
-        let closed = store.close().in_task(&id);
-        drop(lock);
-        notifications.join_all().await;
-        closed
-    }
 }
 
-/// Timers stand still while the machine sleeps, so a long wait is taken in parts.
-async fn sleep_until(due: Time) {
-    while now() < due {
-        tokio::time::sleep((due - now()).min(Span::minutes(1)).into()).await;
+/// All that the log says of an effect, since the rest may be private.
+fn effect_kind(effect: &Effect) -> &'static str {
+    match effect {
+        Effect::Generate { .. } => "generate",
+        Effect::Abort { .. } => "abort",
+        Effect::RunTool { .. } => "run_tool",
+        Effect::ReadOutput { .. } => "read_output",
+        Effect::RunCommand { .. } => "run_command",
+        Effect::EndCommand { .. } => "end_command",
+        Effect::EndAllCommands => "end_all_commands",
+        Effect::Probe { .. } => "probe",
+        Effect::Watch { .. } => "watch",
+        Effect::Inspect { .. } => "inspect",
+        Effect::OpenCheckout { .. } => "open_checkout",
+        Effect::CloseCheckout { .. } => "close_checkout",
     }
 }
 
@@ -227,6 +255,7 @@ fn kill_point() {
     if cfg!(debug_assertions)
         && std::env::var("BATON_KILL_AT_COMMIT") == Ok((PASSED.fetch_add(1, Ordering::Relaxed) + 1).to_string())
     {
-        _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL);
+        rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL)
+            .expect("a process may kill itself");
     }
 }

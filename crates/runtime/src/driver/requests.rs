@@ -1,48 +1,78 @@
-//! Taking in what a person asks.
+//! One request, one transition: a request is checked whole, and is then one input of the kernel.
 
-use baton_kernel::{Input, Request as Command, Resume};
-use baton_store::setup_row;
+use baton_kernel::{self as kernel, Input, Resume, Task, Words};
+use baton_transcript::Secrets;
 
-use super::Driver;
-use super::start::staff;
-use crate::config::setup::{SETUP_KEY, real_folder};
-use crate::{Request, Result, TaskOptions, now};
+use super::loaded::Loaded;
+use crate::config::setup::{Setup, real_folder};
+use crate::team::Team;
+use crate::{Error, Home, Request, Result, TaskOptions, now};
 
-impl Driver {
-    /// Returns once the request is on disk.
-    pub fn request(&mut self, request: Request) -> Result<()> {
-        self.try_request(request)?
+/// The task that a request is for, whether or not it is being driven.
+pub struct Recipient<'a> {
+    pub home: &'a Home,
+    pub id: &'a str,
+    pub task: &'a mut Task,
+    pub setup: &'a Setup,
+    pub team: &'a Team,
+}
+
+impl Recipient<'_> {
+    /// An error means that nothing has changed. A resume gives what it has loaded, for the caller to keep.
+    ///
+    /// `secrets` is called only for text, so that a broken configuration does not keep a task from stopping.
+    pub fn apply(self, request: Request, secrets: impl Fn() -> Result<Secrets>) -> Result<Option<Loaded>> {
+        let kind = request.kind();
+        let outcome = self.check(request, secrets).and_then(|(checked, loaded)| {
+            self.task.apply(Input::Request(checked), now())?;
+            Ok(loaded)
+        });
+        tracing::info!(task = self.id, kind, refused = outcome.is_err(), "request");
+        outcome
     }
 
-    /// The inner error refuses the request. The outer one ends the driver, whose store has failed.
-    pub(super) fn try_request(&mut self, request: Request) -> Result<Result<()>> {
-        let outcome = match request {
-            Request::Command(command) => self.obey(command),
-            Request::Resume(changes) => self.resume(changes),
+    fn check(
+        &self,
+        request: Request,
+        secrets: impl Fn() -> Result<Secrets>,
+    ) -> Result<(kernel::Request, Option<Loaded>)> {
+        let checked = match request {
+            Request::Resume { options, words } => {
+                let (resume, loaded) = self.check_resume(&options, words)?;
+                return Ok((kernel::Request::Resume(resume), Some(loaded)));
+            }
+            Request::Say(words) => kernel::Request::Say(masked(words, &secrets()?)),
+            Request::Send { to, text } => kernel::Request::Send { to, text: secrets()?.masked(&text) },
+            Request::Answer { question, text } => kernel::Request::Answer { question, text: secrets()?.masked(&text) },
+            Request::Pause => kernel::Request::Pause,
+            Request::Interrupt { dialog } => kernel::Request::Interrupt { dialog },
+            Request::Stop => kernel::Request::Stop,
+            Request::Cancel { handle } => kernel::Request::Cancel { handle },
+            Request::Archive => kernel::Request::Archive,
         };
-        self.commit().map(|()| outcome)
+        Ok((checked, None))
     }
 
-    fn obey(&mut self, mut command: Command) -> Result<()> {
-        if let Command::Send { text, .. } | Command::Answer { text, .. } = &mut command {
-            self.resources.secrets.mask(text);
-        }
-        Ok(self.task.apply(Input::Request(command), now())?)
-    }
-
-    fn resume(&mut self, changes: TaskOptions) -> Result<()> {
+    fn check_resume(&self, options: &TaskOptions, words: Option<Words>) -> Result<(Resume, Loaded)> {
         let mut setup = self.setup.clone();
-        setup.workspace = real_folder(changes.workspace.as_ref().unwrap_or(&setup.workspace))?;
-        setup.overrides.extend(changes.overrides.clone());
-        let resources = self.home.resources(&self.id, &setup)?;
-        let (models, settings) = staff(&self.team, &resources.config)?;
-        let goal = changes.goal(self.task.goal_spec(), &setup.workspace, &resources.secrets)?;
-        self.obey(Command::Resume(Resume { settings: Some(settings), goal, words: None }))?;
-        self.setup_rows.push(setup_row(SETUP_KEY, &setup));
-        self.setup = setup;
-        self.resources = resources;
-        self.models = models;
-        self.minds.clear();
-        Ok(())
+        setup.workspace = real_folder(options.workspace.as_ref().unwrap_or(&setup.workspace))?;
+        setup.overrides.extend(options.overrides.clone());
+        let resources = self.home.resources(self.id, &setup)?;
+        let loaded = Loaded::new(setup, resources, self.team);
+        let secrets = &loaded.resources.secrets;
+        let goal = options.goal(self.task.goal_spec(), &loaded.setup.workspace, secrets)?;
+        let keeps_goal = self.task.goal_after(&goal).map_err(Error::Usage)?.as_ref() == self.task.goal_spec();
+        let changes_nothing = keeps_goal && words.is_none() && options.overrides.is_empty();
+        let settings = match loaded.models() {
+            Ok(models) => Some(models.settings.clone()),
+            Err(_) if changes_nothing && self.task.receipt().is_some() => None,
+            Err(error) => return Err(error),
+        };
+        let words = words.map(|words| masked(words, secrets));
+        Ok((Resume { settings, goal, words }, loaded))
     }
+}
+
+fn masked(words: Words, secrets: &Secrets) -> Words {
+    Words { text: secrets.masked(&words.text), ..words }
 }

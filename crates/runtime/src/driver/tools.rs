@@ -20,7 +20,7 @@ impl Driver {
         loop {
             let is_quick = |effect: &Effect| match effect {
                 Effect::RunTool { dialog, call, folder, .. }
-                    if call.name == "read" && self.minds.contains_key(dialog) =>
+                    if call.name == "read" && self.courses.contains_key(dialog) =>
                 {
                     let path = path_of(call).map(|path| self.resources.policy(folder).folder().join(path));
                     let file = path.and_then(|path| path.metadata().ok());
@@ -37,7 +37,7 @@ impl Driver {
         }
     }
 
-    /// A call that is ready to run on any thread. It needs the dialog's mind, and is None if the dialog has gone.
+    /// A call that is ready to run on any thread. It needs the dialog's course, and is None if the dialog has gone.
     pub(super) fn file_tool(
         &mut self,
         id: &DialogId,
@@ -46,7 +46,8 @@ impl Driver {
         folder: &Folder,
         attempt: Attempt,
     ) -> Option<impl FnOnce() -> Input + use<>> {
-        let (DialogFacts { role, opened, .. }, mind) = (self.task.dialog(id)?, self.minds.get(id)?);
+        let DialogFacts { role, opened, .. } = self.task.dialog(id)?;
+        let course = self.courses.get(id)?;
         let mut policy = self.resources.policy(folder);
         let is_diff = role == Role::Reviewer && path_of(&call).as_deref() == Some(DIFF_PATH);
         let diff_file = is_diff.then(|| self.resources.diff_file());
@@ -56,13 +57,13 @@ impl Driver {
             policy = Arc::new(policy.as_ref().clone().with_readable(file));
         }
         // The team can write a nested AGENTS.md, and must not instruct its own reviewer.
-        let instructions = (role != Role::Reviewer).then(|| mind.instructions.clone());
-        let (seen, journal, secrets) = (mind.seen.clone(), self.journal(step), self.resources.secrets.clone());
+        let instructions = (role != Role::Reviewer).then(|| course.instructions.clone());
+        let secrets = self.resources.secrets.clone();
         let context = ToolContext {
             policy,
-            seen,
+            seen: course.seen.clone(),
             dialog_started: opened.into(),
-            journal,
+            journal: self.journal(step),
             repeated: attempt == Attempt::Repeated,
         };
         Some(move || {
@@ -72,7 +73,7 @@ impl Driver {
                 output.text = output.text.replace(&*file.to_string_lossy(), DIFF_PATH);
             }
             if let Some((instructions, file)) = instructions.zip(file_worked_on(&call, &output, &context)) {
-                instructions.add_new(&mut output.text, &file, &context, &secrets);
+                instructions.add_new(&mut output, &file, &context, &secrets);
             }
             Input::ToolFinished { step, output }
         })

@@ -13,6 +13,7 @@ use crate::config::environment;
 use crate::config::setup::real_folder;
 use crate::driver::resources::Resources;
 use crate::team::agents::Agent;
+use crate::team::models::own_model;
 use crate::team::{self, instructions, skills};
 use crate::{Config, Error, Home, Result, TaskOptions};
 
@@ -43,10 +44,10 @@ impl Finding {
 }
 
 impl Home {
-    /// Looks at all that `start` would need for `changes`. It starts the MCP servers, to list their tools.
-    pub async fn diagnose(&self, changes: &TaskOptions) -> Vec<Finding> {
-        let config = Config::load(self.path(), &changes.overrides);
-        let workspace = real_folder(changes.workspace.as_deref().unwrap_or(Path::new(".")));
+    /// Looks at all that `start` would need for `options`. It starts the MCP servers, to list their tools.
+    pub async fn diagnose(&self, options: &TaskOptions) -> Vec<Finding> {
+        let config = Config::load(self.path(), &options.overrides);
+        let workspace = real_folder(options.workspace.as_deref().unwrap_or(Path::new(".")));
         let mut findings = vec![
             Finding::of("home", self.describe()),
             Finding::of("config", config.as_ref().map(|_| self.describe_config()).map_err(Clone::clone)),
@@ -146,7 +147,7 @@ async fn extensions(mut resources: Resources) -> Vec<Finding> {
 
 fn roster(agents: &BTreeMap<String, Agent>, config: &Config) -> Result<String> {
     let entry = |(name, agent): (&String, &Agent)| {
-        Ok(config.own_model(name, agent)?.map_or(name.clone(), |model| format!("{name} ({})", model.name())))
+        Ok(own_model(name, agent, config)?.map_or(name.clone(), |model| format!("{name} ({})", model.name())))
     };
     agents.iter().map(entry).collect::<Result<Vec<_>>>().map(listed)
 }

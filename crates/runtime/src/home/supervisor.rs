@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::os::unix::net::UnixDatagram;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -14,18 +13,18 @@ use baton_mcp::Servers;
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::{Notify, Semaphore, broadcast};
 
-use crate::home::socket::{self, Access, Errand, Visit, with_socket_path};
-use crate::{Driver, Error, Home, NewTask, Result, TaskStatus, Update, now};
+use super::socket::{self, Access, Connection};
+use crate::driver::Needs;
+use crate::{Driver, Error, Home, LockedTask, NewTask, Result, TaskStatus, Update, now};
 
 const LOCK: &str = "serve.lock";
-const SOCKET: &str = "serve.sock";
 /// Long enough for commands to start, and for those that have ended to be heard of.
 const LINGER: Duration = Duration::from_millis(150);
 /// A deadline this close is waited for without letting go.
 const SOON: Span = Span::seconds(2);
 /// Tasks that are taken up at once, each with a handful of open files.
 const MOST_OPENING: usize = 48;
-/// Open files to allow for each task that is at work: its store, lock and door, and its connections to models.
+/// Open files to allow for each task that is at work: its store, lock and socket, and its connections to models.
 const FILES_PER_TASK: u64 = 16;
 const RETRY_AFTER_TROUBLE: Duration = Duration::from_secs(60);
 
@@ -61,24 +60,6 @@ struct Entry {
     drafts: BTreeMap<DialogId, (u64, String)>,
 }
 
-impl Home {
-    fn reach_server(&self) -> std::io::Result<UnixDatagram> {
-        let socket = UnixDatagram::unbound()?;
-        with_socket_path(self.path(), SOCKET, |path| socket.connect(path)).map(|()| socket)
-    }
-
-    pub(crate) fn is_served(&self) -> bool {
-        self.reach_server().is_ok()
-    }
-
-    /// Tells the server, if there is one, to look at a task once its lock is free.
-    pub(crate) fn tell_server(&self, id: &str) {
-        if let Ok(socket) = self.reach_server() {
-            _ = socket.set_write_timeout(Some(Duration::from_secs(1))).and_then(|()| socket.send(id.as_bytes()));
-        }
-    }
-}
-
 impl Supervisor {
     /// Goes on in the background for as long as the async runtime does.
     pub fn start(home: Home) -> Result<Self> {
@@ -86,19 +67,23 @@ impl Supervisor {
         home.create_folders().map_err(failed)?;
         let lock = File::create(home.path().join(LOCK)).map_err(failed)?;
         lock.try_lock().map_err(|_| Error::Failed(format!("{} is being served already", home.path().display())))?;
-        _ = std::fs::remove_file(home.path().join(SOCKET));
-        let socket =
-            with_socket_path(home.path(), SOCKET, |path| tokio::net::UnixDatagram::bind(path)).map_err(failed)?;
+        let socket = home.bind_server_socket().map_err(failed)?;
         let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(1 << 20);
         let working = Semaphore::new((files / FILES_PER_TASK).max(1) as usize);
-        let (opening, news) = (Semaphore::new(MOST_OPENING), broadcast::Sender::new(1024));
+        let opening = Semaphore::new(MOST_OPENING);
+        let news = broadcast::Sender::new(1024);
         let supervisor = Self(Arc::new(Shared { home, tasks: Mutex::default(), opening, working, news, _lock: lock }));
-        supervisor.home().task_ids().iter().for_each(|id| supervisor.wake(id));
+        for id in supervisor.home().task_ids() {
+            supervisor.wake(&id);
+        }
         let listener = supervisor.clone();
         tokio::spawn(async move {
             let mut id = [0; 64];
-            while let Ok(length) = socket.recv(&mut id).await {
-                listener.wake(&String::from_utf8_lossy(&id[..length]));
+            loop {
+                match socket.recv(&mut id).await {
+                    Ok(length) => listener.wake(&String::from_utf8_lossy(&id[..length])),
+                    Err(error) => return tracing::error!(%error, "the server no longer hears from other processes"),
+                }
             }
         });
         Ok(supervisor)
@@ -130,7 +115,8 @@ impl Supervisor {
         let (known, trouble) = self.tasks().get(id).map(|entry| (entry.status.clone(), entry.trouble.clone())).unzip();
         let mut status = known.flatten().map_or_else(|| self.home().status(id), Ok)?;
         if let (Some(trouble), None) = (trouble.flatten(), &status.diagnostic) {
-            (status.driven, status.diagnostic) = (false, Some(trouble));
+            status.driven = false;
+            status.diagnostic = Some(trouble);
         }
         Ok(status)
     }
@@ -162,22 +148,30 @@ impl Supervisor {
 
     fn note(&self, id: &str, status: Option<TaskStatus>, trouble: Option<String>) {
         if let Some(entry) = self.tasks().get_mut(id) {
-            (entry.status, entry.trouble) = (status, trouble);
+            entry.status = status;
+            entry.trouble = trouble;
             entry.drafts.clear();
         }
-        _ = self.0.news.send(News::Changed(id.to_string()));
+        self.publish(News::Changed(id.to_string()));
+    }
+
+    fn publish(&self, news: News) {
+        if self.0.news.send(news).is_err() {
+            tracing::trace!("no page is open to hear the news");
+        }
     }
 
     async fn look_after(self, id: String, wake: Arc<Notify>) {
         loop {
             // Boxed, so that a task that waits costs only what it waits on.
-            match Box::pin(self.attend(&id)).await {
-                Ok(need) => tokio::select! { () = need => {}, () = wake.notified() => {} },
+            match Box::pin(self.drive_until_waiting(&id)).await {
+                Ok(needs) => tokio::select! { () = needs.first() => {}, () = wake.notified() => {} },
                 Err(_) if !self.home().has(&id) => break,
                 Err(trouble) => {
+                    tracing::warn!(task = id, error = %trouble, "cannot drive the task");
                     let damaged = self.home().examine(&id).ok().filter(|task| task.diagnostic.is_some());
                     self.note(&id, damaged, Some(trouble.to_string()));
-                    _ = tokio::time::timeout(RETRY_AFTER_TROUBLE, wake.notified()).await;
+                    tokio::select! { () = tokio::time::sleep(RETRY_AFTER_TROUBLE) => {}, () = wake.notified() => {} }
                 }
             }
         }
@@ -186,53 +180,57 @@ impl Supervisor {
         if self.home().has(&id) {
             self.wake(&id);
         }
-        _ = self.0.news.send(News::Changed(id));
+        self.publish(News::Changed(id));
     }
 
     /// Drives a task until it only waits, and gives what it waits for.
-    async fn attend(&self, id: &str) -> Result<impl Future<Output = ()> + use<>> {
-        let (_working, opening, mut driver) = loop {
+    async fn drive_until_waiting(&self, id: &str) -> Result<Needs> {
+        let (_working, opening, locked) = loop {
             let working = self.0.working.acquire().await;
             let opening = self.0.opening.acquire().await;
-            match socket::knock(id, &self.home().folder(id)?).await? {
-                Access::Owner(lock) => break (working, opening, Driver::open(self.home(), id, lock)?),
-                Access::Visitor(visit) => {
+            match socket::lock_or_connect(id, &self.home().folder(id)?).await? {
+                Access::Locked(lock) => break (working, opening, LockedTask::load(self.home(), id, lock)?),
+                Access::Connected(other_driver) => {
                     drop((working, opening));
-                    self.watch_other_driver(id, visit).await;
+                    self.watch_other_driver(id, other_driver).await;
                 }
             }
         };
         // Most tasks of a home are over, and a server's start must not write to them all.
-        if !driver.task().is_over() {
-            self.note(id, None, None);
-            let mut feed = driver.feed();
-            let relay = async {
-                while let Ok(Some(update)) = feed.next().await {
-                    self.relay(id, update);
-                }
-                std::future::pending().await
-            };
-            let drive = async {
-                drive_for(&mut driver, LINGER).await?;
-                drop(opening);
-                while !only_waits(driver.task(), &driver.servers()) {
-                    let servers = driver.servers();
-                    driver.drive(|task| only_waits(task, &servers)).await?;
-                    drive_for(&mut driver, LINGER).await?;
-                }
-                Ok::<_, Error>(())
-            };
-            tokio::select! { driven = drive => driven?, () = relay => {} }
+        if locked.task().is_over() {
+            self.note(id, Some(locked.status()), None);
+            return locked.close().map(|()| Needs::default());
         }
-        let (need, status) = (driver.next_need(), driver.status());
-        self.note(id, Some(status), None);
-        driver.release().await.map(|()| need)
+        let mut driver = locked.into_driver()?;
+        self.note(id, None, None);
+        let mut feed = driver.feed();
+        let relay = async {
+            while let Ok(Some(update)) = feed.next().await {
+                self.relay(id, update);
+            }
+            std::future::pending().await
+        };
+        let drive = async {
+            drive_for(&mut driver, LINGER).await?;
+            drop(opening);
+            while !only_waits(driver.task(), &driver.servers()) {
+                let servers = driver.servers();
+                driver.drive(|task| only_waits(task, &servers)).await?;
+                drive_for(&mut driver, LINGER).await?;
+            }
+            Ok::<_, Error>(())
+        };
+        tokio::select! { driven = drive => driven?, () = relay => {} }
+        let needs = driver.needs();
+        self.note(id, Some(driver.status()), None);
+        driver.release().await.map(|()| needs)
     }
 
-    async fn watch_other_driver(&self, id: &str, mut visit: Visit) {
+    async fn watch_other_driver(&self, id: &str, driver: Connection) {
         self.note(id, None, None);
-        _ = visit.line.send(&Errand::Follow).await;
-        while let Ok(update) = visit.line.receive().await {
+        // An error here is that driver leaving, which is what the caller waits for.
+        let Ok(mut updates) = driver.follow().await else { return };
+        while let Ok(update) = updates.receive().await {
             self.relay(id, update);
         }
     }
@@ -240,7 +238,7 @@ impl Supervisor {
     fn relay(&self, id: &str, update: Update) {
         let mut tasks = self.tasks();
         let Some(entry) = tasks.get_mut(id) else { return };
-        _ = self.0.news.send(match update {
+        self.publish(match update {
             Update::Event(record) => {
                 match record.event {
                     Event::GenerationStarted { .. } => {

@@ -7,15 +7,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use baton_kernel::{Event, Record};
 use baton_sandbox::Policy;
-use baton_transcript::{RESULT_BYTES, Secrets};
+use baton_transcript::{RESULT_BYTES, Secrets, ToolOutput};
 use baton_workspace::ToolContext;
 
 use crate::Result;
 use crate::team::workspace_file::read_workspace_file;
 
 const FILE_NAME: &str = "AGENTS.md";
-/// A nested file's path stands between these two in a result, which is also the record that it was delivered.
-const HEADING: [&str; 2] = ["\n\n[End of the result. ", " applies to its folder, and wins over an AGENTS.md above it."];
 
 /// Each file's path and text, from the repository's root down to the workspace.
 pub fn from_root(policy: &Policy, secrets: &Secrets) -> Result<Vec<(PathBuf, String)>> {
@@ -41,19 +39,21 @@ pub struct Delivered(Arc<Mutex<HashSet<PathBuf>>>);
 
 impl Delivered {
     pub fn in_course(records: &[Record]) -> Self {
-        let results = records.iter().filter_map(|record| match &record.event {
-            Event::ToolFinished { output, .. } => Some(&output.text),
-            _ => None,
-        });
-        let sections = results.flat_map(|text| text.split(HEADING[0]).skip(1));
-        Self(Arc::new(Mutex::new(sections.filter_map(|text| Some(text.split_once(HEADING[1])?.0.into())).collect())))
+        let mut paths = HashSet::new();
+        for record in records {
+            if let Event::ToolFinished { output, .. } = &record.event {
+                paths.extend(output.instructions.iter().map(PathBuf::from));
+            }
+        }
+        Self(Arc::new(Mutex::new(paths)))
     }
 
     /// Appends the files above `file` that are new to the dialog, outermost first. Costs one `stat` a folder.
-    pub fn add_new(&self, result: &mut String, file: &Path, context: &ToolContext, secrets: &Secrets) {
+    pub fn add_new(&self, result: &mut ToolOutput, file: &Path, context: &ToolContext, secrets: &Secrets) {
         let root = context.policy.folder();
         let Some(folders) = file.strip_prefix(root).ok().and_then(Path::parent) else { return };
-        let (mut delivered, mut folder) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), PathBuf::new());
+        let mut delivered = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut folder = PathBuf::new();
         for name in folders {
             folder.push(name);
             let path = folder.join(FILE_NAME);
@@ -70,14 +70,19 @@ impl Delivered {
     }
 }
 
-fn append(result: &mut String, path: &Path, text: Result<String>) {
+fn append(result: &mut ToolOutput, path: &Path, text: Result<String>) {
     // Room for the headings of deeper files, since a result past the limit would lose its middle.
     const SPARE_BYTES: usize = 1_500;
     let body = match text {
         Ok(text) if text.trim().is_empty() => return,
-        Ok(text) if result.len() + text.len() + SPARE_BYTES > RESULT_BYTES => " `read` it before you go on.]".into(),
+        Ok(text) if result.text.len() + text.len() + SPARE_BYTES > RESULT_BYTES => {
+            " `read` it before you go on.]".into()
+        }
         Ok(text) => format!(" It says:]\n{}", text.trim()),
         Err(error) => format!(" It could not be read. {error}]"),
     };
-    result.extend([HEADING[0], &path.to_string_lossy(), HEADING[1], &body]);
+    let path = path.to_string_lossy();
+    result.text +=
+        &format!("\n\n[End of the result. {path} applies to its folder, and wins over an AGENTS.md above it.{body}");
+    result.instructions.push(path.into());
 }

@@ -3,6 +3,7 @@
 
 pub mod agents;
 pub mod instructions;
+pub mod models;
 pub mod skills;
 mod workspace_file;
 
@@ -15,7 +16,7 @@ use baton_sandbox::Policy;
 use baton_transcript::{Secrets, ToolSpec};
 use serde::{Deserialize, Serialize};
 
-use crate::home::is_plain_name;
+use crate::config::name::is_plain_name;
 use crate::team::agents::{Agent, BUILT_IN, external_name, means};
 use crate::team::workspace_file::{in_file, read_workspace_file};
 use crate::{Error, Result};
@@ -95,7 +96,7 @@ impl Team {
     }
 
     /// Starts the MCP servers, and takes the tools that they offer now for the whole task.
-    pub async fn equip(&mut self, servers: &Servers) -> Result<()> {
+    pub async fn add_server_tools(&mut self, servers: &Servers) -> Result<()> {
         for (name, tools) in servers.list().await {
             self.external_tools.extend(tools.map_err(|problem| server_error(name, &problem))?);
         }

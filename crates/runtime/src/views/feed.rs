@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast::{self, error::RecvError};
 
 use crate::error::InTask;
-use crate::home::socket::{Errand, Line, Visit};
+use crate::home::socket::{JsonLines, follow_driver};
 use crate::{Home, Result};
 
 const PAGE_RECORDS: u32 = 500;
@@ -42,7 +42,7 @@ pub struct Feed {
 
 enum Source {
     Here(broadcast::Receiver<Update>),
-    Elsewhere(Line),
+    Elsewhere(JsonLines),
 }
 
 impl Home {
@@ -101,10 +101,8 @@ impl Feed {
 
     async fn find_driver(&mut self) -> Result<()> {
         let folder = self.home.existing(&self.id)?;
-        if let Ok(mut visit) = Visit::begin(&folder).await
-            && visit.line.send(&Errand::Follow).await.is_ok()
-        {
-            self.source = Some(Source::Elsewhere(visit.line));
+        if let Ok(line) = follow_driver(&folder).await {
+            self.source = Some(Source::Elsewhere(line));
         } else {
             tokio::time::sleep(LOOK_FOR_DRIVER).await;
         }

@@ -1,21 +1,24 @@
 //! The JSON API.
 
+mod events;
+mod inputs;
 mod streams;
 mod table;
-mod terms;
+mod task_body;
 
 use axum::Router;
-use baton_kernel::{DialogId, Event, Handle, JobId, QuestionId, Record, Request as Command};
-use baton_runtime::{Recheck, Report, Result, TaskStatus};
+use baton_kernel::{DialogId, Record};
+use baton_runtime::{Recheck, Report, Request, Result, TaskStatus};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use self::events::{course, log};
+use self::inputs::{Cancellation, Copy, Interruption, Job, Listing, Message, Nothing, Offset, Reply, Task};
 use self::table::Table;
-use self::terms::Terms;
+use self::task_body::TaskBody;
 use crate::outline::Outline;
 use crate::{App, finish};
 
-const MOST_EVENTS: usize = 1000;
 const DIFF_BYTES: usize = 16_000_000;
 
 pub fn router() -> Router<App> {
@@ -45,41 +48,6 @@ pub fn router() -> Router<App> {
         .into_router()
 }
 
-macro_rules! given {
-    ($($name:ident { $($(#[$note:meta])* $field:ident: $kind:ty),* })*) => {$(
-        #[derive(Deserialize, JsonSchema)]
-        struct $name { $($(#[$note])* $field: $kind),* }
-    )*};
-}
-
-/// A misspelt field of a body must not be taken as left out.
-macro_rules! bodies {
-    ($($name:ident { $($(#[$note:meta])* $field:ident: $kind:ty),* })*) => {$(
-        #[derive(Deserialize, JsonSchema)]
-        #[serde(deny_unknown_fields)]
-        struct $name { $($(#[$note])* $field: $kind),* }
-    )*};
-}
-
-given! {
-    Nothing {}
-    Task { id: String }
-    Course { id: String, dialog: DialogId, course: u32 }
-    Job { id: String, job: JobId }
-    Listing { /** Archived tasks too. */ all: Option<bool> }
-    After { /** The `seq` of the last event that the caller has. */ after: Option<u64> }
-    LogPage { after: Option<u64>, dialog: Option<DialogId>, /** At most 1000. */ limit: Option<usize> }
-    Offset { offset: Option<u64> }
-}
-
-bodies! {
-    Message { text: String, /** Main, if left out. */ to: Option<DialogId> }
-    Reply { text: String, /** Needed only when several are open. */ question: Option<QuestionId> }
-    Interruption { /** Main, if left out. */ dialog: Option<DialogId> }
-    Cancellation { handle: Handle }
-    Copy { /** The id of the copy. */ id: Option<String> }
-}
-
 #[derive(Serialize, JsonSchema)]
 struct Deleted {
     id: String,
@@ -99,20 +67,12 @@ struct Output {
     total: u64,
 }
 
-/// Drops what only the model's service can use, such as signed reasoning.
-fn public(mut record: Record) -> Record {
-    if let Event::Answered { answer, .. } = &mut record.event {
-        answer.native = None;
-    }
-    record
-}
-
 fn list(app: &App, _: Nothing, Listing { all }: Listing) -> Result<Vec<TaskStatus>> {
     Ok(app.supervisor.statuses().into_iter().filter(|task| all == Some(true) || !task.status.archived).collect())
 }
 
-fn start(app: &App, _: Nothing, terms: Terms) -> Result<TaskStatus> {
-    app.home().status(&finish(app.supervisor.create(terms.new_task()?))?)
+fn start(app: &App, _: Nothing, body: TaskBody) -> Result<TaskStatus> {
+    app.home().status(&finish(app.supervisor.create(body.into_new_task()?))?)
 }
 
 fn status(app: &App, Task { id }: Task, _: Nothing) -> Result<TaskStatus> {
@@ -123,38 +83,37 @@ fn delete(app: &App, Task { id }: Task, _: Nothing) -> Result<Deleted> {
     finish(app.home().delete(&id)).map(|()| Deleted { id })
 }
 
-fn obey(app: &App, Task { id }: Task, command: Command) -> Result<TaskStatus> {
-    finish(app.home().command(&id, command))?;
+fn obey(app: &App, Task { id }: Task, request: Request) -> Result<TaskStatus> {
+    finish(app.home().request(&id, request))?;
     app.home().status(&id)
 }
 
 fn send(app: &App, task: Task, Message { text, to }: Message) -> Result<TaskStatus> {
-    obey(app, task, Command::Send { to: to.unwrap_or_else(DialogId::main), text })
+    obey(app, task, Request::Send { to: to.unwrap_or_else(DialogId::main), text })
 }
 
 fn answer(app: &App, task: Task, Reply { text, question }: Reply) -> Result<TaskStatus> {
-    obey(app, task, Command::Answer { question, text })
+    obey(app, task, Request::Answer { question, text })
 }
 
 fn pause(app: &App, task: Task, _: Nothing) -> Result<TaskStatus> {
-    obey(app, task, Command::Pause)
+    obey(app, task, Request::Pause)
 }
 
 fn stop(app: &App, task: Task, _: Nothing) -> Result<TaskStatus> {
-    obey(app, task, Command::Stop)
+    obey(app, task, Request::Stop)
 }
 
 fn interrupt(app: &App, task: Task, Interruption { dialog }: Interruption) -> Result<TaskStatus> {
-    obey(app, task, Command::Interrupt { dialog: dialog.unwrap_or_else(DialogId::main) })
+    obey(app, task, Request::Interrupt { dialog: dialog.unwrap_or_else(DialogId::main) })
 }
 
 fn cancel(app: &App, task: Task, Cancellation { handle }: Cancellation) -> Result<TaskStatus> {
-    obey(app, task, Command::Cancel { handle })
+    obey(app, task, Request::Cancel { handle })
 }
 
-fn resume(app: &App, Task { id }: Task, terms: Terms) -> Result<TaskStatus> {
-    finish(app.home().resume(&id, terms.changes()?))?;
-    app.home().status(&id)
+fn resume(app: &App, task: Task, body: TaskBody) -> Result<TaskStatus> {
+    obey(app, task, Request::resume(body.into_options()?))
 }
 
 fn fork(app: &App, Task { id }: Task, copy: Copy) -> Result<TaskStatus> {
@@ -180,18 +139,6 @@ fn diff(app: &App, Task { id }: Task, _: Nothing) -> Result<Diff> {
 
 fn timeline(app: &App, Task { id }: Task, _: Nothing) -> Result<Outline> {
     app.outlines.with(app.home(), &app.supervisor.status(&id)?, |outline| Ok(outline.clone()))
-}
-
-fn log(app: &App, Task { id }: Task, LogPage { after, dialog, limit }: LogPage) -> Result<Vec<Record>> {
-    let mut history = app.home().history(&id, after.unwrap_or(0));
-    let records = std::iter::from_fn(|| history.next_stored().transpose());
-    let is_wanted = |record: &Record| dialog.as_ref().is_none_or(|dialog| *dialog == record.dialog);
-    let wanted = records.filter(|record| record.as_ref().map_or(true, is_wanted));
-    wanted.take(limit.unwrap_or(MOST_EVENTS).min(MOST_EVENTS)).map(|record| record.map(public)).collect()
-}
-
-fn course(app: &App, Course { id, dialog, course }: Course, _: Nothing) -> Result<Vec<Record>> {
-    Ok(app.home().course(&id, &dialog, course)?.into_iter().map(public).collect())
 }
 
 fn output(app: &App, Job { id, job }: Job, Offset { offset }: Offset) -> Result<Output> {

@@ -11,7 +11,8 @@ use futures_util::{StreamExt, stream};
 use serde_json::json;
 use tokio::sync::broadcast::Receiver;
 
-use super::{After, LogPage, MOST_EVENTS, Nothing, Task, log};
+use super::events::{MOST_EVENTS, log};
+use super::inputs::{After, LogPage, Nothing, Task};
 use crate::live::{carrying, event_stream};
 use crate::{App, blocking};
 
@@ -42,9 +43,16 @@ impl Follower {
                 Err(_lagged) => self.is_behind = true,
             }
         }
-        let (app, task) = (self.app.clone(), Task { id: self.id.clone() });
+        let app = self.app.clone();
+        let task = Task { id: self.id.clone() };
         let page = LogPage { after: Some(self.seq), dialog: None, limit: None };
-        let records = blocking(move || log(&app, task, page)).await.ok()?;
+        let records = match blocking(move || log(&app, task, page)).await {
+            Ok(records) => records,
+            Err(error) => {
+                tracing::debug!(task = self.id, %error, "a stream of events ends");
+                return None;
+            }
+        };
         self.seq = records.last().map_or(self.seq, |record| record.seq);
         self.is_behind = records.len() == MOST_EVENTS;
         Some(records.iter().map(|record| carrying(record).id(record.seq.to_string())).collect())
@@ -69,8 +77,10 @@ pub(super) fn statuses(app: App, _: Nothing, _: Nothing, _: &Parts) -> Result<Re
             tokio::time::sleep(BETWEEN_STATUSES).await;
             news = news.resubscribe();
         }
-        let (supervisor, mut sent) = (app.supervisor.clone(), sent.unwrap_or_default());
-        let (mut events, mut versions) = (Vec::new(), BTreeMap::new());
+        let supervisor = app.supervisor.clone();
+        let mut sent = sent.unwrap_or_default();
+        let mut events = Vec::new();
+        let mut versions = BTreeMap::new();
         for task in blocking(move || supervisor.statuses()).await {
             let version = (task.seq, task.status.state, task.status.archived, task.diagnostic.clone());
             if sent.remove(&task.id).as_ref() != Some(&version) {

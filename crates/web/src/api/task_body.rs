@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 /// set in the user's configuration file only.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Terms {
+pub struct TaskBody {
     /// Names a new task. The default is made from the objective.
     id: Option<String>,
     objective: Option<String>,
@@ -34,15 +34,15 @@ pub struct Terms {
     limits: Map<String, Value>,
 }
 
-impl Terms {
-    pub fn new_task(mut self) -> Result<NewTask> {
+impl TaskBody {
+    pub fn into_new_task(mut self) -> Result<NewTask> {
         if self.objective.as_ref().is_none_or(|objective| objective.trim().is_empty()) {
             return Err(Error::Usage("the objective is empty; say what to achieve".into()));
         }
-        Ok(NewTask { id: self.id.take(), changes: self.changes()? })
+        Ok(NewTask { id: self.id.take(), options: self.into_options()? })
     }
 
-    pub fn changes(self) -> Result<TaskOptions> {
+    pub fn into_options(self) -> Result<TaskOptions> {
         let Self { id, objective, checks, protect, no_review, no_goal, workspace, model, effort, defer, limits } = self;
         if id.is_some() {
             return Err(Error::Usage("a task keeps its id; fork it to get another".into()));
@@ -53,10 +53,12 @@ impl Terms {
         for (name, value) in limits.iter().filter(|(_, value)| !value.is_null()) {
             overrides.add(&format!("limits.{name}={value}"))?;
         }
-        defer.iter().try_for_each(|defer| overrides.add(&format!("goal.defer={defer}")))?;
+        if let Some(defer) = defer {
+            overrides.add(&format!("goal.defer={defer}"))?;
+        }
         overrides.set("model", model);
         overrides.set("effort", effort);
-        // The driver that takes these changes may have another current folder.
+        // The driver that takes these options may have another current folder.
         let workspace = workspace.map(|folder| std::path::absolute(&folder).unwrap_or(folder));
         Ok(TaskOptions { objective, checks, protect, no_review, no_goal, workspace, overrides })
     }

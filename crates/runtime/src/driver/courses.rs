@@ -11,14 +11,14 @@ use crate::Result;
 use crate::error::InTask;
 use crate::team::instructions::Delivered;
 
-pub struct Mind {
+pub struct Course {
     pub conversation: Conversation,
     /// The version of each file that the dialog last saw.
     pub seen: Arc<HashMap<String, String>>,
     pub instructions: Delivered,
 }
 
-impl Mind {
+impl Course {
     fn take_in(&mut self, event: &Event) {
         if let Some(message) = event.message() {
             self.conversation.push(message);
@@ -33,24 +33,29 @@ impl Mind {
 
 impl Driver {
     /// None for a dialog that has gone since its effect was asked for.
-    pub(super) fn mind(&mut self, id: &DialogId) -> Result<Option<&Mind>> {
-        let Some(DialogFacts { agent, role, course, .. }) = self.task.dialog(id) else { return Ok(None) };
-        if !self.minds.contains_key(id) {
+    pub(super) fn course(&mut self, id: &DialogId) -> Result<Option<&Course>> {
+        let Some(DialogFacts { agent, role, course: number, .. }) = self.task.dialog(id) else { return Ok(None) };
+        if !self.courses.contains_key(id) {
             let (system, tools) = self.team.brief(agent, role);
             let cache_key = format!("{}-{id}", self.id);
-            let conversation = Conversation::new(self.models[agent].clone(), &system, &tools, &cache_key);
-            let records = self.store.course(id, course).in_task(&self.id)?;
-            let mut mind = Mind { conversation, seen: Arc::default(), instructions: Delivered::in_course(&records) };
-            records.iter().for_each(|record| mind.take_in(&record.event));
-            self.minds.insert(id.clone(), mind);
+            let model = self.models()?.by_agent[agent].clone();
+            let conversation = Conversation::new(model, &system, &tools, &cache_key);
+            let records = self.store.course(id, number).in_task(&self.id)?;
+            let mut course =
+                Course { conversation, seen: Arc::default(), instructions: Delivered::in_course(&records) };
+            for record in &records {
+                course.take_in(&record.event);
+            }
+            self.courses.insert(id.clone(), course);
         }
-        Ok(self.minds.get(id))
+        Ok(self.courses.get(id))
     }
 
     pub(super) fn remember(&mut self, Record { dialog, event, .. }: &Record) {
-        match event {
-            Event::DialogClosed | Event::CourseStarted { .. } => drop(self.minds.remove(dialog)),
-            _ => self.minds.get_mut(dialog).into_iter().for_each(|mind| mind.take_in(event)),
+        if matches!(event, Event::DialogClosed | Event::CourseStarted { .. }) {
+            self.courses.remove(dialog);
+        } else if let Some(course) = self.courses.get_mut(dialog) {
+            course.take_in(event);
         }
     }
 }

@@ -40,7 +40,7 @@ mod tests {
     use super::*;
 
     fn terms(text: &str) -> Option<(String, Vec<String>)> {
-        read(text).ok().and_then(|changes| Some((changes.objective?, changes.checks)))
+        read(text).ok().and_then(|options| Some((options.objective?, options.checks)))
     }
 
     #[test]

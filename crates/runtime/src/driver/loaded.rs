@@ -1,0 +1,34 @@
+//! What a task gets from the configuration, which is read at each start and each resume.
+
+use crate::config::setup::{Setup, real_folder};
+use crate::driver::resources::Resources;
+use crate::team::Team;
+use crate::team::models::Models;
+use crate::{Error, Result};
+
+pub struct Loaded {
+    pub setup: Setup,
+    pub resources: Resources,
+    /// Or why no model can work here, which only an achieved task may go on with.
+    pub models: Result<Models>,
+}
+
+impl Loaded {
+    pub fn new(setup: Setup, resources: Resources, team: &Team) -> Self {
+        let models = usable_models(&setup, &resources, team);
+        Self { setup, resources, models }
+    }
+
+    pub fn models(&self) -> Result<&Models> {
+        self.models.as_ref().map_err(Error::clone)
+    }
+}
+
+fn usable_models(setup: &Setup, resources: &Resources, team: &Team) -> Result<Models> {
+    real_folder(&setup.workspace)?;
+    let models = Models::resolve(&team.agents, &resources.config)?;
+    if resources.config.sandbox.enabled {
+        baton_sandbox::level().map_err(Error::usage)?;
+    }
+    Ok(models)
+}

@@ -1,0 +1,128 @@
+//! A task whose lock this process holds, and which nothing drives. It takes requests, and needs no key for that.
+
+use std::path::Path;
+
+use baton_kernel::{self as kernel, Effect, Input, RowUpdate, Task};
+use baton_store::{Store, setup_row};
+
+use super::loaded::Loaded;
+use super::requests::Recipient;
+use crate::config::setup::{SETUP_KEY, Setup, TEAM_KEY, real_folder, stored};
+use crate::error::InTask;
+use crate::home::socket::Lock;
+use crate::team::Team;
+use crate::{Home, Request, Result, TaskOptions, TaskStatus, now};
+
+pub struct LockedTask {
+    pub(super) home: Home,
+    pub(super) id: String,
+    pub(super) task: Task,
+    pub(super) store: Store,
+    pub(super) setup: Setup,
+    /// Rows of the runtime's own, for the next commit.
+    pub(super) setup_rows: Vec<RowUpdate>,
+    pub(super) team: Team,
+    // Last, so that it is dropped last.
+    pub(super) lock: Lock,
+}
+
+/// A new task, whole and checked, but only in memory: bad input must create nothing.
+pub struct UnsavedTask {
+    task: Task,
+    team: Team,
+    loaded: Loaded,
+}
+
+impl UnsavedTask {
+    pub async fn new(home: &Home, id: &str, options: &TaskOptions) -> Result<Self> {
+        let workspace = real_folder(options.workspace.as_deref().unwrap_or(Path::new(".")))?;
+        let mut setup = Setup { workspace, overrides: options.overrides.clone() };
+        let mut resources = home.resources(id, &setup)?;
+        resources.config.fix_in(&mut setup.overrides)?;
+        let mut team = Team::assemble(&resources.policy(&None), &resources.secrets)?;
+        let loaded = Loaded::new(setup, resources, &team);
+        let mut task = Task::new(loaded.models()?.settings.clone(), now());
+        let goal = options.goal(None, &loaded.setup.workspace, &loaded.resources.secrets)?;
+        task.apply(Input::Request(kernel::Request::SetGoal(goal)), now())?;
+        team.add_server_tools(&loaded.resources.servers).await?;
+        Ok(Self { task, team, loaded })
+    }
+
+    pub(super) fn save(self, home: &Home, id: &str, lock: Lock) -> Result<(LockedTask, Loaded)> {
+        let Self { mut task, team, loaded } = self;
+        let setup = loaded.setup.clone();
+        let mut first = task.take_transition();
+        first.rows.extend([setup_row(SETUP_KEY, &setup), setup_row(TEAM_KEY, &team)]);
+        let store = Store::create(&loaded.resources.folder, &first).in_task(id)?;
+        tracing::info!(task = id, "task created");
+        let id = id.to_string();
+        Ok((LockedTask { home: home.clone(), id, task, store, setup, setup_rows: Vec::new(), team, lock }, loaded))
+    }
+}
+
+impl LockedTask {
+    pub(crate) fn load(home: &Home, id: &str, lock: Lock) -> Result<Self> {
+        let store = Store::open(&home.existing(id)?).in_task(id)?;
+        let task = store.load_checked().in_task(id)?;
+        let setup = stored(&store, id, SETUP_KEY)?;
+        let team = stored(&store, id, TEAM_KEY)?;
+        Ok(Self { home: home.clone(), id: id.to_string(), task, store, setup, setup_rows: Vec::new(), team, lock })
+    }
+
+    pub(crate) fn task(&self) -> &Task {
+        &self.task
+    }
+
+    pub(crate) fn status(&self) -> TaskStatus {
+        TaskStatus::of(&self.id, &self.task, &self.setup, true)
+    }
+
+    pub(super) fn read_configuration(&self) -> Result<Loaded> {
+        let resources = self.home.resources(&self.id, &self.setup)?;
+        Ok(Loaded::new(self.setup.clone(), resources, &self.team))
+    }
+
+    pub(super) fn apply(&mut self, request: Request) -> Result<Option<Loaded>> {
+        let Self { home, id, task, setup, team, .. } = self;
+        let secrets = || Ok(home.resources(id, setup)?.secrets);
+        let loaded = Recipient { home, id, task, setup, team }.apply(request, secrets)?;
+        if let Some(loaded) = &loaded {
+            self.setup_rows.push(setup_row(SETUP_KEY, &loaded.setup));
+        }
+        Ok(loaded)
+    }
+
+    /// Stores a request, ends the commands that it cancels, and lets go.
+    pub(crate) async fn store_request(mut self, request: Request) -> Result<()> {
+        self.apply(request)?;
+        let commands = self.home.bare_resources(&self.id)?.commands;
+        loop {
+            let mut transition = self.task.take_transition();
+            transition.rows.append(&mut self.setup_rows);
+            self.store.commit(&transition).in_task(&self.id)?;
+            let endings = transition.effects.into_iter().map(async |effect| match effect {
+                Effect::EndCommand { job } => {
+                    commands.end(&job.to_string()).await;
+                    Some(Input::CommandGone { job })
+                }
+                Effect::EndAllCommands => {
+                    commands.end_all().await;
+                    Some(Input::AllCommandsGone)
+                }
+                // The next driver asks for the rest again.
+                _ => None,
+            });
+            let gone: Vec<Input> = futures_util::future::join_all(endings).await.into_iter().flatten().collect();
+            if gone.is_empty() {
+                return self.close();
+            }
+            for input in gone {
+                self.task.apply(input, now())?;
+            }
+        }
+    }
+
+    pub(crate) fn close(self) -> Result<()> {
+        self.store.close().in_task(&self.id)
+    }
+}

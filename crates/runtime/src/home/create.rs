@@ -1,0 +1,88 @@
+//! Starting and copying tasks.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use baton_kernel::{self as kernel, Input};
+use baton_workspace::remove_tree;
+
+use super::socket::{self, Access, Lock};
+use crate::config::setup::{SETUP_KEY, Setup, stored};
+use crate::driver::UnsavedTask;
+use crate::error::InTask;
+use crate::{Driver, Error, Home, NewTask, Result, now};
+
+impl Home {
+    /// Creates a task and takes it up. If it exists already with the same objective, takes that up.
+    pub async fn start(&self, NewTask { id, options }: NewTask) -> Result<Driver> {
+        let id = id.unwrap_or_else(|| self.fresh_id(options.objective.as_deref().unwrap_or("chat")));
+        if !self.has(&id) {
+            let unsaved = UnsavedTask::new(self, &id, &options).await?;
+            // The loser of a race for the id goes on as if it had come a moment later.
+            if let Some(lock) = self.claim(&id).await? {
+                return Driver::create(self, &id, unsaved, lock);
+            }
+        }
+        self.lock(&id).await?.carry_on(&options)
+    }
+
+    /// Copies a task, running or not, as a new paused task in the same workspace. Gives the new id.
+    pub async fn fork(&self, id: &str, new_id: Option<String>) -> Result<String> {
+        let original = self.read(id)?;
+        let from = self.existing(id)?;
+        let setup: Setup = stored(&original, id, SETUP_KEY)?;
+        let new_id = new_id.unwrap_or_else(|| self.fresh_id(id));
+        let _lock =
+            self.claim(&new_id).await?.ok_or_else(|| Error::Usage(format!("there is a task {new_id} already")))?;
+        let folder = self.folder(&new_id)?;
+        let copied = original.copy_to(&folder, |copy| {
+            let mut task = copy.load()?;
+            task.apply(Input::Request(kernel::Request::Fork), now()).expect("a fork is never refused");
+            copy.commit(&task.take_transition())?;
+            Ok(copy_files(&from, &folder, &setup.workspace)?)
+        });
+        if copied.is_err()
+            && let Err(error) = remove_tree(&folder)
+        {
+            tracing::warn!(task = new_id, %error, "cannot remove what a failed fork left");
+        }
+        copied.and_then(baton_store::Store::close).in_task(id).map(|()| new_id)
+    }
+
+    /// Makes and locks the folder of a task that does not exist yet. None if it does.
+    async fn claim(&self, id: &str) -> Result<Option<Lock>> {
+        let folder = self.folder(id)?;
+        self.create_folders().and_then(|()| fs::create_dir_all(&folder)).in_task(id)?;
+        match socket::lock_or_connect(id, &folder).await? {
+            Access::Locked(lock) if !self.has(id) => {
+                self.wake_server(id);
+                Ok(Some(lock))
+            }
+            Access::Locked(_) | Access::Connected(_) => Ok(None),
+        }
+    }
+
+    /// The first words of the objective, and a few random letters.
+    fn fresh_id(&self, objective: &str) -> String {
+        let words = objective.split(|char: char| !char.is_ascii_alphanumeric());
+        let words = words.filter(|word| (1..=12).contains(&word.len()) && !["the", "a", "an"].contains(word));
+        let stem: String = words.take(3).map(|word| word.to_ascii_lowercase() + "-").collect();
+        let stem = if stem.is_empty() { "task-" } else { &stem };
+        let mut ids = std::iter::repeat_with(|| format!("{stem}{:04x}", fastrand::u16(..)));
+        ids.find(|id| !self.has(id)).unwrap_or_default()
+    }
+}
+
+/// Copies the folders inside a task's: job output, snapshots and checkouts.
+fn copy_files(from: &Path, to: &Path, workspace: &Path) -> std::io::Result<()> {
+    let mut parts: Vec<PathBuf> = fs::read_dir(from)?.flatten().map(|entry| entry.path()).collect();
+    parts.retain(|part| part.is_dir() || part.extension().is_some_and(|extension| extension == "diff"));
+    if parts.is_empty() {
+        return Ok(());
+    }
+    // The user's PATH may lead into the workspace, where agents write.
+    let mut copy = std::process::Command::new("cp");
+    let copied = copy.env("PATH", baton_mcp::path_outside(workspace)).arg("-RPp").args(parts).arg(to).output()?;
+    let failure = || std::io::Error::other(baton_transcript::headline(&String::from_utf8_lossy(&copied.stderr)));
+    copied.status.success().then_some(()).ok_or_else(failure)
+}

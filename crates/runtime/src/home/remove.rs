@@ -1,0 +1,64 @@
+//! Archiving and deleting tasks.
+
+use std::fs;
+use std::time::Duration;
+
+use baton_workspace::remove_tree;
+
+use super::socket::{self, Access};
+use super::status::ARCHIVED_MARK;
+use crate::error::InTask;
+use crate::{Error, Home, Request, Result};
+
+const DOOMED: &str = ".deleted-";
+
+impl Home {
+    /// Stops and hides any task, even one that cannot be read.
+    pub async fn archive(&self, id: &str) -> Result<()> {
+        match self.request(id, Request::Archive).await {
+            Err(Error::Malformed { .. }) => {
+                fs::write(self.folder(id)?.join(ARCHIVED_MARK), "").in_task(id)?;
+                self.end_commands(id).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Stops a task, waits for its driver to leave, and removes all that Baton holds of it.
+    pub async fn delete(&self, id: &str) -> Result<()> {
+        const TRIES: u32 = 500;
+        let folder = self.folder(id)?;
+        if !self.has(id) {
+            let whole = self.resolve(Some(id))?;
+            return Err(Error::Usage(format!("deleting needs the whole id, such as {whole}")));
+        }
+        let mut pid = 0;
+        for attempt in 0..TRIES {
+            match socket::lock_or_connect(id, &folder).await? {
+                Access::Connected(driver) => {
+                    pid = driver.pid;
+                    if attempt == 0
+                        && let Err(error) = driver.request(Request::Archive).await
+                    {
+                        tracing::warn!(task = id, %error, "cannot ask the driver to leave");
+                    }
+                    tokio::time::sleep(Duration::from_millis(20)).await;
+                }
+                Access::Locked(_lock) => {
+                    self.end_commands(id).await?;
+                    tracing::info!(task = id, "task deleted");
+                    // Under a name that is no id, a deletion cut short leaves no half of a task.
+                    let doomed = self.tasks_folder().join(format!("{DOOMED}{id}-{}", fastrand::u32(..)));
+                    return fs::rename(folder, doomed).and_then(|()| self.remove_doomed()).in_task(id);
+                }
+            }
+        }
+        Err(Error::Driven { id: id.to_string(), pid })
+    }
+
+    fn remove_doomed(&self) -> std::io::Result<()> {
+        let entries = fs::read_dir(self.tasks_folder())?.flatten();
+        let mut doomed = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DOOMED));
+        doomed.try_for_each(|entry| remove_tree(&entry.path()))
+    }
+}

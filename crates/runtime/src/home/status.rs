@@ -1,0 +1,113 @@
+//! Finding tasks and looking at them, without driving them.
+
+use std::path::PathBuf;
+
+use baton_kernel::{Status, Task};
+use baton_store::Store;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::socket;
+use crate::config::setup::Setup;
+use crate::{Error, Home, Result};
+
+/// Hides a task whose own store cannot say that it is archived.
+pub(crate) const ARCHIVED_MARK: &str = "archived";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TaskStatus {
+    pub id: String,
+    #[serde(flatten)]
+    pub status: Status,
+    pub workspace: PathBuf,
+    pub model: String,
+    /// A process is driving the task now.
+    pub driven: bool,
+    /// The `seq` of the latest event.
+    pub seq: u64,
+    /// Why the task cannot be read.
+    pub diagnostic: Option<String>,
+}
+
+impl TaskStatus {
+    pub(crate) fn of(id: &str, task: &Task, setup: &Setup, driven: bool) -> Self {
+        Self {
+            id: id.to_string(),
+            status: task.status(),
+            workspace: setup.workspace.clone(),
+            model: setup.overrides.model().to_string(),
+            driven,
+            seq: task.last_seq(),
+            diagnostic: None,
+        }
+    }
+}
+
+impl Home {
+    /// The task that a whole id or the start of one means. With none: the only task, or the only one in this folder.
+    pub fn resolve(&self, given: Option<&str>) -> Result<String> {
+        if let Some(id) = given.filter(|id| self.has(id)) {
+            return Ok(id.to_string());
+        }
+        let mut ids = self.task_ids();
+        if let Some(start) = given {
+            self.folder(start)?;
+            ids.retain(|id| id.starts_with(start));
+        } else if ids.len() > 1 {
+            let here = std::env::current_dir().unwrap_or_default();
+            let mut tasks: Vec<TaskStatus> = self.statuses().into_iter().filter(|task| !task.status.archived).collect();
+            let is_here = |task: &TaskStatus| here.starts_with(&task.workspace) && task.diagnostic.is_none();
+            if tasks.iter().any(is_here) {
+                tasks.retain(is_here);
+            }
+            ids = tasks.into_iter().map(|task| task.id).collect();
+        }
+        match (ids.as_slice(), given) {
+            ([only], _) => Ok(only.clone()),
+            ([], Some(given)) => Err(Error::NoSuchTask(given.to_string())),
+            ([], None) => Err(Error::usage("there is no task yet; `baton run` starts one")),
+            (several, _) => Err(Error::Usage(format!("name the task: {}", several[..several.len().min(8)].join(", ")))),
+        }
+    }
+
+    /// A server counts even while it has let go of a task that only waits.
+    pub(crate) fn is_driven(&self, id: &str) -> bool {
+        self.folder(id).is_ok_and(|folder| socket::is_driven(&folder)) || self.is_served()
+    }
+
+    /// A malformed task has a status too, with its diagnostic.
+    pub fn status(&self, id: &str) -> Result<TaskStatus> {
+        self.status_from(id, self.load(id))
+    }
+
+    /// As [`Self::status`], and it reads the transcripts too, to find all the damage that a driver would.
+    pub fn examine(&self, id: &str) -> Result<TaskStatus> {
+        self.status_from(id, self.load_with(id, Store::load_checked))
+    }
+
+    fn status_from(&self, id: &str, loaded: Result<(Task, Setup)>) -> Result<TaskStatus> {
+        match loaded {
+            Ok((task, setup)) => Ok(TaskStatus::of(id, &task, &setup, self.is_driven(id))),
+            Err(Error::Malformed { diagnostic, .. }) => Ok(self.unreadable(id, diagnostic)),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Every task, the latest first. One that cannot be read does not hide the others.
+    pub fn statuses(&self) -> Vec<TaskStatus> {
+        self.list(|id| self.status(id))
+    }
+
+    pub(crate) fn list(&self, status: impl Fn(&str) -> Result<TaskStatus>) -> Vec<TaskStatus> {
+        let status = |id: String| status(&id).unwrap_or_else(|error| self.unreadable(&id, error.to_string()));
+        let mut tasks: Vec<TaskStatus> = self.task_ids().into_iter().map(status).collect();
+        tasks.sort_by_key(|task| std::cmp::Reverse(task.status.updated));
+        tasks
+    }
+
+    fn unreadable(&self, id: &str, diagnostic: String) -> TaskStatus {
+        let archived = self.tasks_folder().join(id).join(ARCHIVED_MARK).exists();
+        let status = Status { archived, ..Status::default() };
+        TaskStatus { id: id.to_string(), status, diagnostic: Some(diagnostic), ..TaskStatus::default() }
+    }
+}

@@ -1,0 +1,69 @@
+//! All that a person can ask of a task, through any interface.
+
+mod goal_line;
+pub mod slash;
+
+use baton_kernel::{DialogId, Handle, QuestionId, Words};
+use serde::{Deserialize, Serialize};
+
+use crate::config::setup::TaskOptions;
+
+/// A request is checked whole, and is then one input of the kernel. One that is refused changes nothing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    /// Words in a conversation. The kernel decides whether they are an answer or a message.
+    Say(Words),
+    /// A message to one dialog. An achieved task refuses it.
+    Send {
+        to: DialogId,
+        text: String,
+    },
+    Answer {
+        question: Option<QuestionId>,
+        text: String,
+    },
+    /// Reads the configuration again, applies the options, lifts every hold and block, and says the words.
+    Resume {
+        options: TaskOptions,
+        words: Option<Words>,
+    },
+    Pause,
+    Interrupt {
+        dialog: DialogId,
+    },
+    Stop,
+    Cancel {
+        handle: Handle,
+    },
+    Archive,
+}
+
+impl Request {
+    pub fn resume(options: TaskOptions) -> Self {
+        Self::Resume { options, words: None }
+    }
+
+    /// All that the log says of a request, since the rest may be private.
+    pub(crate) fn kind(&self) -> &'static str {
+        match self {
+            Self::Say(_) => "say",
+            Self::Send { .. } => "send",
+            Self::Answer { .. } => "answer",
+            Self::Resume { .. } => "resume",
+            Self::Pause => "pause",
+            Self::Interrupt { .. } => "interrupt",
+            Self::Stop => "stop",
+            Self::Cancel { .. } => "cancel",
+            Self::Archive => "archive",
+        }
+    }
+
+    /// Only for `screen/watcher.rs`, and goes once that writes `Request::Answer`.
+    #[doc(hidden)]
+    #[allow(non_snake_case)]
+    pub fn Command(answer: baton_kernel::Request) -> Self {
+        let baton_kernel::Request::Answer { question, text } = answer else { unreachable!("the watcher only answers") };
+        Self::Answer { question, text }
+    }
+}

@@ -1,0 +1,89 @@
+//! What requests give in their paths, queries and bodies.
+//!
+//! A body refuses unknown fields, since a misspelt one must not be taken as left out.
+
+use baton_kernel::{DialogId, Handle, JobId, QuestionId};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Nothing {}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Task {
+    pub id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Course {
+    pub id: String,
+    pub dialog: DialogId,
+    pub course: u32,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Job {
+    pub id: String,
+    pub job: JobId,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Listing {
+    /// Archived tasks too.
+    pub all: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct After {
+    /// The `seq` of the last event that the caller has.
+    pub after: Option<u64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct LogPage {
+    pub after: Option<u64>,
+    pub dialog: Option<DialogId>,
+    /// At most 1000.
+    pub limit: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Offset {
+    pub offset: Option<u64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Message {
+    pub text: String,
+    /// Main, if left out.
+    pub to: Option<DialogId>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reply {
+    pub text: String,
+    /// Needed only when several are open.
+    pub question: Option<QuestionId>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Interruption {
+    /// Main, if left out.
+    pub dialog: Option<DialogId>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Cancellation {
+    pub handle: Handle,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Copy {
+    /// The id of the copy.
+    pub id: Option<String>,
+}
