@@ -145,3 +145,17 @@ fn a_goal_achieved_on_the_command_line_opens_with_its_receipt() {
     assert_has(&editor.said(), &["Achieved in 1 round"]);
     assert_eq!(editor.prompt("Thanks"), "Welcome.");
 }
+
+#[test]
+fn every_prompt_of_a_flood_is_answered_or_refused() {
+    let rig = Rig::new(lead([say("Ready.")]));
+    let mut editor = Editor::open(&rig);
+    let requests: Vec<u64> = (0..200).map(|_| editor.begin("/status")).collect();
+    for request in requests {
+        let response = editor.response(request);
+        if response["result"]["stopReason"] != "end_turn" {
+            assert_has(&complaint(&response), &["too much is waiting"]);
+        }
+    }
+    assert_eq!(editor.prompt("Hello"), "Ready.");
+}

@@ -47,7 +47,7 @@ fn archive_hides_a_task_and_delete_removes_it() {
 
 #[test]
 fn an_achieved_task_takes_a_new_objective() {
-    let rig = Rig::new(lead([claim(), claim().on(&["Now the vines"])]));
+    let rig = Rig::new(lead([claim(), claim().on(&["Now the vines"])]).part("reviewer", [approve()]));
     rig.run(EASY).exits(0);
     rig.ok("resume t --objective 'Now the vines'");
     assert_eq!(rig.status()["goal"]["receipt"]["objective"], "Now the vines");

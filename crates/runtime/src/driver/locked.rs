@@ -11,7 +11,7 @@ use crate::config::setup::{SETUP_KEY, Setup, TEAM_KEY, real_folder, stored};
 use crate::error::InTask;
 use crate::home::socket::Lock;
 use crate::team::Team;
-use crate::{Home, Request, Result, TaskOptions, TaskStatus, now};
+use crate::{Config, Home, Request, Result, TaskOptions, TaskStatus, now};
 
 pub struct LockedTask {
     pub(super) home: Home,
@@ -37,8 +37,8 @@ impl UnsavedTask {
     pub async fn new(home: &Home, id: &str, options: &TaskOptions) -> Result<Self> {
         let workspace = real_folder(options.workspace.as_deref().unwrap_or(Path::new(".")))?;
         let mut setup = Setup { workspace, overrides: options.overrides.clone() };
+        Config::load(home.path(), &options.overrides)?.fix_in(&mut setup.overrides)?;
         let mut resources = home.resources(id, &setup)?;
-        resources.config.fix_in(&mut setup.overrides)?;
         let mut team = Team::assemble(&resources.policy(&None), &resources.secrets)?;
         let loaded = Loaded::new(setup, resources, &team);
         let mut task = Task::new(loaded.models()?.settings.clone(), now());
