@@ -3,19 +3,18 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
+use agent_client_protocol::v1::schema::ToolCallStatus::{Completed, Failed};
 use agent_client_protocol::v1::schema::{
     Diff, SessionUpdate, ToolCall as Card, ToolCallId, ToolCallLocation, ToolCallStatus, ToolCallUpdate,
     ToolCallUpdateFields, ToolKind,
 };
-use baton_kernel::{CallKind, DialogId, Event, Exit, JobId, JobKind, Outcome, Record};
+use baton_kernel::{CallKind, DialogId, Event, Exit, JobId, JobKind, Record};
 use baton_runtime::phrases::{duration, escaped, fenced};
-use baton_runtime::{Home, TaskStatus};
+use baton_runtime::{Home, ShownTool, TaskStatus};
 use baton_transcript::{ToolCall, ToolOutput, clip, headline};
 use serde_json::Value;
 
 const SHOWN_BYTES: usize = 8000;
-/// These have an event that says more, so they get a card only if they are refused.
-const SHOWN_OTHERWISE: [&str; 7] = ["delegate", "fresh_look", "ask_back", "reply", "ask_human", "checklist", "sleep"];
 
 pub struct Cards {
     home: Home,
@@ -29,14 +28,19 @@ pub struct Cards {
 
 struct Step {
     id: ToolCallId,
-    tool: String,
+    tool: ShownTool,
     title: String,
 }
 
 impl Cards {
     pub fn new(home: &Home, task: &TaskStatus) -> Self {
-        let (home, workspace) = (home.clone(), task.workspace.clone());
-        Self { home, task: task.id.clone(), workspace, steps: BTreeMap::new(), jobs: HashMap::new() }
+        Self {
+            home: home.clone(),
+            task: task.id.clone(),
+            workspace: task.workspace.clone(),
+            steps: BTreeMap::new(),
+            jobs: HashMap::new(),
+        }
     }
 
     pub fn updates(&mut self, record: &Record) -> Vec<SessionUpdate> {
@@ -62,14 +66,16 @@ impl Cards {
                 Some(begin(Card::new(handle.to_string(), title).kind(ToolKind::Think).content(vec![request.into()])))
             }
             Event::CallSettled { handle, outcome, text, .. } => {
-                let is_good = matches!(outcome, Outcome::Replied | Outcome::DirectFallback);
-                Some(end(handle.to_string(), is_good, Some(clip(text, SHOWN_BYTES).into())))
+                let status = if outcome.is_answer() { Completed } else { Failed };
+                Some(end(handle.to_string(), status, Some(clip(text, SHOWN_BYTES).into())))
             }
             Event::TimerSet { handle, until, reason } => {
                 let title = title(dialog, &format!("wait {}: {reason}", duration(*until - record.at)));
                 Some(begin(Card::new(handle.to_string(), title)))
             }
-            Event::TimerEnded { handle, cancelled } => Some(end(handle.to_string(), !cancelled, None)),
+            Event::TimerEnded { handle, cancelled } => {
+                Some(end(handle.to_string(), if *cancelled { Failed } else { Completed }, None))
+            }
             _ => None,
         };
         Vec::from_iter(update)
@@ -78,7 +84,7 @@ impl Cards {
     fn plan_step(&mut self, record: &Record, index: usize, call: &ToolCall) -> Option<SessionUpdate> {
         // A service's own ids can repeat.
         let id = ToolCallId::new(format!("tool-{}-{index}", record.seq));
-        let step = Step { id, tool: call.name.clone(), title: title(&record.dialog, &call.summary()) };
+        let step = Step { id, tool: ShownTool::named(&call.name), title: title(&record.dialog, &call.summary()) };
         let status = if index == 0 { ToolCallStatus::InProgress } else { ToolCallStatus::Pending };
         let card = step.has_card().then(|| self.card(&step, call).status(status));
         self.steps.insert((record.dialog.clone(), index), step);
@@ -110,8 +116,10 @@ impl Cards {
                 Some(begin(card))
             }
             JobKind::Foreground | JobKind::Background => {
-                let (_, step) =
-                    self.steps.extract_if(.., |(owner, _), step| owner == dialog && step.tool == "shell").next()?;
+                let (_, step) = self
+                    .steps
+                    .extract_if(.., |(owner, _), step| owner == dialog && step.tool == ShownTool::Shell)
+                    .next()?;
                 self.jobs.insert(job, step.id.clone());
                 let fields = ToolCallUpdateFields::new().status(ToolCallStatus::InProgress);
                 Some(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(step.id, fields)))
@@ -123,7 +131,8 @@ impl Cards {
         let id = self.jobs.remove(&job)?;
         let output = self.end_of_output(job);
         let output = if output.trim().is_empty() { String::new() } else { fenced(&output) + "\n\n" };
-        Some(end(id, *exit == Exit::Code(0), Some(format!("{output}{job}: {}", escaped(&exit.to_string())))))
+        let status = if *exit == Exit::Code(0) { Completed } else { Failed };
+        Some(end(id, status, Some(format!("{output}{job}: {}", escaped(&exit.to_string())))))
     }
 
     /// A command that never started has none.
@@ -138,16 +147,17 @@ impl Cards {
 }
 
 impl Step {
+    /// Any other gets one only if it is refused. The editor is not shown a verdict's own event.
     fn has_card(&self) -> bool {
-        !SHOWN_OTHERWISE.contains(&self.tool.as_str())
+        !self.tool.has_own_event() || self.tool == ShownTool::Verdict
     }
 
     fn kind(&self) -> ToolKind {
-        match self.tool.as_str() {
-            "read" | "output" => ToolKind::Read,
-            "search" => ToolKind::Search,
-            "write" | "edit" => ToolKind::Edit,
-            "shell" => ToolKind::Execute,
+        match self.tool {
+            ShownTool::Read => ToolKind::Read,
+            ShownTool::Search => ToolKind::Search,
+            ShownTool::Write | ShownTool::Edit => ToolKind::Edit,
+            ShownTool::Shell => ToolKind::Execute,
             _ => ToolKind::Other,
         }
     }
@@ -155,11 +165,11 @@ impl Step {
     fn finish(self, output: &ToolOutput) -> SessionUpdate {
         let text = fenced(&clip(&output.text, SHOWN_BYTES));
         if !self.has_card() {
-            let card = Card::new(self.id, self.title).status(ToolCallStatus::Failed);
+            let card = Card::new(self.id, self.title).status(Failed);
             return SessionUpdate::ToolCall(card.content(vec![text.into()]));
         }
         let keeps_diff = self.kind() == ToolKind::Edit && !output.is_error;
-        end(self.id, !output.is_error, (!keeps_diff).then_some(text))
+        end(self.id, if output.is_error { Failed } else { Completed }, (!keeps_diff).then_some(text))
     }
 }
 
@@ -172,8 +182,7 @@ fn begin(card: Card) -> SessionUpdate {
 }
 
 /// `text` replaces what the card shows.
-fn end(id: impl Into<ToolCallId>, is_good: bool, text: Option<String>) -> SessionUpdate {
-    let status = if is_good { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
+fn end(id: impl Into<ToolCallId>, status: ToolCallStatus, text: Option<String>) -> SessionUpdate {
     let fields = ToolCallUpdateFields::new().status(status).content(text.map(|text| vec![text.into()]));
     SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(id, fields))
 }

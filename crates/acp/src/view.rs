@@ -1,7 +1,6 @@
 //! A task as an editor shows it: messages, a plan and tool calls.
 
 use std::collections::HashSet;
-use std::fmt::Write;
 
 use agent_client_protocol::Client;
 use agent_client_protocol::v1::ConnectionTo;
@@ -9,9 +8,9 @@ use agent_client_protocol::v1::schema::{
     AvailableCommandsUpdate, ContentChunk, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus, SessionId,
     SessionInfoUpdate, SessionNotification, SessionUpdate,
 };
-use baton_kernel::{Event, Item, ItemStatus, Record, RoundEnd};
-use baton_runtime::phrases::{self, duration, escaped, fenced};
-use baton_runtime::{Home, TaskStatus, Update, receipt_text};
+use baton_kernel::{DialogId, Event, Item, ItemStatus, Record, RoundEnd};
+use baton_runtime::phrases::{self, duration, escaped, fenced, round_detail};
+use baton_runtime::{Checklist, Draft, Drafts, Home, TaskStatus, Update, receipt_text};
 use baton_transcript::headline;
 
 use crate::cards::Cards;
@@ -25,8 +24,8 @@ pub struct View {
     seq: u64,
     /// What the person said up to this event is on their screen already.
     typed_seq: u64,
-    /// What is shown of main's answer, while one is streaming.
-    streamed: Option<String>,
+    drafts: Drafts,
+    checklist: Checklist,
     /// Editors join text that follows text, so a new message needs a break.
     ends_in_text: bool,
     /// The needs that have been explained in this turn.
@@ -42,7 +41,8 @@ impl View {
             cards: Cards::new(home, task),
             seq: task.seq,
             typed_seq: 0,
-            streamed: None,
+            drafts: Drafts::default(),
+            checklist: Checklist::of(&task.status),
             ends_in_text: false,
             explained: HashSet::new(),
             title: task.status.title.clone(),
@@ -55,7 +55,10 @@ impl View {
 
     /// The editor has an empty page again.
     pub fn rewind(&mut self) {
-        (self.seq, self.typed_seq, self.streamed) = (0, 0, None);
+        self.seq = 0;
+        self.typed_seq = 0;
+        self.drafts.clear();
+        self.checklist = Checklist::default();
         self.begin_turn();
     }
 
@@ -79,26 +82,29 @@ impl View {
 
     pub fn show(&mut self, update: &Update) {
         match update {
-            Update::Text { dialog, text } if dialog.is_main() => self.stream(text),
+            Update::Text { dialog, text } if dialog.is_main() => self.stream(dialog, text),
             Update::Text { .. } => {}
             Update::Event(record) => {
                 self.seq = record.seq;
                 self.narrate(record);
-                self.cards.updates(record).into_iter().for_each(|update| self.send(update));
+                if self.checklist.note(&record.event) {
+                    let entries = self.checklist.items().iter().map(plan_entry).collect();
+                    self.send(SessionUpdate::Plan(Plan::new(entries)));
+                }
+                for update in self.cards.updates(record) {
+                    self.send(update);
+                }
             }
         }
     }
 
     fn narrate(&mut self, record: &Record) {
         let is_main = record.dialog.is_main();
+        let ended_draft = self.drafts.note(record);
         match &record.event {
-            Event::GenerationStarted { .. } if is_main => self.streamed = Some(String::new()),
-            Event::Answered { answer, .. } if is_main => self.complete(&answer.text),
-            Event::GenerationFailed { message, retry_at } if is_main => {
-                self.streamed = None;
-                if let Some(at) = retry_at {
-                    self.warn(&format!("No whole answer: {message}; asking again in {}.", duration(*at - record.at)));
-                }
+            Event::Answered { answer, .. } if is_main => self.complete(&answer.text, ended_draft),
+            Event::GenerationFailed { message, retry_at: Some(at) } if is_main => {
+                self.warn(&format!("No whole answer: {message}; asking again in {}.", duration(*at - record.at)));
             }
             Event::MessageSent { text } | Event::QuestionClosed { text: Some(text), by_default: false, .. } => {
                 self.echo(text);
@@ -109,11 +115,9 @@ impl View {
                 self.say(&format!("**{} asks:** {text}{}", record.dialog, default.unwrap_or_default()));
             }
             Event::QuestionClosed { text: Some(text), .. } => self.warn(&format!("No answer came, so: {text}")),
-            Event::ChecklistChanged { items } => {
-                self.send(SessionUpdate::Plan(Plan::new(items.iter().map(plan_entry).collect())));
-            }
-            Event::RoundEnded { end: RoundEnd::Refused, detail, .. } => {
-                self.say(&format!("Baton refused the claim that the goal is achieved.\n\n{}", fenced(detail)));
+            Event::RoundEnded { end: RoundEnd::Refused, code, detail, .. } => {
+                let why = fenced(&round_detail(*code, detail));
+                self.say(&format!("Baton refused the claim that the goal is achieved.\n\n{why}"));
             }
             Event::Achieved { receipt } => {
                 self.say(&format!("{}\n\n{}", receipt.summary, fenced(&receipt_text(receipt))))
@@ -122,19 +126,17 @@ impl View {
         }
     }
 
-    fn stream(&mut self, piece: &str) {
-        let Some(streamed) = &mut self.streamed else { return };
-        let is_first = streamed.is_empty();
-        streamed.push_str(piece);
+    fn stream(&mut self, dialog: &DialogId, piece: &str) {
+        let Some(draft) = self.drafts.append(dialog, piece) else { return };
+        let is_first = draft.text.len() == piece.len();
         if is_first { self.say(piece) } else { self.append(piece) }
     }
 
     /// The stored answer is what counts, since pieces can be missed.
-    fn complete(&mut self, answer: &str) {
-        let streamed = self.streamed.take().unwrap_or_default();
-        match answer.strip_prefix(&streamed) {
-            Some(rest) if !streamed.is_empty() => self.append(rest),
-            _ => self.say(answer),
+    fn complete(&mut self, answer: &str, draft: Option<Draft>) {
+        match draft.and_then(|draft| draft.rest_of(answer)) {
+            Some(rest) => self.append(rest),
+            None => self.say(answer),
         }
     }
 
@@ -145,9 +147,9 @@ impl View {
         if !needs.is_empty() {
             needs.push("Here, `/resume` or a message does what `baton resume` does.".into());
         }
-        needs.extend(
-            questions.first().map(|it| format!("Your next message answers “{}”", escaped(&headline(&it.text)))),
-        );
+        if let Some(question) = questions.first() {
+            needs.push(format!("Your next message answers “{}”", escaped(&headline(&question.text))));
+        }
         for need in needs {
             if self.explained.insert(need.clone()) {
                 self.say(&need);
@@ -159,13 +161,13 @@ impl View {
         let status = &task.status;
         let mut text = format!("Task `{}` is **{}**.\n", task.id, status.state);
         if let Some(goal) = &status.goal {
-            _ = write!(text, "\n- Goal, round {}: {}", goal.round, escaped(&status.title));
+            text += &format!("\n- Goal, round {}: {}", goal.round, escaped(&status.title));
         }
         for work in status.in_flight.iter().chain(&status.services) {
-            _ = write!(text, "\n- {} of {}: {}", work.handle, work.owner, escaped(&work.label));
+            text += &format!("\n- {} of {}: {}", work.handle, work.owner, escaped(&work.label));
         }
-        _ = write!(text, "\n- Model: {}\n- Spent: {}", escaped(&task.model), phrases::spend(&status.usage));
-        _ = write!(text, "\n- Limits: {}", phrases::limits(&status.limits));
+        text += &format!("\n- Model: {}\n- Spent: {}", escaped(&task.model), phrases::spend(&status.usage));
+        text += &format!("\n- Limits: {}", phrases::limits(&status.limits));
         self.say(&text);
         self.explain(task);
     }
@@ -198,7 +200,9 @@ impl View {
             _ => {}
         }
         // This fails only once the editor has gone, and then the session is closed.
-        _ = self.editor.send_notification(SessionNotification::new(self.id.clone(), update));
+        if let Err(error) = self.editor.send_notification(SessionNotification::new(self.id.clone(), update)) {
+            tracing::debug!(%error, "cannot reach the editor");
+        }
     }
 }
 

@@ -50,7 +50,9 @@ pub async fn log(home: &Home, id: &str, json: bool, follow: bool, dialog: Option
     let mut print = |record: &Record| -> io::Result<()> {
         if dialog.as_ref().is_none_or(|dialog| *dialog == record.dialog) {
             let line = if json { Some(serde_json::to_string(record)?) } else { screen::stamped_line(record, detail) };
-            line.iter().try_for_each(|line| writeln!(out, "{line}"))?;
+            if let Some(line) = line {
+                writeln!(out, "{line}")?;
+            }
         }
         if follow { out.flush() } else { Ok(()) }
     };

@@ -58,13 +58,21 @@ async fn open(State(app): State<App>, method: Method, uri: Uri, headers: HeaderM
     if !accepts(&headers, "text/event-stream") {
         return frame();
     }
-    let (news, page) = (app.supervisor.news(), Page::new(app, place));
+    let news = app.supervisor.news();
+    let page = Page::new(app, place);
     let viewer = Viewer { news, page, sent: HashMap::new(), rested: Instant::now(), due: Some(Instant::now()) };
     event_stream(stream::unfold(viewer, async |viewer| Some(viewer.next().await)))
 }
 
 async fn recheck(State(app): State<App>, Path(id): Path<String>) -> Result<Json<Parts>, Failure> {
     blocking(move || Ok(Json(pages::rechecked(&finish(app.home().recheck(&id))?)))).await
+}
+
+/// What has to be rendered again.
+#[derive(Clone, Copy, PartialEq)]
+enum Stale {
+    Draft,
+    Page,
 }
 
 struct Viewer {
@@ -80,10 +88,10 @@ struct Viewer {
 impl Viewer {
     async fn next(mut self) -> (Event, Self) {
         loop {
-            let is_whole = self.wait().await;
+            let stale = self.wait().await;
             let began = Instant::now();
             let parts;
-            (parts, self) = blocking(move || (self.render(is_whole), self)).await;
+            (parts, self) = blocking(move || (self.render(stale), self)).await;
             self.rested = Instant::now() + LEAST_REST.max(began.elapsed() * REST_FACTOR);
             if !parts.is_empty() {
                 return (carrying(parts), self);
@@ -91,26 +99,32 @@ impl Viewer {
         }
     }
 
-    /// False if only the text that is streaming has changed.
-    async fn wait(&mut self) -> bool {
-        let (mut is_whole, mut has_streamed) = (false, false);
+    async fn wait(&mut self) -> Stale {
+        let mut stale = None;
         loop {
-            let until =
-                if is_whole || has_streamed { Some(self.rested) } else { self.due.map(|due| due.max(self.rested)) };
+            let until = if stale.is_some() { Some(self.rested) } else { self.due.map(|due| due.max(self.rested)) };
             tokio::select! {
                 () = sleep_until(until.unwrap_or(self.rested)), if until.is_some() => break,
                 news = self.news.recv() => match news {
-                    Ok(News::Streamed { task, dialog, .. }) => has_streamed |= self.page.shows(&task, &dialog),
-                    Ok(News::Changed(_)) | Err(_) => is_whole = true,
+                    Ok(News::Streamed { task, dialog, .. }) => {
+                        if self.page.shows(&task, &dialog) {
+                            stale.get_or_insert(Stale::Draft);
+                        }
+                    }
+                    Ok(News::Changed(_)) | Err(_) => stale = Some(Stale::Page),
                 },
             }
         }
-        is_whole || self.due.is_some_and(|due| due <= Instant::now())
+        let is_due = self.due.is_some_and(|due| due <= Instant::now());
+        if is_due { Stale::Page } else { stale.unwrap_or(Stale::Page) }
     }
 
-    fn render(&mut self, is_whole: bool) -> Parts {
-        let mut parts = if is_whole { self.page.render() } else { self.page.render_draft() };
-        if is_whole {
+    fn render(&mut self, stale: Stale) -> Parts {
+        let mut parts = match stale {
+            Stale::Draft => self.page.render_draft(),
+            Stale::Page => self.page.render(),
+        };
+        if stale == Stale::Page {
             self.due = self.page.lifetime.map(|lifetime| Instant::now() + lifetime);
             self.sent.retain(|id, _| parts.contains_key(id));
         }

@@ -78,11 +78,13 @@ impl Markdown {
     }
 
     fn end_line(&mut self) {
-        let (line, shown_rows) = (inert(take(&mut self.line).trim_end()), take(&mut self.shown_rows));
+        let line = inert(take(&mut self.line).trim_end());
+        let shown_rows = take(&mut self.shown_rows);
         let content = line.trim_start();
         if let Some(fence) = &self.fence {
             if content.starts_with(fence) && content.chars().all(|char| fence.contains(char)) {
-                (self.fence, self.owes_blank_row) = (None, self.has_begun);
+                self.fence = None;
+                self.owes_blank_row = self.has_begun;
             } else {
                 // Code is neither wrapped nor indented, so that it can be copied.
                 self.add([style(line).cyan().to_string()]);
@@ -136,8 +138,10 @@ fn opening_fence(content: &str) -> Option<String> {
 /// One line of prose, or one table, with its styles applied.
 #[derive(Default)]
 struct Prose {
-    /// What starts the first row, and what starts the others.
-    margins: (String, String),
+    /// What starts the first row.
+    first_margin: String,
+    /// What starts the others.
+    margin: String,
     text: String,
     cells: Vec<Vec<String>>,
     /// The text holds a mark that more text could turn into a style or a link.
@@ -148,8 +152,9 @@ impl Prose {
     fn parse(source: &str) -> Self {
         let content = source.trim_start();
         let indent = &source[..source.len() - content.len()];
-        let mut prose = Self { margins: (indent.into(), indent.into()), ..Self::default() };
-        let (mut styles, mut addresses) = (vec![Style::new()], Vec::new());
+        let mut prose = Self { first_margin: indent.into(), margin: indent.into(), ..Self::default() };
+        let mut styles = vec![Style::new()];
+        let mut addresses = Vec::new();
         for event in Parser::new_ext(content, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH) {
             let current = styles.last().cloned().unwrap_or_default();
             match event {
@@ -160,8 +165,10 @@ impl Prose {
                 Event::Start(tag) => styles.push(prose.open(&tag, current)),
                 Event::End(tag) => {
                     styles.pop();
-                    if tag == TagEnd::TableCell {
-                        prose.cells.last_mut().into_iter().for_each(|row| row.push(take(&mut prose.text)));
+                    if tag == TagEnd::TableCell
+                        && let Some(row) = prose.cells.last_mut()
+                    {
+                        row.push(take(&mut prose.text));
                     } else if matches!(tag, TagEnd::Link | TagEnd::Image)
                         && let Some(address) = addresses.pop().filter(|address| !prose.ends_with(address))
                     {
@@ -179,7 +186,7 @@ impl Prose {
             }
         }
         // Such as a link's definition, or a fence in a quote.
-        if prose.text.is_empty() && prose.margins.0 == indent {
+        if prose.text.is_empty() && prose.first_margin == indent {
             prose.text = content.into();
         }
         prose
@@ -188,8 +195,8 @@ impl Prose {
     /// Gives the style of the tag's content.
     fn open(&mut self, tag: &Tag, outer: Style) -> Style {
         let mut mark = |first: String, others: String| {
-            self.margins.0 += &first;
-            self.margins.1 += &others;
+            self.first_margin += &first;
+            self.margin += &others;
         };
         match tag {
             Tag::List(None) => mark("• ".into(), "  ".into()),
@@ -218,14 +225,16 @@ impl Prose {
     }
 
     fn wrapped(&self, columns: usize) -> Vec<String> {
-        wrap(&format!("{}{}", self.margins.0, self.text.trim_end()), &self.margins.1, columns)
+        wrap(&format!("{}{}", self.first_margin, self.text.trim_end()), &self.margin, columns)
     }
 }
 
 /// Breaks a styled line at spaces. Every row but the first starts with `margin`.
 pub fn wrap(line: &str, margin: &str, columns: usize) -> Vec<String> {
     let margin_columns = measure_text_width(margin);
-    let (mut rows, mut row, mut used) = (Vec::new(), String::new(), 0);
+    let mut rows = Vec::new();
+    let mut row = String::new();
+    let mut used = 0;
     for word in line.split_inclusive(' ') {
         let width = measure_text_width(word.trim_end());
         if width > 0 && used > margin_columns && used + width > columns {
@@ -273,6 +282,11 @@ mod tests {
     #[test]
     fn a_row_comes_before_its_paragraph_ends() {
         assert_eq!(Markdown::new(12).push("one two three four fi"), ["one two"]);
+    }
+
+    #[test]
+    fn a_long_word_stays_beside_its_name() {
+        assert_eq!(wrap("main  /a/very/long/path ends", "      ", 12), ["main  /a/very/long/path", "      ends"]);
     }
 
     #[test]

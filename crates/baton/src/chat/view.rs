@@ -1,13 +1,12 @@
 //! A task's updates as the lines of a conversation.
 
 use baton_kernel::{DialogId, Event, GoalSpec, QuestionId, Record, TaskState};
-use baton_runtime::{TaskStatus, Update, phrases, receipt_text};
+use baton_runtime::{Draft, Drafts, TaskStatus, Update, phrases, receipt_text};
 use baton_transcript::Answer;
 use console::{Term, style};
 
-use super::editor::PROMPT;
 use super::markdown::{Markdown, wrap};
-use crate::screen::{banner, inert, styled_line};
+use crate::screen::{PROMPT, banner, inert, styled_line};
 
 const RECALLED_MESSAGES: usize = 10;
 /// A line of progress starts with its dialog's name, padded to this.
@@ -54,8 +53,9 @@ pub struct View {
     lines: Vec<Line>,
     last_voice: Option<Voice>,
     has_paragraph_ended: bool,
-    /// What has arrived of main's answer, if it has been followed from its start.
-    streaming: Option<(String, Markdown)>,
+    drafts: Drafts,
+    /// Renders main's draft, until that ends or is interrupted.
+    markdown: Option<Markdown>,
     is_interrupted: bool,
     echoes: Vec<Echo>,
     /// Questions count up, and are shown in that order.
@@ -117,9 +117,13 @@ impl View {
         if !earlier.is_empty() || course.first().is_some_and(|record| record.course > 1) {
             self.tell(&format!("`baton log {} --dialog main` shows what came before.", task.id));
         }
-        recent.iter().for_each(|record| self.note_event(record));
-        if matches!(task.status.state, TaskState::Blocked | TaskState::Paused | TaskState::Stopped) {
-            phrases::needs(task).first().inspect(|need| self.warn(need));
+        for record in recent {
+            self.note_event(record);
+        }
+        if matches!(task.status.state, TaskState::Blocked | TaskState::Paused | TaskState::Stopped)
+            && let Some(need) = phrases::needs(task).first()
+        {
+            self.warn(need);
         }
         for question in &task.status.questions {
             self.ask(&question.dialog, question.id, &question.text, question.default.as_deref());
@@ -130,8 +134,10 @@ impl View {
         match update {
             Update::Event(record) => self.note_event(&record),
             Update::Text { dialog, text } => {
-                if let Some((arrived, markdown)) = self.streaming.as_mut().filter(|_| dialog.is_main()) {
-                    arrived.push_str(&text);
+                if dialog.is_main()
+                    && let Some(markdown) = &mut self.markdown
+                {
+                    self.drafts.append(&dialog, &text);
                     let rows = markdown.push(&text);
                     self.add_answer(rows);
                 }
@@ -141,14 +147,15 @@ impl View {
 
     fn note_event(&mut self, record: &Record) {
         let is_main = record.dialog.is_main();
+        let ended_draft = self.drafts.note(record);
         match &record.event {
             Event::GenerationStarted { .. } if is_main => {
-                self.streaming = self.is_rendered.then(|| (String::new(), Markdown::new(columns())));
+                self.markdown = self.is_rendered.then(|| Markdown::new(columns()));
                 self.is_interrupted = false;
             }
             Event::GenerationStarted { .. } | Event::GoalSet { goal: None } => {}
             Event::Answered { answer, cost_micros } if is_main => {
-                self.complete_answer(&answer.text);
+                self.complete_answer(&answer.text, ended_draft);
                 let answer = Answer { text: String::new(), ..answer.clone() };
                 self.report(&Record { event: Event::Answered { answer, cost_micros: *cost_micros }, ..record.clone() });
             }
@@ -162,7 +169,9 @@ impl View {
                 self.end_answer();
                 self.report(record);
             }
-            event if self.echoes.first().is_some_and(|echo| echo.is(event)) => drop(self.echoes.remove(0)),
+            event if self.echoes.first().is_some_and(|echo| echo.is(event)) => {
+                self.echoes.remove(0);
+            }
             Event::MessageSent { text } if is_main => {
                 self.add(Voice::Person, format!("{}{}", style(PROMPT).green().bold(), inert(text)));
             }
@@ -177,7 +186,9 @@ impl View {
     }
 
     fn report(&mut self, record: &Record) {
-        styled_line(record).into_iter().for_each(|line| self.add(Voice::Team, line));
+        if let Some(line) = styled_line(record) {
+            self.add(Voice::Team, line);
+        }
     }
 
     fn ask(&mut self, dialog: &DialogId, id: QuestionId, text: &str, default: Option<&str>) {
@@ -188,24 +199,31 @@ impl View {
     }
 
     /// Pieces of a stream can be missed. Then the stored answer is shown whole.
-    fn complete_answer(&mut self, whole: &str) {
+    fn complete_answer(&mut self, whole: &str, draft: Option<Draft>) {
         if !self.is_rendered {
-            return self.add_answer(Vec::from_iter((!whole.trim().is_empty()).then(|| inert(whole.trim_end()))));
+            if !whole.trim().is_empty() {
+                self.add(Voice::Main, inert(whole.trim_end()));
+            }
+            return;
         }
-        let unshown = self.streaming.take().and_then(|(arrived, shown)| Some((whole.strip_prefix(&arrived)?, shown)));
-        let (rest, mut markdown) = unshown.unwrap_or_else(|| (whole, Markdown::new(columns())));
+        let (rest, mut markdown) = match (draft.and_then(|draft| draft.rest_of(whole)), self.markdown.take()) {
+            (Some(rest), Some(markdown)) => (rest, markdown),
+            _ => (whole, Markdown::new(columns())),
+        };
         self.add_answer([markdown.push(rest), markdown.finish()].concat());
         self.has_paragraph_ended |= !whole.trim().is_empty();
     }
 
     fn end_answer(&mut self) {
-        if let Some((_, markdown)) = self.streaming.take() {
+        if let Some(markdown) = self.markdown.take() {
             self.add_answer(markdown.finish());
         }
     }
 
     fn add_answer(&mut self, rows: Vec<String>) {
-        rows.into_iter().for_each(|row| self.add(Voice::Main, row));
+        for row in rows {
+            self.add(Voice::Main, row);
+        }
     }
 }
 

@@ -1,7 +1,8 @@
 //! An event as a line for a person.
 
-use baton_kernel::{CallKind, Cause, Event, Exit, JobKind, Outcome, Record, RoundEnd};
-use baton_runtime::phrases::{duration, plural};
+use baton_kernel::{CallKind, Cause, Event, Exit, JobKind, Record, RoundEnd};
+use baton_runtime::ShownTool;
+use baton_runtime::phrases::{duration, round_detail};
 use baton_transcript::{Answer, headline};
 use console::Style;
 
@@ -79,8 +80,7 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
             (Plain, format!("{verb} {callee} ({handle}): {}", quote(request)))
         }
         Event::CallSettled { handle, callee, outcome, text } => {
-            let tone = good_if(matches!(outcome, Outcome::Replied | Outcome::DirectFallback));
-            (tone, format!("{handle} to {callee}, {outcome}: {}", quote(text)))
+            (good_if(outcome.is_answer()), format!("{handle} to {callee}, {outcome}: {}", quote(text)))
         }
         Event::JobStarted { handle, kind, command } => match kind {
             JobKind::Foreground => (Minor, format!("{handle} starts: {}", quote(command))),
@@ -92,7 +92,9 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
             if *kind == JobKind::Foreground { Minor } else { good_if(*exit == Exit::Code(0)) },
             format!("{handle} ended: {exit}"),
         ),
-        Event::TimerSet { handle, until, .. } => (Plain, format!("{handle} fires in {}", duration(*until - record.at))),
+        Event::TimerSet { handle, until, reason } => {
+            (Plain, format!("{handle} fires in {}: {}", duration(*until - record.at), quote(reason)))
+        }
         Event::TimerEnded { handle, cancelled } => {
             (Minor, format!("{handle} {}", if *cancelled { "cancelled" } else { "fired" }))
         }
@@ -102,14 +104,19 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
         }
         Event::QuestionClosed { id, text: None, .. } => (Minor, format!("{id} withdrawn")),
         Event::MessageSent { text } => (Plain, format!("a person says: {}", quote(text))),
-        Event::ChecklistChanged { items } => (Minor, format!("the checklist has {}", plural(items.len(), "item"))),
+        Event::ChecklistChanged { items } => {
+            let items: Vec<String> = items.iter().map(ToString::to_string).collect();
+            (Plain, format!("checklist: {}", quote(&items.join("; "))))
+        }
         Event::GoalSet { goal: Some(goal) } => (Minor, format!("goal: {}", quote(&goal.objective))),
         Event::GoalSet { goal: None } => (Plain, "the goal is dropped".into()),
         Event::RoundStarted { round } => (Plain, format!("round {round}")),
         Event::VerdictGiven { verdict, summary } => (Plain, format!("verdict {verdict}: {}", quote(summary))),
         Event::VerificationStarted => (Minor, "Baton verifies the claim".into()),
         Event::VerificationVoided => (Bad, "the verification is void".into()),
-        Event::RoundEnded { end: RoundEnd::Refused, detail, .. } => (Bad, format!("claim refused: {}", quote(detail))),
+        Event::RoundEnded { end: RoundEnd::Refused, code, detail, .. } => {
+            (Bad, format!("claim refused: {}", quote(&round_detail(*code, detail))))
+        }
         Event::RoundEnded { round, end: RoundEnd::Unverified, .. } => {
             (Bad, format!("round {round} ended with no verdict"))
         }
@@ -128,11 +135,18 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
 }
 
 fn answer_words(answer: &Answer, detail: Detail) -> String {
-    /// These have an event of their own, which says more.
-    const TOLD_OTHERWISE: [&str; 6] = ["delegate", "fresh_look", "ask_back", "reply", "ask_human", "goal_verify"];
     let is_whole = detail == Detail::Transcript;
+    let mut lines = Vec::new();
     let text = if is_whole { answer.text.trim().to_string() } else { headline(&answer.text) };
-    let calls = answer.calls.iter().filter(|call| is_whole || !TOLD_OTHERWISE.contains(&call.name.as_str()));
-    let calls = calls.map(|call| if is_whole { format!("{} {}", call.name, call.arguments) } else { call.summary() });
-    (!text.is_empty()).then(|| format!("“{text}”")).into_iter().chain(calls).collect::<Vec<_>>().join("\n")
+    if !text.is_empty() {
+        lines.push(format!("“{text}”"));
+    }
+    for call in &answer.calls {
+        if is_whole {
+            lines.push(format!("{} {}", call.name, call.arguments));
+        } else if !ShownTool::named(&call.name).has_own_event() {
+            lines.push(call.summary());
+        }
+    }
+    lines.join("\n")
 }

@@ -11,6 +11,9 @@ pub use watcher::Watcher;
 use std::io::{self, Write};
 use std::sync::OnceLock;
 
+/// What stands before a person's words in a chat.
+pub const PROMPT: &str = "› ";
+
 /// Text with no escape sequence or other control character that a terminal would act on.
 pub fn inert(text: &str) -> String {
     let is_harmless = |char: &char| !char.is_control() || ['\n', '\t'].contains(char);
@@ -37,7 +40,7 @@ static LOST_OUTPUT: OnceLock<io::Error> = OnceLock::new();
 pub fn note_written(written: io::Result<()>) -> bool {
     let Err(error) = written else { return true };
     if error.kind() != io::ErrorKind::BrokenPipe {
-        _ = LOST_OUTPUT.set(error);
+        LOST_OUTPUT.get_or_init(|| error);
     }
     false
 }
@@ -48,7 +51,9 @@ pub fn lost_output() -> Option<&'static io::Error> {
 
 /// Prints progress or an error.
 pub fn to_stderr(text: &str) {
-    _ = io::stderr().write_all(format!("{}\n", inert(text).trim_end()).as_bytes());
+    if let Err(error) = io::stderr().write_all(format!("{}\n", inert(text).trim_end()).as_bytes()) {
+        tracing::debug!(%error, "cannot write to standard error");
+    }
 }
 
 #[cfg(test)]

@@ -3,15 +3,18 @@
 use std::collections::HashMap;
 
 use baton_kernel::{DialogId, DialogState, DialogStatus, InFlight, TaskState, Time, WorkKind};
-use baton_runtime::TaskStatus;
 use baton_runtime::phrases::{self, duration, plural};
+use baton_runtime::{Drafts, TaskStatus};
 use console::{Style, style};
 
 use super::{inert, one_line};
 
+/// How much of the end of a streaming answer is shown.
+const THOUGHT_CHARS: usize = 60;
+
 pub fn banner(task: &TaskStatus) -> String {
-    let (workspace, limits) = (task.workspace.display(), phrases::limits(&task.status.limits));
-    format!("Task {} in {workspace}\nModel {}; limits {limits}", task.id, task.model)
+    let limits = phrases::limits(&task.status.limits);
+    format!("Task {} in {}\nModel {}; limits {limits}", task.id, task.workspace.display(), task.model)
 }
 
 fn state_style(state: TaskState) -> Style {
@@ -56,18 +59,19 @@ pub fn task_page(task: &TaskStatus, now: Time) -> String {
     }
     let status = &task.status;
     let mut lines = vec![inert(&status.title), inert(&banner(task)), String::new()];
-    lines.extend(picture(task, now, &HashMap::new()));
+    lines.extend(picture(task, now, &Drafts::default()));
     lines.extend(status.taskdoc.checklist.iter().map(|item| one_line(&item.to_string())));
     lines.extend(needs);
     lines.join("\n")
 }
 
-/// A heading, then the tree of dialogs with the work of each. `thoughts` holds the text that is streaming.
-pub fn picture(task: &TaskStatus, now: Time, thoughts: &HashMap<DialogId, String>) -> Vec<String> {
+/// A heading, then the tree of dialogs with the work of each.
+pub fn picture(task: &TaskStatus, now: Time, drafts: &Drafts) -> Vec<String> {
     let status = &task.status;
     let round = status.goal.as_ref().map(|goal| {
-        let doing = [(goal.verifying, ", verifying"), (goal.snapshotting, ", taking a snapshot")];
-        format!(" · round {}{}", goal.round, doing.map(|(is_so, words)| if is_so { words } else { "" }).concat())
+        let verifying = if goal.verifying { ", verifying" } else { "" };
+        let snapshotting = if goal.snapshotting { ", taking a snapshot" } else { "" };
+        format!(" · round {}{verifying}{snapshotting}", goal.round)
     });
     let state = state_style(status.state).bold().apply_to(status.state);
     let mut lines = vec![format!("{state}{} · {}", round.unwrap_or_default(), phrases::spend(&status.usage))];
@@ -77,7 +81,7 @@ pub fn picture(task: &TaskStatus, now: Time, thoughts: &HashMap<DialogId, String
     }
     for dialog in &status.dialogs {
         let indent = "  ".repeat(dialog.depth as usize + 1);
-        let doing = activity(dialog, now, thoughts.get(&dialog.id));
+        let doing = activity(dialog, now, drafts.get(&dialog.id).map_or("", |draft| &draft.text));
         let about = [badges(dialog), one_line(&dialog.title)].into_iter().filter(|part| !part.is_empty());
         let about = style(about.collect::<Vec<_>>().join(" · ")).dim();
         lines.push(format!("{indent}{} {doing}  {about}", style(&dialog.id).bold()));
@@ -91,11 +95,12 @@ pub fn picture(task: &TaskStatus, now: Time, thoughts: &HashMap<DialogId, String
     lines
 }
 
-fn activity(dialog: &DialogStatus, now: Time, thought: Option<&String>) -> String {
+fn activity(dialog: &DialogStatus, now: Time, draft: &str) -> String {
     match (dialog.state, &dialog.tool, &dialog.retry) {
         (DialogState::Running, Some(tool), _) => format!("{} {}", style("running").green(), one_line(tool)),
         (DialogState::Running, None, _) => {
-            format!("{} {}", style("thinking").green(), one_line(thought.map_or("", String::as_str))).trim_end().into()
+            let start = draft.char_indices().rev().nth(THOUGHT_CHARS).map_or(0, |(at, _)| at);
+            format!("{} {}", style("thinking").green(), one_line(&draft[start..])).trim_end().into()
         }
         (DialogState::Queued, _, Some(retry)) => {
             let countdown = format!("retry {} in {}", retry.failures.max(1), duration(retry.at - now));

@@ -1,18 +1,19 @@
 //! Showing a run as it goes. It has a thread of its own, so a slow terminal or pipe holds no task up.
 
-use std::collections::HashMap;
+use std::convert::Infallible;
 use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
 use std::time::Duration;
 
-use baton_kernel::{DialogId, Event, QuestionId, Request as Command};
-use baton_runtime::{Driver, Feed, Home, Mailbox, Request, TaskStatus, Update, now};
+use baton_kernel::{QuestionId, Request as Command};
+use baton_runtime::{Drafts, Driver, Feed, Home, Mailbox, Request, TaskStatus, Update, now};
 use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
+use tracing::{debug, warn};
 
 use super::lines::{Detail, stamped_line, styled_line};
 use super::picture::picture;
@@ -20,14 +21,13 @@ use super::{inert, show, to_stderr};
 
 const FRAME: Duration = Duration::from_millis(200);
 const GATHER: Duration = Duration::from_millis(5);
-const THOUGHT_CHARS: usize = 60;
 /// A terminal drops what is typed past this on one line.
 const LINE_BYTES: usize = if cfg!(target_os = "linux") { 4095 } else { 1023 };
 
 pub struct Watcher {
     thread: JoinHandle<()>,
     /// Closes when questions can no longer be put to the person here.
-    asking: Option<oneshot::Receiver<()>>,
+    asking: Option<oneshot::Receiver<Infallible>>,
 }
 
 /// In the background, reading the terminal would suspend the task, and drawing would erase the shell's lines.
@@ -57,9 +57,16 @@ impl Watcher {
         let (asks, asking) = has_keyboard().then(oneshot::channel).unzip();
         let bar =
             ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{msg}").expect("a valid template"));
-        let (home, mailbox) = (home.clone(), driver.mailbox());
-        let live =
-            Live { home, status, mailbox, bar, thoughts: HashMap::new(), unshown: Vec::new(), asks, asked: None };
+        let live = Live {
+            home: home.clone(),
+            status,
+            mailbox: driver.mailbox(),
+            bar,
+            drafts: Drafts::default(),
+            unshown: Vec::new(),
+            asks,
+            asked: None,
+        };
         Self { thread: tokio::task::spawn_blocking(move || runtime.block_on(live.run(feed))), asking }
     }
 
@@ -69,22 +76,36 @@ impl Watcher {
 
     pub async fn stops_asking(&mut self) {
         if let Some(asking) = &mut self.asking {
-            _ = asking.await;
+            let Err(_closed) = asking.await;
         }
         self.asking = None;
     }
 
     /// Waits until all that the driver published has been shown.
     pub async fn finish(self) {
-        _ = self.thread.await;
+        if let Err(error) = self.thread.await {
+            warn!(%error, "showing the run failed");
+        }
     }
 }
 
+/// A log that cannot be read ends the showing, and not the run.
+async fn next_update(feed: &mut Feed) -> Option<Update> {
+    feed.next().await.unwrap_or_else(|error| {
+        warn!(%error, "cannot follow the run");
+        None
+    })
+}
+
 async fn print_lines(mut feed: Feed, json: bool) {
-    while let Ok(Some(update)) = feed.next().await {
+    while let Some(update) = next_update(&mut feed).await {
         match update {
             Update::Event(record) if json => show(&serde_json::json!(record).to_string()),
-            Update::Event(record) => stamped_line(&record, Detail::Progress).iter().for_each(|line| to_stderr(line)),
+            Update::Event(record) => {
+                if let Some(line) = stamped_line(&record, Detail::Progress) {
+                    to_stderr(&line);
+                }
+            }
             Update::Text { .. } => {}
         }
         // Waking this thread at every commit would slow a quick step down.
@@ -100,10 +121,10 @@ struct Live {
     status: TaskStatus,
     mailbox: Mailbox,
     bar: ProgressBar,
-    thoughts: HashMap<DialogId, String>,
+    drafts: Drafts,
     /// Lines for the next frame. They wait while the person types.
     unshown: Vec<String>,
-    asks: Option<oneshot::Sender<()>>,
+    asks: Option<oneshot::Sender<Infallible>>,
     asked: Option<QuestionId>,
 }
 
@@ -113,9 +134,9 @@ impl Live {
         frames.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
             tokio::select! {
-                update = feed.next() => match update {
-                    Ok(Some(update)) => self.note(update),
-                    Ok(None) | Err(_) => break,
+                update = next_update(&mut feed) => match update {
+                    Some(update) => self.note(update),
+                    None => break,
                 },
                 _ = frames.tick() => {
                     if self.asked.is_some() && has_typed_line() {
@@ -136,15 +157,10 @@ impl Live {
     fn note(&mut self, update: Update) {
         match update {
             Update::Text { dialog, text } => {
-                let thought = self.thoughts.entry(dialog).or_default();
-                thought.push_str(&text);
-                let start = thought.char_indices().rev().nth(THOUGHT_CHARS).map_or(0, |(at, _)| at);
-                thought.drain(..start);
+                self.drafts.append(&dialog, &text);
             }
             Update::Event(record) => {
-                if let Event::Answered { .. } | Event::GenerationFailed { .. } = record.event {
-                    self.thoughts.remove(&record.dialog);
-                }
+                self.drafts.note(&record);
                 self.unshown.extend(styled_line(&record));
             }
         }
@@ -152,11 +168,10 @@ impl Live {
 
     fn flush(&mut self) {
         let lines = std::mem::take(&mut self.unshown).join("\n");
-        match (lines.is_empty(), is_in_foreground(io::stderr())) {
-            (true, _) => {}
-            (false, true) => self.bar.println(lines),
-            (false, false) => to_stderr(&lines),
+        if lines.is_empty() {
+            return;
         }
+        if is_in_foreground(io::stderr()) { self.bar.println(lines) } else { to_stderr(&lines) }
     }
 
     fn draw(&mut self, seq: u64) {
@@ -178,7 +193,9 @@ impl Live {
         self.flush();
         if let Some(question) = question {
             // What was typed before the question showed is no answer to it.
-            _ = tcflush(io::stdin(), QueueSelector::IFlush);
+            if let Err(error) = tcflush(io::stdin(), QueueSelector::IFlush) {
+                debug!(%error, "cannot discard what was typed ahead");
+            }
             let default = question.default.map(|default| format!(" [{default}]")).unwrap_or_default();
             let prompt = inert(&format!("{} asks: {}{default}", question.dialog, question.text));
             self.bar.println(format!("\n{}\nType your answer and press Enter.", style(prompt).for_stderr().bold()));
@@ -187,7 +204,7 @@ impl Live {
 
     fn frame(&self) -> String {
         let (rows, columns) = Term::stderr().size();
-        let mut lines = picture(&self.status, now(), &self.thoughts);
+        let mut lines = picture(&self.status, now(), &self.drafts);
         let room = usize::from(rows / 2).max(4);
         if lines.len() > room {
             let hidden = lines.drain(room - 1..).count();
@@ -200,7 +217,10 @@ impl Live {
     /// No line means that the keyboard is gone. An empty one takes the question's default.
     async fn answer(&mut self, line: Option<String>) {
         let asked = self.asked.take();
-        let Some(line) = line else { return self.asks = None };
+        let Some(line) = line else {
+            self.asks = None;
+            return;
+        };
         let Some(question) = self.status.status.questions.iter().find(|question| Some(question.id) == asked) else {
             return;
         };

@@ -14,6 +14,7 @@ mod kills;
 mod main_job;
 mod mistakes;
 mod providers;
+mod reports;
 mod rig;
 mod safety;
 mod soak;

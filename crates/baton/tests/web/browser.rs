@@ -111,3 +111,51 @@ fn it_works_by_keyboard_and_fits_a_phone() {
     }
     assert_eq!(page.faults(), [] as [Value; 0]);
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn each_goal_has_a_report_of_its_own() {
+    let cast = lead([
+        delegate(&["east: count the trees"]),
+        claim(),
+        write("ladder.txt", "rungs\n").and(claim()),
+        write("fence.txt", "posts\n").and(claim()),
+    ]);
+    let rig = Rig::new(cast.part("east", [reply("Two trees.")]).part("reviewer", [approve()]));
+    rig.run("--check 'test -e ladder.txt' --no-review").exits(0);
+    rig.ok("resume t --objective 'Build a fence'");
+    let (server, page) = (rig.serve(), Chromium::new(&rig));
+    page.open(&server.url.replace("/?", "/tasks/t?"));
+    for text in ["Result from", "Two trees.", "was refused. CHECK_FAILED"] {
+        page.sees(".transcript", text);
+    }
+
+    page.write("body", "r");
+    page.sees("#scope", "Goal 2 of 2");
+    page.sees("#changes", "posts");
+    assert_eq!(page.evaluate("document.querySelectorAll('#changes .item').length"), 1);
+    page.click("#goals a");
+    page.sees("#scope", OBJECTIVE);
+    page.sees("#changes", "rungs");
+    assert_eq!(page.faults(), [] as [Value; 0]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_block_offers_to_cancel_only_the_silent_job() {
+    let chatty = r#"while [ -d "$PWD" ]; do echo digging; sleep 0.05; done"#;
+    let start = background(slow_command()).and(background(chatty));
+    let rig = Rig::new(
+        Cast::default().improvised(
+            "main",
+            move |request| {
+                if request.answers() == 0 { start.clone() } else { say("Waiting.") }
+            },
+        ),
+    );
+    let (server, page) = (rig.serve(), Chromium::new(&rig));
+    server.post("tasks", json!({"id": "t", "objective": OBJECTIVE, "limits": {"wait": "2s"}}));
+    page.open(&server.url.replace("/?", "/inbox?"));
+    page.sees(".need button", "Cancel job-1");
+    assert_eq!(page.evaluate("document.querySelectorAll('.need button').length"), 1);
+}

@@ -94,6 +94,8 @@ impl<'a> Chromium<'a> {
 
 impl Drop for Chromium<'_> {
     fn drop(&mut self) {
-        _ = http("DELETE", &self.session, &[], "");
+        if let Err(error) = http("DELETE", &self.session, &[], "") {
+            eprintln!("the browser did not close: {error}");
+        }
     }
 }

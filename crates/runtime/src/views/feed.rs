@@ -1,14 +1,15 @@
 //! Following a task: its stored events, then live ones. A follower that falls behind reads the
 //! store, so none can hold a task up.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use baton_kernel::{DialogId, Event, Record};
+use baton_kernel::{DialogId, Record};
 use serde::{Deserialize, Serialize};
 use tokio::sync::broadcast::{self, error::RecvError};
 
+use super::drafts::Drafts;
 use crate::error::InTask;
 use crate::home::socket::{Errand, Line, Visit};
 use crate::{Home, Result};
@@ -36,8 +37,8 @@ pub struct Feed {
     is_behind: bool,
     source: Option<Source>,
     outlasts_drivers: bool,
-    /// The dialogs whose present answer has been followed from its first piece.
-    streaming: HashSet<DialogId>,
+    /// The answers that have been followed from their first piece. The follower keeps their text.
+    drafts: Drafts,
 }
 
 enum Source {
@@ -61,7 +62,7 @@ impl Home {
             is_behind: true,
             source: None,
             outlasts_drivers: false,
-            streaming: HashSet::new(),
+            drafts: Drafts::default(),
         }
     }
 }
@@ -91,7 +92,7 @@ impl Feed {
     /// The next event that is already stored.
     pub fn next_stored(&mut self) -> Result<Option<Record>> {
         if self.backlog.is_empty() && self.is_behind {
-            self.streaming.clear();
+            self.drafts.clear();
             self.backlog = self.home.read(&self.id)?.records_after(self.seq, PAGE_RECORDS).in_task(&self.id)?.into();
             self.seq += self.backlog.len() as u64;
             self.is_behind = self.backlog.len() == PAGE_RECORDS as usize;
@@ -131,19 +132,16 @@ impl Feed {
                 Ok(Update::Event(record)) if record.seq != self.seq + 1 => self.is_behind = record.seq > self.seq,
                 Ok(Update::Event(record)) => {
                     self.seq += 1;
-                    match record.event {
-                        Event::GenerationStarted { .. } => self.streaming.insert(record.dialog.clone()),
-                        Event::Answered { .. } | Event::GenerationFailed { .. } => {
-                            self.streaming.remove(&record.dialog)
-                        }
-                        _ => false,
-                    };
+                    self.drafts.note(&record);
                     return Ok(Some(Update::Event(record)));
                 }
-                Ok(Update::Text { dialog, .. }) if !self.streaming.contains(&dialog) => {}
+                Ok(Update::Text { dialog, .. }) if self.drafts.get(&dialog).is_none() => {}
                 Ok(text) => return Ok(Some(text)),
                 Err(RecvError::Lagged(_)) => self.is_behind = true,
-                Err(RecvError::Closed) => (self.source, self.is_behind) = (None, true),
+                Err(RecvError::Closed) => {
+                    self.source = None;
+                    self.is_behind = true;
+                }
             }
         }
     }

@@ -1,8 +1,18 @@
 //! What people see of a task, in forms that every interface shares.
 
+mod advice;
+mod checklist;
+mod drafts;
 mod feed;
 pub mod phrases;
 mod report;
+mod time_use;
+mod tools;
 
+pub use advice::Advice;
+pub use checklist::Checklist;
+pub use drafts::{Draft, Drafts};
 pub use feed::{Feed, Update};
-pub use report::{Recheck, Report, Round, TimeSpent, receipt_text};
+pub use report::{Effort, GoalEnd, GoalSummary, Recheck, Report, Round, TimeSpent, receipt_text};
+pub use time_use::{Actor, Switch, TimeUse};
+pub use tools::ShownTool;

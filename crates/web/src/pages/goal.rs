@@ -2,12 +2,10 @@
 
 use baton_kernel::{GoalStatus, Handle, InFlight, Item, ItemStatus, Status, TaskState};
 use baton_runtime::phrases::{self, cache_hit_percent, count};
-use baton_transcript::headline;
 use maud::{Markup, html};
 
 use super::widgets::{command, distance, icon, verdict};
 use super::{Scene, lists, markdown};
-use crate::outline::LaneKind;
 
 const MOST_AWAITED: usize = 4;
 
@@ -76,17 +74,15 @@ pub fn checklist(items: &[Item]) -> Markup {
 }
 
 fn terms(scene: Scene<'_>, goal: &GoalStatus) -> Markup {
-    let last_run = |check: &str| {
-        let title = headline(check);
-        let run = scene.outline.lanes.iter().rfind(|lane| lane.kind == LaneKind::Check && lane.title == title);
-        run.and_then(|lane| lane.ending.as_ref())
-    };
     html! {
         dl.facts {
             dt { "Checks" }
             dd {
                 @for check in &goal.spec.checks {
-                    code.chip { @if let Some(ending) = last_run(check) { (verdict(ending.is_good)) } (check) }
+                    code.chip {
+                        @if let Some(ending) = scene.outline.last_run(check) { (verdict(ending.is_good)) }
+                        (check)
+                    }
                 }
                 @if goal.spec.checks.is_empty() { span.faint { "the lead's evidence" } }
                 @if goal.spec.review { span.faint { "then a review" } }

@@ -25,7 +25,9 @@ fn group(task: &TaskStatus) -> usize {
 
 fn grouped<'a>(tasks: impl Iterator<Item = &'a TaskStatus>) -> Vec<(&'static str, Vec<&'a TaskStatus>)> {
     let mut groups = GROUPS.map(|name| (name, Vec::new()));
-    tasks.for_each(|task| groups[group(task)].1.push(task));
+    for task in tasks {
+        groups[group(task)].1.push(task);
+    }
     // By creation, so that tasks at work do not trade places with each event.
     groups[1].1.sort_by_key(|task| std::cmp::Reverse(task.status.created));
     groups.into_iter().filter(|(_, tasks)| !tasks.is_empty()).collect()

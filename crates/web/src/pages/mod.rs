@@ -9,6 +9,7 @@ mod lists;
 mod markdown;
 mod needs;
 mod place;
+mod receipt;
 mod report;
 mod scale;
 mod team;
@@ -19,7 +20,7 @@ mod transcript;
 mod widgets;
 
 pub use place::Place;
-pub use report::rechecked;
+pub use receipt::rechecked;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -98,8 +99,15 @@ pub struct Page {
     place: Place,
     /// How long the latest rendering stays true if nothing happens.
     pub lifetime: Option<Duration>,
-    /// A report takes a snapshot of the workspace, so it is made again only for a new state or round.
-    report: Option<((TaskState, Option<u32>), Markup)>,
+    /// A report takes a snapshot of the workspace, so it is made again only for a new stage.
+    report: Option<(Stage, Markup)>,
+}
+
+#[derive(PartialEq)]
+struct Stage {
+    state: TaskState,
+    goals: u32,
+    round: Option<u32>,
 }
 
 /// All that the parts of a task's page are made from.
@@ -127,13 +135,14 @@ impl Page {
     }
 
     pub fn render(&mut self) -> Parts {
-        let (mut parts, tasks) = (self.render_draft(), self.app.supervisor.statuses());
+        let mut parts = self.render_draft();
+        let tasks = self.app.supervisor.statuses();
         self.lifetime = None;
         let main = match &self.place {
             Place::Tasks { is_archive, search } => lists::tasks(&tasks, *is_archive, search),
             Place::Inbox => lists::inbox(&tasks),
             Place::Start => forms::start(self.app.home(), &tasks),
-            Place::Task { id, .. } | Place::Report { id } => match tasks.iter().find(|task| task.id == *id) {
+            Place::Task { id, .. } | Place::Report { id, .. } => match tasks.iter().find(|task| task.id == *id) {
                 Some(task) => self.task(task, &mut parts),
                 None => empty("There is no such task", "It may have been deleted."),
             },
@@ -153,24 +162,30 @@ impl Page {
         let is_report = matches!(self.place, Place::Report { .. });
         let header = part(parts, "header", controls::header(task, is_report));
         let needs = part(parts, "needs", needs::of_task(task));
-        let content = match task.status.state {
-            TaskState::Malformed => Ok(html! { div.column { (needs) } }),
-            _ if is_report => self.report(task, parts).map(|report| html! { div.column { (needs) (report) } }),
+        let content = match self.place {
+            _ if task.status.state == TaskState::Malformed => Ok(html! { div.column { (needs) } }),
+            Place::Report { goal, .. } => {
+                self.report(task, goal, parts).map(|report| html! { div.column { (needs) (report) } })
+            }
             _ => self.work(task, &needs, parts),
         };
         html! { (header) (content.unwrap_or_else(|error| empty("This cannot be shown", &error.to_string()))) }
     }
 
-    fn report(&mut self, task: &TaskStatus, parts: &mut Parts) -> Result<Markup> {
-        let version = (task.status.state, task.status.goal.as_ref().map(|goal| goal.round));
-        let kept = self.report.take().filter(|(kept, _)| *kept == version);
-        let report = kept.map_or_else(|| report::render(self.app.home(), &task.id), |(_, report)| Ok(report))?;
-        self.report = Some((version, report.clone()));
+    fn report(&mut self, task: &TaskStatus, goal: Option<u32>, parts: &mut Parts) -> Result<Markup> {
+        let status = &task.status;
+        let stage = Stage { state: status.state, goals: status.goals, round: status.goal.as_ref().map(|it| it.round) };
+        let report = match self.report.take() {
+            Some((kept, report)) if kept == stage => report,
+            _ => report::render(self.app.home(), &task.id, goal)?,
+        };
+        self.report = Some((stage, report.clone()));
         Ok(part(parts, "report", report))
     }
 
     fn work(&mut self, task: &TaskStatus, needs: &Markup, parts: &mut Parts) -> Result<Markup> {
-        let (Place::Task { focus, .. }, home) = (&self.place, self.app.home()) else { return Ok(html! {}) };
+        let Place::Task { focus, .. } = &self.place else { return Ok(html! {}) };
+        let home = self.app.home();
         self.app.outlines.with(home, task, |outline| {
             let scene = Scene { home, task, outline, focus };
             let chart = timeline::Chart::new(scene);

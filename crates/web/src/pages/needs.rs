@@ -1,7 +1,7 @@
 //! What a task needs of a person, each with the way to supply it.
 
-use baton_kernel::{BlockCode, Blocked, QuestionStatus, TaskState, WorkKind};
-use baton_runtime::TaskStatus;
+use baton_kernel::{BlockCode, Blocked, QuestionStatus, TaskState};
+use baton_runtime::{Advice, TaskStatus, now};
 use maud::{Markup, html};
 
 use super::widgets::{command, distance, endpoint};
@@ -39,41 +39,39 @@ fn trouble(task: &TaskStatus, diagnostic: &str) -> Markup {
 }
 
 fn block(task: &TaskStatus, blocked: &Blocked) -> Markup {
-    let (heading, way_out) = match blocked.code {
-        BlockCode::WaitTimeout => ("a job has gone silent", "It goes on by itself if the job prints or ends."),
-        BlockCode::Provider if blocked.lifts_itself => {
-            ("the provider is down", "It goes on when the provider is back.")
-        }
-        BlockCode::Provider => ("the provider refused", "Fix that or choose another model, then resume."),
-        BlockCode::Budget => ("a limit is spent", "Raise the limit to go on."),
-        BlockCode::Workspace => ("the workspace cannot be read", "Fix that, then resume."),
-        BlockCode::Declared => ("the lead cannot go on", "A message from you lifts the block."),
-        BlockCode::NoProgress => ("no progress", "A message from you lifts the block."),
+    let heading = match blocked.code {
+        BlockCode::WaitTimeout => "a job has gone silent",
+        BlockCode::Provider if blocked.lifts_itself => "the provider is down",
+        BlockCode::Provider => "the provider refused",
+        BlockCode::Budget => "a limit is spent",
+        BlockCode::Workspace => "the workspace cannot be read",
+        BlockCode::Declared => "the lead cannot go on",
+        BlockCode::NoProgress => "no progress",
     };
-    let jobs = task.status.in_flight.iter().filter(|work| matches!(work.kind, WorkKind::Job | WorkKind::Check));
+    let advice = Advice::of(blocked, &task.status, now());
     html! {
         section.need data-state="blocked" id={ "block-" (task.id) } {
             h3 { "Blocked: " (heading) }
             (markdown::render(&blocked.message))
-            p.faint { (way_out) }
-            @match blocked.code {
-                BlockCode::Declared | BlockCode::NoProgress => {
-                    (forms::message(task, "steer", "send", ("to", "main"), "Steer the lead"))
-                }
-                BlockCode::WaitTimeout => div.actions {
-                    @for job in jobs.map(|job| job.handle.to_string()) {
-                        (command(task, "cancel", Some(("handle", &job)), &format!("Cancel {job}")))
-                    }
-                },
-                BlockCode::Budget | BlockCode::Provider | BlockCode::Workspace => {
-                    form.inline data-post=(endpoint(task, "resume")) {
-                        @if blocked.code == BlockCode::Budget { (forms::limits(&task.status.limits)) }
-                        @if blocked.code == BlockCode::Provider { (forms::model(&task.model)) }
-                        button.primary { "Resume" }
-                    }
-                }
-            }
+            p.faint { (advice.in_words()) }
+            (way_out(task, &advice))
         }
+    }
+}
+
+fn way_out(task: &TaskStatus, advice: &Advice) -> Markup {
+    let resume = |fields: Markup| {
+        html! { form.inline data-post=(endpoint(task, "resume")) { (fields) button.primary { "Resume" } } }
+    };
+    match advice {
+        Advice::Steer => forms::message(task, "steer", "send", ("to", "main"), "Steer the lead"),
+        Advice::WaitForJob(Some(job)) => html! {
+            div.actions { (command(task, "cancel", Some(("handle", &job.to_string())), &format!("Cancel {job}"))) }
+        },
+        Advice::WaitForJob(None) => html! {},
+        Advice::RaiseLimit { .. } => resume(forms::limits(&task.status.limits)),
+        Advice::WaitForProvider | Advice::FixProvider => resume(forms::model(&task.model)),
+        Advice::FixWorkspace => resume(html! {}),
     }
 }
 

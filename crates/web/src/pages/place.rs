@@ -5,11 +5,21 @@ use baton_kernel::{DialogId, JobId};
 use serde::{Deserialize, Serialize};
 
 pub enum Place {
-    Tasks { is_archive: bool, search: String },
+    Tasks {
+        is_archive: bool,
+        search: String,
+    },
     Inbox,
     Start,
-    Task { id: String, focus: Focus },
-    Report { id: String },
+    Task {
+        id: String,
+        focus: Focus,
+    },
+    /// With no goal, the report chooses.
+    Report {
+        id: String,
+        goal: Option<u32>,
+    },
 }
 
 /// What a task's page is looking at.
@@ -28,26 +38,28 @@ pub struct Focus {
 
 impl Place {
     pub fn parse(uri: &Uri) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Search {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Choices {
             search: String,
+            goal: Option<u32>,
         }
         let query = uri.query().unwrap_or_default();
-        let search = serde_urlencoded::from_str(query).map(|Search { search }| search).unwrap_or_default();
+        let Choices { search, goal } = serde_urlencoded::from_str(query).unwrap_or_default();
         Some(match uri.path().split_terminator('/').skip(1).collect::<Vec<_>>()[..] {
             [] => Self::Tasks { is_archive: false, search },
             ["archive"] => Self::Tasks { is_archive: true, search },
             ["inbox"] => Self::Inbox,
             ["new"] => Self::Start,
             ["tasks", id] => Self::Task { id: id.into(), focus: serde_urlencoded::from_str(query).unwrap_or_default() },
-            ["tasks", id, "report"] => Self::Report { id: id.into() },
+            ["tasks", id, "report"] => Self::Report { id: id.into(), goal },
             _ => return None,
         })
     }
 
     pub fn task(&self) -> Option<&str> {
         match self {
-            Self::Task { id, .. } | Self::Report { id } => Some(id),
+            Self::Task { id, .. } | Self::Report { id, .. } => Some(id),
             Self::Tasks { .. } | Self::Inbox | Self::Start => None,
         }
     }

@@ -1,46 +1,67 @@
 //! The report: what was proved, changed and spent.
 
-use baton_kernel::{Exit, Proof, Receipt, Spend};
-use baton_runtime::phrases::{cache_hit_percent, cost, count, plural, round_end};
-use baton_runtime::{Home, Recheck, Report, Result};
+use baton_kernel::Spend;
+use baton_runtime::phrases::{cache_hit_percent, change_kind, cost, count, plural, round_end, spend};
+use baton_runtime::{Effort, Home, Report, Result};
 use baton_transcript::headline;
 use maud::{Markup, html};
 
-use super::widgets::{length, verdict};
-use super::{Parts, diff, goal, markdown};
+use super::widgets::length;
+use super::{diff, goal, markdown, receipt};
 
 const DIFF_BYTES: usize = 400_000;
 const MOST_FILES: usize = 300;
 const MOST_UNFOLDED_LINES: u64 = 200;
 
-pub fn render(home: &Home, id: &str) -> Result<Markup> {
-    let report = home.report(id)?;
+pub fn render(home: &Home, id: &str, goal: Option<u32>) -> Result<Markup> {
+    let report = home.report_of(id, goal)?;
     let has_changes = report.changes.as_ref().is_some_and(|changes| !changes.is_empty());
-    let diff = if has_changes { home.diff(id, DIFF_BYTES)? } else { String::new() };
-    let status = &report.task.status;
+    // By its number, since the task may have gone on to another goal meanwhile.
+    let goal = report.reported_goal.as_ref().map(|goal| goal.number);
+    let diff = if has_changes { home.diff_of(id, goal, DIFF_BYTES)? } else { String::new() };
     Ok(html! {
+        (scope(&report))
+        (proved(&report))
+        (changed(&report, &diff))
+        (course_of_work(&report))
+        div.pair { (spent(&report.effort)) (time(&report.effort)) }
+        (other_goals(&report))
+    })
+}
+
+fn scope(report: &Report) -> Markup {
+    html! {
+        @if let Some(scope) = report.scope() {
+            section.card #scope { header { h2 { (scope) } } div.padded { (markdown::render(&report.objective)) } }
+        }
+    }
+}
+
+fn proved(report: &Report) -> Markup {
+    html! {
         section.card #receipt {
-            @match &report.receipt {
-                Some(receipt) => (proved(id, receipt)),
-                None => {
-                    @let why = if status.goal.is_some() { "The goal is not verified" } else { "The task has no goal" };
-                    header { h2 { "Nothing is proved" } span.faint { (why) } }
-                    div.padded { (markdown::render(&status.answer)) }
-                }
+            @if let Some(receipt) = &report.receipt {
+                (receipt::render(report, receipt))
+            } @else {
+                header { h2 { "Nothing is proved" } span.faint { (report.why_unproved()) } }
+                @if report.is_current() { div.padded { (markdown::render(&report.task.status.answer)) } }
             }
         }
-        (changed(&report, &diff))
-        @if !status.taskdoc.checklist.is_empty() || !report.rounds.is_empty() {
+    }
+}
+
+fn course_of_work(report: &Report) -> Markup {
+    html! {
+        @if !report.checklist.is_empty() || !report.rounds.is_empty() {
             section.card {
                 header { h2 { "Course of the work" } }
                 div.padded.stack {
-                    (goal::checklist(&status.taskdoc.checklist))
+                    (goal::checklist(&report.checklist))
                     @for round in &report.rounds {
                         details.fold {
                             summary {
-                                b { "Round " (round.round) } span {
-                                    (round_end(round.end)) ". " (headline(&round.detail))
-                                }
+                                b { "Round " (round.round) }
+                                span { (round_end(round.end)) ". " (headline(&round.detail)) }
                             }
                             pre { (round.detail) }
                         }
@@ -48,55 +69,23 @@ pub fn render(home: &Home, id: &str) -> Result<Markup> {
                 }
             }
         }
-        div.pair { (spent(&report)) (time(&report)) }
-    })
+    }
 }
 
-fn proofs(proofs: &[Proof]) -> Markup {
+fn other_goals(report: &Report) -> Markup {
     html! {
-        @for proof in proofs {
-            details.item {
-                summary {
-                    (verdict(proof.exit == Exit::Code(0))) code { (proof.command) }
-                    span.faint { (proof.claim.as_deref().unwrap_or("your check")) } small { (proof.exit) }
+        @if report.leaves_some_out() {
+            section.card #goals {
+                header { h2 { "The whole task" } span.faint { (spend(&report.task.status.usage)) } }
+                @for goal in &report.other_goals {
+                    a.row href={ "/tasks/" (report.task.id) "/report?goal=" (goal.number) } data-row {
+                        span.faint { "Goal " (goal.number) }
+                        div { strong { (goal.title) } p { (goal.figures()) } }
+                    }
                 }
-                pre { @if proof.output.is_empty() { "It printed nothing." } @else { (proof.output) } }
             }
         }
     }
-}
-
-fn proved(id: &str, receipt: &Receipt) -> Markup {
-    html! {
-        header {
-            h2 { "Receipt" }
-            span.faint { "Achieved in " (plural(receipt.rounds, "round")) ". Baton ran these commands itself." }
-            form data-post={ "/tasks/" (id) "/recheck" } data-gives-parts { button.small { "Run them again" } }
-        }
-        (proofs(&receipt.proofs))
-        div #recheck data-part {}
-        dl.facts.padded {
-            dt { "Reviewer" } dd {
-                (markdown::render(receipt.review.as_deref().unwrap_or("The review was switched off.")))
-            }
-            dt { "Lead's account" } dd { (markdown::render(&receipt.summary)) }
-            dt { "Workspace" } dd { code { (receipt.workspace) } }
-        }
-    }
-}
-
-pub fn rechecked(recheck: &Recheck) -> Parts {
-    let changed: Vec<&str> = recheck.changed.iter().map(|change| change.path.as_str()).collect();
-    let content = html! {
-        p.note data-state=(if recheck.holds { "done" } else { "failed" }) {
-            @if recheck.holds { "The receipt still holds." } @else { "The receipt no longer holds." }
-            @if !changed.is_empty() {
-                " " (plural(changed.len(), "file")) " changed since: " (headline(&changed.join(", ")))
-            }
-        }
-        (proofs(&recheck.proofs))
-    };
-    Parts::from([("recheck".into(), content.into_string())])
 }
 
 fn changed(report: &Report, diff: &str) -> Markup {
@@ -119,7 +108,7 @@ fn changed(report: &Report, diff: &str) -> Markup {
             @for change in changes.iter().take(MOST_FILES) {
                 details.item open[changes.len() <= 20 && change.added + change.removed <= MOST_UNFOLDED_LINES] {
                     summary {
-                        code { (change.path) } span.faint { (format!("{:?}", change.kind).to_lowercase()) }
+                        code { (change.path) } span.faint { (change_kind(&change.kind)) }
                         small { ins { "+" (change.added) } " " del { "−" (change.removed) } }
                     }
                     @match hunks(&change.path) {
@@ -135,8 +124,7 @@ fn changed(report: &Report, diff: &str) -> Markup {
     }
 }
 
-fn spent(report: &Report) -> Markup {
-    let status = &report.task.status;
+fn spent(effort: &Effort) -> Markup {
     let row = |agent: &str, spend: &Spend| {
         html! {
             tr {
@@ -150,20 +138,20 @@ fn spent(report: &Report) -> Markup {
             header { h2 { "Cost" } }
             table.figures {
                 thead { tr { @for name in ["Agent", "Calls", "In", "Cached", "Out", "Cost"] { th { (name) } } } }
-                tbody { @for (agent, spend) in &status.usage_by_agent { (row(agent, spend)) } }
-                tfoot { (row("All", &status.usage)) }
+                tbody { @for (agent, spend) in &effort.spend_by_agent { (row(agent, spend)) } }
+                tfoot { (row("All", &effort.spend)) }
             }
         }
     }
 }
 
-fn time(report: &Report) -> Markup {
-    let time = &report.time;
+fn time(effort: &Effort) -> Markup {
+    let time = &effort.time;
     html! {
         section.card {
             header {
                 h2 { "Time" } span.faint {
-                    (length(time.total)) @if report.restarts > 0 { ", with " (plural(report.restarts, "restart")) }
+                    (length(time.total)) @if effort.restarts > 0 { ", with " (plural(effort.restarts, "restart")) }
                 }
             }
             div.spend.padded {

@@ -21,7 +21,9 @@ impl Scale {
         // Together the folds take at most half as much room as the work, or as a minute of it.
         let fold_ms = (busy_ms.max(QUIET.0) / (2 * folds.len().max(3) as u64)).max(1);
         folds.retain(|(from, to)| (*to - *from).0 > fold_ms);
-        let (mut knots, mut last, mut drawn_ms) = (vec![(start, 0.0)], start, 0);
+        let mut knots = vec![(start, 0.0)];
+        let mut last = start;
+        let mut drawn_ms = 0;
         for &(from, to) in &folds {
             drawn_ms += (from - last).0 + fold_ms;
             knots.extend([(from, (drawn_ms - fold_ms) as f64), (to, drawn_ms as f64)]);
@@ -29,7 +31,9 @@ impl Scale {
         }
         let whole = (drawn_ms + (end - last).0).max(1) as f64;
         knots.push((end, whole));
-        knots.iter_mut().for_each(|(_, position)| *position /= whole);
+        for (_, position) in &mut knots {
+            *position /= whole;
+        }
         Self { knots, folds }
     }
 

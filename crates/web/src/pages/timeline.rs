@@ -11,7 +11,7 @@ use super::Scene;
 use super::place::Focus;
 use super::scale::Scale;
 use super::widgets::length;
-use crate::outline::{Activity, Bar, Lane, LaneKind, Mark};
+use crate::outline::{Activity, Bar, Lane, LaneKind, Mark, MarkKind};
 
 /// The style sheet has these two as well.
 const ROW_PX: usize = 30;
@@ -42,14 +42,16 @@ fn middle(row: usize) -> usize {
 }
 
 fn tree(lanes: &[Lane]) -> Vec<(usize, usize)> {
-    let (mut children, mut jobs) = (vec![Vec::new(); lanes.len()], 0);
+    let mut children = vec![Vec::new(); lanes.len()];
+    let mut jobs = 0;
     for (place, lane) in lanes.iter().enumerate().skip(1).rev() {
         jobs += usize::from(lane.kind != LaneKind::Dialog);
         if lane.kind == LaneKind::Dialog || lane.ending.is_none() || jobs <= MOST_JOBS {
             children[lane.parent.unwrap_or(0)].push(place);
         }
     }
-    let (mut rows, mut stack) = (Vec::new(), Vec::from_iter(lanes.first().map(|_| (0, 0))));
+    let mut rows = Vec::new();
+    let mut stack = if lanes.is_empty() { Vec::new() } else { vec![(0, 0)] };
     while let Some((place, depth)) = stack.pop() {
         rows.push((place, depth));
         stack.extend(children[place].iter().map(|child| (*child, depth + 1)));
@@ -98,7 +100,8 @@ impl<'a> Chart<'a> {
     }
 
     pub fn render(&self) -> Markup {
-        let (lanes, grain) = (&self.scene.outline.lanes, self.grain());
+        let lanes = &self.scene.outline.lanes;
+        let grain = self.grain();
         html! {
             svg height=(AXIS_PX + self.rows.len() * ROW_PX) role="img" aria-label="Timeline" {
                 defs {
@@ -149,7 +152,8 @@ impl<'a> Chart<'a> {
     }
 
     fn marks(&self) -> Markup {
-        let (marks, room) = (&self.scene.outline.marks, 0.11 / f64::from(self.zoom));
+        let marks = &self.scene.outline.marks;
+        let room = 0.13 / f64::from(self.zoom);
         let mut free_from = 0.0;
         let draw = |mark: &Mark| {
             let position = self.scale.position(mark.at);
@@ -161,7 +165,7 @@ impl<'a> Chart<'a> {
                 free_from = start + room;
             }
             html! {
-                g.mark data-kind=[mark.label.split(' ').next()] {
+                g.mark.good[mark.kind == MarkKind::Good].bad[mark.kind == MarkKind::Bad] {
                     title { (mark.label) }
                     line x1=(percent(position)) x2=(percent(position)) y1="22" y2="100%" {}
                     @if has_room { text x=(percent(position)) dx=(gap) y="32" text-anchor=(anchor) { (mark.label) } }
@@ -186,7 +190,8 @@ impl<'a> Chart<'a> {
         let (first, last) = (&group[0], &group[group.len() - 1]);
         let longest = group.iter().max_by_key(|bar| bar.to.unwrap_or(self.end) - bar.from).unwrap_or(first);
         let activity = if lane.kind == LaneKind::Timer { Activity::Waiting } else { longest.activity };
-        let ((class, lead_in), left, right) = (activity.look(), self.extent(first).0, self.extent(last).1);
+        let (class, lead_in) = activity.look();
+        let (left, right) = (self.extent(first).0, self.extent(last).1);
         let height = if matches!(activity, Activity::Thinking | Activity::Tools | Activity::Running) { 12 } else { 4 };
         let focus = match lane.kind {
             LaneKind::Dialog => {
@@ -211,7 +216,9 @@ impl<'a> Chart<'a> {
 
     fn arrows(&self) -> Markup {
         let mut rows = vec![None; self.scene.outline.lanes.len()];
-        self.rows.iter().enumerate().for_each(|(row, (place, _))| rows[*place] = Some(middle(row)));
+        for (row, (place, _)) in self.rows.iter().enumerate() {
+            rows[*place] = Some(middle(row));
+        }
         let arrows = self.scene.outline.arrows.iter().rev().take(MOST_BARS as usize);
         html! {
             @for (arrow, from, to) in arrows.filter_map(|arrow| Some((arrow, rows[arrow.from]?, rows[arrow.to]?))) {

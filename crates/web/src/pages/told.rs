@@ -1,47 +1,31 @@
 //! What a dialog was told, piece by piece, each with its source.
 
+use baton_kernel::{CallId, DialogId, Source, Told};
 use baton_transcript::{clip, headline};
 use maud::{Markup, html};
 
 use super::widgets::{icon, pill};
 use super::{Scene, markdown};
 
-/// Only the runtime can open or close one of these tags, so what they say of a source is true.
-struct Piece<'a> {
-    name: &'a str,
-    attributes: &'a str,
-    body: &'a str,
-}
-
-impl<'a> Piece<'a> {
-    fn all(text: &'a str) -> impl Iterator<Item = Self> {
-        text.split("<baton:").filter(|piece| !piece.trim().is_empty()).map(|piece| {
-            let Some((tag, rest)) = piece.split_once(">\n").filter(|(_, rest)| rest.contains("</baton:")) else {
-                return Self { name: "runtime", attributes: "", body: piece };
-            };
-            let (name, attributes) = tag.split_once(' ').unwrap_or((tag, ""));
-            Self { name, attributes, body: rest.split("\n</baton:").next().unwrap_or(rest) }
-        })
-    }
-
-    fn attribute(&self, name: &str) -> &'a str {
-        let value = self.attributes.split_once(&format!("{name}=\"")).and_then(|(_, rest)| rest.split('"').next());
-        value.unwrap_or_default()
-    }
-}
-
 pub fn person(text: &str, label: &str) -> Markup {
     html! { div.person { small { (label) } (markdown::render(text)) } }
 }
 
 /// One end of a call, which links to the other.
-pub fn call_card(scene: Scene<'_>, heading: &str, other: &str, handle: &str, outcome: &str, text: &str) -> Markup {
+pub fn call_card(
+    scene: Scene<'_>,
+    heading: &str,
+    other: &DialogId,
+    handle: CallId,
+    state: Option<&str>,
+    text: &str,
+) -> Markup {
     html! {
         div.call {
             header {
-                (icon("branch")) span { (heading) " " a href=(scene.link(other)) { (other) } }
+                (icon("branch")) span { (heading) " " a href=(scene.link(other.as_str())) { (other) } }
                 small { (handle) }
-                @if !outcome.is_empty() { (pill(outcome)) }
+                @if let Some(state) = state { (pill(state)) }
             }
             (markdown::render(text))
         }
@@ -49,27 +33,35 @@ pub fn call_card(scene: Scene<'_>, heading: &str, other: &str, handle: &str, out
 }
 
 /// Shows up to `bytes` of each piece, and says whether some of one was left out.
-pub fn render(scene: Scene<'_>, text: &str, bytes: usize) -> (Markup, bool) {
-    let content = html! { @for piece in Piece::all(text) { (render_piece(scene, &piece, bytes)) } };
-    (content, Piece::all(text).any(|piece| piece.body.len() > bytes))
+pub fn render(scene: Scene<'_>, told: &Told, bytes: usize) -> (Markup, bool) {
+    let content = html! { @for (source, text) in told.pieces() { (piece(scene, source, &clip(text, bytes))) } };
+    (content, told.pieces().any(|(_, text)| text.len() > bytes))
 }
 
-fn render_piece(scene: Scene<'_>, piece: &Piece<'_>, bytes: usize) -> Markup {
-    let (from, handle) = (piece.attribute("from"), piece.attribute("handle"));
-    let card = |heading, text| call_card(scene, heading, from, handle, piece.attribute("outcome"), &clip(text, bytes));
-    match piece.name {
-        "person" => person(&clip(piece.body, bytes), if piece.attributes.is_empty() { "You" } else { "Goal" }),
-        "assignment" => card("Assignment from", piece.body),
-        "question" => card("Question from", piece.body),
-        "result" if !handle.is_empty() => {
-            card("Result from", piece.body.split_once("\nResult:\n").map_or(piece.body, |(_, result)| result))
+fn piece(scene: Scene<'_>, source: &Source, text: &str) -> Markup {
+    let fold = |name: &str, footer: Markup| {
+        html! { details.fold { summary { b { (name) } span { (headline(text)) } } pre { (text) } (footer) } }
+    };
+    let name = match source {
+        Source::Person => return person(text, "You"),
+        Source::Goal => return person(text, "Goal"),
+        Source::Assignment { handle, from } => return call_card(scene, "Assignment from", from, *handle, None, text),
+        Source::Question { handle, from } => return call_card(scene, "Question from", from, *handle, None, text),
+        Source::Result { handle, from, outcome } => {
+            return call_card(scene, "Result from", from, *handle, Some(&outcome.to_string()), text);
         }
-        name => html! {
-            details.fold {
-                summary { b { @if handle.is_empty() { (name) } @else { (handle) } } span { (headline(piece.body)) } }
-                pre { (clip(piece.body, bytes)) }
-                @if name == "job" { a.pager href=(scene.link(handle)) { "All output" } }
-            }
-        },
-    }
+        Source::Job { handle } => {
+            let job = handle.to_string();
+            return fold(&job, html! { a.pager href=(scene.link(&job)) { "All output" } });
+        }
+        Source::Runtime => "runtime",
+        Source::Asked { .. } => "asked",
+        Source::Taskdoc => "taskdoc",
+        Source::ToolResult => "result",
+        Source::Handoff => "handoff",
+        Source::Claim => "claim",
+        Source::Command => "command",
+        Source::Diff => "diff",
+    };
+    fold(name, html! {})
 }

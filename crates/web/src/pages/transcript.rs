@@ -1,20 +1,18 @@
 //! One course of one dialog.
 
 use baton_kernel::{CallKind, Cause, DialogState, Event, JobKind, Record, RoundEnd, TaskState};
-use baton_runtime::Result;
-use baton_runtime::phrases::round_end;
+use baton_runtime::phrases::{round_detail, round_end};
+use baton_runtime::{Result, ShownTool};
 use baton_transcript::{Answer, ToolOutput, clip, headline};
 use maud::{Markup, html};
 
 use super::place::Focus;
+use super::tools::Extent;
 use super::widgets::{clock, command, dot, empty, icon};
 use super::{Parts, Scene, forms, markdown, part, team, told, tools};
 use crate::outline::{Lane, woken_by};
 
 const PAGE_RECORDS: usize = 300;
-/// More of one text is sent only when it is asked for.
-const TEXT_BYTES: usize = 6000;
-const CALLING_TOOLS: [&str; 3] = ["delegate", "ask_back", "fresh_look"];
 
 pub fn pane(scene: Scene<'_>, parts: &mut Parts) -> Result<Markup> {
     let Scene { home, task, focus, outline } = scene;
@@ -73,8 +71,8 @@ fn header(scene: Scene<'_>, lane: &Lane, course: u32) -> Markup {
 }
 
 fn entry(scene: Scene<'_>, record: &Record, later: &[Record]) -> Markup {
-    let is_whole = scene.focus.at == Some(record.seq);
-    let bytes = if is_whole { usize::MAX } else { TEXT_BYTES };
+    let extent = if scene.focus.at == Some(record.seq) { Extent::Whole } else { Extent::Clipped };
+    let bytes = extent.bytes();
     let is_seen = || {
         later.iter().any(|record| matches!(record.event, Event::GenerationStarted { .. }))
             || scene.outline.lane(record.dialog.as_str()).is_some_and(|lane| lane.courses > record.course)
@@ -84,8 +82,8 @@ fn entry(scene: Scene<'_>, record: &Record, later: &[Record]) -> Markup {
             let generation = html! { b title="The number of the generation" { "#" (number) } };
             (html! { p.woken { (generation) span { "woken by " (woken_by(causes)) } (clock(record.at)) } }, false)
         }
-        Event::Told(baton_kernel::Told { text, .. }) => told::render(scene, text, bytes),
-        Event::Answered { answer, .. } => said(answer, later, bytes, is_whole),
+        Event::Told(pieces) => told::render(scene, pieces, bytes),
+        Event::Answered { answer, .. } => said(answer, later, extent),
         Event::MessageSent { text } if !is_seen() => {
             (told::person(&clip(text, bytes), "You, not seen yet"), text.len() > bytes)
         }
@@ -96,8 +94,7 @@ fn entry(scene: Scene<'_>, record: &Record, later: &[Record]) -> Markup {
                 CallKind::FreshLook => "Fresh look by",
             };
             let outcome = scene.outline.outcomes.get(handle).map_or("open".into(), ToString::to_string);
-            let card =
-                told::call_card(scene, heading, callee.as_str(), &handle.to_string(), &outcome, &clip(request, bytes));
+            let card = told::call_card(scene, heading, callee, *handle, Some(&outcome), &clip(request, bytes));
             (card, request.len() > bytes)
         }
         Event::JobStarted { handle, kind: JobKind::Background | JobKind::Service | JobKind::Check, .. }
@@ -106,7 +103,7 @@ fn entry(scene: Scene<'_>, record: &Record, later: &[Record]) -> Markup {
     };
     html! {
         (content)
-        @if has_more && !is_whole {
+        @if has_more && extent == Extent::Clipped {
             a.pager href=(Focus { at: Some(record.seq), ..scene.focus.clone() }.href(&scene.task.id)) data-stay {
                 "Show in full"
             }
@@ -115,7 +112,8 @@ fn entry(scene: Scene<'_>, record: &Record, later: &[Record]) -> Markup {
 }
 
 /// An answer with the results of its calls, and whether some of it was left out.
-fn said(answer: &Answer, later: &[Record], bytes: usize, is_whole: bool) -> (Markup, bool) {
+fn said(answer: &Answer, later: &[Record], extent: Extent) -> (Markup, bool) {
+    let bytes = extent.bytes();
     let mut outputs: Vec<Option<&ToolOutput>> = vec![None; answer.calls.len()];
     for record in later.iter().take_while(|record| !matches!(record.event, Event::Answered { .. })) {
         if let Event::ToolFinished { index, output, .. } = &record.event
@@ -129,8 +127,8 @@ fn said(answer: &Answer, later: &[Record], bytes: usize, is_whole: bool) -> (Mar
     let content = html! {
         (markdown::render(&answer.text))
         @for (call, output) in answer.calls.iter().zip(outputs) {
-            @let has_card = CALLING_TOOLS.contains(&call.name.as_str()) && output.is_some_and(|it| !it.is_error);
-            @if !has_card { (tools::render(call, output, bytes, is_whole)) }
+            @let has_card = ShownTool::named(&call.name) == ShownTool::Call && output.is_some_and(|it| !it.is_error);
+            @if !has_card { (tools::render(call, output, extent)) }
         }
     };
     (content, has_more)
@@ -149,9 +147,9 @@ fn job_link(scene: Scene<'_>, handle: &str) -> Markup {
 
 fn note(event: &Event) -> Markup {
     let (state, text) = match event {
-        Event::RoundEnded { round, end, detail, .. } => {
+        Event::RoundEnded { round, end, code, detail } => {
             let state = if *end == RoundEnd::Continued { "idle" } else { "failed" };
-            (state, format!("Round {round} {}. {}", round_end(*end), headline(detail)))
+            (state, format!("Round {round} {}. {}", round_end(*end), headline(&round_detail(*code, detail))))
         }
         Event::GenerationFailed { message, .. } => ("failed", format!("No answer: {}", clip(message, 500))),
         Event::Blocked { message, .. } => ("failed", format!("Blocked: {}", clip(message, 500))),

@@ -1,44 +1,74 @@
 //! The page to read in the morning: what was proved, changed and spent, and what needs a person.
+//!
+//! A report is of one goal. Only a task with no goal to report on gets one of itself as a whole.
 
+mod goals;
 mod markdown;
+mod receipt;
 mod time_spent;
 
-pub use markdown::receipt_text;
+pub use goals::{Effort, GoalEnd, GoalSummary, Round};
+pub use receipt::receipt_text;
 pub use time_spent::TimeSpent;
 
-use baton_kernel::{Event, Exit, Proof, Receipt, RoundEnd, Span};
-use baton_transcript::clip;
+use baton_kernel::{Exit, Item, Proof, Receipt, Span, Task};
 use baton_workspace::FileChange;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use self::time_spent::Stopwatch;
+use self::goals::{Goal, Goals};
 use crate::driver::resources::Resources;
 use crate::error::InTask;
 use crate::{Error, Home, Result, TaskStatus, phrases};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Report {
+    /// The whole task, as it is now.
     #[serde(flatten)]
     pub task: TaskStatus,
-    pub objective: String,
     pub needs: Vec<String>,
+    /// The goal that the other fields are about. With none, they are about the whole task.
+    pub reported_goal: Option<GoalSummary>,
+    pub objective: String,
     pub receipt: Option<Receipt>,
     /// Since the goal began: up to the receipt, or else up to now. None without a goal.
     pub changes: Option<Vec<FileChange>>,
     /// Why the changes could not be listed.
     pub changes_error: Option<String>,
+    pub checklist: Vec<Item>,
     pub rounds: Vec<Round>,
-    pub restarts: u64,
-    pub time: TimeSpent,
+    #[serde(flatten)]
+    pub effort: Effort,
+    pub other_goals: Vec<GoalSummary>,
     pub recheck: Option<Recheck>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Round {
-    pub round: u32,
-    pub end: RoundEnd,
-    pub detail: String,
+impl Report {
+    /// It is about the goal that the task has now, or about a task with none.
+    pub fn is_current(&self) -> bool {
+        let status = &self.task.status;
+        self.reported_goal.as_ref().is_none_or(|goal| status.goal.is_some() && goal.number == status.goals)
+    }
+
+    /// Which goal it is about, unless that goes without saying.
+    pub fn scope(&self) -> Option<String> {
+        let goal = self.reported_goal.as_ref().filter(|_| !self.is_current() || !self.other_goals.is_empty())?;
+        Some(format!("Goal {} of {}, {}", goal.number, self.other_goals.len() + 1, goal.end.word()))
+    }
+
+    /// The task has had other goals, or has spent on talk outside this one.
+    pub fn leaves_some_out(&self) -> bool {
+        !self.other_goals.is_empty() || self.effort.spend != self.task.status.usage
+    }
+
+    /// Why there is no receipt.
+    pub fn why_unproved(&self) -> &'static str {
+        match &self.reported_goal {
+            Some(goal) if goal.end == GoalEnd::Dropped => "The goal was dropped",
+            Some(_) => "The goal has not been verified",
+            None => "The task has no goal",
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -57,52 +87,116 @@ fn changes(resources: &mut Resources, from: &str, to: Option<&str>) -> Result<Ve
     Ok(resources.snapshots.changes(&policy, from, &to)?)
 }
 
+/// The snapshots between which a goal made its changes.
+struct Bounds<'a> {
+    start: &'a str,
+    /// None while the work goes on.
+    end: Option<&'a str>,
+}
+
+impl<'a> Bounds<'a> {
+    /// None until the goal's first snapshot is taken.
+    fn of(goal: &'a Goal, task: &'a Task) -> Result<Option<Self>> {
+        let end = goal.receipt.as_ref().map(|receipt| receipt.workspace.as_str());
+        if goal.is_current {
+            return Ok(task.baseline().map(|start| Self { start, end }));
+        }
+        let unknown = |why: &str| Error::Usage(format!("goal {} {why}", goal.number));
+        let logged = goal.receipt.as_ref().ok_or_else(|| unknown("was dropped, with no snapshot of its end"))?;
+        // A format 1 log has no starts, but the state knows that of the last receipt.
+        let receipt = task.last_receipt().filter(|last| last.at == logged.at && logged.start.is_none());
+        let start = receipt.unwrap_or(logged).start.as_deref();
+        Ok(Some(Self { start: start.ok_or_else(|| unknown("is older than the recording of a goal's start"))?, end }))
+    }
+}
+
+/// The goal with this number or, with none, the one that a report is of by default.
+fn choose<'a>(goals: &'a Goals, id: &str, number: Option<u32>) -> Result<Option<&'a Goal>> {
+    let Some(number) = number else { return Ok(goals.latest()) };
+    match goals.all.iter().find(|goal| goal.number == number) {
+        Some(goal) => Ok(Some(goal)),
+        None => {
+            let had = phrases::plural(goals.all.len(), "goal");
+            Err(Error::Usage(format!("task {id} has no goal {number}; it has had {had}")))
+        }
+    }
+}
+
 impl Home {
-    /// Reads the whole log, and may take a snapshot. Blocks.
     pub fn report(&self, id: &str) -> Result<Report> {
+        self.report_of(id, None)
+    }
+
+    pub fn diff(&self, id: &str, bytes: usize) -> Result<String> {
+        self.diff_of(id, None, bytes)
+    }
+
+    /// The report of the goal with this number or, with none, of the current goal or else the last achieved one.
+    /// Reads the whole log, and may take a snapshot. Blocks.
+    pub fn report_of(&self, id: &str, goal: Option<u32>) -> Result<Report> {
         let (task, setup) = self.load(id)?;
         let status = TaskStatus::of(id, &task, &setup, self.is_driven(id));
-        let (mut rounds, mut restarts, mut stopwatch) = (Vec::new(), 0, Stopwatch::default());
-        let mut history = self.history(id, 0);
-        while let Some(record) = history.next_stored()? {
-            stopwatch.note(&record);
-            match record.event {
-                Event::RoundEnded { round, end, code, detail } => {
-                    let detail = code.map_or(detail.clone(), |code| format!("{code}: {detail}"));
-                    rounds.push(Round { round, end, detail: clip(&detail, 2000).into() })
-                }
-                Event::Restarted => restarts += 1,
-                _ => {}
-            }
-        }
-        let receipt = task.receipt().cloned();
-        let until = receipt.as_ref().map(|receipt| receipt.workspace.as_str());
-        let changes = task.baseline().map(|from| changes(&mut self.resources(id, &setup)?, from, until)).transpose();
-        Ok(Report {
-            objective: task.objective().to_string(),
+        let goals = self.goals(&status)?;
+        let chosen = choose(&goals, id, goal)?;
+        let others = goals.all.iter().filter(|other| chosen.is_none_or(|goal| goal.number != other.number));
+        let whole_task = Report {
             needs: phrases::needs(&status),
-            time: stopwatch.stop(&status),
+            reported_goal: None,
+            objective: task.objective().to_string(),
+            receipt: None,
+            changes: None,
+            changes_error: None,
+            checklist: status.status.taskdoc.checklist.clone(),
+            rounds: Vec::new(),
+            effort: goals.whole_task.clone(),
+            other_goals: others.map(Goal::summary).collect(),
+            recheck: None,
+            task: status,
+        };
+        let Some(goal) = chosen else { return Ok(whole_task) };
+        let changes = Bounds::of(goal, &task).and_then(|bounds| {
+            let Some(Bounds { start, end }) = bounds else { return Ok(None) };
+            changes(&mut self.resources(id, &setup)?, start, end).map(Some)
+        });
+        Ok(Report {
+            reported_goal: Some(goal.summary()),
+            objective: goal.objective.clone(),
+            receipt: goal.receipt.clone(),
             changes_error: changes.as_ref().err().map(Error::to_string),
             changes: changes.unwrap_or_default(),
-            task: status,
-            receipt,
-            rounds,
-            restarts,
-            recheck: None,
+            checklist: goal.checklist.clone(),
+            rounds: goal.rounds.clone(),
+            effort: goal.effort.clone(),
+            ..whole_task
         })
     }
 
     /// The diff of the changes that the report lists, up to `bytes` of it. Blocks.
-    pub fn diff(&self, id: &str, bytes: usize) -> Result<String> {
+    pub fn diff_of(&self, id: &str, goal: Option<u32>, bytes: usize) -> Result<String> {
         let (task, setup) = self.load(id)?;
-        let Some(from) = task.baseline() else { return Ok(String::new()) };
+        let goals = self.goals(&TaskStatus::of(id, &task, &setup, self.is_driven(id)))?;
+        let Some(goal) = choose(&goals, id, goal)? else { return Ok(String::new()) };
+        let Some(Bounds { start, end }) = Bounds::of(goal, &task)? else { return Ok(String::new()) };
         let mut resources = self.resources(id, &setup)?;
-        let to = match task.receipt() {
-            Some(receipt) => receipt.workspace.clone(),
-            None => resources.inspect(Some(from), &[], None)?.workspace,
+        let end = match end {
+            Some(end) => end.to_string(),
+            None => resources.inspect(Some(start), &[], None)?.workspace,
         };
         let file = tempfile::NamedTempFile::new_in(&resources.folder).in_task(id)?;
-        Ok(resources.diff(from, &to, file.path(), bytes)?.0)
+        Ok(resources.diff(start, &end, file.path(), bytes)?.0)
+    }
+
+    /// Reads the log only as far as the status goes, so that the two agree while the task moves on.
+    fn goals(&self, task: &TaskStatus) -> Result<Goals> {
+        let mut goals = Goals::default();
+        let mut history = self.history(&task.id, 0);
+        while let Some(record) = history.next_stored()?
+            && record.seq <= task.seq
+        {
+            goals.note(&record);
+        }
+        goals.finish(task);
+        Ok(goals)
     }
 
     /// Runs the receipt's commands again, confined as before, and compares the workspace with the receipt's.

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use baton_kernel::{Event, JobKind, Record, Span, TaskState, Time};
+use baton_kernel::{Event, Record, Span, Time};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{TaskStatus, now};
+use crate::views::time_use::{Actor, Switch, TimeUse};
 
 /// Wall-clock time. Each moment counts once, for the first of these that was going on.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
@@ -35,85 +35,68 @@ impl TimeSpent {
             ("Idle or not running", self.idle),
         ]
     }
+
+    pub(super) fn add(&mut self, lap: Lap) {
+        let share = match lap.spent_on {
+            Some(TimeUse::Verification) => &mut self.verification,
+            Some(TimeUse::Models) => &mut self.models,
+            Some(TimeUse::Tools) => &mut self.tools,
+            Some(TimeUse::Retries) => &mut self.retries,
+            Some(TimeUse::Person) => &mut self.person,
+            Some(TimeUse::Waiting) => &mut self.waiting,
+            None => &mut self.idle,
+        };
+        share.0 += lap.length.0;
+        self.total.0 += lap.length.0;
+    }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Activity {
-    Verification,
-    Models,
-    Tools,
-    Retries,
-    Person,
-    Waiting,
+/// The time between two events.
+#[derive(Clone, Copy)]
+pub struct Lap {
+    length: Span,
+    spent_on: Option<TimeUse>,
 }
 
 #[derive(Default)]
 pub struct Stopwatch {
-    spent: TimeSpent,
     last: Option<Time>,
-    /// Who or what is at each activity.
-    open: BTreeMap<Activity, BTreeSet<String>>,
+    /// Only the uses that have an actor.
+    actors: BTreeMap<TimeUse, BTreeSet<Actor>>,
 }
 
 impl Stopwatch {
-    pub fn note(&mut self, record: &Record) {
-        use Activity::{Models, Person, Retries, Tools, Verification, Waiting};
-        // Nothing was going on between a crash and its restart, whatever had been left open.
-        self.advance(record.at, matches!(record.event, Event::Restarted));
-        let dialog = record.dialog.to_string();
-        match &record.event {
-            Event::GenerationStarted { .. } => self.set(dialog, Some(Models)),
-            Event::Answered { .. } => self.set(dialog, Some(Tools)),
-            Event::GenerationFailed { retry_at, .. } => self.set(dialog, retry_at.map(|_| Retries)),
-            Event::GenerationEnded | Event::DialogClosed => self.set(dialog, None),
-            Event::JobStarted { handle, kind: JobKind::Background, .. } | Event::JobBackgrounded { handle } => {
-                self.set(handle, Some(Waiting));
-            }
-            Event::JobEnded { handle, .. } => self.set(handle, None),
-            Event::TimerSet { handle, .. } => self.set(handle, Some(Waiting)),
-            Event::TimerEnded { handle, .. } => self.set(handle, None),
-            Event::QuestionAsked { id, .. } => self.set(id, Some(Person)),
-            Event::QuestionClosed { id, .. } => self.set(id, None),
-            Event::Blocked { code, .. } => self.set(code, Some(Person)),
-            Event::Unblocked { code } => self.set(code, None),
-            Event::Paused | Event::Stopped => self.set("a hold", Some(Person)),
-            Event::Resumed => self.set("a hold", None),
-            Event::VerificationStarted => self.set("a claim", Some(Verification)),
-            Event::VerificationVoided | Event::RoundEnded { .. } | Event::Achieved { .. } => self.set("a claim", None),
-            _ => {}
-        }
-    }
-
-    fn set(&mut self, who: impl ToString, activity: Option<Activity>) {
-        let who = who.to_string();
-        self.open.retain(|_, names| !(names.remove(&who) && names.is_empty()));
-        if let Some(activity) = activity {
-            self.open.entry(activity).or_default().insert(who);
-        }
-    }
-
-    fn advance(&mut self, to: Time, was_down: bool) {
-        let passed = to - self.last.replace(to).unwrap_or(to);
-        let spent = &mut self.spent;
-        spent.total.0 += passed.0;
-        let share = match self.open.keys().next().filter(|_| !was_down) {
-            Some(Activity::Verification) => &mut spent.verification,
-            Some(Activity::Models) => &mut spent.models,
-            Some(Activity::Tools) => &mut spent.tools,
-            Some(Activity::Retries) => &mut spent.retries,
-            Some(Activity::Person) => &mut spent.person,
-            Some(Activity::Waiting) => &mut spent.waiting,
-            None => &mut spent.idle,
+    /// Gives the lap that the event ends.
+    pub fn note(&mut self, record: &Record) -> Lap {
+        let lap = match record.event {
+            // Nothing was going on between a crash and its restart, whatever had been left open.
+            Event::Restarted => self.idle_until(record.at),
+            _ => self.run_until(record.at),
         };
-        share.0 += passed.0;
+        match Switch::at(record) {
+            Some(Switch::Begins(actor, time_use)) => {
+                self.remove(&actor);
+                self.actors.entry(time_use).or_default().insert(actor);
+            }
+            Some(Switch::Ends(actor)) => self.remove(&actor),
+            None => {}
+        }
+        lap
     }
 
-    /// The clock of an unfinished task is still running.
-    pub fn stop(mut self, task: &TaskStatus) -> TimeSpent {
-        let state = task.status.state;
-        if !matches!(state, TaskState::Achieved | TaskState::Idle) {
-            self.advance(now(), state == TaskState::Running && !task.driven);
+    pub fn run_until(&mut self, end: Time) -> Lap {
+        Lap { spent_on: self.actors.keys().next().copied(), ..self.idle_until(end) }
+    }
+
+    pub fn idle_until(&mut self, end: Time) -> Lap {
+        let start = self.last.replace(end).unwrap_or(end);
+        Lap { length: end - start, spent_on: None }
+    }
+
+    fn remove(&mut self, actor: &Actor) {
+        for actors in self.actors.values_mut() {
+            actors.remove(actor);
         }
-        self.spent
+        self.actors.retain(|_, actors| !actors.is_empty());
     }
 }

@@ -1,0 +1,45 @@
+//! What a task needs of a person, each with the command that supplies it.
+
+use baton_kernel::{Blocked, QuestionStatus, TaskState};
+
+use crate::views::advice::Advice;
+use crate::{TaskStatus, now};
+
+pub fn needs(task: &TaskStatus) -> Vec<String> {
+    let (id, status) = (&task.id, &task.status);
+    let mut needs = Vec::new();
+    if let Some(why) = &task.diagnostic {
+        needs.push(format!("It cannot run: {why}"));
+    }
+    if let Some(blocked) = &status.blocked {
+        needs.push(block(task, blocked));
+    }
+    for asked in &status.questions {
+        needs.push(question(task, asked));
+    }
+    match status.state {
+        TaskState::Paused | TaskState::Stopped => {
+            needs.push(format!("It is {}. `baton resume {id}` goes on.", status.state))
+        }
+        TaskState::Running | TaskState::Waiting if !task.driven => {
+            needs.push(format!("No process is driving it. `baton resume {id}` goes on."));
+        }
+        _ => {}
+    }
+    needs
+}
+
+fn block(task: &TaskStatus, blocked: &Blocked) -> String {
+    let way_out = Advice::of(blocked, &task.status, now()).with_commands(&task.id);
+    format!("Blocked ({}): {}. {way_out}", blocked.code, blocked.message.trim_end_matches('.'))
+}
+
+fn question(task: &TaskStatus, question: &QuestionStatus) -> String {
+    let which = if task.status.questions.len() > 1 { format!(" --question {}", question.id) } else { String::new() };
+    let mut text =
+        format!("{} asks: {} Answer with `baton answer {} TEXT{which}`.", question.dialog, question.text, task.id);
+    if let Some(default) = &question.default {
+        text += &format!(" (Unanswered, it takes: {default})");
+    }
+    text
+}
