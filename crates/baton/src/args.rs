@@ -94,6 +94,9 @@ pub enum Verb {
         /// Run the receipt's commands again and compare the workspace; exit 1 if it no longer holds
         #[arg(long)]
         recheck: bool,
+        /// Report on the task's Nth goal, not on the current or the last achieved one
+        #[arg(long, value_name = "N", conflicts_with = "recheck")]
+        goal: Option<u32>,
     },
     /// Send a message to main or another dialog
     #[command(allow_missing_positional = true, after_help = examples!("send nightly \"Leave the lexer alone\""))]

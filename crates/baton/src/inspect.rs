@@ -71,8 +71,8 @@ pub async fn log(home: &Home, id: &str, json: bool, follow: bool, dialog: Option
     Ok(())
 }
 
-pub async fn report(home: &Home, id: &str, json: bool, recheck: bool) -> anyhow::Result<ExitCode> {
-    let mut report = home.report(id)?;
+pub async fn report(home: &Home, id: &str, goal: Option<u32>, json: bool, recheck: bool) -> anyhow::Result<ExitCode> {
+    let mut report = home.report_of(id, goal)?;
     if recheck {
         report.recheck = Some(home.recheck(id).await?);
     }

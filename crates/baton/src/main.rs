@@ -76,7 +76,9 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
         Verb::Status { id: None, json, all } => inspect::list(&home, json, all)?,
         Verb::Status { id, json, .. } => inspect::status(&home, &find(id)?, json)?,
         Verb::Log { id, json, follow, dialog } => inspect::log(&home, &find(id)?, json, follow, dialog).await?,
-        Verb::Report { id, json, recheck } => return inspect::report(&home, &find(id)?, json, recheck).await,
+        Verb::Report { id, json, recheck, goal } => {
+            return inspect::report(&home, &find(id)?, goal, json, recheck).await;
+        }
         Verb::Send { id, text, to } => tell(&home, &find(id)?, Command::Send { to: to.as_str().into(), text }).await?,
         Verb::Answer { id, text, question } => tell(&home, &find(id)?, Command::Answer { question, text }).await?,
         Verb::Pause { id } => tell(&home, &find(id)?, Command::Pause).await?,

@@ -49,6 +49,18 @@ fn the_report_has_only_the_current_goal_and_a_line_for_the_other() {
 }
 
 #[test]
+fn an_earlier_goal_is_reported_by_its_number() {
+    let rig = with_two_goals();
+    let first = report(&rig, "--goal 1");
+    assert_eq!(first["receipt"]["objective"], OBJECTIVE);
+    assert_eq!(each(&first["changes"], "path"), ["ladder.txt"]);
+    assert_eq!(each(&first["checklist"], "id"), ["ladder", "rungs"]);
+    assert_eq!(each(&first["rounds"], "code"), ["CHECK_FAILED"]);
+    assert_eq!(first["spend"]["calls"], 2);
+    assert_has(&rig.baton("report t --goal 3").exits(2).stderr, &["it has had 2 goals"]);
+}
+
+#[test]
 fn talk_after_an_achieved_goal_leaves_its_report_as_it_was() {
     let rig = Rig::new(lead([write("ladder.txt", "up\n").and(claim()), write("notes.txt", "later\n"), say("Noted.")]));
     rig.run(EASY).exits(0);

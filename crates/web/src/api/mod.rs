@@ -85,6 +85,12 @@ struct Deleted {
     id: String,
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct WhichGoal {
+    /// Counts from 1. With none: the current goal, or else the last achieved one.
+    goal: Option<u32>,
+}
+
 #[derive(Serialize, JsonSchema)]
 struct Diff {
     /// A unified diff. One over 16 MB is cut, and starts with the list of changed files.
@@ -170,12 +176,12 @@ fn recheck(app: &App, Task { id }: Task, _: Nothing) -> Result<Recheck> {
     finish(app.home().recheck(&id))
 }
 
-fn report(app: &App, Task { id }: Task, _: Nothing) -> Result<Report> {
-    app.home().report(&id)
+fn report(app: &App, Task { id }: Task, WhichGoal { goal }: WhichGoal) -> Result<Report> {
+    app.home().report_of(&id, goal)
 }
 
-fn diff(app: &App, Task { id }: Task, _: Nothing) -> Result<Diff> {
-    app.home().diff(&id, DIFF_BYTES).map(|diff| Diff { diff })
+fn diff(app: &App, Task { id }: Task, WhichGoal { goal }: WhichGoal) -> Result<Diff> {
+    app.home().diff_of(&id, goal, DIFF_BYTES).map(|diff| Diff { diff })
 }
 
 fn timeline(app: &App, Task { id }: Task, _: Nothing) -> Result<Outline> {

@@ -123,14 +123,6 @@ fn choose<'a>(goals: &'a Goals, id: &str, number: Option<u32>) -> Result<Option<
 }
 
 impl Home {
-    pub fn report(&self, id: &str) -> Result<Report> {
-        self.report_of(id, None)
-    }
-
-    pub fn diff(&self, id: &str, bytes: usize) -> Result<String> {
-        self.diff_of(id, None, bytes)
-    }
-
     /// The report of the goal with this number or, with none, of the current goal or else the last achieved one.
     /// Reads the whole log, and may take a snapshot. Blocks.
     pub fn report_of(&self, id: &str, goal: Option<u32>) -> Result<Report> {
