@@ -82,11 +82,13 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
         Verb::Status { id: None, json, all } => inspect::list(&home, json, all)?,
         Verb::Status { id, json, .. } => inspect::status(&home, &find(id)?, json)?,
         Verb::Log { id, json, follow, dialog } => inspect::log(&home, &find(id)?, json, follow, dialog).await?,
-        Verb::Report { id, json, recheck } => return inspect::report(&home, &find(id)?, json, recheck).await,
         Verb::Send { id, text, to } => store(&home, &find(id)?, Request::Send { to: to.as_str().into(), text }).await?,
         Verb::Answer { id, text, question } => store(&home, &find(id)?, Request::Answer { question, text }).await?,
         Verb::Pause { id } => store(&home, &find(id)?, Request::Pause).await?,
         Verb::Stop { id } => store(&home, &find(id)?, Request::Stop).await?,
+        Verb::Report { id, json, recheck, goal } => {
+            return inspect::report(&home, &find(id)?, goal, json, recheck).await;
+        }
         Verb::Interrupt { id, dialog } => {
             store(&home, &find(id)?, Request::Interrupt { dialog: dialog.as_str().into() }).await?;
         }
