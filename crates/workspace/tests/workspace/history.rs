@@ -38,8 +38,16 @@ fn history_outlives_its_repository() {
         ("git init -qb trunk --object-format=sha256", "rm -rf .git"),
         ("git init -qb trunk ..; echo home > ../.gitignore", "rm -rf ../.git/*"),
         (linked, prune),
-        (&format!("{other}; git clone -q --shared ../other .; git remote remove origin"), "rm -rf .git ../other"),
-        (&format!("{other}; git clone -q --depth 1 file://$PWD/../other .; git remote remove origin"), "rm -rf .git"),
+        (
+            &format!("{other}; git clone -q --shared ../other .; rm -r .git/refs/remotes; git remote remove origin"),
+            "rm -rf .git ../other",
+        ),
+        (
+            &format!(
+                "{other}; git clone -q --depth 1 file://$PWD/../other .; rm -r .git/refs/remotes; git remote remove origin"
+            ),
+            "rm -rf .git",
+        ),
     ];
     for (init, damage) in cases {
         let rig = repository(init);

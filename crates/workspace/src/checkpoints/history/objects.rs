@@ -8,6 +8,7 @@ use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use baton_sandbox::Policy;
 
@@ -18,6 +19,7 @@ use crate::{At, Cancel, Result};
 
 /// How much a start copies, where no link can be made.
 const COPY_BYTES: u64 = 256 << 20;
+const COPY_TIME: Duration = Duration::from_secs(10);
 const MOST_ALTERNATES: usize = 16;
 
 struct ObjectFile {
@@ -41,6 +43,7 @@ pub fn keep(policy: &Policy, objects: &Path, git_dir: &Path, cancel: &Cancel) ->
     files.sort_by_key(|file| Reverse(file.metadata.mtime()));
     let mut allowance_bytes = COPY_BYTES;
     let mut folders = BTreeSet::new();
+    let mut copying = Duration::ZERO;
     for file in files {
         cancel.check()?;
         let path = git_dir.join("objects").join(&file.name);
@@ -51,24 +54,28 @@ pub fn keep(policy: &Policy, objects: &Path, git_dir: &Path, cancel: &Cancel) ->
         if path.exists() || fs::hard_link(&file.path, &path).is_ok() {
             continue;
         }
-        let Some(rest) = allowance_bytes.checked_sub(file.metadata.len()) else {
+        if file.metadata.len() > allowance_bytes || copying > COPY_TIME {
             missing = Some(NotKeptReason::TooLarge);
             continue;
-        };
-        allowance_bytes = rest;
+        }
+        allowance_bytes -= file.metadata.len();
+        let began = Instant::now();
         if let Err(error) = copy(&file, &path) {
             tracing::debug!(%error, path = %file.path.display(), "could not keep a git object");
             missing = Some(NotKeptReason::Unreadable);
         }
+        copying += began.elapsed();
     }
     if !folders.is_empty() {
         // The linked content is as durable as git made it. Only the names are new.
         folders.extend(git_dir.join("objects").ancestors().take(4).map(PathBuf::from));
     }
-    for folder in folders {
-        disk::open_folder(&folder).and_then(|folder| folder.sync_all()).at(&folder)?;
-    }
+    sync_folders(&folders)?;
     Ok(missing)
+}
+
+fn sync_folders(folders: &BTreeSet<PathBuf>) -> Result<()> {
+    folders.iter().try_for_each(|path| disk::open_folder(path).and_then(|folder| folder.sync_all()).at(path))
 }
 
 /// Gives the repository whose real `objects` folder this is the files that it lacks.
@@ -76,17 +83,18 @@ pub fn give_back(git_dir: &Path, objects: &Path) -> Result<()> {
     let mut files = object_files(&git_dir.join("objects")).at(git_dir)?;
     // Git reads a pack once its index is there.
     files.sort_by_key(|file| file.name.extension().is_some_and(|extension| extension == "idx"));
+    let mut folders = BTreeSet::new();
     for file in files {
         let path = objects.join(&file.name);
-        let Some(folder) = path.parent().filter(|_| !path.exists()) else { continue };
-        let folder = disk::make_folder(folder).at(folder)?;
+        let Some(parent) = path.parent().filter(|_| !path.exists()) else { continue };
+        let folder = disk::make_folder(parent).at(parent)?;
         let name = path.file_name().unwrap_or_default();
-        match rustix::fs::linkat(rustix::fs::CWD, &file.path, &folder, name, rustix::fs::AtFlags::empty()) {
-            Ok(()) => folder.sync_all().at(&path)?,
-            Err(_) => copy(&file, &path).at(&path)?,
+        if rustix::fs::linkat(rustix::fs::CWD, &file.path, &folder, name, rustix::fs::AtFlags::empty()).is_err() {
+            copy(&file, &path).at(&path)?;
         }
+        folders.insert(parent.to_path_buf());
     }
-    Ok(())
+    sync_folders(&folders)
 }
 
 fn copy(file: &ObjectFile, to: &Path) -> io::Result<()> {
