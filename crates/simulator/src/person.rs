@@ -1,8 +1,8 @@
 //! The person: the team that they set up, and what they do to the task.
 
 use baton_kernel::{
-    Agent, DialogId, GoalSpec, Handle, JobId, LEAD, Limits, QuestionId, REVIEWER, Request, Settings, Span, Status,
-    WORK_TOOLS,
+    Agent, GoalChange, Handle, Input, JobId, LEAD, Limits, QuestionId, REVIEWER, Request, Resume, Settings, Span,
+    Status, WORK_TOOLS, Words,
 };
 
 use crate::dice::Dice;
@@ -36,46 +36,73 @@ pub fn settings(dice: &mut Dice) -> Settings {
     Settings { limits, defer: dice.chance(85), agents }
 }
 
-fn goal(dice: &mut Dice) -> GoalSpec {
-    GoalSpec {
-        objective: dice.mark(),
+fn goal(dice: &mut Dice) -> GoalChange {
+    GoalChange {
+        objective: Some(dice.mark()),
         checks: (0..dice.below(3)).map(|_| format!("check {}", dice.mark())).collect(),
-        protect: dice.chance(40).then(|| "tests/**".to_string()).into_iter().collect(),
-        review: dice.chance(70),
+        protect: dice.chance(40).then(|| format!("tests/{}", dice.below(2))).into_iter().collect(),
+        no_review: dice.chance(30),
+        no_goal: false,
     }
 }
 
+/// What a person asks of a task that has nothing to do.
 pub fn opening(dice: &mut Dice) -> Request {
-    if dice.chance(75) {
-        Request::SetGoal(Some(goal(dice)))
-    } else {
-        Request::Send { to: DialogId::main(), text: dice.mark() }
+    match dice.below(4) {
+        0 => Request::Say(Words { text: dice.mark(), seen: None }),
+        1 => Request::Resume(Resume { goal: goal(dice), ..Resume::default() }),
+        _ => Request::SetGoal(goal(dice)),
     }
 }
 
-/// Any command, sensible or not.
-pub fn whim(dice: &mut Dice, status: &Status, settings: &Settings) -> Request {
+/// Any request or configuration, sensible or not.
+pub fn whim(dice: &mut Dice, status: &Status, settings: &Settings) -> Input {
     let dialog = dice.any(&status.dialogs).filter(|_| dice.chance(95));
     let dialog = dialog.map_or("nobody".into(), |dialog| dialog.id.clone());
-    let text = if dice.chance(95) { dice.mark() } else { " ".into() };
-    match dice.below(24) {
-        0..5 => Request::Send { to: dialog, text },
-        5..7 => Request::Answer { question: dice.chance(50).then(|| QuestionId(dice.below(4))), text },
-        7..9 => Request::Pause,
-        9..11 => Request::Interrupt { dialog },
-        11 => Request::Stop,
-        12..16 => Request::Cancel { handle: any_handle(dice, status) },
-        16..19 => Request::Resume(Default::default()),
-        19 => Request::Archive,
-        20 => Request::SetGoal(dice.chance(70).then(|| GoalSpec { objective: text, ..goal(dice) })),
-        21 => {
-            let mut settings = settings.clone();
-            settings.limits.parallel = dice.pick(&[0, 1, 16]);
-            settings.agents.retain(|_, _| dice.chance(95));
-            Request::Configure(settings)
-        }
-        22 => Request::Leave,
+    Input::Request(match dice.below(28) {
+        0..4 => Request::Send { to: dialog, text: any_text(dice) },
+        4..7 => Request::Say(any_words(dice, status)),
+        7..9 => Request::Answer { question: dice.chance(50).then(|| QuestionId(dice.below(4))), text: any_text(dice) },
+        9..11 => Request::Pause,
+        11..13 => Request::Interrupt { dialog },
+        13 => Request::Stop,
+        14..18 => Request::Cancel { handle: any_handle(dice, status) },
+        18..20 => Request::Resume(Resume::default()),
+        20..22 => Request::Resume(any_resume(dice, status, settings)),
+        22 => Request::Archive,
+        23..25 => Request::SetGoal(any_goal_change(dice)),
+        25 => return Input::Configure(any_settings(dice, settings)),
+        26 => Request::Leave,
         _ => help(dice, status, settings),
+    })
+}
+
+fn any_text(dice: &mut Dice) -> String {
+    if dice.chance(90) { dice.mark() } else { " ".into() }
+}
+
+fn any_words(dice: &mut Dice, status: &Status) -> Words {
+    let seen = dice.any(&status.questions).filter(|_| dice.chance(80));
+    Words { text: any_text(dice), seen: seen.map(|question| question.id) }
+}
+
+fn any_goal_change(dice: &mut Dice) -> GoalChange {
+    let terms = if dice.chance(50) { goal(dice) } else { GoalChange::default() };
+    GoalChange { objective: dice.chance(70).then(|| any_text(dice)), no_goal: dice.chance(25), ..terms }
+}
+
+fn any_settings(dice: &mut Dice, settings: &Settings) -> Settings {
+    let mut settings = settings.clone();
+    settings.limits.parallel = dice.pick(&[0, 1, 16]);
+    settings.agents.retain(|_, _| dice.chance(95));
+    settings
+}
+
+fn any_resume(dice: &mut Dice, status: &Status, settings: &Settings) -> Resume {
+    Resume {
+        settings: dice.chance(40).then(|| any_settings(dice, settings)),
+        goal: if dice.chance(40) { any_goal_change(dice) } else { GoalChange::default() },
+        words: dice.chance(60).then(|| any_words(dice, status)),
     }
 }
 
@@ -92,13 +119,14 @@ pub fn help(dice: &mut Dice, status: &Status, settings: &Settings) -> Request {
     // With deferral off, a lead that cannot cancel a hung job spends its rounds on it.
     let is_fed_up = status.usage.calls > 400;
     match dice.any(&status.questions) {
+        Some(question) if dice.chance(50) => Request::Say(Words { text: dice.mark(), seen: Some(question.id) }),
         Some(question) => Request::Answer { question: Some(question.id), text: dice.mark() },
         None if !status.in_flight.is_empty() && (is_fed_up || dice.chance(60)) => {
             Request::Cancel { handle: any_handle(dice, status) }
         }
         None if status.blocked.is_some() && limits != settings.limits => {
-            Request::Configure(Settings { limits, ..settings.clone() })
+            Request::Resume(Resume { settings: Some(Settings { limits, ..settings.clone() }), ..Resume::default() })
         }
-        None => Request::Resume(Default::default()),
+        None => Request::Resume(Resume::default()),
     }
 }

@@ -105,8 +105,8 @@ impl Simulation<'_> {
 
     fn take_input(&mut self) -> Checked {
         if self.dice.fault(if self.is_driven { 7 } else { 40 }) {
-            let command = person::whim(&mut self.dice, &self.task.status(), self.task.settings());
-            return self.apply(Input::Request(command));
+            let whim = person::whim(&mut self.dice, &self.task.status(), self.task.settings());
+            return self.apply(whim);
         }
         if !self.is_driven && (self.world.next_due().is_none() || self.dice.chance(30)) {
             if !self.batch.is_empty() {
@@ -148,14 +148,14 @@ impl Simulation<'_> {
     fn apply(&mut self, input: Input) -> Checked {
         (self.trace)(format_args!("{} {input:?}", self.now.0));
         self.tally.inputs += 1;
-        let before = matches!(input, Input::Request(_)).then(|| self.task.rows());
+        let before = matches!(input, Input::Request(_) | Input::Configure(_)).then(|| self.task.rows());
         match self.task.apply(input.clone(), self.now) {
             Ok(()) => self.batch.push((input, self.task.last_seq())),
             Err(refusal) => {
                 (self.trace)(format_args!("    refused: {refusal}"));
-                require!(before == Some(self.task.rows()), "a refused command changed the state");
+                require!(before == Some(self.task.rows()), "a refused request changed the state");
                 let has_effects = self.batch.is_empty() && !self.task.take_transition().effects.is_empty();
-                require!(!has_effects, "a refused command had an effect");
+                require!(!has_effects, "a refused request had an effect");
             }
         }
         Ok(self.task.check_invariants().map_err(|broken| format!("invariant: {broken}"))?)
@@ -232,7 +232,8 @@ impl Simulation<'_> {
         }
         self.now = self.now + self.dice.span(60);
         self.store = Store::open(self.folder.path())?;
-        (self.task, self.is_driven) = (self.store.load()?, false);
+        self.task = self.store.load()?;
+        self.is_driven = false;
         Ok(())
     }
 

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use baton_kernel::{Effect, Exit, Folder, Input, Inspection, JobActivity, JobId, Page, Span, Task, Ticket, Time};
+use baton_kernel::{
+    Attempt, Effect, Exit, Fate, Folder, Input, Inspection, JobActivity, JobId, Page, Span, Task, Ticket, Time,
+};
 use baton_transcript::{Answer, ToolOutput};
 
 use crate::Checked;
@@ -46,7 +48,8 @@ impl Process {
 
     fn kill(&mut self, now: Time, exit: Exit) {
         if self.ends > now {
-            (self.ends, self.exit) = (now, exit);
+            self.ends = now;
+            self.exit = exit;
         }
     }
 }
@@ -97,10 +100,14 @@ impl World {
                 self.drop_effects(|effect| matches!(effect, Effect::Generate { attempt, .. } if attempt == aborted));
                 return Ok(());
             }
-            Effect::RunTool { step, call, folder, repeated, .. } => {
+            Effect::RunTool { step, call, folder, attempt, .. } => {
                 self.require_folder(folder)?;
                 let is_first = self.tools_run.insert(*step);
-                require!(is_first || (*repeated && call.name != EXTERNAL_TOOL), "{} ran twice", call.name);
+                require!(
+                    is_first || (*attempt == Attempt::Repeated && call.name != EXTERNAL_TOOL),
+                    "{} ran twice",
+                    call.name
+                );
                 self.writes += u64::from(is_first && folder.is_none() && call.name == "write");
             }
             Effect::RunCommand { job, folder, timeout, may_start, .. } => {
@@ -175,8 +182,8 @@ impl World {
                 self.checkouts.extend(result.is_ok().then_some(name));
                 Input::CheckoutOpened { dialog, result }
             }
-            Effect::CloseCheckout { dialog, name, into, merge } => {
-                if self.checkouts.remove(&name) && merge {
+            Effect::CloseCheckout { dialog, name, into, fate } => {
+                if self.checkouts.remove(&name) && fate == Fate::Merge {
                     self.require_folder(&into)?;
                     self.writes += u64::from(into.is_none());
                 }
@@ -213,7 +220,9 @@ impl World {
     /// Ends every process, and may wipe the mark of its start.
     pub fn reboot(&mut self, dice: &mut Dice, now: Time) {
         self.boots += 1;
-        self.processes.values_mut().for_each(|process| process.kill(now, Exit::Lost));
+        for process in self.processes.values_mut() {
+            process.kill(now, Exit::Lost);
+        }
         self.processes.retain(|_, _| dice.chance(60));
     }
 

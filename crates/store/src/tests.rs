@@ -144,8 +144,12 @@ fn a_truncated_or_scrambled_file_is_malformed() {
 #[test]
 fn damage_after_a_crash_leaves_the_write_ahead_log_alone() {
     for damaged in [Vec::new(), b"S".to_vec(), b"rubbish".repeat(999)] {
-        let (fixture, store) = Fixture::open();
+        // A write-ahead log that held every page would make up for any damage.
+        let mut fixture = Fixture::closed();
+        let mut store = Store::open(fixture.folder.path()).unwrap();
+        fixture.apply(&mut store, Input::Release).unwrap();
         drop(store);
+        assert!(contents(fixture.folder.path()).keys().any(|path| path.ends_with("task.db-wal")));
         fs::write(fixture.file(), damaged).unwrap();
         fixture.assert_malformed("");
     }

@@ -92,5 +92,5 @@ fn a_limit_under_which_nothing_could_run_is_refused() {
     let mut run = Run::chat();
     let mut settings = run.task.settings().clone();
     settings.limits.parallel = 0;
-    run.refuses(Request::Configure(settings), "limits.parallel");
+    run.refuses_input(Input::Configure(settings), "limits.parallel");
 }

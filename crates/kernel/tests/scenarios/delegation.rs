@@ -7,7 +7,8 @@ fn a_reply_ends_the_callees_turn_and_wakes_its_caller() {
     let mut run = Run::chat().delegating(&["write the lexer"]);
     run.calls("worker-1", [write("lexer", "x"), reply("it lexes")])
         .gives("call-1 replied; main <- batch")
-        .tells_in_order("main", &["write the lexer", "it lexes"]);
+        .tells("main", &["it lexes"])
+        .hides("main", "write the lexer");
     assert_eq!((run.in_flight(), run.dialog("main").results), (String::new(), vec![]));
 }
 
@@ -21,14 +22,23 @@ fn a_partial_batch_shows_in_status_and_wakes_nobody() {
 }
 
 #[test]
-fn the_last_reply_delivers_each_result_beside_its_request() {
+fn the_last_reply_delivers_each_result_under_its_handle() {
     let mut run = Run::chat();
     run.calls("main", [delegate(&["task A", "task B"]), delegate(&["task C"])]);
     run.calls("worker-3", [reply("result C")]).gives("call-3 replied");
     run.calls("worker-1", [reply("result A")]).gives("call-1 replied");
     run.calls("worker-2", [reply("result B")])
         .gives("call-2 replied; main <- batch")
-        .tells_in_order("main", &["task A", "result A", "task B", "result B", "task C", "result C"]);
+        .tells_in_order("main", &["call-1", "result A", "call-2", "result B", "call-3", "result C"]);
+}
+
+#[test]
+fn a_result_comes_beside_its_request_only_when_a_new_course_has_lost_that() {
+    let mut run = Run::chat();
+    run.calls("main", [delegate(&["task A", "task B"]), new_course("waiting for two")]);
+    run.says("main", "waiting");
+    run.calls("worker-2", [reply("result B")]);
+    run.calls("worker-1", [reply("result A")]).tells_in_order("main", &["task A", "result A", "task B", "result B"]);
 }
 
 #[test]

@@ -75,6 +75,15 @@ impl Run {
         run
     }
 
+    /// Main claims the goal, and every command passes.
+    pub fn claims(&mut self) -> Outcomes {
+        let mut outcomes = self.calls("main", [verdict("achieved")]);
+        while let Some(check) = self.status().in_flight.first() {
+            outcomes = self.exits(&check.handle.to_string(), 0, "");
+        }
+        outcomes
+    }
+
     pub fn with(mut self, change: impl FnOnce(&mut Settings)) -> Self {
         self.configure(change);
         self
@@ -126,6 +135,11 @@ impl Run {
         self.command(Request::Send { to: to.into(), text: text.into() })
     }
 
+    /// Types words with no address, having seen the questions up to this number.
+    pub fn say(&mut self, text: &str, seen: Option<u64>) -> Outcomes {
+        self.command(Request::Say(Words { text: text.into(), seen: seen.map(QuestionId) }))
+    }
+
     pub fn answer(&mut self, text: &str) -> Outcomes {
         self.command(Request::Answer { question: None, text: text.into() })
     }
@@ -148,13 +162,20 @@ impl Run {
         self.input(Input::Configure(settings))
     }
 
-    /// The command is refused with these words, and changes nothing.
+    /// The request is refused with these words, and changes nothing.
     #[track_caller]
-    pub fn refuses(&mut self, command: Request, words: &str) {
-        let Refusal(refusal) = self.task.apply(Input::Request(command), self.now).expect_err("a refusal");
+    pub fn refuses(&mut self, request: Request, words: &str) {
+        self.refuses_input(Input::Request(request), words);
+    }
+
+    #[track_caller]
+    pub fn refuses_input(&mut self, input: Input, words: &str) {
+        let before = self.task.rows();
+        let Refusal(refusal) = self.task.apply(input, self.now).expect_err("a refusal");
         assert!(refusal.contains(words), "{refusal:?} lacks {words:?}");
         let Transition { rows, records, effects } = self.task.take_transition();
         assert!(rows.is_empty() && records.is_empty() && effects.is_empty(), "a refusal changed something");
+        assert_eq!(self.task.rows(), before);
     }
 
     // Commands, the clock and the process.
@@ -231,6 +252,9 @@ impl Run {
     #[track_caller]
     pub fn is(&self, state: TaskState, rest: Option<Rest>) {
         assert_eq!((self.status().state, self.task.rest()), (state, rest));
+        if let Some(rest) = rest {
+            assert_eq!(self.status().activity, Activity::AtRest(rest));
+        }
     }
 
     pub fn dialog(&self, id: &str) -> DialogStatus {
@@ -268,15 +292,20 @@ impl Run {
     fn commit(&mut self, input: Input) {
         self.task.apply(input, self.now).expect("the input is taken");
         let Transition { rows, records, effects } = self.task.take_transition();
-        self.outcomes.changed_rows += rows.len();
-        for RowUpdate { table, key, value } in rows {
-            match value {
-                Some(value) => self.rows.insert((table, key), value),
-                None => self.rows.remove(&(table, key)),
+        for row in rows {
+            let key = (row.table, row.key.clone());
+            match &row.value {
+                Some(value) => self.rows.insert(key, value.clone()),
+                None => self.rows.remove(&key),
             };
+            self.outcomes.changed_rows.push(row);
         }
-        records.into_iter().for_each(|record| self.log(record));
-        effects.into_iter().for_each(|effect| self.start(effect));
+        for record in records {
+            self.log(record);
+        }
+        for effect in effects {
+            self.start(effect);
+        }
         assert_eq!(self.task.check_invariants(), Ok(()));
         assert_eq!(self.load().map(|task| task.status()), Ok(self.status()), "the rows tell another story");
     }
@@ -304,7 +333,9 @@ impl Run {
             Effect::Generate { dialog, attempt } => assert_eq!(self.requests.insert(dialog, attempt), None),
             Effect::Abort { .. } => {}
             Effect::RunCommand { job, .. } => assert!(self.commands.insert(job), "{job} runs twice"),
-            Effect::Watch { job, .. } => _ = self.watched.insert(job),
+            Effect::Watch { job, .. } => {
+                self.watched.insert(job);
+            }
             chore => self.chores.push_back(chore),
         }
     }

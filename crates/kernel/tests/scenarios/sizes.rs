@@ -13,8 +13,9 @@ fn a_result_is_capped_and_keeps_its_head_and_tail() {
     for filler in ["x", "灯", "<baton:"] {
         let mut run = Run::chat();
         run.calls("main", [shell("cat log")]);
-        let outcomes = run.exits("job-1", 0, &long_text(filler, 200_000)).tells("main", &["the head", "the tail"]);
-        assert!(outcomes.text("main").len() <= RESULT_BYTES, "{filler}");
+        let result = run.exits("job-1", 0, &long_text(filler, 200_000)).result();
+        assert!(result.contains("the head") && result.contains("the tail"), "{filler}");
+        assert!(result.len() <= RESULT_BYTES, "{filler}");
     }
 }
 
@@ -76,7 +77,7 @@ fn a_steps_changed_rows_do_not_grow_with_the_number_of_other_dialogs() {
             run.calls("worker-1", [reply("done")]),
             run.cancel("call-2"),
         ];
-        steps.map(|step| step.changed_rows)
+        steps.map(|step| step.changed_rows.len())
     };
     assert_eq!(changed_rows(3), changed_rows(100));
 }

@@ -27,7 +27,7 @@ fn a_new_assignment_supersedes_the_old_when_the_callee_takes_it() {
     run.calls("worker-1", [read("a")]).gives("call-1 superseded; worker-1 <- assignment, follow_up");
     run.calls("worker-1", [reply("new result")])
         .gives("call-2 replied; main <- batch")
-        .tells_in_order("main", &["new task", "new result"]);
+        .tells_in_order("main", &["call-2", "new result"]);
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn a_reply_that_had_not_seen_the_new_assignment_answers_the_old() {
     run.calls("main", [thread("lexer", "new task")]);
     run.calls("worker-1", [reply("old result")])
         .gives("call-1 replied; main <- batch; worker-1 <- assignment")
-        .tells_in_order("main", &["old task", "old result"]);
+        .tells_in_order("main", &["call-1", "old result"]);
     assert_eq!(run.dialog("worker-1").owes, [CallId(2)]);
 }
 

@@ -9,7 +9,7 @@ use crate::prelude::*;
 pub struct Outcomes {
     pub records: Vec<Record>,
     pub effects: Vec<Effect>,
-    pub changed_rows: usize,
+    pub changed_rows: Vec<RowUpdate>,
 }
 
 impl Outcomes {
@@ -39,6 +39,44 @@ impl Outcomes {
             Message::Answer(_) => None,
         });
         texts.collect::<Vec<_>>().join("\n")
+    }
+
+    /// The text of the last tool result.
+    pub fn result(&self) -> String {
+        let result = self.records.iter().rev().find_map(|record| match &record.event {
+            Event::ToolFinished { output, .. } => Some(output.text.clone()),
+            _ => None,
+        });
+        result.expect("a tool result")
+    }
+
+    /// The pieces that were added to a dialog's transcript.
+    pub fn pieces(&self, dialog: &str) -> Vec<(Source, String)> {
+        let mut pieces = Vec::new();
+        for record in self.records.iter().filter(|record| record.dialog.as_str() == dialog) {
+            if let Event::Told(told) = &record.event {
+                pieces.extend(told.pieces().map(|(source, words)| (source.clone(), words.to_string())));
+            }
+        }
+        pieces
+    }
+
+    pub fn sources(&self, dialog: &str) -> Vec<Source> {
+        self.pieces(dialog).into_iter().map(|(source, _)| source).collect()
+    }
+
+    /// The words of each piece that a dialog was told from one source.
+    pub fn words_from(&self, dialog: &str, wanted: &Source) -> Vec<String> {
+        self.pieces(dialog).into_iter().filter(|(source, _)| source == wanted).map(|(_, words)| words).collect()
+    }
+
+    /// The codes with which calls and claims were refused.
+    pub fn codes(&self) -> Vec<RefusalCode> {
+        let code = |record: &Record| match record.event {
+            Event::ToolFinished { code, .. } | Event::RoundEnded { code, .. } => code,
+            _ => None,
+        };
+        self.records.iter().filter_map(code).collect()
     }
 
     #[track_caller]
@@ -100,10 +138,10 @@ fn effect_entry(effect: &Effect) -> Option<String> {
         Effect::RunCommand { job, may_start: false, .. } => format!("look for {job}"),
         Effect::EndCommand { job } => format!("kill {job}"),
         Effect::EndAllCommands => "kill all".into(),
-        Effect::RunTool { call, repeated: true, .. } => format!("repeat {}", call.name),
+        Effect::RunTool { call, attempt: Attempt::Repeated, .. } => format!("repeat {}", call.name),
         Effect::OpenCheckout { dialog, .. } => format!("check out {dialog}"),
-        Effect::CloseCheckout { dialog, merge: true, .. } => format!("merge {dialog}"),
-        Effect::CloseCheckout { dialog, merge: false, .. } => format!("set aside {dialog}"),
+        Effect::CloseCheckout { dialog, fate: Fate::Merge, .. } => format!("merge {dialog}"),
+        Effect::CloseCheckout { dialog, fate: Fate::SetAside, .. } => format!("set aside {dialog}"),
         _ => return None,
     })
 }

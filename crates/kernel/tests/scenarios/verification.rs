@@ -146,7 +146,7 @@ fn a_message_voids_a_verification() {
 #[test]
 fn a_changed_goal_is_not_achieved_by_the_old_claim() {
     let mut run = under_review();
-    run.command(Request::SetGoal(Some(GoalSpec { objective: "fix the lexer".into(), ..spec() })))
+    run.command(Request::SetGoal(GoalSpec { objective: "fix the lexer".into(), ..spec() }.into()))
         .gives("abort; voided; main <- prompt, person")
         .tells("main", &["fix the lexer"]);
 }

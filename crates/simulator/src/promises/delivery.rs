@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use baton_kernel::{
     CallId, CallKind, Cause, DialogId, Event, Exit, Handle, Input, JobId, JobKind, Limits, Outcome, Record, Request,
-    Role, Time, TimerId,
+    Role, Source, Time, TimerId,
 };
 use baton_transcript::FailureKind;
 
-use super::transcript::Transcript;
+use super::transcript::{Expected, Transcript};
 use crate::Checked;
 
 const LOOP_LIMIT: u32 = 10;
@@ -20,7 +20,7 @@ struct Fact {
     /// The dialog must hear of it. Otherwise it only may.
     is_owed: bool,
     not_before: Time,
-    marks: Vec<String>,
+    marks: Vec<Expected>,
 }
 
 struct Call {
@@ -39,7 +39,7 @@ struct Inbox {
     /// Marks that the next tool result must hold.
     command_result: Vec<String>,
     /// The results so far of each batch.
-    results: BTreeMap<u64, Vec<String>>,
+    results: BTreeMap<u64, Vec<Expected>>,
 }
 
 #[derive(Default)]
@@ -72,7 +72,7 @@ impl Deliveries {
         self.inbox(id).facts.push(Fact { cause, is_owed: false, not_before, marks: Vec::new() });
     }
 
-    fn owe(&mut self, id: &DialogId, cause: Cause, marks: Vec<String>) {
+    fn owe(&mut self, id: &DialogId, cause: Cause, marks: Vec<Expected>) {
         let is_owed = !self.called_off.contains(id);
         self.inbox(id).facts.push(Fact { cause, is_owed, not_before: Time(0), marks });
     }
@@ -89,7 +89,6 @@ impl Deliveries {
         self.called_off.clear();
         let main = DialogId::main();
         match input {
-            Input::Request(Request::Send { to, text }) => self.owe(to, Cause::Person, vec![text.clone()]),
             Input::Request(Request::Cancel { handle: Handle::Call(handle) }) => {
                 let Some(call) = self.calls.get_mut(handle) else { return };
                 call.cancelled_by_person = true;
@@ -98,9 +97,7 @@ impl Deliveries {
                     self.call_off(&callee);
                 }
             }
-            Input::Request(
-                Request::Resume(Default::default()) | Request::Interrupt { .. } | Request::Stop | Request::Archive,
-            ) => {
+            Input::Request(Request::Resume(_) | Request::Interrupt { .. } | Request::Stop | Request::Archive) => {
                 let retries = self.inboxes.values_mut().flat_map(|inbox| &mut inbox.facts);
                 retries.filter(|fact| fact.cause == Cause::Retry).for_each(|fact| fact.not_before = Time(0));
             }
@@ -117,11 +114,6 @@ impl Deliveries {
             }
             _ => {}
         }
-        if let Input::Request(Request::Send { .. } | Request::Answer { .. } | Request::Resume(Default::default())) =
-            input
-        {
-            self.pushes = 0;
-        }
         if records.iter().any(|record| record.event == Event::VerificationVoided) {
             self.verdict_requested = false;
             self.allow(&main, Cause::Prompt, Time(0));
@@ -135,7 +127,7 @@ impl Deliveries {
         record: &Record,
         said: &Transcript,
         limits: &Limits,
-    ) -> Checked<Vec<String>> {
+    ) -> Checked<Vec<Expected>> {
         let Record { dialog: id, at, event, .. } = record;
         match event {
             Event::GenerationStarted { number, causes } => {
@@ -153,7 +145,7 @@ impl Deliveries {
                 let lost = self.inbox(id).facts.iter().find(|fact| fact.is_owed);
                 require!(lost.is_none(), "closed without hearing {lost:?}");
             }
-            Event::CallMade { .. } | Event::CallSettled { .. } => self.call(id, event, said)?,
+            Event::CallMade { .. } | Event::CallSettled { .. } => self.call(input, id, event, said)?,
             Event::JobStarted { .. } | Event::JobEnded { .. } => self.job(input, record, limits)?,
             Event::TimerSet { handle, until, .. } => drop(self.timers.insert(*handle, *until)),
             Event::TimerEnded { handle, cancelled } => {
@@ -166,13 +158,14 @@ impl Deliveries {
             Event::QuestionAsked { id: question, default: Some(_), .. } => {
                 self.allow(id, Cause::DefaultAnswer { question: *question }, *at + limits.question);
             }
-            Event::QuestionClosed { text: Some(_), by_default: false, .. } => {
-                let Input::Request(Request::Answer { text, .. }) = input else { return Err("nobody answered".into()) };
-                self.owe(id, Cause::Person, vec![text.clone()]);
+            Event::MessageSent { text } | Event::QuestionClosed { text: Some(text), by_default: false, .. } => {
+                self.pushes = 0;
+                self.owe(id, Cause::Person, vec![Expected { source: Source::Person, words: text.clone() }]);
             }
+            Event::Resumed => self.pushes = 0,
             Event::GoalSet { goal: Some(goal) } => {
                 self.verdict_requested = false;
-                self.owe(id, Cause::Person, vec![goal.objective.clone()]);
+                self.owe(id, Cause::Person, vec![Expected { source: Source::Goal, words: goal.objective.clone() }]);
             }
             Event::RoundEnded { .. } => self.allow(id, Cause::Round, *at),
             _ => {}
@@ -180,7 +173,7 @@ impl Deliveries {
         Ok(Vec::new())
     }
 
-    fn deliver(&mut self, id: &DialogId, now: Time, causes: &[Cause], limits: &Limits) -> Checked<Vec<String>> {
+    fn deliver(&mut self, id: &DialogId, now: Time, causes: &[Cause], limits: &Limits) -> Checked<Vec<Expected>> {
         require!(!causes.is_empty(), "a generation has no trigger");
         let (mut facts, mut marks) = (std::mem::take(&mut self.inbox(id).facts), Vec::new());
         for cause in causes {
@@ -248,11 +241,15 @@ impl Deliveries {
         self.close_batch(id, batch);
     }
 
-    fn call(&mut self, id: &DialogId, event: &Event, said: &Transcript) -> Checked {
+    fn call(&mut self, input: &Input, id: &DialogId, event: &Event, said: &Transcript) -> Checked {
         if let Event::CallMade { handle, kind, callee, request } = event {
             let (handle, is_assignment, batch) = (*handle, *kind != CallKind::Question, self.inbox(id).generation);
             let cause = if is_assignment { Cause::Assignment { handle } } else { Cause::Question { handle } };
-            self.owe(callee, cause, vec![request.clone()]);
+            let source = match kind {
+                CallKind::Assignment => Source::Assignment { handle, from: id.clone() },
+                CallKind::Question | CallKind::FreshLook => Source::Question { handle, from: id.clone() },
+            };
+            self.owe(callee, cause, vec![Expected { source, words: request.clone() }]);
             let (caller, callee) = (id.clone(), callee.clone());
             let call = Call { caller, callee, batch, is_assignment, is_seen: false, cancelled_by_person: false };
             self.calls.insert(handle, call);
@@ -265,11 +262,17 @@ impl Deliveries {
             }
             let is_news = match outcome {
                 Outcome::Replied | Outcome::DirectFallback | Outcome::Failed => true,
-                Outcome::Cancelled => call.cancelled_by_person && text.contains("person"),
+                // While its checkout closes, the caller may call it off too, and then needs no telling.
+                Outcome::Cancelled => {
+                    let has_closed = matches!(input, Input::CheckoutClosed { dialog, .. } if dialog == callee);
+                    call.cancelled_by_person && (has_closed || cancels(input, Handle::Call(*handle)))
+                }
                 Outcome::Superseded => false,
             };
             if is_news {
-                self.inbox(id).results.entry(call.batch).or_default().push(text.trim().to_string());
+                let source = Source::Result { handle: *handle, from: callee.clone(), outcome: *outcome };
+                let results = self.inbox(id).results.entry(call.batch).or_default();
+                results.push(Expected { source, words: text.trim().into() });
             }
             if *outcome == Outcome::Cancelled && call.is_assignment && call.is_seen {
                 self.call_off(callee);
@@ -306,7 +309,10 @@ impl Deliveries {
                 _ => return Ok(()),
             };
             match kind {
-                JobKind::Background => self.owe(id, Cause::JobSettled { handle: *handle }, marks),
+                JobKind::Background => {
+                    let in_piece = |words| Expected { source: Source::Job { handle: *handle }, words };
+                    self.owe(id, Cause::JobSettled { handle: *handle }, marks.into_iter().map(in_piece).collect());
+                }
                 JobKind::Service => self.ended_services.push(*handle),
                 JobKind::Foreground => self.inbox(id).command_result = marks,
                 JobKind::Check => {}

@@ -2,19 +2,22 @@
 
 mod delivery;
 mod proof;
+mod requests;
 mod rest;
 mod transcript;
 
 use std::collections::BTreeMap;
 
-use baton_kernel::{DialogId, Event, Input, Limits, Record, Request};
+use baton_kernel::{DialogId, Event, Input, Limits, Record, Request, Resume};
 
 use crate::Checked;
 use delivery::Deliveries;
 use proof::Proofs;
+use requests::Requests;
 use rest::Holds;
 use transcript::Transcript;
 
+#[derive(Default)]
 pub struct Ledger {
     limits: Limits,
     last_seq: u64,
@@ -22,17 +25,19 @@ pub struct Ledger {
     deliveries: Deliveries,
     holds: Holds,
     proofs: Proofs,
+    requests: Requests,
 }
 
 impl Ledger {
     pub fn new(limits: Limits) -> Self {
-        let (transcripts, deliveries, holds, proofs) = Default::default();
-        Self { limits, last_seq: 0, transcripts, deliveries, holds, proofs }
+        Self { limits, ..Self::default() }
     }
 
     /// Takes in a committed input and the records that followed from it.
     pub fn witness(&mut self, input: &Input, records: &[Record]) -> Checked {
-        if let Input::Request(Request::Configure(settings)) = input {
+        if let Input::Configure(settings) | Input::Request(Request::Resume(Resume { settings: Some(settings), .. })) =
+            input
+        {
             self.limits = settings.limits.clone();
         }
         for (id, _) in self.transcripts.iter().filter(|(_, transcript)| transcript.is_acting()) {
@@ -45,6 +50,7 @@ impl Ledger {
         self.deliveries.input(input, records);
         self.holds.input(input, records);
         self.proofs.input(input);
+        self.requests.input(input, records)?;
         for record in records {
             self.record(input, record)
                 .map_err(|broken| format!("event {}, {}: {broken}", record.seq, record.dialog))?;
@@ -57,9 +63,10 @@ impl Ledger {
         require!(record.seq == self.last_seq, "the log has a gap");
         let transcript = self.transcripts.entry(record.dialog.clone()).or_default();
         transcript.record(&record.event)?;
-        let marks = self.deliveries.record(input, record, transcript, &self.limits)?;
-        transcript.expect(marks);
+        let expected = self.deliveries.record(input, record, transcript, &self.limits)?;
+        transcript.expect(expected);
         self.proofs.record(record, transcript)?;
+        self.requests.record(record)?;
         self.holds.record(record, &self.limits)?;
         if let Event::GenerationStarted { .. } = record.event {
             let open = self.transcripts.values().filter(|transcript| transcript.is_open()).count();

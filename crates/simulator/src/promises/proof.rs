@@ -1,8 +1,8 @@
 //! No goal is achieved unless its checks, evidence and review really passed after the person's last word.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use baton_kernel::{Event, Exit, GoalSpec, Input, ItemStatus, JobId, JobKind, Record, Request};
+use baton_kernel::{Event, Exit, GoalSpec, Input, ItemStatus, JobId, JobKind, Record};
 use serde_json::Value;
 
 use super::transcript::Transcript;
@@ -24,14 +24,13 @@ pub struct Proofs {
     pub goal: Option<GoalSpec>,
     pub is_achieved: bool,
     claim: Option<Claim>,
-    has_open_items: bool,
+    open_items: BTreeSet<String>,
 }
 
 impl Proofs {
     pub fn input(&mut self, input: &Input) {
         let Some(claim) = &mut self.claim else { return };
         match input {
-            Input::Request(Request::Send { to, .. }) if to.is_main() => self.claim = None,
             Input::CommandEnded { job, exit, .. } => {
                 let Some(command) = claim.running.remove(job) else { return };
                 claim.passed.extend((*exit == Exit::Code(0)).then_some(command));
@@ -50,11 +49,22 @@ impl Proofs {
 
     pub fn record(&mut self, record: &Record, said: &Transcript) -> Checked {
         match (&record.event, &mut self.claim) {
-            (Event::GoalSet { goal }, _) => (self.goal, self.is_achieved, self.claim) = (goal.clone(), false, None),
-            (Event::ChecklistChanged { items }, _) => {
-                self.has_open_items = items.iter().any(|item| item.status == ItemStatus::Open);
+            (Event::GoalSet { goal }, _) => {
+                self.goal.clone_from(goal);
+                self.is_achieved = false;
+                self.claim = None;
             }
-            (Event::ToolFinished { index, tool, output }, _) if tool == "goal_verify" && !output.is_error => {
+            (Event::ChecklistChanged { items }, _) => {
+                for item in items {
+                    if item.status == ItemStatus::Open {
+                        self.open_items.insert(item.id.clone());
+                    } else {
+                        self.open_items.remove(&item.id);
+                    }
+                }
+            }
+            (Event::MessageSent { .. }, _) if record.dialog.is_main() => self.claim = None,
+            (Event::ToolFinished { index, tool, output, .. }, _) if tool == "goal_verify" && !output.is_error => {
                 let verdict: Value = serde_json::from_str(&said.calls[*index].arguments)?;
                 let evidence = verdict["evidence"].as_array().into_iter().flatten();
                 let evidence = evidence.filter_map(|one| one["command"].as_str().map(String::from)).collect();
@@ -83,7 +93,7 @@ impl Proofs {
                 );
                 require!(claim.snapshot.as_ref() == Some(&receipt.workspace), "achieved with no clean snapshot");
                 require!(claim.is_approved || !goal.review, "achieved with no approval");
-                require!(!self.has_open_items, "achieved with open items");
+                require!(self.open_items.is_empty(), "achieved with open items");
                 self.is_achieved = true;
             }
             _ => {}

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use baton_kernel::{
-    BlockCode, Cause, DialogId, Event, Input, JobKind, Limits, QuestionId, Record, Request, Rest, Task, TaskState, Time,
+    Activity, BlockCode, Cause, DialogId, Event, Input, JobKind, Limits, QuestionId, Record, Request, Rest, Status,
+    Task, TaskState, Time,
 };
 
 use super::Ledger;
@@ -25,10 +26,12 @@ pub struct Holds {
 impl Holds {
     pub fn input(&mut self, input: &Input, records: &[Record]) {
         let ends_service = |record: &Record| matches!(record.event, Event::JobEnded { kind: JobKind::Service, .. });
-        self.is_resting &= !matches!(input, Input::Request(_)) && !records.iter().any(ends_service);
+        self.is_resting &=
+            !matches!(input, Input::Request(_) | Input::Configure(_)) && !records.iter().any(ends_service);
         match input {
-            Input::Request(Request::Resume(Default::default())) => {
-                (self.is_paused, self.is_stopped) = (false, false);
+            Input::Request(Request::Resume(_)) => {
+                self.is_paused = false;
+                self.is_stopped = false;
                 self.interrupted.clear();
             }
             Input::Request(Request::Fork) => self.is_stopped = false,
@@ -72,7 +75,10 @@ impl Holds {
 impl Ledger {
     /// For a driven task whose effects have all started.
     pub fn check_rest(&mut self, task: &Task, world: &World, now: Time) -> Checked {
-        let (holds, state) = (&mut self.holds, task.status().state);
+        let holds = &mut self.holds;
+        let Status { state, activity, .. } = task.status();
+        let shown_rest = if let Activity::AtRest(rest) = activity { Some(rest) } else { None };
+        require!(shown_rest == task.rest(), "the status says {activity:?}, and the driver {:?}", task.rest());
         require!(!task.is_busy() || world.next_due().is_some(), "the task is busy with nothing");
         holds.is_resting |= task.rest().is_some();
         let Some(rest) = task.rest() else {

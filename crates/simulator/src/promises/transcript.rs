@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use baton_kernel::{DialogId, Event, JobKind};
+use baton_kernel::{DialogId, Event, JobKind, Source};
 use baton_transcript::{Stop, ToolCall};
 
 use crate::Checked;
@@ -13,6 +13,13 @@ enum Phase {
     Closed,
     Asking,
     Acting,
+}
+
+/// Words that a dialog must be told, in a piece from this source.
+#[derive(Debug)]
+pub struct Expected {
+    pub source: Source,
+    pub words: String,
 }
 
 #[derive(Default)]
@@ -28,10 +35,10 @@ pub struct Transcript {
     pub needs_follow_up: bool,
     /// How many answers in a row have made the same calls.
     pub repeats: u32,
-    /// Marks that the next `Told` must hold.
-    untold: Vec<String>,
-    /// Marks that no answer has followed yet.
-    unseen: Vec<String>,
+    /// What the next `Told` must hold.
+    untold: Vec<Expected>,
+    /// What no answer has followed yet.
+    unseen: Vec<Expected>,
 }
 
 impl Transcript {
@@ -43,8 +50,8 @@ impl Transcript {
         self.phase == Phase::Acting
     }
 
-    pub fn expect(&mut self, marks: Vec<String>) {
-        self.untold.extend(marks);
+    pub fn expect(&mut self, expected: Vec<Expected>) {
+        self.untold.extend(expected);
     }
 
     fn advance(&mut self, from: Phase, to: Phase) -> Checked {
@@ -64,11 +71,12 @@ impl Transcript {
             Event::GenerationStarted { .. } => self.advance(Phase::Closed, Phase::Asking)?,
             Event::GenerationFailed { .. } => self.advance(Phase::Asking, Phase::Closed)?,
             Event::GenerationEnded => self.advance(Phase::Acting, Phase::Closed)?,
-            Event::Told { text } => {
+            Event::Told(told) => {
                 self.advance(Phase::Asking, Phase::Asking)?;
                 self.needs_telling = false;
-                if let Some(mark) = self.untold.iter().find(|mark| !text.contains(*mark)) {
-                    return Err(format!("{mark} was never told").into());
+                for Expected { source, words } in &self.untold {
+                    let is_told = told.pieces().any(|(from, text)| from == source && text.contains(words));
+                    require!(is_told, "{words} was never told as {source:?}");
                 }
                 self.unseen.append(&mut self.untold);
             }
@@ -76,11 +84,15 @@ impl Transcript {
                 self.advance(Phase::Asking, Phase::Acting)?;
                 self.answers += 1;
                 self.repeats = if self.calls == answer.calls { self.repeats + 1 } else { 1 };
-                (self.calls, self.unfinished) = (answer.calls.clone(), (0..answer.calls.len()).collect());
-                (self.needs_telling, self.needs_follow_up, self.commands) = (true, answer.stop != Stop::Finished, 0);
+                self.calls.clone_from(&answer.calls);
+                self.unfinished = (0..answer.calls.len()).collect();
+                self.needs_telling = true;
+                self.needs_follow_up = answer.stop != Stop::Finished;
+                self.commands = 0;
                 self.unseen.clear();
             }
-            Event::ToolFinished { index, tool, output } => {
+            Event::ToolFinished { index, tool, output, code } => {
+                require!(code.is_none() || output.is_error, "{code:?} on a call that was not refused");
                 require!(self.unfinished.remove(index), "call {index} has a second result");
                 require!(self.calls[*index].name == *tool, "call {index} has the result of {tool}");
                 self.needs_telling = false;
