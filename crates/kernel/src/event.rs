@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use baton_transcript::{Answer, Message, ToolOutput};
+use baton_transcript::{Answer, Charge, Message, ToolOutput};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BlockCode, CallId, Cause, DialogId, GoalSpec, Item, JobId, QuestionId, Receipt, Time, TimerId, Told, Verdict,
+    BlockCode, CallId, Cause, DialogId, GoalSpec, Item, JobId, QuestionId, Receipt, Rechecked, Time, TimerId, Told,
+    Verdict,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -43,8 +44,19 @@ pub enum Event {
     Told(Told),
     Answered {
         answer: Answer,
+        /// None only where format 1 knew no price.
         cost_micros: Option<u64>,
+        /// The model's price is unknown, and a high one was assumed.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_upper_bound: bool,
     },
+    /// A request cost something and gave no answer: it failed, was dropped, or only kept a cache warm.
+    Charged {
+        agent: String,
+        charge: Charge,
+    },
+    /// The service refused an image, so no later request holds those that came before this.
+    ImagesDropped,
     ToolFinished {
         index: usize,
         tool: String,
@@ -70,6 +82,10 @@ pub enum Event {
         callee: DialogId,
         outcome: Outcome,
         text: String,
+    },
+    CheckoutClosed {
+        end: CheckoutEnd,
+        note: String,
     },
     JobStarted {
         handle: JobId,
@@ -123,6 +139,10 @@ pub enum Event {
         summary: String,
     },
     VerificationStarted,
+    /// Files changed after they had been checked.
+    VerificationRestarted {
+        changed: Vec<String>,
+    },
     VerificationVoided,
     RoundEnded {
         round: u32,
@@ -134,6 +154,30 @@ pub enum Event {
     },
     Achieved {
         receipt: Receipt,
+    },
+    Rechecked {
+        result: Rechecked,
+    },
+    /// The receipt no longer held, and a person resumed the task.
+    GoalReopened,
+    Checkpointed {
+        name: String,
+        /// The files that could not be kept, each with the reason.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        not_kept: Vec<String>,
+    },
+    CheckpointFailed {
+        error: String,
+    },
+    /// No paths means all.
+    Restored {
+        checkpoint: String,
+        paths: Vec<String>,
+    },
+    /// `about` is the `seq` of the event that the person has not been told of.
+    NotificationFailed {
+        about: u64,
+        error: String,
     },
     Blocked {
         code: BlockCode,
@@ -203,12 +247,22 @@ impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Replied => "replied",
-            Self::DirectFallback => "direct fallback",
+            Self::DirectFallback => "ended without a reply",
             Self::Failed => "failed",
             Self::Cancelled => "cancelled",
             Self::Superseded => "superseded",
         })
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckoutEnd {
+    Merged,
+    /// The merge met a conflict, which the callee is to resolve.
+    HandedBack,
+    /// Nothing was applied, and the changes are kept aside.
+    Kept,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -265,6 +319,7 @@ pub enum RefusalCode {
     ProtectedChanged,
     CheckFailed,
     EvidenceFailed,
+    FilesKeepChanging,
     ReviewRejected,
 }
 

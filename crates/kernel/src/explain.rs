@@ -4,8 +4,8 @@ use baton_transcript::headline;
 
 use crate::state::{Alarm, BlockCause, Dialog, Goal, Hold, Job, Work};
 use crate::{
-    Activity, Blocked, CallKind, DialogId, DialogState, DialogStatus, GoalStatus, Handle, InFlight, JobKind,
-    PartialResult, Phase, QuestionStatus, Rest, RetryStatus, Status, Task, TaskState, WorkKind,
+    Activity, Blocked, CallKind, DialogId, DialogState, DialogStatus, GoalStatus, Handle, InFlight, JobKind, Occasion,
+    PartialResult, Phase, QuestionStatus, Rest, RetryStatus, Status, Task, TaskState, Undelivered, WorkKind,
 };
 
 impl Task {
@@ -14,12 +14,23 @@ impl Task {
         self.head.ending_commands || !self.dying.is_empty()
     }
 
+    /// A driver that leaves waits for this: it is brief, and nobody else may come to do it.
+    pub fn is_tidying_up(&self) -> bool {
+        let is_saving = self.head.checkpoint.as_ref().is_some_and(|pending| pending.occasion == Occasion::Stop);
+        self.is_ending_commands() || is_saving || self.head.notifying.is_some()
+    }
+
+    fn is_snapshotting(&self) -> bool {
+        self.head.checkpoint.is_some() || self.verification().is_some_and(|verification| verification.pending.is_some())
+    }
+
     /// The runtime is doing something for the task, other than watching a command.
     pub fn is_busy(&self) -> bool {
         let is_frozen = |id: &DialogId| self.acting(id).is_some() && self.blocks.has(&BlockCause::Workspace);
         self.running.iter().any(|id| !is_frozen(id))
-            || self.is_ending_commands()
-            || self.goal.as_ref().is_some_and(|goal| goal.inspection.is_some())
+            || self.is_tidying_up()
+            || self.is_snapshotting()
+            || self.is_opening_scratch()
             || self.moving_checkouts().next().is_some()
     }
 
@@ -28,17 +39,23 @@ impl Task {
         let state = self.state();
         let has_ended = matches!(state, TaskState::Achieved | TaskState::Stopped)
             || (state == TaskState::Idle && self.settings.limits.diligence == 0);
-        has_ended && !self.is_busy() && self.commands().next().is_none() && self.deadline().is_none()
+        let is_rechecking = self.is_achieved() && self.verification().is_some();
+        has_ended
+            && !is_rechecking
+            && self.notifications.is_empty()
+            && !self.is_busy()
+            && self.commands().next().is_none()
+            && self.deadline().is_none()
     }
 
     /// A command or a deadline is pending that will let some dialog run.
-    fn is_waiting(&self) -> bool {
+    pub(crate) fn is_waiting(&self) -> bool {
         let awaits_person = |id: &DialogId| self.questions.of(id).any(|(_, question)| question.default.is_none());
         let would_run = |id: &DialogId| !self.is_held(id) && !awaits_person(id);
         let moves_on = |job: &Job| match job.kind {
             JobKind::Foreground | JobKind::Background => would_run(&job.work.owner),
             // A verification does not need main.
-            JobKind::Check => self.head.hold.is_none(),
+            JobKind::Check => self.may_verify(),
             JobKind::Service => false,
         };
         self.jobs.iter().any(|(_, job)| moves_on(job))
@@ -46,12 +63,19 @@ impl Task {
                 Alarm::Timer(id) => would_run(&self.timers[id].work.owner),
                 Alarm::Question(id) => would_run(&self.questions[id].dialog),
                 Alarm::Retry(id) => would_run(id),
-                Alarm::Foreground(_) | Alarm::Silence(_) | Alarm::CheckIn(_) | Alarm::Outage(_) => false,
+                Alarm::Foreground(_)
+                | Alarm::Silence(_)
+                | Alarm::CheckIn(_)
+                | Alarm::Outage(_)
+                | Alarm::KeepWarm(_)
+                | Alarm::Notification(_)
+                | Alarm::TimeLimit => false,
             })
     }
 
     pub fn activity(&self) -> Activity {
-        let is_verifying = self.verification().is_some() && self.head.hold.is_none() && self.blocks.is_empty();
+        let is_verifying =
+            self.verification().is_some() && self.may_verify() && (self.is_achieved() || self.blocks.is_empty());
         match self.rest() {
             _ if !self.driven && self.state() == TaskState::Running => Activity::Working,
             Some(rest) => Activity::AtRest(rest),
@@ -79,7 +103,7 @@ impl Task {
             |holds: &dyn Fn(&DialogId, &Dialog) -> bool| self.dialogs.iter().any(|(id, one)| holds(id, one));
         let can_run = |id: &DialogId, _: &Dialog| self.is_ready(id) || self.awaits_checkout(id);
         match self.head.hold {
-            _ if self.is_achieved() => TaskState::Achieved,
+            _ if self.is_achieved() && !self.blocks.has(&BlockCause::StaleReceipt) => TaskState::Achieved,
             _ if !self.blocks.is_empty() => TaskState::Blocked,
             Some(Hold::Stopped) => TaskState::Stopped,
             Some(Hold::Paused { .. }) => TaskState::Paused,
@@ -110,6 +134,10 @@ impl Task {
             default: question.default.clone(),
             until: self.alarms.get(&Alarm::Question(*id)).copied(),
         });
+        let undelivered = self
+            .notifications
+            .iter()
+            .filter_map(|(seq, notification)| Some(Undelivered { seq: *seq, error: notification.error.clone()? }));
         let mut dialogs: Vec<_> = self.dialogs.iter().collect();
         dialogs.sort_by_cached_key(|(id, _)| self.lineage(id));
         Status {
@@ -126,6 +154,7 @@ impl Task {
             services,
             dialogs: dialogs.into_iter().map(|(id, dialog)| self.dialog_status(id, dialog)).collect(),
             questions: questions.collect(),
+            undelivered: undelivered.collect(),
             taskdoc: self.taskdoc(),
             usage: self.spend(),
             usage_by_agent: self.head.spend_by_agent.clone(),
@@ -165,7 +194,7 @@ impl Task {
             spec: goal.spec.clone(),
             stalled_rounds: goal.stalled_rounds,
             deferred: self.is_quiet(&main) && self.has_in_flight(&main),
-            snapshotting: goal.inspection.is_some(),
+            snapshotting: self.is_snapshotting(),
             verifying: self.verification().is_some(),
             receipt: self.receipt().cloned(),
         }

@@ -1,20 +1,30 @@
 //! What goes into the kernel and what comes out.
 
-use baton_transcript::{Answer, Failure, ToolCall, ToolOutput};
+use std::collections::BTreeMap;
+
+use baton_transcript::{Answer, Charge, Digest, Failure, ToolCall, ToolOutput};
 use serde::{Deserialize, Serialize};
 
-use crate::{DialogId, Exit, Handle, JobId, Record, Request, RowUpdate, Settings, Span, Ticket, Time};
+use crate::{
+    CheckoutEnd, Checkpoint, DialogId, Exit, Handle, Inspect, Inspection, JobId, Occasion, Record, Request, RowUpdate,
+    Settings, Span, Ticket, Time,
+};
 
 #[derive(Clone, Debug)]
 pub enum Input {
     /// A process takes up the task. Until then facts are stored, commands can be ended, and nothing starts.
     Drive {
         boot: String,
+        surroundings: Surroundings,
     },
     /// The process lets go in good order, with no generation open.
     Release,
     /// The next deadline has come.
     Tick,
+    /// The machine's clock has jumped back.
+    ClockSetBack {
+        by: Span,
+    },
     Request(Request),
     /// The configuration, as a driver has found it at its start.
     Configure(Settings),
@@ -22,12 +32,19 @@ pub enum Input {
         dialog: DialogId,
         attempt: Ticket,
         answer: Answer,
-        cost_micros: Option<u64>,
+        /// The calls that were miswritten but can mean only one thing, as they are to run, by their place.
+        mended: BTreeMap<usize, ToolCall>,
+        charge: Charge,
     },
     Failed {
         dialog: DialogId,
         attempt: Ticket,
         failure: Failure,
+    },
+    /// A request that gave no answer has cost something: it failed, was dropped, or only kept a cache warm.
+    Charged {
+        agent: String,
+        charge: Charge,
     },
     ToolFinished {
         step: Ticket,
@@ -40,7 +57,7 @@ pub enum Input {
     CommandEnded {
         job: JobId,
         exit: Exit,
-        output: String,
+        output: Digest,
     },
     CommandGone {
         job: JobId,
@@ -53,22 +70,40 @@ pub enum Input {
     Printed {
         job: JobId,
     },
+    /// The service listens, has ended, or has had its time.
+    ServiceAwaited {
+        attempt: Ticket,
+    },
+    Checkpointed {
+        attempt: Ticket,
+        result: Result<Checkpoint, String>,
+    },
     Inspected {
         attempt: Ticket,
         result: Result<Inspection, String>,
     },
+    /// The text tells the callee its folder, and what was carried over.
     CheckoutOpened {
         dialog: DialogId,
-        result: Result<(), String>,
+        result: Result<String, String>,
     },
-    /// `note` tells the caller what became of the changes.
+    /// `note` is for the caller or, if the changes were handed back, for the callee.
     CheckoutClosed {
         dialog: DialogId,
+        end: CheckoutEnd,
         note: String,
+    },
+    ScratchOpened {
+        name: String,
+        result: Result<(), String>,
+    },
+    Notified {
+        seq: u64,
+        result: Result<(), String>,
     },
 }
 
-/// The name of an isolated checkout, or none for the workspace itself.
+/// The name of a checkout, or none for the workspace itself.
 pub type Folder = Option<String>;
 
 /// Work for the runtime. Each names the input that answers it, and may be asked for again after a restart.
@@ -76,14 +111,16 @@ pub type Folder = Option<String>;
 pub enum Effect {
     /// Gives `Answered` or `Failed`.
     Generate { dialog: DialogId, attempt: Ticket },
-    /// Drops a request; gives nothing.
+    /// Refreshes the service's cache of a dialog's course. Gives `Charged`.
+    KeepWarm { dialog: DialogId },
+    /// Drops a request or a snapshot. Gives at most `Charged`.
     Abort { attempt: Ticket },
     /// Gives `ToolFinished`.
     RunTool { dialog: DialogId, step: Ticket, call: ToolCall, folder: Folder, attempt: Attempt },
     /// Gives `OutputRead`.
-    ReadOutput { step: Ticket, handle: Handle, offset: u64 },
+    ReadOutput { step: Ticket, handle: Handle, query: OutputQuery },
     /// Gives `CommandEnded`. A command that has marked its start is picked up instead of started.
-    RunCommand { job: JobId, command: String, folder: Folder, timeout: Option<Span>, may_start: bool },
+    RunCommand { job: JobId, command: String, author: Author, folder: Folder, timeout: Option<Span>, may_start: bool },
     /// Gives `CommandGone`.
     EndCommand { job: JobId },
     /// Ends what finished commands have left running too. Gives `AllCommandsGone`.
@@ -92,12 +129,22 @@ pub enum Effect {
     Probe { job: JobId },
     /// Gives `Printed` once the job has printed more than `bytes`.
     Watch { job: JobId, bytes: u64 },
-    /// Takes a snapshot and compares it with `baseline`. Gives `Inspected`.
-    Inspect { attempt: Ticket, baseline: Option<String>, protect: Vec<String>, diff: bool },
+    /// Gives `ServiceAwaited`.
+    AwaitService { attempt: Ticket, job: JobId, ports: Vec<u16> },
+    /// Gives `Checkpointed`.
+    Checkpoint { attempt: Ticket, occasion: Occasion },
+    /// Gives `Inspected`.
+    Inspect { attempt: Ticket, inspect: Inspect },
     /// Gives `CheckoutOpened`.
     OpenCheckout { dialog: DialogId, name: String, from: Folder },
     /// Gives `CheckoutClosed`.
     CloseCheckout { dialog: DialogId, name: String, into: Folder, fate: Fate },
+    /// Makes a throwaway checkout of `tree`, from which `start` can be reached. Gives `ScratchOpened`.
+    OpenScratch { name: String, tree: String, start: Option<String> },
+    /// Gives nothing.
+    DiscardScratch { name: String },
+    /// Hands the event `seq` to the person's `notify` command. Gives `Notified`.
+    Notify { seq: u64 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -107,11 +154,41 @@ pub enum Attempt {
     Repeated,
 }
 
+/// Who wrote a command, which decides how it is run and what it may see.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Author {
+    #[default]
+    Agent,
+    /// An agent, as evidence of a claim.
+    Evidence,
+    Person,
+}
+
 /// What becomes of the changes in a checkout.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Fate {
+    /// A conflict goes back to the callee.
     Merge,
+    /// The callee has had its conflict back, so another goes to the caller.
+    MergeAgain,
     SetAside,
+}
+
+/// What agents are told of where they work.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Surroundings {
+    pub workspace: String,
+    /// A few lines on the system, the repository and the sandbox.
+    pub facts: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct OutputQuery {
+    pub offset: u64,
+    /// A regular expression for the lines that are wanted.
+    pub pattern: Option<String>,
+    /// In lines.
+    pub limit: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -126,16 +203,6 @@ pub struct JobActivity {
     pub printed_at: Option<Time>,
     pub bytes: u64,
     pub cpu: Option<Span>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Inspection {
-    /// A hash of the workspace's content.
-    pub workspace: String,
-    pub protected_changed: Vec<String>,
-    /// The changed files and the start of the diff, if it was asked for.
-    pub diff: String,
-    pub diff_is_whole: bool,
 }
 
 /// All that has happened since the last transition was taken. Effects start once the rest is stored.

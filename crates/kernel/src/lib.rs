@@ -2,16 +2,19 @@
 //! status, check the invariants. No I/O, clock, randomness or hash-order iteration.
 
 mod cause;
+mod destructive;
 mod event;
 mod explain;
 mod ids;
 mod invariants;
 mod io;
+mod likeness;
 mod pieces;
 mod receipt;
 mod request;
 mod rules;
 mod settings;
+mod snapshots;
 mod spend;
 mod state;
 mod status;
@@ -22,18 +25,19 @@ mod tools;
 mod wording;
 
 pub use cause::Cause;
-pub use event::{CallKind, Event, Exit, JobKind, Outcome, Record, RefusalCode, Role, RoundEnd};
+pub use event::{CallKind, CheckoutEnd, Event, Exit, JobKind, Outcome, Record, RefusalCode, Role, RoundEnd};
 pub use ids::{CallId, DialogId, Handle, JobId, QuestionId, Ticket, TimerId};
-pub use io::{Attempt, Effect, Fate, Folder, Input, Inspection, JobActivity, Page, Transition};
+pub use io::{Attempt, Author, Effect, Fate, Folder, Input, JobActivity, OutputQuery, Page, Surroundings, Transition};
 pub use pieces::{Piece, PlacedPiece, Source, Told};
-pub use receipt::{Proof, Receipt};
-pub use request::{GoalChange, Refusal, Request, Resume, Words};
-pub use settings::{Agent, GoalSpec, LEAD, Limit, Limits, MESSAGE_BYTES, REVIEWER, Settings};
+pub use receipt::{ClosedQuestion, CommandRun, Proof, Receipt, Rechecked, Service};
+pub use request::{GoalChange, Recheck, Refusal, Request, Resume, Words};
+pub use settings::{Agent, GoalSpec, KeepWarm, LEAD, Limit, Limits, MESSAGE_BYTES, REVIEWER, Settings};
+pub use snapshots::{Checkpoint, Findings, Inspect, Inspection, Occasion, ProtectedChange, Protection, Survey};
 pub use spend::Spend;
 pub use state::BlockCode;
 pub use status::{
     Activity, Blocked, DialogState, DialogStatus, GoalStatus, InFlight, PartialResult, Phase, QuestionStatus, Rest,
-    RetryStatus, Status, TaskState, Taskdoc, WorkKind,
+    RetryStatus, Status, TaskState, Taskdoc, Undelivered, WorkKind,
 };
 pub use table::RowUpdate;
 pub use task::{DialogFacts, Task};

@@ -29,10 +29,28 @@ pub enum Request {
         handle: Handle,
     },
     Archive,
+    /// Tests the receipt against the files as they are now.
+    Recheck(Recheck),
+    /// The runtime has put files back for the person. No paths means all.
+    Restored {
+        checkpoint: String,
+        paths: Vec<String>,
+    },
     /// This task is a fresh copy of another.
     Fork,
     /// The person leaves, so what an idle task has left running is ended.
     Leave,
+}
+
+/// Each is named for what a failure leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Recheck {
+    /// Runs every command of the receipt, and only reports.
+    Report,
+    /// Runs the checks if the files have changed.
+    Block,
+    /// As `Block`, for a person who wants the work to go on.
+    Reopen,
 }
 
 /// What a person types in a conversation, with no address.
@@ -59,6 +77,7 @@ pub struct Resume {
 pub struct GoalChange {
     pub objective: Option<String>,
     pub checks: Vec<String>,
+    /// Giving these also accepts the protected files as they are now.
     pub protect: Vec<String>,
     pub no_review: bool,
     /// Drops the goal. An objective is then only a message to main.

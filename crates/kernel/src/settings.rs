@@ -20,6 +20,12 @@ pub struct Settings {
     pub limits: Limits,
     /// Whether the goal waits for main's work in flight.
     pub defer: bool,
+    /// Whether the checks also run on the starting tree, for the reviewer.
+    #[serde(default)]
+    pub compare: bool,
+    /// Whether the person has a `notify` command.
+    #[serde(default)]
+    pub notifies: bool,
     pub agents: BTreeMap<String, Agent>,
 }
 
@@ -29,6 +35,25 @@ pub struct Agent {
     pub provider: String,
     pub context_tokens: u64,
     pub tools: Vec<String>,
+    /// None where the model's cache needs no refreshing, or cannot have it.
+    #[serde(default)]
+    pub keep_warm: Option<KeepWarm>,
+}
+
+/// On the low side, so that an estimate errs towards an early handoff.
+pub(crate) const BYTES_PER_TOKEN: u64 = 3;
+
+impl Agent {
+    pub(crate) fn context_bytes(&self) -> usize {
+        usize::try_from(self.context_tokens.saturating_mul(BYTES_PER_TOKEN)).unwrap_or(usize::MAX)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeepWarm {
+    pub every: Span,
+    /// More refreshes than this would cost more than one miss.
+    pub at_most: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +73,7 @@ pub struct Limits {
     pub question: Span,
     pub foreground: Span,
     pub stream_idle: Span,
+    pub stream_total: Span,
     pub outage: Span,
 }
 
@@ -68,6 +94,7 @@ impl Default for Limits {
             question: Span::minutes(30),
             foreground: Span::minutes(2),
             stream_idle: Span::minutes(5),
+            stream_total: Span::minutes(120),
             outage: Span::minutes(12 * 60),
         }
     }
@@ -113,6 +140,7 @@ impl Limits {
             ("parallel", self.parallel > 0),
             ("wait", self.wait.0 > 0),
             ("stream_idle", self.stream_idle.0 > 0),
+            ("stream_total", self.stream_total.0 > 0),
         ];
         match positive.iter().find(|(_, holds)| !holds) {
             Some((name, _)) => Err(format!("limits.{name} must be a finite amount above zero")),

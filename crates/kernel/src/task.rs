@@ -5,21 +5,23 @@ use std::collections::BTreeSet;
 use baton_transcript::headline;
 
 use crate::state::{
-    Alarm, Block, Call, Dialog, Dying, Fingerprint, Goal, GoalHistory, Head, Job, Question, Said, Sections, Settled,
-    Step, Timer, Trigger, Unseen, Work,
+    Block, Call, CheckOutput, Dialog, Dossier, Dying, Fingerprint, Goal, GoalHistory, Head, Job, Note, Notification,
+    Question, Said, Sections, Settled, Step, Timer, Trigger, Unseen, Work,
 };
 use crate::table::{Single, Stored, Table};
 use crate::{
     Cause, DialogId, Effect, Event, GoalSpec, Input, Item, LEAD, Piece, Record, Refusal, Role, RowUpdate, Settings,
-    Ticket, Time, Transition,
+    Surroundings, Ticket, Time, Transition,
 };
 
 #[derive(Default)]
 pub struct Task {
     pub(crate) head: Single<Head>,
     pub(crate) settings: Single<Settings>,
+    pub(crate) surroundings: Single<Surroundings>,
     pub(crate) goal: Single<Option<Goal>>,
     pub(crate) goal_history: Single<GoalHistory>,
+    pub(crate) dossier: Single<Dossier>,
     pub(crate) taskdoc: Single<Sections>,
     pub(crate) checklist: Table<Item>,
     pub(crate) dialogs: Table<Dialog>,
@@ -36,6 +38,9 @@ pub struct Task {
     pub(crate) blocks: Table<Block>,
     pub(crate) said: Table<Said>,
     pub(crate) fingerprints: Table<Fingerprint>,
+    pub(crate) check_outputs: Table<CheckOutput>,
+    pub(crate) notes: Table<Note>,
+    pub(crate) notifications: Table<Notification>,
 
     // Nothing below is stored.
     pub(crate) now: Time,
@@ -98,12 +103,14 @@ impl Task {
         self.tables().into_iter().flat_map(named).collect()
     }
 
-    fn tables(&mut self) -> [(&'static str, &mut dyn Stored); 20] {
+    fn tables(&mut self) -> [(&'static str, &mut dyn Stored); 25] {
         [
             ("head", &mut self.head),
             ("settings", &mut self.settings),
+            ("surroundings", &mut self.surroundings),
             ("goal", &mut self.goal),
             ("goal_history", &mut self.goal_history),
+            ("dossier", &mut self.dossier),
             ("taskdoc", &mut self.taskdoc),
             ("checklist", &mut self.checklist),
             ("dialogs", &mut self.dialogs),
@@ -120,6 +127,9 @@ impl Task {
             ("blocks", &mut self.blocks),
             ("said", &mut self.said),
             ("fingerprints", &mut self.fingerprints),
+            ("check_outputs", &mut self.check_outputs),
+            ("notes", &mut self.notes),
+            ("notifications", &mut self.notifications),
         ]
     }
 
@@ -129,16 +139,18 @@ impl Task {
         match input {
             Input::Request(request) => self.obey(request).map_err(Refusal)?,
             Input::Configure(settings) => self.configure(settings).map_err(Refusal)?,
-            Input::Drive { boot } => self.recover(boot),
+            Input::Drive { boot, surroundings } => self.recover(boot, surroundings),
             Input::Release => {
                 self.driven = false;
                 self.head.has_driver = false;
             }
             Input::Tick => self.ring_alarms(),
-            Input::Answered { dialog, attempt, answer, cost_micros } => {
-                self.answered(&dialog, attempt, answer, cost_micros);
+            Input::ClockSetBack { by } => self.set_deadlines_back(by),
+            Input::Answered { dialog, attempt, answer, mended, charge } => {
+                self.answered(&dialog, attempt, answer, mended, charge);
             }
             Input::Failed { dialog, attempt, failure } => self.failed(&dialog, attempt, failure),
+            Input::Charged { agent, charge } => self.charged(agent, charge),
             Input::ToolFinished { step, output } => self.tool_finished(step, output),
             Input::OutputRead { step, page } => self.output_read(step, page),
             Input::CommandEnded { job, exit, output } => self.job_ended(job, exit, &output),
@@ -149,9 +161,13 @@ impl Task {
             }
             Input::Probed { job, activity } => self.probed(job, activity),
             Input::Printed { job } => self.printed(job),
+            Input::ServiceAwaited { attempt } => drop(self.effect_arrived(attempt)),
+            Input::Checkpointed { attempt, result } => self.checkpointed(attempt, result),
             Input::Inspected { attempt, result } => self.inspected(attempt, result),
             Input::CheckoutOpened { dialog, result } => self.checkout_opened(&dialog, result),
-            Input::CheckoutClosed { dialog, note } => self.checkout_closed(&dialog, &note),
+            Input::CheckoutClosed { dialog, end, note } => self.checkout_closed(&dialog, end, note),
+            Input::ScratchOpened { name, result } => self.scratch_opened(name, result),
+            Input::Notified { seq, result } => self.notified(seq, result),
         }
         self.follow_through();
         Ok(())
@@ -167,30 +183,16 @@ impl Task {
                 self.pursue_goal();
             }
             if self.touched.is_empty() && !self.open_next_generation() {
-                return;
+                break;
             }
         }
-    }
-
-    fn ring_alarms(&mut self) {
-        while let Some((alarm, _)) = self.alarms.first().filter(|(_, due)| **due <= self.now) {
-            let alarm = alarm.clone();
-            self.alarms.remove(&alarm);
-            match alarm {
-                Alarm::Timer(id) => self.timer_fired(id),
-                Alarm::Question(id) => self.use_default_answer(id),
-                Alarm::Foreground(id) => self.move_to_background(id),
-                Alarm::Silence(job) => self.emit(Effect::Probe { job }),
-                Alarm::CheckIn(id) => self.check_in(id),
-                Alarm::Retry(id) => self.touch(&id),
-                Alarm::Outage(id) => self.show_outage(&id),
-            }
+        if self.driven {
+            self.watch_time_limit();
         }
-    }
-
-    /// When the task needs an [`Input::Tick`].
-    pub fn deadline(&self) -> Option<Time> {
-        self.alarms.first().map(|(_, due)| *due)
+        self.checkpoint_at_rest();
+        if self.driven {
+            self.send_next_notification();
+        }
     }
 
     pub fn take_transition(&mut self) -> Transition {
@@ -268,6 +270,9 @@ impl Task {
         self.head.last.seq += 1;
         self.head.updated = self.now;
         let course = self.dialogs[dialog].course.number;
+        if event.needs_notification() {
+            self.queue_notification(self.head.last.seq);
+        }
         self.records.push(Record { seq: self.head.last.seq, at: self.now, dialog: dialog.clone(), course, event });
     }
 
@@ -291,6 +296,16 @@ impl Task {
 
     pub(crate) fn touch_all(&mut self) {
         self.touched.extend(self.dialogs.keys());
+    }
+
+    /// Steps that wait for something of the whole task look again.
+    pub(crate) fn touch_running(&mut self) {
+        self.touched.extend(self.running.iter().cloned());
+    }
+
+    pub(crate) fn note(&mut self, id: &DialogId, piece: Piece) {
+        let ticket = self.ticket();
+        self.notes.insert(ticket, Note { dialog: id.clone(), piece });
     }
 
     pub(crate) fn trigger(&mut self, id: &DialogId, cause: Cause, pieces: impl IntoIterator<Item = Piece>) {

@@ -7,10 +7,11 @@ use baton_kernel::{Task, Transition};
 use rusqlite::Connection;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 
-use crate::{Error, SETUP, Store, put};
+use crate::{Error, SETUP, Store, format_1, put};
 
 pub const FORMAT_VERSION: i64 = 2;
 
+const TEAM: &str = "team";
 const FILE: &str = "task.db";
 const DRAFT: &str = "task.db.new";
 const WAL: &str = "task.db-wal";
@@ -127,7 +128,11 @@ impl Store {
         let rows = self.state_rows()?;
         // A damaged store is left as it is.
         Task::load(rows.clone()).map_err(Error::Malformed)?;
+        let team = self.setup::<serde_json::Value>(TEAM)?.map(format_1::upgrade_team);
         let transaction = self.connection.transaction()?;
+        if let Some(team) = team {
+            put(&transaction, SETUP, TEAM, &team.to_string())?;
+        }
         transaction.execute("DELETE FROM state WHERE name != ?", [SETUP])?;
         for (table, key, value) in &rows {
             put(&transaction, table, key, value)?;

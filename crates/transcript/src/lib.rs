@@ -1,14 +1,23 @@
 //! What passes between a model and Baton, in no provider's words.
 
+mod aliases;
+mod call_as_text;
+mod digest;
 mod failure;
+mod mend;
+mod secrets;
 mod text;
 mod tool;
 mod usage;
 
+pub use call_as_text::is_call_written_as_text;
+pub use digest::{DIGEST_BYTES, Digest, Digester, digest};
 pub use failure::{Failure, FailureKind};
-pub use text::{RESULT_BYTES, Secrets, clip, headline};
+pub use mend::mend_call;
+pub use secrets::Secrets;
+pub use text::{RESULT_BYTES, clip, headline, plain_line};
 pub use tool::{FileVersion, Image, ToolCall, ToolOutput, ToolSpec, parse_arguments};
-pub use usage::Usage;
+pub use usage::{Charge, Usage};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

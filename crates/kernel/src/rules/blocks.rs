@@ -1,26 +1,44 @@
-//! Blocks, and the budget whose end is one.
+//! Blocks. One is set for a named cause, and stays until that cause is gone or a person resumes the task.
 //!
-//! A block is set for a named cause, and stays until that cause is gone or a person resumes the task.
 //! `is_held` says which dialogs each one holds.
 
 use crate::state::{Block, BlockCause};
-use crate::{BlockCode, Cause, DialogId, Event, Limit, Spend, Task};
+use crate::{BlockCode, DialogId, Event, Task};
+
+impl BlockCause {
+    fn code(&self) -> BlockCode {
+        match self {
+            Self::Budget => BlockCode::Budget,
+            Self::Workspace => BlockCode::Workspace,
+            Self::Provider(_) | Self::Review | Self::Outage(_) => BlockCode::Provider,
+            Self::Check => BlockCode::Check,
+            Self::StaleReceipt => BlockCode::StaleReceipt,
+            Self::Declared => BlockCode::Declared,
+            Self::NoProgress => BlockCode::NoProgress,
+            Self::Silence(_) => BlockCode::WaitTimeout,
+        }
+    }
+}
 
 impl Task {
-    /// Many dialogs can meet one outage, so only the first block with a code is an event.
+    /// A block is announced if it changes what a person must do.
     pub(crate) fn block(&mut self, cause: BlockCause, message: String) {
-        let code = match cause {
-            BlockCause::Budget => BlockCode::Budget,
-            BlockCause::Workspace => BlockCode::Workspace,
-            BlockCause::Provider(_) | BlockCause::Review | BlockCause::Outage(_) => BlockCode::Provider,
-            BlockCause::Declared => BlockCode::Declared,
-            BlockCause::NoProgress => BlockCode::NoProgress,
-            BlockCause::Silence(_) => BlockCode::WaitTimeout,
-        };
-        if !self.blocks.has_any_of(&code) {
+        let code = cause.code();
+        if !self.blocks.of(&code).any(|(other, _)| self.needs_the_same(&cause, other)) {
             self.announce(Event::Blocked { code, message: message.clone() });
         }
         self.blocks.insert(cause, Block { code, message, limit: None });
+    }
+
+    /// Many dialogs can meet one provider's trouble.
+    fn needs_the_same(&self, one: &BlockCause, other: &BlockCause) -> bool {
+        match (one, other) {
+            (BlockCause::Provider(one), BlockCause::Provider(other))
+            | (BlockCause::Outage(one), BlockCause::Outage(other)) => {
+                self.agent_of(one).provider == self.agent_of(other).provider
+            }
+            _ => one == other,
+        }
     }
 
     pub(crate) fn unblock(&mut self, cause: &BlockCause) {
@@ -31,36 +49,10 @@ impl Task {
         self.touch(&DialogId::main());
     }
 
-    pub(crate) fn spend(&self) -> Spend {
-        let mut total = Spend::default();
-        for spend in self.head.spend_by_agent.values() {
-            total += *spend;
+    /// Lifts the blocks that a word from the person is enough for.
+    pub(crate) fn unblock_main(&mut self) {
+        for cause in [BlockCause::Check, BlockCause::Declared, BlockCause::NoProgress] {
+            self.unblock(&cause);
         }
-        total
-    }
-
-    /// The limit that forbids this dialog's next generation, if any does.
-    pub(crate) fn spent_limit(&self, id: &DialogId) -> Option<Limit> {
-        let (limits, spend) = (&self.settings.limits, self.spend());
-        let opens_round = self.triggers.of(id).any(|(_, trigger)| trigger.cause == Cause::Round);
-        if !self.dialogs[id].unanswered && spend.calls >= limits.calls {
-            Some(Limit::Calls)
-        } else if spend.cost_micros as f64 >= limits.cost_usd * 1e6 {
-            Some(Limit::CostUsd)
-        } else if limits.tokens.is_some_and(|tokens| spend.usage.total_tokens() >= tokens) {
-            Some(Limit::Tokens)
-        } else if limits.time.is_some_and(|time| self.now - self.head.created >= time) {
-            Some(Limit::Time)
-        } else if opens_round && self.goal.as_ref().is_some_and(|goal| goal.round >= limits.rounds) {
-            Some(Limit::Rounds)
-        } else {
-            None
-        }
-    }
-
-    pub(crate) fn block_on_budget(&mut self, limit: Limit) {
-        let value = self.settings.limits.value_times(limit, 1);
-        self.block(BlockCause::Budget, format!("{limit} = {value} is spent"));
-        self.blocks[&BlockCause::Budget].limit = Some(limit);
     }
 }

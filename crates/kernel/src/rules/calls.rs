@@ -14,8 +14,8 @@ use super::steps::{Acted, Done, Refused};
 use crate::state::{Call, Ending, Settled};
 use crate::tools::{AskBack, Assignment, Delegate, FreshLook, Reply};
 use crate::{
-    CallId, CallKind, Cause, DialogId, Event, Fate, Handle, LEAD, MESSAGE_BYTES, Outcome, Piece, REVIEWER, RefusalCode,
-    Role, Task, wording,
+    CallId, CallKind, Cause, DialogId, Event, Handle, LEAD, MESSAGE_BYTES, Outcome, Piece, REVIEWER, RefusalCode, Role,
+    Task, wording,
 };
 
 const REPLY_BYTES: usize = 1_000_000;
@@ -118,6 +118,7 @@ impl Task {
         self.record(caller, Event::CallMade { handle, kind, callee: callee.clone(), request: request.clone() });
         self.calls.insert(handle, Call { work, kind, callee: callee.clone(), batch, course, request, isolate: false });
         let cause = if kind == CallKind::Question { Cause::Question { handle } } else { Cause::Assignment { handle } };
+        self.note_news(callee);
         self.trigger(callee, cause, []);
         self.note_action(caller);
         handle
@@ -133,12 +134,13 @@ impl Task {
             }
         }
         let call = &self.calls[&handle];
+        let request = wording::request(handle, call);
         if call.kind == CallKind::FreshLook {
-            return vec![wording::request(handle, call)];
+            return vec![request];
         }
-        let is_isolated = self.dialogs[id].checkout.is_some();
-        let mut pieces = vec![self.taskdoc_page(), wording::request(handle, call)];
-        pieces.extend(wording::assigned(replaced, is_isolated));
+        let mut pieces = Vec::from_iter(self.taskdoc_page(id));
+        pieces.push(request);
+        pieces.extend(replaced.map(wording::superseded));
         pieces
     }
 
@@ -190,8 +192,7 @@ impl Task {
         let Some(handle) = self.dialogs[id].assignment.take() else { return };
         self.touch(id);
         if self.dialogs[id].checkout.is_some() {
-            let fate = if outcome.is_answer() { Fate::Merge } else { Fate::SetAside };
-            self.close_checkout(id, fate, Some(Ending { handle, outcome, text }));
+            self.close_checkout(id, Some(Ending { handle, outcome, text }));
         } else {
             self.hand_services_to_main(id);
             self.settle_call(handle, outcome, text, Notice::Tell);
@@ -223,7 +224,7 @@ impl Task {
             return self.answer_assignment(&callee, Outcome::Cancelled, why.into());
         }
         if is_current {
-            self.close_checkout(&callee, Fate::SetAside, None);
+            self.close_checkout(&callee, None);
         }
         self.settle_call(handle, Outcome::Cancelled, why.into(), notice);
     }
@@ -238,6 +239,7 @@ impl Task {
         self.triggers.take_where(&callee, |trigger| trigger.cause.owed() == Some(handle));
         self.record(&caller, Event::CallSettled { handle, callee: callee.clone(), outcome, text: text.clone() });
         if notice == Notice::Tell {
+            self.note_result(&caller, &call.request, &format!("{outcome}\n{text}"));
             self.settled.insert(handle, Settled { call, outcome, text });
         }
         self.close_batch(&caller, batch);
@@ -257,7 +259,7 @@ impl Task {
     pub(crate) fn take_batch(&mut self, id: &DialogId, batch: u64) -> Vec<Piece> {
         let results = self.settled.take_where(id, |settled| settled.call.batch == batch);
         // A large batch must still fit the caller's context; `output` reads the rest of a result.
-        let share = (self.context_bytes(id) / 3 / results.len().max(1)).clamp(500, RESULT_BYTES);
+        let share = (self.agent_of(id).context_bytes() / 3 / results.len().max(1)).clamp(500, RESULT_BYTES);
         let mut pieces = Vec::new();
         for (handle, settled) in &results {
             if settled.call.course != self.dialogs[id].course.number {

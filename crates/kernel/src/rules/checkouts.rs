@@ -2,23 +2,51 @@
 //!
 //! ```text
 //! none ──assignment──► opening ──► open ──reply, failure, cancel──► closing ──► none
+//!                                   ▲────── the first conflict ────────┘
 //! ```
 //!
 //! The callee runs only while it is open, and its call settles only once it has closed.
 
 use super::calls::Notice;
 use crate::state::{Checkout, CheckoutStage, Ending};
-use crate::{CallId, Cause, DialogId, Effect, Fate, Folder, Outcome, Task};
+use crate::{CallId, Cause, CheckoutEnd, DialogId, Effect, Event, Fate, Folder, Outcome, Piece, Task, wording};
 
 impl Task {
     /// Where a dialog works: in its own checkout, or wherever its caller does.
     pub(crate) fn folder_of(&self, id: &DialogId) -> Folder {
+        if self.reviewer() == Some(id) {
+            return self.open_scratch_folder();
+        }
         let dialog = self.dialogs.get(id)?;
         match (&dialog.checkout, dialog.assignment) {
             (Some(checkout), _) if !matches!(checkout.stage, CheckoutStage::Opening) => Some(checkout.name.clone()),
             (_, Some(assignment)) => self.folder_of(&self.calls[&assignment].work.owner),
             (_, None) => None,
         }
+    }
+
+    /// A few lines that tell a dialog its folder.
+    pub(crate) fn describe_folder(&self, id: &DialogId) -> String {
+        let mut dialog = &self.dialogs[id];
+        loop {
+            match (&dialog.checkout, dialog.assignment) {
+                (Some(checkout), _) if !matches!(checkout.stage, CheckoutStage::Opening) => {
+                    return checkout.description.clone();
+                }
+                (_, Some(assignment)) => dialog = &self.dialogs[&self.calls[&assignment].work.owner],
+                (_, None) => return wording::workspace(&self.surroundings.workspace),
+            }
+        }
+    }
+
+    /// A thread can be continued in another folder than it was in.
+    pub(crate) fn notice_of_move(&mut self, id: &DialogId) -> Option<Piece> {
+        let folder = self.folder_of(id);
+        if self.dialogs[id].known_folder == folder || self.reviewer() == Some(id) {
+            return None;
+        }
+        self.dialogs[id].known_folder = folder;
+        Some(wording::moved(&self.describe_folder(id)))
     }
 
     /// The first assignment that waits for this dialog and asks for isolation.
@@ -52,7 +80,13 @@ impl Task {
             None => {
                 let Some(handle) = self.isolated_assignment(id) else { return };
                 let origin = self.folder_of(&self.calls[&handle].work.owner);
-                let checkout = Checkout { name: handle.to_string(), origin, stage: CheckoutStage::Opening };
+                let checkout = Checkout {
+                    name: handle.to_string(),
+                    origin,
+                    stage: CheckoutStage::Opening,
+                    description: String::new(),
+                    first_reply: None,
+                };
                 self.dialogs[id].checkout = Some(checkout);
                 self.request_checkout_work(id);
             }
@@ -60,7 +94,7 @@ impl Task {
                 let is_called_for = |cause: Cause| matches!(cause, Cause::Assignment { .. });
                 if dialog.assignment.is_none() && !self.triggers.of(id).any(|(_, trigger)| is_called_for(trigger.cause))
                 {
-                    self.close_checkout(id, Fate::SetAside, None);
+                    self.close_checkout(id, None);
                 }
             }
             Some(CheckoutStage::Closing { begun: false, .. }) if !self.is_checkout_in_use(id) => {
@@ -94,7 +128,7 @@ impl Task {
 
     /// Asks the runtime for whatever the checkout's stage is waiting on.
     pub(crate) fn request_checkout_work(&mut self, id: &DialogId) {
-        let Some(Checkout { name, origin, stage }) = &self.dialogs[id].checkout else { return };
+        let Some(Checkout { name, origin, stage, .. }) = &self.dialogs[id].checkout else { return };
         let (dialog, name, origin) = (id.clone(), name.clone(), origin.clone());
         match *stage {
             CheckoutStage::Opening => self.emit(Effect::OpenCheckout { dialog, name, from: origin }),
@@ -105,12 +139,15 @@ impl Task {
         }
     }
 
-    pub(crate) fn checkout_opened(&mut self, id: &DialogId, result: Result<(), String>) {
+    pub(crate) fn checkout_opened(&mut self, id: &DialogId, result: Result<String, String>) {
         let Some(dialog) = self.dialogs.get_mut(id) else { return };
-        let Some(Checkout { stage: stage @ CheckoutStage::Opening, .. }) = &mut dialog.checkout else { return };
+        let Some(Checkout { stage: stage @ CheckoutStage::Opening, description, .. }) = &mut dialog.checkout else {
+            return;
+        };
         match result {
             // Every file in the checkout is new, and none of that is a change that the dialog has missed.
-            Ok(()) => {
+            Ok(text) => {
+                *description = text;
                 *stage = CheckoutStage::Open;
                 dialog.opened = self.now;
             }
@@ -130,8 +167,8 @@ impl Task {
         self.touch_moving_checkouts();
     }
 
-    /// Starts closing an open checkout. Its services go with it.
-    pub(crate) fn close_checkout(&mut self, id: &DialogId, fate: Fate, ending: Option<Ending>) {
+    /// Starts closing an open checkout. Its services go with it, and only an answer merges its changes.
+    pub(crate) fn close_checkout(&mut self, id: &DialogId, ending: Option<Ending>) {
         let Some(checkout) = &mut self.dialogs[id].checkout else { return };
         if matches!(checkout.stage, CheckoutStage::Opening) {
             // The checkout is for the next assignment; this one was done in the caller's folder.
@@ -140,24 +177,51 @@ impl Task {
             }
             return;
         }
+        let fate = match &ending {
+            Some(ending) if ending.outcome.is_answer() && checkout.first_reply.is_none() => Fate::Merge,
+            Some(ending) if ending.outcome.is_answer() => Fate::MergeAgain,
+            _ => Fate::SetAside,
+        };
         checkout.stage = CheckoutStage::Closing { fate, begun: false, ending };
-        let folder = Some(checkout.name.clone());
-        let inside = self.jobs.iter().filter(|(_, job)| job.folder == folder);
-        for job in inside.map(|(job, _)| *job).collect::<Vec<_>>() {
-            self.cancel_job(job, None);
-        }
+        let name = checkout.name.clone();
+        self.cancel_jobs_in(&name);
         self.touch(id);
     }
 
-    pub(crate) fn checkout_closed(&mut self, id: &DialogId, note: &str) {
+    pub(crate) fn checkout_closed(&mut self, id: &DialogId, end: CheckoutEnd, note: String) {
         let is_closing = |checkout: &mut Checkout| matches!(checkout.stage, CheckoutStage::Closing { begun: true, .. });
-        let Some(checkout) = self.dialogs.get_mut(id).and_then(|dialog| dialog.checkout.take_if(is_closing)) else {
+        let Some(mut checkout) = self.dialogs.get_mut(id).and_then(|dialog| dialog.checkout.take_if(is_closing)) else {
             return;
         };
-        if let CheckoutStage::Closing { ending: Some(Ending { handle, outcome, text }), .. } = checkout.stage {
-            self.settle_call(handle, outcome, format!("{text}\n\n{note}"), Notice::Tell);
+        let CheckoutStage::Closing { ending, .. } = std::mem::replace(&mut checkout.stage, CheckoutStage::Open) else {
+            return;
+        };
+        self.record(id, Event::CheckoutClosed { end, note: note.clone() });
+        self.note_files_may_have_changed();
+        match (end, ending) {
+            (CheckoutEnd::HandedBack, ending) => self.hand_back(id, checkout, ending, &note),
+            (_, Some(Ending { handle, outcome, text })) => {
+                let parts: Vec<String> = checkout.first_reply.into_iter().chain([text, note]).collect();
+                self.settle_call(handle, outcome, parts.join("\n\n"), Notice::Tell);
+            }
+            (_, None) => {}
         }
         self.touch(id);
         self.touch_moving_checkouts();
+    }
+
+    /// The assignment is open again. If its caller has cancelled it meanwhile, the checkout is set aside next.
+    fn hand_back(&mut self, id: &DialogId, mut checkout: Checkout, ending: Option<Ending>, note: &str) {
+        let ending = ending.filter(|ending| self.calls.has(&ending.handle));
+        checkout.first_reply = ending.as_ref().map(|ending| ending.text.clone());
+        self.dialogs[id].checkout = Some(checkout);
+        match ending {
+            Some(Ending { handle, .. }) => {
+                self.dialogs[id].assignment = Some(handle);
+                self.note_news(id);
+                self.trigger(id, Cause::Prompt, [wording::notice(note)]);
+            }
+            None => self.close_checkout(id, None),
+        }
     }
 }

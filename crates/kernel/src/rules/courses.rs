@@ -5,29 +5,25 @@
 //!    └────────── an overflow, or a full window, forces it ─────────────────▲
 //! ```
 
-use baton_transcript::{Answer, RESULT_BYTES, clip};
+use baton_transcript::{Answer, RESULT_BYTES};
 
 use super::limits::usable;
 use super::steps::{Acted, Done};
-use crate::state::{Course, Said, Unseen};
+use crate::settings::BYTES_PER_TOKEN;
+use crate::state::{Course, Unseen};
 use crate::tools::NewCourse;
 use crate::{DialogId, Event, Piece, Role, Source, Task, Ticket, wording};
 
-/// On the low side, so that an estimate errs towards an early handoff.
-const BYTES_PER_TOKEN: u64 = 3;
 /// How much of the room that a course began with is used before a handoff is asked for.
 const HANDOFF_PERCENT: u64 = 75;
 const LEAST_RESULT_BYTES: usize = 1000;
 
 impl Task {
-    pub(crate) fn context_bytes(&self, id: &DialogId) -> usize {
-        usize::try_from(self.agent_of(id).context_tokens.saturating_mul(BYTES_PER_TOKEN)).unwrap_or(usize::MAX)
-    }
-
     /// Half of what is left, so that no run of results fills a course before its handoff can be written.
     pub(crate) fn room_for_result(&self, id: &DialogId) -> usize {
         let used = self.dialogs[id].course.used_tokens.saturating_mul(BYTES_PER_TOKEN);
-        (self.context_bytes(id).saturating_sub(usize::try_from(used).unwrap_or(usize::MAX)) / 2).max(LEAST_RESULT_BYTES)
+        (self.agent_of(id).context_bytes().saturating_sub(usize::try_from(used).unwrap_or(usize::MAX)) / 2)
+            .max(LEAST_RESULT_BYTES)
     }
 
     pub(crate) fn count_context(&mut self, id: &DialogId, text: &str) {
@@ -87,44 +83,51 @@ impl Task {
         let handoff = handoff.or(old.handoff);
         self.dialogs[id].course =
             Course { number: old.number + 1, handoff, seen_until: old.seen_until, ..Course::default() };
+        self.excuse_rereading(id);
         self.record(id, Event::CourseStarted { forced });
     }
 
     /// What a later course must know, whatever the handoff says. The first learns it all from its triggers.
-    pub(crate) fn course_opening(&mut self, id: &DialogId) -> Vec<Piece> {
-        let course = &mut self.dialogs[id].course;
-        if std::mem::replace(&mut course.opened, true) || course.number == 1 {
+    pub(crate) fn carried_over(&self, id: &DialogId) -> Vec<Piece> {
+        let dialog = &self.dialogs[id];
+        if dialog.course.opened || dialog.course.number == 1 {
             return Vec::new();
         }
-        let dialog = &self.dialogs[id];
-        let mut parts = vec![wording::notice(wording::NEW_COURSE)];
+        let mut pieces = vec![wording::notice(wording::NEW_COURSE)];
         match dialog.role {
             Role::Main => {
-                parts.extend(self.goal_spec().map(wording::goal).unwrap_or_default());
-                parts.push(self.taskdoc_page());
+                if let Some(goal) = self.goal.as_ref() {
+                    pieces.extend(wording::goal(&goal.spec));
+                    pieces.extend(wording::standing_of_goal(goal.round, self.dossier.refusals.last()));
+                }
+                pieces.extend(self.taskdoc_page(id));
                 let seen = self.said.iter().filter(|(at, _)| **at < dialog.course.seen_until);
-                parts.extend(persons_messages(seen.map(|(_, said)| said).collect(), self.context_bytes(id) / 4));
+                pieces.extend(seen.flat_map(|(_, said)| wording::person(id, said)));
             }
-            Role::Callee => parts.push(self.taskdoc_page()),
-            Role::Reviewer => parts.extend(self.review_brief().iter().cloned()),
+            Role::Callee => pieces.extend(self.taskdoc_page(id)),
+            Role::Reviewer => pieces.extend(self.review_brief().iter().cloned()),
             Role::FreshLook => {}
         }
-        parts.extend(self.owed(id).into_iter().map(|handle| wording::request(handle, &self.calls[&handle])));
-        parts.extend(dialog.course.handoff.as_deref().map(wording::handoff));
-        // Results can be fetched again, so they are what gives way if the old course was too full.
-        let share = (self.context_bytes(id) / 3 / self.unseen.of(id).count().max(1)).max(500);
-        parts.extend(self.unseen.of(id).flat_map(|(_, unseen)| &unseen.pieces).map(|piece| match piece.source {
-            Source::ToolResult => Source::ToolResult.says(clip(&piece.text, share)),
-            _ => piece.clone(),
-        }));
-        parts
+        pieces.extend(self.owed(id).into_iter().map(|handle| wording::request(handle, &self.calls[&handle])));
+        pieces.extend(dialog.course.handoff.as_deref().map(wording::handoff));
+        let unseen = self.unseen.of(id).flat_map(|(_, unseen)| &unseen.pieces);
+        let is_told_already = |piece: &&Piece| piece.source != Source::Person && pieces.contains(piece);
+        let unseen: Vec<Piece> = unseen.filter(|piece| !is_told_already(piece)).cloned().collect();
+        pieces.extend(unseen);
+        // Half, so that the new course has room to work in.
+        wording::fit(pieces, self.agent_of(id).context_bytes() / 2)
     }
-}
 
-/// What the person said to main. Where it is too much, each message gives way alike.
-pub(crate) fn persons_messages(messages: Vec<&Said>, bytes: usize) -> Vec<Piece> {
-    let length = |said: &&Said| said.text.len() + said.question.as_ref().map_or(0, String::len);
-    let fits = messages.iter().map(length).sum::<usize>() <= bytes;
-    let share = if fits { bytes } else { (bytes / messages.len()).max(200) };
-    messages.into_iter().flat_map(|said| wording::person(&DialogId::main(), said, share)).collect()
+    /// Where the dialog works: all of it when a course opens, and later only that it has moved.
+    pub(crate) fn whereabouts(&mut self, id: &DialogId) -> Option<Piece> {
+        if self.dialogs[id].role == Role::FreshLook {
+            self.dialogs[id].course.opened = true;
+            return None;
+        }
+        let moved = self.notice_of_move(id);
+        if std::mem::replace(&mut self.dialogs[id].course.opened, true) {
+            return moved;
+        }
+        Some(wording::surroundings(&self.describe_folder(id), &self.surroundings.facts, self.now))
+    }
 }

@@ -5,13 +5,12 @@
 //!                  └──failure, cut, restart──► abandoned: a trigger stays, and the next takes its number
 //! ```
 
-use baton_transcript::{Answer, Stop};
+use std::collections::BTreeMap;
 
-use crate::state::{Acting, Alarm, BlockCause, Generation, Trigger};
-use crate::{Cause, DialogId, Effect, Event, Piece, Task, Ticket, Time, Told, wording};
+use baton_transcript::{Answer, Charge, Stop, ToolCall, is_call_written_as_text};
 
-const LOOP_WARNING: u32 = 5;
-const LOOP_LIMIT: u32 = 10;
+use crate::state::{Acting, Alarm, Cache, Generation, Trigger};
+use crate::{Cause, DialogId, Effect, Event, Piece, Task, Ticket, Time, Told, offered_tools, wording};
 
 impl Task {
     /// Gives a free slot to the next dialog in line. False when there is no slot or nobody waits.
@@ -25,6 +24,8 @@ impl Task {
         }
         if let Some(limit) = self.spent_limit(&id) {
             self.block_on_budget(limit);
+        } else if self.is_spinning(&id) {
+            self.stop_spinning(&id);
         } else if let Some(until) = self.cool_down(&id) {
             self.alarms.insert(Alarm::Retry(id), until);
         } else {
@@ -35,8 +36,9 @@ impl Task {
 
     fn open_generation(&mut self, id: &DialogId, place: Ticket) {
         self.leave_full_course(id);
-        let opening = self.course_opening(id);
-        let (mut causes, mut news) = (Vec::new(), Vec::new());
+        let opening = self.carried_over(id);
+        let mut causes = Vec::new();
+        let mut news: Vec<Piece> = self.notes.take_all(id).into_iter().map(|(_, note)| note.piece).collect();
         // One at a time, since an assignment that withdraws a question can complete a batch.
         while let Some(trigger) = self.triggers.take_first(id) {
             causes.push(trigger.cause);
@@ -47,7 +49,9 @@ impl Task {
         self.keep_unseen(id, news.clone());
         let standing = if is_wake_up || !opening.is_empty() { self.standing_notice(id) } else { None };
         let mut told = Told::default();
+        told.extend(self.whereabouts(id));
         told.extend(opening.into_iter().chain(news).chain(standing));
+        told.extend(self.count_generation(id));
         self.count_context(id, &told.text);
         told.extend(self.handoff_request(id));
 
@@ -55,12 +59,14 @@ impl Task {
         let dialog = &mut self.dialogs[id];
         dialog.generation = Some(Generation::Streaming { attempt });
         dialog.turn = Some(place);
+        dialog.cache = Cache { used: self.now, refreshes: 0 };
         if !std::mem::take(&mut dialog.unanswered) {
             dialog.number += 1;
             self.head.spend_by_agent.entry(dialog.agent.clone()).or_default().calls += 1;
         }
         let number = dialog.number;
         self.running.insert(id.clone());
+        self.stop_keeping_warm(id);
         self.record(id, Event::GenerationStarted { number, causes });
         if !told.text.is_empty() {
             self.record(id, Event::Told(told));
@@ -100,22 +106,33 @@ impl Task {
         matches!(generation, Some(Generation::Streaming { attempt }) if *attempt == wanted)
     }
 
-    pub(crate) fn answered(&mut self, id: &DialogId, attempt: Ticket, answer: Answer, cost_micros: Option<u64>) {
+    pub(crate) fn answered(
+        &mut self,
+        id: &DialogId,
+        attempt: Ticket,
+        answer: Answer,
+        mended: BTreeMap<usize, ToolCall>,
+        charge: Charge,
+    ) {
         if !self.is_streaming(id, attempt) {
             return;
         }
         self.end_outage(id);
         self.note_answer_in_course(id, attempt, &answer);
-        let dialog = &mut self.dialogs[id];
-        let spend = self.head.spend_by_agent.entry(dialog.agent.clone()).or_default();
-        spend.usage += answer.usage;
-        spend.cost_micros = spend.cost_micros.saturating_add(cost_micros.unwrap_or(0));
-        spend.unpriced_calls += u64::from(cost_micros.is_none());
-        dialog.last_text.clone_from(&answer.text);
+        self.add_charge(self.dialogs[id].agent.clone(), charge);
+        let offered: Vec<&str> = offered_tools(self.dialogs[id].role, &self.agent_of(id).tools).collect();
+        let wrote_call_as_text = answer.calls.is_empty() && is_call_written_as_text(&answer.text, &offered);
         let truncated = answer.stop != Stop::Finished;
-        dialog.generation = Some(Generation::Acting(Acting { truncated, follow_up: truncated, ..Acting::default() }));
-        self.plan_steps(id, &answer.calls);
-        self.record(id, Event::Answered { answer, cost_micros });
+        let acting =
+            Acting { truncated, wrote_call_as_text, follow_up: truncated || wrote_call_as_text, ..Acting::default() };
+        let dialog = &mut self.dialogs[id];
+        dialog.last_text.clone_from(&answer.text);
+        dialog.setbacks = 0;
+        dialog.course.was_rejected = false;
+        dialog.generation = Some(Generation::Acting(acting));
+        self.plan_steps(id, &answer.calls, &mended);
+        let Charge { cost_micros, is_upper_bound, .. } = charge;
+        self.record(id, Event::Answered { answer, cost_micros: Some(cost_micros), is_upper_bound });
         self.touch(id);
     }
 
@@ -137,13 +154,14 @@ impl Task {
         self.running.remove(id);
         self.record(id, Event::GenerationEnded);
         self.close_batch(id, number);
-        let goes_on = acting.handoff.is_some() || acting.follow_up;
+        let will_be_woken = self.has_in_flight(id) || self.questions.has_any_of(id);
+        let goes_on = acting.handoff.is_some() || acting.follow_up || (acting.kept_books && !will_be_woken);
         if acting.handoff.is_some() {
             self.start_course(id, acting.handoff.clone());
         }
         if acting.cut {
             let why = acting.skip.unwrap_or_default();
-            self.trigger(id, Cause::Resume, [wording::notice(&format!("You were cut short: {why}. Carry on."))]);
+            self.trigger(id, Cause::Resume, [wording::cut_short(&why)]);
         } else if goes_on && !acting.ends_turn {
             self.follow_up(id, &acting);
         } else {
@@ -152,28 +170,19 @@ impl Task {
     }
 
     fn follow_up(&mut self, id: &DialogId, acting: &Acting) {
-        let digest = acting.digest;
-        let dialog = &mut self.dialogs[id];
-        let count = if dialog.repeats.0 == digest { dialog.repeats.1 + 1 } else { 1 };
-        dialog.repeats = (digest, count);
-        let cause = if dialog.course.opened { Cause::FollowUp } else { Cause::NewCourse };
+        let cause = if self.dialogs[id].course.opened { Cause::FollowUp } else { Cause::NewCourse };
         let notices = [
-            acting.saw_false_tag.then(|| wording::notice(wording::FALSE_TAG)),
-            acting.truncated.then(|| wording::notice(wording::TRUNCATED)),
-            (count == LOOP_WARNING).then(|| wording::loop_warning(count, LOOP_LIMIT)),
+            acting.saw_false_tag.then_some(wording::FALSE_TAG),
+            acting.truncated.then_some(wording::TRUNCATED),
+            acting.wrote_call_as_text.then_some(wording::CALL_AS_TEXT),
         ];
-        self.trigger(id, cause, notices.into_iter().flatten());
-        if count >= LOOP_LIMIT {
-            let message = format!("{id} made the same call and got the same result {count} times running");
-            self.fail(id, BlockCause::NoProgress, message);
-        }
+        self.trigger(id, cause, notices.into_iter().flatten().map(wording::notice));
     }
 
     fn end_turn(&mut self, id: &DialogId) {
-        let dialog = &mut self.dialogs[id];
-        dialog.turn = None;
-        dialog.repeats = (0, 0);
+        self.dialogs[id].turn = None;
         self.fall_back_on_questions(id);
         self.block_on_silent_jobs(id);
+        self.keep_warm(id);
     }
 }

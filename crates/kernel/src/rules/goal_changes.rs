@@ -9,7 +9,7 @@
 //! The goal after an achieved one keeps its checks and protected files as guards, and is reviewed by default.
 
 use super::limits::{COMMAND_BYTES, usable};
-use crate::state::{Achievement, BlockCause, Goal, Said, Stage};
+use crate::state::{Achievement, BlockCause, Dossier, Goal, ProtectedAs, Said};
 use crate::{Cause, DialogId, Event, GoalChange, GoalSpec, MESSAGE_BYTES, Receipt, Task, wording};
 
 impl Task {
@@ -52,11 +52,12 @@ impl Task {
         let main = DialogId::main();
         self.void_verification("the goal was changed");
         self.triggers.take_where(&main, |trigger| matches!(trigger.cause, Cause::Round | Cause::VerdictRequest));
-        self.unblock(&BlockCause::Declared);
-        self.unblock(&BlockCause::NoProgress);
+        self.unblock_main();
+        self.unblock(&BlockCause::StaleReceipt);
         self.announce(Event::GoalSet { goal: spec.clone() });
         self.touch_all();
         let Some(spec) = spec else { return self.put_goal_behind() };
+        self.note_news(&main);
         self.trigger(&main, Cause::Person, wording::goal(&spec));
         if self.continues_goal(&spec.objective) {
             self.goal_mut().start_over(spec);
@@ -67,15 +68,31 @@ impl Task {
     }
 
     fn put_goal_behind(&mut self) {
-        let Some(Goal { spec, stage: Stage::Achieved(receipt), .. }) = self.goal.take() else { return };
+        let Some(Goal { spec, receipt: Some(receipt), .. }) = self.goal.take() else { return };
         let until = self.ticket();
         self.goal_history.achieved = Some(Achievement { spec, receipt, until });
         self.clear_progress();
+        *self.dossier = Dossier::default();
+    }
+
+    /// From here on, the protected files must stay as they are now.
+    pub(crate) fn accept_protected_files(&mut self) {
+        let is_under_way = |goal: &Goal| goal.baseline.is_some() && goal.receipt.is_none();
+        if self.goal.as_ref().is_some_and(|goal| is_under_way(goal) && !goal.spec.protect.is_empty()) {
+            self.void_verification("a person accepted the protected files as they are");
+            self.goal_mut().protected = ProtectedAs::Now;
+            self.note(&DialogId::main(), wording::notice(wording::PROTECTED_ACCEPTED));
+        }
     }
 
     fn begin_goal(&mut self, spec: GoalSpec) {
         self.goal_history.count += 1;
         self.fingerprints.take_all(&());
+        self.check_outputs.take_all(&());
+        self.dossier.refusals.clear();
+        self.dossier.checks_before.clear();
+        // One that is under way may show the files as they were before the last goal ended.
+        self.abort_checkpoint();
         self.announce(Event::RoundStarted { round: 1 });
         *self.goal = Some(Goal::new(spec, self.spend()));
     }

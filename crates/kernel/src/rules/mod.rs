@@ -1,8 +1,12 @@
 //! A file for each family of transitions. Each opens with its state machine.
 
+mod alarms;
 mod blocks;
+mod budget;
+mod cache;
 mod calls;
 mod checkouts;
+mod checkpoints;
 mod courses;
 mod dialogs;
 mod generations;
@@ -11,12 +15,14 @@ mod goal_changes;
 mod in_flight;
 mod jobs;
 mod limits;
+mod notifications;
 mod outages;
 mod output;
 mod overdue;
 mod questions;
 mod recovery;
 mod requests;
+mod spinning;
 mod steps;
 mod taskdoc;
 mod timers;

@@ -6,12 +6,15 @@
 //!    └────────────────────── skipped, after a cut ───────────────┘
 //! ```
 
-use baton_transcript::{RESULT_BYTES, ToolCall, ToolOutput, clip, headline, parse_arguments};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use std::collections::BTreeMap;
 
+use baton_transcript::{RESULT_BYTES, ToolCall, ToolOutput, clip, headline, parse_arguments};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::checkpoints::may_change_files;
 use super::limits::within;
 use crate::pieces::imitates_tag;
-use crate::state::{Acting, Generation, Step, Waiting};
+use crate::state::{Acting, Generation, Saved, Step, Waiting};
 use crate::{
     Attempt, DialogId, EXTERNAL_TOOL_PREFIX, Effect, Event, RefusalCode, Role, Task, Ticket, offered_tools, wording,
 };
@@ -22,6 +25,8 @@ const ARGUMENT_BYTES: usize = 4_000_000;
 pub(crate) enum Done {
     /// An ordinary result, which leaves a follow-up.
     Result(String),
+    /// Bookkeeping, which leaves a follow-up only if nothing else will wake the dialog.
+    Noted(String),
     /// The work is in other hands, and its end will be a trigger.
     HandedOff(String),
     /// The turn is over, whatever the other calls left.
@@ -50,7 +55,7 @@ impl RefusalCode {
 pub(crate) type Acted = Result<Done, Refused>;
 
 impl Task {
-    pub(crate) fn plan_steps(&mut self, id: &DialogId, calls: &[ToolCall]) {
+    pub(crate) fn plan_steps(&mut self, id: &DialogId, calls: &[ToolCall], mended: &BTreeMap<usize, ToolCall>) {
         // A call that closes something judges all the others, wherever the model put it.
         let answers_assignment = !id.is_main() && self.dialogs[id].questions.is_empty();
         let closes = |call: &ToolCall| match call.name.as_str() {
@@ -58,11 +63,12 @@ impl Task {
             "reply" => answers_assignment,
             _ => false,
         };
-        let mut calls: Vec<(usize, &ToolCall)> = calls.iter().enumerate().collect();
+        let mut calls: Vec<(usize, &ToolCall)> =
+            calls.iter().enumerate().map(|(index, call)| (index, mended.get(&index).unwrap_or(call))).collect();
         calls.sort_by_key(|(_, call)| closes(call));
         for (index, call) in calls {
             let ticket = self.ticket();
-            self.steps.insert(ticket, Step { dialog: id.clone(), index, call: call.clone() });
+            self.steps.insert(ticket, Step { dialog: id.clone(), index, call: call.clone(), saved: Saved::NotYet });
         }
     }
 
@@ -87,31 +93,67 @@ impl Task {
     pub(crate) fn run_steps(&mut self, id: &DialogId) {
         while let Some(acting) = self.acting(id).filter(|acting| acting.waiting.is_none()) {
             let Some((ticket, step)) = self.first_step(id) else { return self.close_generation(id) };
-            let acted = match &acting.skip {
-                Some(why) => Err(format!("Skipped, because {why}.").into()),
-                None if self.may_act(id) => self.act(id, ticket, &step.call.clone()),
-                None => return,
+            let acted = if let Some(why) = &acting.skip {
+                Err(format!("Skipped, because {why}.").into())
+            } else {
+                let call = step.call.clone();
+                if self.must_wait(id, ticket, &call) {
+                    return;
+                }
+                self.act_once(id, ticket, &call)
             };
             self.finish_act(id, acted);
         }
     }
 
-    /// A step waits for what was cancelled to be gone, and for the snapshot that the goal starts from.
-    fn may_act(&self, id: &DialogId) -> bool {
-        self.driven && !self.head.ending_commands && !self.dying.has_any_of(id) && !self.awaits_baseline()
+    /// A step waits for what was cancelled to be gone, and for the checkpoint or the checkout that it needs.
+    fn must_wait(&mut self, id: &DialogId, step: Ticket, call: &ToolCall) -> bool {
+        if !self.driven || self.head.ending_commands || self.dying.has_any_of(id) {
+            return true;
+        }
+        match self.dialogs[id].role {
+            _ if !self.has_tool(id, &call.name) => false,
+            Role::Reviewer => call.name == "shell" && self.reviewer() == Some(id) && self.need_scratch().is_none(),
+            _ => self.checkpoint_before(step),
+        }
+    }
+
+    pub(crate) fn has_tool(&self, id: &DialogId, name: &str) -> bool {
+        let role = self.dialogs[id].role;
+        let is_external = name.starts_with(EXTERNAL_TOOL_PREFIX) && matches!(role, Role::Main | Role::Callee);
+        is_external || offered_tools(role, &self.agent_of(id).tools).any(|tool| tool == name)
+    }
+
+    /// An answer that stutters starts each piece of background work once.
+    fn act_once(&mut self, id: &DialogId, step: Ticket, call: &ToolCall) -> Acted {
+        if !["delegate", "shell"].contains(&call.name.as_str()) {
+            return self.act(id, step, call);
+        }
+        let mut arguments: serde_json::Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+        arguments.sort_all_objects();
+        let hash = xxh3_64(arguments.to_string().as_bytes());
+        if let Some(result) = self.acting(id).and_then(|acting| acting.started.get(&hash)) {
+            return Ok(Done::HandedOff(result.clone()));
+        }
+        let done = self.act(id, step, call)?;
+        if let Done::HandedOff(result) | Done::Result(result) = &done {
+            self.acting_mut(id).started.insert(hash, result.clone());
+        }
+        Ok(done)
     }
 
     fn act(&mut self, id: &DialogId, step: Ticket, call: &ToolCall) -> Acted {
         let (name, arguments) = (call.name.as_str(), call.arguments.as_str());
-        let (role, agent) = (self.dialogs[id].role, self.agent_of(id));
-        let is_external = name.starts_with(EXTERNAL_TOOL_PREFIX) && matches!(role, Role::Main | Role::Callee);
-        if !is_external && !offered_tools(role, &agent.tools).any(|tool| tool == name) {
-            let offered: Vec<&str> = offered_tools(role, &agent.tools).collect();
+        if !self.has_tool(id, name) {
+            let offered: Vec<&str> = offered_tools(self.dialogs[id].role, &self.agent_of(id).tools).collect();
             return Err(format!("You have no tool `{}`. Yours are: {}.", headline(name), offered.join(", ")).into());
         }
         within("The arguments", arguments, ARGUMENT_BYTES)?;
+        if may_change_files(call) {
+            self.note_files_may_have_changed();
+        }
         match name {
-            "shell" => self.shell(id, parse_arguments(name, arguments)?),
+            "shell" => self.shell(id, step, parse_arguments(name, arguments)?),
             "output" => self.output(id, step, parse_arguments(name, arguments)?),
             "cancel" => self.cancel(id, parse_arguments(name, arguments)?),
             "sleep" => self.sleep(id, parse_arguments(name, arguments)?),
@@ -162,10 +204,11 @@ impl Task {
     pub(crate) fn finish_act(&mut self, id: &DialogId, acted: Acted) {
         let acting = self.acting_mut(id);
         acting.follow_up |= matches!(acted, Ok(Done::Result(_)) | Err(_));
+        acting.kept_books |= matches!(acted, Ok(Done::Noted(_)));
         acting.ends_turn |= matches!(acted, Ok(Done::EndsTurn(_)));
         match acted {
             Ok(Done::Waiting(waiting)) => acting.waiting = Some(waiting),
-            Ok(Done::Result(text) | Done::HandedOff(text) | Done::EndsTurn(text)) => {
+            Ok(Done::Result(text) | Done::Noted(text) | Done::HandedOff(text) | Done::EndsTurn(text)) => {
                 self.finish_step(id, ToolOutput::ok(text), None);
             }
             Err(Refused { code, text }) => self.finish_step(id, ToolOutput::error(text), code),
@@ -179,9 +222,7 @@ impl Task {
         // A file must be shown as it is, to be edited. So a false tag stays, and a true one says that it is false.
         acting.saw_false_tag |= imitates_tag(&output.text);
         acting.waiting = None;
-        for part in [&call.name, &call.arguments, wording::without_paging_hint(&output.text)] {
-            acting.digest = xxh3_64_with_seed(part.as_bytes(), acting.digest);
-        }
+        self.note_tool_result(id, &call, &output.text);
         let room = self.room_for_result(id);
         if output.text.len() > room {
             output.text = format!("{}\n{}", clip(&output.text, room), wording::SHORTENED);

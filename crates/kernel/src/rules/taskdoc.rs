@@ -21,10 +21,14 @@ impl Task {
             Section::Constraints => self.taskdoc.constraints = text,
             Section::Progress => self.taskdoc.progress = text,
         }
-        Ok(Done::Result("The section is replaced.".into()))
+        Ok(Done::Noted("The section is replaced.".into()))
     }
 
     pub(crate) fn change_checklist(&mut self, Checklist { items: changes }: Checklist) -> Acted {
+        if changes.is_empty() {
+            let items: Vec<&Item> = self.items().collect();
+            return Ok(Done::Result(wording::checklist(&items, ItemStatus::Open, SECTION_BYTES)));
+        }
         let changed = self.items_after(changes).map_err(|error| format!("Nothing changed: {error}"))?;
         self.announce(Event::ChecklistChanged { items: changed.values().cloned().collect() });
         for (place, item) in changed {
@@ -34,7 +38,7 @@ impl Task {
             }
             self.checklist.insert(place, item);
         }
-        Ok(Done::Result(format!("{} of {} items are open.", self.open_items().count(), self.checklist.len())))
+        Ok(Done::Noted(format!("{} of {} items are open.", self.open_items().count(), self.checklist.len())))
     }
 
     /// The items that the changes would add or alter, by their place in the list.
@@ -79,8 +83,13 @@ impl Task {
         }
     }
 
-    pub(crate) fn taskdoc_page(&self) -> Piece {
-        wording::taskdoc(self.objective(), &self.taskdoc())
+    /// Main has the objective and the checks from the person. Everybody else has them from this page.
+    pub(crate) fn taskdoc_page(&self, id: &DialogId) -> Option<Piece> {
+        let whole_task =
+            if id.is_main() { String::new() } else { wording::whole_task(self.objective(), self.goal_spec()) };
+        let items: Vec<&Item> = self.items().collect();
+        let checklist = wording::checklist(&items, ItemStatus::Open, self.agent_of(id).context_bytes() / 10);
+        wording::taskdoc(whole_task, &self.taskdoc, &checklist)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Spend, Ticket, Time};
+use crate::{Occasion, Spend, Ticket, Time};
 
 /// The small facts that change at nearly every step.
 #[derive(Default, Serialize, Deserialize)]
@@ -22,6 +22,12 @@ pub(crate) struct Head {
     /// Every command is being ended.
     pub ending_commands: bool,
     pub diligence_pushes: u32,
+    pub checkpoint: Option<PendingCheckpoint>,
+    pub has_start_checkpoint: bool,
+    /// The team may have changed files since the task last came to rest.
+    pub has_unsaved_files: bool,
+    /// The notification that is being sent.
+    pub notifying: Option<u64>,
     pub spend_by_agent: BTreeMap<String, Spend>,
     pub cool_downs: BTreeMap<String, Time>,
 }
@@ -41,4 +47,12 @@ pub(crate) struct Counters {
 pub(crate) enum Hold {
     Paused { since: Ticket },
     Stopped,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct PendingCheckpoint {
+    pub attempt: Ticket,
+    pub occasion: Occasion,
+    /// The step that it is taken for.
+    pub step: Option<Ticket>,
 }

@@ -1,0 +1,75 @@
+//! Testing a receipt against the files as they are now. No model is called.
+//!
+//! ```text
+//! achieved ──recheck──► its commands run ──pass──► achieved
+//!                              └──fail──► blocked, with its receipt ──resume──► working, in the next round
+//! ```
+
+use crate::state::{Batch, BlockCause, Claim, Stage, Verification};
+use crate::tools::Evidence;
+use crate::{Cause, DialogId, Event, Recheck, Rechecked, Task, wording};
+
+impl Task {
+    pub(crate) fn recheck(&mut self, recheck: Recheck) -> Result<(), String> {
+        let receipt = self.receipt().ok_or("the task has no receipt to recheck")?;
+        // Evidence may have been true only of its moment, so it decides only where the person gave no check.
+        let runs_evidence = recheck == Recheck::Report || receipt.proofs.iter().all(|proof| proof.claim.is_some());
+        let evidence = receipt
+            .proofs
+            .iter()
+            .filter(|_| runs_evidence)
+            .filter_map(|proof| Some(Evidence { claim: proof.claim.clone()?, command: proof.command.clone() }));
+        let verification = Verification {
+            claim: Claim { evidence: evidence.collect(), ..Claim::default() },
+            recheck: Some(recheck),
+            services_to_start: receipt.services.clone(),
+            ..Verification::default()
+        };
+        self.void_verification("another recheck began");
+        self.goal_mut().stage = Stage::Verifying(Box::new(verification));
+        self.touch(&DialogId::main());
+        Ok(())
+    }
+
+    pub(super) fn begin_rechecking(&mut self, changed: Vec<String>) {
+        let is_in_doubt = !changed.is_empty() || self.blocks.has(&BlockCause::StaleReceipt);
+        if !is_in_doubt && self.verifying().1.recheck != Some(Recheck::Report) {
+            self.goal_mut().stage = Stage::Achieved;
+            return;
+        }
+        self.announce(Event::VerificationStarted);
+        self.note_changed(changed);
+        self.prepare_batch(Batch::Evidence);
+    }
+
+    pub(super) fn finish_recheck(&mut self) {
+        let (_, verification) = self.verifying();
+        let recheck = verification.recheck;
+        let result = Rechecked {
+            proofs: self.proofs(),
+            workspace: verification.tree.clone(),
+            changed: verification.changed.iter().cloned().collect(),
+        };
+        let failure = result.proofs.iter().find(|proof| !proof.run.passed()).map(wording::receipt_is_stale);
+        self.rest_on_receipt();
+        self.announce(Event::Rechecked { result });
+        match (failure, recheck) {
+            (None, _) => self.unblock(&BlockCause::StaleReceipt),
+            (Some(failure), Some(Recheck::Block)) => self.block(BlockCause::StaleReceipt, failure),
+            (Some(failure), Some(Recheck::Reopen)) => self.reopen_goal(&failure),
+            (Some(_), Some(Recheck::Report) | None) => {}
+        }
+    }
+
+    /// The receipt stays in the log.
+    pub(crate) fn reopen_goal(&mut self, why: &str) {
+        self.void_verification("the goal was reopened");
+        let goal = self.goal_mut();
+        goal.start_over(goal.spec.clone());
+        // What has happened to the files since the receipt was not the team's doing.
+        self.accept_protected_files();
+        self.announce(Event::GoalReopened);
+        self.note_news(&DialogId::main());
+        self.trigger(&DialogId::main(), Cause::Round, [wording::goal_reopened(why)]);
+    }
+}

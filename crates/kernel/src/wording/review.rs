@@ -1,0 +1,106 @@
+//! What a reviewer is told.
+
+use super::goal::{checklist, goal_terms, past_refusal};
+use super::{join, lines, list, notice_of, person, section};
+use crate::state::{Dossier, Said, Verification};
+use crate::{ClosedQuestion, CommandRun, DialogId, GoalSpec, Inspection, Item, ItemStatus, Piece, Proof, Source};
+
+/// The path under which the reviewer reads a diff too long for its brief.
+pub const DIFF_PATH: &str = "baton:diff";
+pub const INLINE_DIFF_BYTES: usize = 40_000;
+const CHECKLIST_BYTES: usize = 20_000;
+
+pub struct Brief<'a> {
+    pub spec: &'a GoalSpec,
+    pub said: Vec<&'a Said>,
+    pub dossier: &'a Dossier,
+    pub verification: &'a Verification,
+    pub proofs: &'a [Proof],
+    pub items: Vec<&'a Item>,
+    pub outputs: &'a [String],
+    pub seen: &'a Inspection,
+    pub has_shell: bool,
+    pub protected_were_accepted: bool,
+}
+
+impl Brief<'_> {
+    pub fn pieces(&self) -> Vec<Piece> {
+        let mut pieces = vec![Source::Goal.says(&self.spec.objective)];
+        pieces.extend(self.said.iter().flat_map(|said| person(&DialogId::main(), said)));
+        for ClosedQuestion { dialog, question, answer } in &self.dossier.answers {
+            pieces.extend(person(dialog, &Said { question: Some(question.clone()), text: answer.clone() }));
+        }
+        pieces.push(self.claim());
+        pieces.extend(self.proofs.iter().map(proof));
+        for (path, content) in &self.seen.scripts {
+            pieces.push(Source::Command.says(format!("Evidence names {path}, outside the workspace:\n{content}")));
+        }
+        let diff = if self.seen.diff.is_empty() { "No file has changed." } else { &self.seen.diff };
+        pieces.push(Source::Diff.says(diff));
+        pieces.extend(self.observations());
+        pieces.extend(self.instructions());
+        pieces
+    }
+
+    fn claim(&self) -> Piece {
+        let claim = &self.verification.claim;
+        let defaults = self.dossier.defaults.iter().map(|it| format!("{} It took: {}", it.question, it.answer));
+        Source::Claim.says(join([
+            section("The lead's claim", &claim.summary),
+            section("What it says is not proved", claim.caveats.as_deref().unwrap_or_default()),
+            section("Its checklist", &checklist(&self.items, ItemStatus::Dropped, CHECKLIST_BYTES)),
+            section("Questions that no person answered, so the team's own default stood", &lines(defaults)),
+            section("Earlier claims that were refused", &lines(self.dossier.refusals.iter().map(past_refusal))),
+        ]))
+    }
+
+    /// What the diff does not show.
+    fn observations(&self) -> Option<Piece> {
+        let services = self.verification.services_to_start.iter().map(|service| {
+            let age = if service.restart { "" } else { " (exempt from restarts, so it may be older than the files)" };
+            format!("{}{age}", service.command)
+        });
+        let text = join([
+            section("Ignored files that changed, which are in no diff", &lines(&self.seen.findings.ignored)),
+            section("Changes to the git repository itself", &lines(&self.seen.findings.repository)),
+            section("Services that ran beside the commands, now ended", &lines(services)),
+            section("Files that the evidence commands wrote", &list(&self.verification.changed)),
+            section("Files that the checks write", &list(self.outputs)),
+        ]);
+        (!text.is_empty()).then(|| Source::Observed.says(text))
+    }
+
+    fn instructions(&self) -> Option<Piece> {
+        let mut lines = vec![goal_terms(self.spec)];
+        if self.protected_were_accepted {
+            lines.push("The person has accepted the protected files as the diff shows them.".into());
+        }
+        if !self.seen.diff_is_whole {
+            lines.push(format!(
+                "That is only the start of the diff. `read` and `search` take the path {DIFF_PATH} for all."
+            ));
+        }
+        if self.has_shell {
+            lines.push(
+                "`shell` runs in a throwaway copy of the claimed files. Its git tag `start` is the starting tree."
+                    .into(),
+            );
+        }
+        lines.push("Judge the claim, and end by calling `review`.".into());
+        notice_of(lines)
+    }
+}
+
+fn proof(Proof { claim, command, run, before, flaky }: &Proof) -> Piece {
+    let shown = |run: &CommandRun| {
+        let job = run.job.map(|job| format!("{job}, ")).unwrap_or_default();
+        join([run.output.trim_end().into(), format!("[{job}{}]", run.exit)])
+    };
+    Source::Command.says(join([
+        claim.as_ref().map_or("The person's check".into(), |claim| format!("Evidence for: {claim}")),
+        format!("$ {command}"),
+        shown(run),
+        if *flaky { "It is flaky: it has also failed on these same files.".into() } else { String::new() },
+        section("Before the work, on the starting tree", &before.as_ref().map(shown).unwrap_or_default()),
+    ]))
+}
