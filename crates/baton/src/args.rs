@@ -215,6 +215,9 @@ pub struct TaskArgs {
     /// The model, such as anthropic/claude-sonnet-5-6 or ollama/NAME
     #[arg(long, value_name = "PROVIDER/MODEL")]
     model: Option<String>,
+    /// A command that prepares each checkout, instead of copying dependencies into it
+    #[arg(long, value_name = "CMD")]
+    setup: Option<String>,
     /// The workspace, instead of the current folder
     #[arg(short = 'C', value_name = "DIR")]
     workspace: Option<PathBuf>,
@@ -230,6 +233,7 @@ impl TaskArgs {
             overrides.add(setting)?;
         }
         overrides.set("model", self.model);
+        overrides.set("setup", self.setup);
         // The driver that takes these options may have another current folder.
         let workspace = self.workspace.map(|folder| std::path::absolute(&folder).unwrap_or(folder));
         Ok(TaskOptions { workspace, overrides, ..TaskOptions::default() })

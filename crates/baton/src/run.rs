@@ -48,7 +48,9 @@ pub async fn to_rest(home: &Home, mut driver: Driver, json: bool) -> anyhow::Res
 async fn abandon(driver: Driver, watcher: Watcher, code: u8) -> ExitCode {
     let id = driver.id().to_string();
     tracing::info!(task = id, exit = code, "driver ends on a signal");
-    drop(driver);
+    if let Err(error) = driver.abandon() {
+        to_stderr(&error.to_string());
+    }
     watcher.finish().await;
     to_stderr(&format!("Left {id} as it is; its commands go on. `baton resume {id}` carries on."));
     code.into()
@@ -56,7 +58,7 @@ async fn abandon(driver: Driver, watcher: Watcher, code: u8) -> ExitCode {
 
 fn conclude(task: &TaskStatus, json: bool) -> ExitCode {
     let Activity::AtRest(rest) = task.status.activity else { return exit::ERROR.into() };
-    let receipt = task.status.receipt();
+    let receipt = task.status.receipt().filter(|_| rest == Rest::Achieved);
     let result = receipt.map(receipt_text).or_else(|| (rest == Rest::Idle).then(|| task.status.answer.clone()));
     match result {
         Some(result) if !json => say(&result),

@@ -240,6 +240,10 @@ impl Task {
         &self.settings
     }
 
+    pub fn surroundings(&self) -> &Surroundings {
+        &self.surroundings
+    }
+
     pub fn goal_spec(&self) -> Option<&GoalSpec> {
         self.goal.as_ref().map(|goal| &goal.spec)
     }

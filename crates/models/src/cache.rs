@@ -31,15 +31,23 @@ impl KeepWarm {
     /// None where a refresh cannot be sent, or would save nothing after a request with this usage.
     pub(crate) fn new(request: impl FnOnce() -> Request, model: &Model, usage: &Usage) -> Option<Self> {
         let was_cached = usage.cached_tokens > 0 || usage.cache_write_tokens > 0;
-        let price = model.price(usage.input_tokens);
+        let (every, at_most) = model.refreshes().filter(|_| was_cached)?;
+        Some(Self { every, at_most, request: request() })
+    }
+}
+
+impl Model {
+    /// How often its cache must be refreshed, and how many refreshes cost as much as a miss. None if none pays.
+    pub fn refreshes(&self) -> Option<(Duration, u32)> {
+        let price = self.price(0);
         let miss = price.write_rate() - price.read_rate();
-        let is_refreshable = model.takes_refresh() && model.cache_lifetime() == Some(CacheLifetime::FiveMinutes);
-        if !is_refreshable || !was_cached || miss <= 0.0 {
+        let is_refreshable = self.takes_refresh() && self.cache_lifetime() == Some(CacheLifetime::FiveMinutes);
+        if !is_refreshable || miss <= 0.0 {
             return None;
         }
         // The excess makes up for decimal prices that are inexact in binary.
         let at_most = (miss / price.read_rate() + 1e-6).min(MOST_REFRESHES) as u32;
-        (at_most > 0).then(|| Self { every: REFRESH_EVERY, at_most, request: request() })
+        (at_most > 0).then_some((REFRESH_EVERY, at_most))
     }
 }
 

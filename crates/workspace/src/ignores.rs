@@ -83,6 +83,24 @@ pub fn has_special_files(top: &Path) -> bool {
     git_dirs(top).iter().any(|git_dir| names.iter().any(|name| is_special(git_dir.join(name))))
 }
 
+/// The branch or commit of the repository that `folder` is part of, and what git is in the middle of there.
+pub fn head_of(folder: &Path) -> Option<String> {
+    const UNFINISHED: [(&str, &str); 4] = [
+        ("MERGE_HEAD", "a merge"),
+        ("rebase-merge", "a rebase"),
+        ("rebase-apply", "a rebase"),
+        ("CHERRY_PICK_HEAD", "a cherry-pick"),
+    ];
+    let [git_dir, _] = git_dirs(repository_of(folder)?);
+    let head = read_setting(&git_dir.join("HEAD"))?;
+    let place = match head.trim_end().strip_prefix("ref: refs/heads/") {
+        Some(branch) => format!("on the branch {branch}"),
+        None => "on no branch".into(),
+    };
+    let unfinished = UNFINISHED.iter().find(|(mark, _)| git_dir.join(mark).exists());
+    Some(unfinished.map_or(place.clone(), |(_, what)| format!("{place}, in the middle of {what}")))
+}
+
 /// The text of a small regular file, or of a link to one.
 pub fn read_setting(path: &Path) -> Option<String> {
     const LIMIT_BYTES: u64 = 4 << 20;

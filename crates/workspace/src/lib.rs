@@ -17,14 +17,15 @@ mod snapshots;
 mod walk;
 
 pub use cancel::Cancel;
+pub use checkouts::{Carried, Closed, Closing, Dependencies, KeptBecause, Leftovers, OnConflict, Opened, Outcome};
 pub use checkpoints::{
     Checkpoint, HistoryChange, Keep, NewCheckpoint, NotKept, NotKeptReason, Restored, RestoredRef, SkipReason, Skipped,
     Start,
 };
-pub use checkouts::{Carried, Closed, Closing, Dependencies, KeptBecause, Leftovers, OnConflict, Opened, Outcome};
 pub use disk::{open_file, remove_tree};
 pub use files::{Seen, ToolContext, run_tool, schema};
 pub use guard::{How, IgnoredChanges, IgnoredGroup, Protected, ProtectedChange, require_covered_file};
+pub use ignores::head_of;
 pub use snapshots::{ChangeKind, FileChange, Snapshots};
 
 use std::io;

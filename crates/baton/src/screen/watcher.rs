@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
 use std::time::Duration;
 
-use baton_kernel::{QuestionId, Request as Command};
+use baton_kernel::QuestionId;
 use baton_runtime::{Drafts, Driver, Feed, Home, Mailbox, Request, TaskStatus, Update, now};
 use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -228,7 +228,7 @@ impl Live {
             return self.unshown.push("That is too long for a terminal's line; use `baton answer`.".into());
         }
         let text = if line.trim().is_empty() { question.default.clone().unwrap_or_default() } else { line };
-        match self.mailbox.deliver(Request::Command(Command::Answer { question: asked, text })).await {
+        match self.mailbox.deliver(Request::Answer { question: asked, text }).await {
             Some(Err(error)) => self.unshown.push(inert(&error.to_string())),
             Some(Ok(())) | None => self.status.status.questions.retain(|question| Some(question.id) != asked),
         }

@@ -28,12 +28,16 @@ pub struct Config {
     pub model: Option<String>,
     pub effort: Option<Effort>,
     pub notify: Option<String>,
+    /// Prepares a checkout, in place of the copying of dependencies.
+    pub setup: Option<String>,
     pub providers: BTreeMap<String, ProviderConfig>,
     pub models: BTreeMap<String, ModelConfig>,
     pub limits: Limits,
     pub goal: GoalConfig,
     pub sandbox: baton_sandbox::Settings,
     pub mcp: BTreeMap<String, baton_mcp::Settings>,
+    #[serde(skip)]
+    pub(crate) is_format_1: bool,
     /// What the rest was read from.
     #[serde(skip)]
     source: Table,
@@ -43,11 +47,12 @@ pub struct Config {
 #[serde(default, deny_unknown_fields)]
 pub struct GoalConfig {
     pub defer: bool,
+    pub compare: bool,
 }
 
 impl Default for GoalConfig {
     fn default() -> Self {
-        Self { defer: true }
+        Self { defer: true, compare: true }
     }
 }
 
@@ -88,7 +93,8 @@ impl Config {
     }
 
     pub fn catalog(&self) -> Catalog {
-        Catalog::new(self.providers.clone(), self.models.clone())
+        let catalog = Catalog::new(self.providers.clone(), self.models.clone());
+        if self.is_format_1 { catalog.for_format_1() } else { catalog }
     }
 
     /// The configured model, or else the one that a key in the environment points to.

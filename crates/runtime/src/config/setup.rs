@@ -19,6 +19,13 @@ pub struct Setup {
     pub workspace: PathBuf,
     #[serde(serialize_with = "Overrides::without_secrets")]
     pub overrides: Overrides,
+    /// The format version that the task began in. Its requests keep the form that they had then.
+    #[serde(default = "format_1")]
+    pub first_format: i64,
+}
+
+fn format_1() -> i64 {
+    1
 }
 
 pub fn stored<T: DeserializeOwned>(store: &Store, id: &str, key: &str) -> Result<T> {

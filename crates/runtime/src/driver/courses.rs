@@ -1,10 +1,10 @@
 //! Each dialog's current course, held ready to send. It is read from the store once and then only appended to.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use baton_kernel::{DialogFacts, DialogId, Event, Record};
 use baton_models::Conversation;
+use baton_workspace::Seen;
 
 use super::Driver;
 use crate::Result;
@@ -14,7 +14,7 @@ use crate::team::instructions::Delivered;
 pub struct Course {
     pub conversation: Conversation,
     /// The version of each file that the dialog last saw.
-    pub seen: Arc<HashMap<String, String>>,
+    pub seen: Arc<Seen>,
     pub instructions: Delivered,
 }
 
@@ -23,10 +23,13 @@ impl Course {
         if let Some(message) = event.message() {
             self.conversation.push(message);
         }
+        if *event == Event::ImagesDropped {
+            self.conversation.drop_images();
+        }
         if let Event::ToolFinished { output, .. } = event
             && let Some(file) = &output.saw
         {
-            Arc::make_mut(&mut self.seen).insert(file.path.clone(), file.version.clone());
+            Arc::make_mut(&mut self.seen).add(file);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! How a driver lets go of its task.
 
-use baton_kernel::{self as kernel, Input};
+use baton_commands::Spec;
+use baton_kernel::{self as kernel, Author, Input};
 use tokio::task::JoinSet;
 
 use super::Driver;
@@ -37,11 +38,24 @@ impl Driver {
         Ok(())
     }
 
+    /// Leaves at once, as a crash would, but counts what the requests under way have cost.
+    pub fn abandon(mut self) -> Result<()> {
+        self.drop_requests();
+        self.commit()
+    }
+
+    fn drop_requests(&mut self) {
+        for attempt in self.open_requests.keys().copied().collect::<Vec<_>>() {
+            self.drop_request(attempt);
+        }
+    }
+
     pub(crate) fn needs(&mut self) -> Needs {
         let mut needs = JoinSet::new();
         for (job, silent_at) in self.task.commands() {
-            let ended = self.resources.run(job.to_string(), String::new(), &None, None, false);
-            needs.spawn(async move { drop(ended.await) });
+            let commands = self.resources.commands.clone();
+            let picked_up = Spec { may_start: false, ..self.resources.spec(String::new(), Author::Agent, &None, None) };
+            needs.spawn(async move { drop(commands.run(&job.to_string(), picked_up).await) });
             if let Some(bytes) = silent_at {
                 let commands = self.resources.commands.clone();
                 needs.spawn(async move { commands.prints_after(&job.to_string(), bytes).await });
@@ -53,13 +67,18 @@ impl Driver {
         Needs(needs)
     }
 
-    /// Lets go in good order, once the commands that were cancelled are gone.
+    /// Lets go in good order, once cancelled commands are gone, the files are saved and a notification is sent.
     pub(crate) async fn release(mut self) -> Result<()> {
-        while self.task.is_ending_commands()
+        self.drop_requests();
+        while self.task.is_tidying_up()
             && let Some(finished) = self.work.join_next().await
         {
             self.take_finished(finished);
             self.commit()?;
+        }
+        self.background.finish().await;
+        while let Some(finished) = self.side_work.join_next().await {
+            self.take_side_work(finished);
         }
         // Work that is cut here makes the next start a restart.
         if self.has_begun && !self.task.is_busy() {
@@ -67,12 +86,11 @@ impl Driver {
         }
         self.commit()?;
         tracing::info!(task = self.id, activity = ?self.task.activity(), "driver ends");
-        let Self { store, id, listener, requests, updates, notifications, lock, work, .. } = self;
+        let Self { store, id, listener, requests, updates, lock, work, .. } = self;
         drop((requests, updates, work));
         listener.close().await;
         let closed = store.close().in_task(&id);
         drop(lock);
-        notifications.join_all().await;
         closed
     }
 }

@@ -32,3 +32,13 @@ fn usable_models(setup: &Setup, resources: &Resources, team: &Team) -> Result<Mo
     }
     Ok(models)
 }
+
+/// A misspelt check would cost a round each time that it is run. A setup may supply any program.
+pub fn require_programs(checks: &[String], loaded: &Loaded) -> Result<()> {
+    for check in checks.iter().filter(|_| loaded.resources.config.setup.is_none()) {
+        if let Some(program) = baton_commands::missing_program(check, &loaded.setup.workspace) {
+            return Err(Error::Usage(format!("the check `{check}` cannot run: there is no program {program} on PATH")));
+        }
+    }
+    Ok(())
+}

@@ -1,11 +1,15 @@
 //! A task whose lock this process holds, and which nothing drives. It takes requests, and needs no key for that.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use baton_kernel::{self as kernel, Effect, Input, RowUpdate, Task};
-use baton_store::{Store, setup_row};
+use baton_sandbox::Policy;
+use baton_store::{FORMAT_VERSION, Store, setup_row};
+use baton_workspace::Cancel;
+use futures_util::FutureExt;
 
-use super::loaded::Loaded;
+use super::loaded::{Loaded, require_programs};
 use super::requests::Recipient;
 use crate::config::setup::{SETUP_KEY, Setup, TEAM_KEY, real_folder, stored};
 use crate::error::InTask;
@@ -36,16 +40,21 @@ pub struct UnsavedTask {
 impl UnsavedTask {
     pub async fn new(home: &Home, id: &str, options: &TaskOptions) -> Result<Self> {
         let workspace = real_folder(options.workspace.as_deref().unwrap_or(Path::new(".")))?;
-        let mut setup = Setup { workspace, overrides: options.overrides.clone() };
+        let mut setup = Setup { workspace, overrides: options.overrides.clone(), first_format: FORMAT_VERSION };
         Config::load(home.path(), &options.overrides)?.fix_in(&mut setup.overrides)?;
         let mut resources = home.resources(id, &setup)?;
         let mut team = Team::assemble(&resources.policy(&None), &resources.secrets)?;
         let loaded = Loaded::new(setup, resources, &team);
         let mut task = Task::new(loaded.models()?.settings.clone(), now());
         let goal = options.goal(None, &loaded.setup.workspace, &loaded.resources.secrets)?;
+        require_programs(&goal.checks, &loaded)?;
         task.apply(Input::Request(kernel::Request::SetGoal(goal)), now())?;
         team.add_server_tools(&loaded.resources.servers).await?;
         Ok(Self { task, team, loaded })
+    }
+
+    pub(super) fn workspace(&mut self) -> Arc<Policy> {
+        self.loaded.resources.policy(&None)
     }
 
     pub(super) fn save(self, home: &Home, id: &str, lock: Lock) -> Result<(LockedTask, Loaded)> {
@@ -92,27 +101,28 @@ impl LockedTask {
         Ok(loaded)
     }
 
-    /// Stores a request, ends the commands that it cancels, and lets go.
+    /// Stores a request, ends the commands that it cancels, saves the files if it stops the task, and lets go.
     pub(crate) async fn store_request(mut self, request: Request) -> Result<()> {
         self.apply(request)?;
-        let commands = self.home.bare_resources(&self.id)?.commands;
+        // A broken configuration must not keep a task from stopping.
+        let mut resources = self
+            .home
+            .resources(&self.id, &self.setup)
+            .or_else(|_| self.home.bare_resources(&self.id, &self.setup.workspace))?;
         loop {
             let mut transition = self.task.take_transition();
             transition.rows.append(&mut self.setup_rows);
             self.store.commit(&transition).in_task(&self.id)?;
-            let endings = transition.effects.into_iter().map(async |effect| match effect {
-                Effect::EndCommand { job } => {
-                    commands.end(&job.to_string()).await;
-                    Some(Input::CommandGone { job })
-                }
-                Effect::EndAllCommands => {
-                    commands.end_all().await;
-                    Some(Input::AllCommandsGone)
+            let endings = transition.effects.into_iter().filter_map(|effect| match effect {
+                Effect::EndCommand { job } => Some(resources.end_command(job).boxed()),
+                Effect::EndAllCommands => Some(resources.end_all_commands().boxed()),
+                Effect::Checkpoint { attempt, occasion } => {
+                    Some(resources.checkpoint(&self.task, attempt, occasion, Cancel::default()).boxed())
                 }
                 // The next driver asks for the rest again.
                 _ => None,
             });
-            let gone: Vec<Input> = futures_util::future::join_all(endings).await.into_iter().flatten().collect();
+            let gone = futures_util::future::join_all(endings).await;
             if gone.is_empty() {
                 return self.close();
             }

@@ -2,17 +2,16 @@
 
 mod clock;
 mod courses;
-mod effects;
+pub mod effects;
 mod leave;
 mod listener;
 mod loaded;
 mod locked;
 mod mailbox;
-mod notify;
 mod requests;
 pub mod resources;
 mod start;
-mod tools;
+mod surroundings;
 
 pub use clock::now;
 pub(crate) use leave::Needs;
@@ -24,19 +23,23 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use baton_kernel::{DialogId, Effect, Input, Record, RowUpdate, Task};
+use baton_kernel::{DialogId, Input, Record, RowUpdate, Task, Ticket};
 use baton_models::Client;
 use baton_store::{Store, setup_row};
+use baton_workspace::Cancel;
 use tokio::sync::{broadcast, mpsc};
 use tokio::task::{AbortHandle, JoinError, JoinSet};
 
-use self::clock::sleep_until;
+use self::clock::{ClockWatch, sleep_until};
 use self::courses::Course;
 use self::effects::Revocable;
+use self::effects::checkpoints::Background;
+use self::effects::models::OpenRequest;
 use self::listener::Listener;
 use self::loaded::Loaded;
 use self::mailbox::QueuedRequest;
 use self::requests::Recipient;
+use self::surroundings::Survey;
 use crate::config::setup::{SETUP_KEY, Setup};
 use crate::driver::resources::Resources;
 use crate::error::{InTask, remove_if_present};
@@ -64,10 +67,17 @@ pub struct Driver {
     courses: HashMap<DialogId, Course>,
     /// The effects under way. Each ends in an input.
     work: JoinSet<Input>,
+    /// Effects that the kernel does not wait for.
+    side_work: JoinSet<Option<Input>>,
+    open_requests: HashMap<Ticket, OpenRequest>,
+    open_snapshots: HashMap<Ticket, Cancel>,
     revocable: HashMap<Revocable, AbortHandle>,
     /// Kept until the results that they vouch for are stored.
     spent_journals: Vec<PathBuf>,
-    notifications: JoinSet<()>,
+    background: Background,
+    clock: ClockWatch,
+    /// Of a task that this driver has created.
+    survey: Option<Survey>,
     updates: broadcast::Sender<Update>,
     mailbox: Mailbox,
     requests: mpsc::Receiver<QueuedRequest>,
@@ -108,9 +118,7 @@ impl Driver {
     /// Runs the task until `done` holds of it. The future may be dropped, and `drive` called again.
     pub async fn drive(&mut self, done: impl Fn(&Task) -> bool) -> Result<()> {
         if !self.has_begun {
-            self.has_begun = true;
-            tracing::info!(task = self.id, seq = self.task.last_seq(), "driver starts");
-            self.apply(Input::Drive { boot: baton_commands::boot_id() });
+            self.begin().await;
         }
         loop {
             self.commit()?;
@@ -171,11 +179,14 @@ impl Driver {
             }
             () = self.listener.accept(&self.mailbox, &self.updates) => {}
             Some(finished) = self.work.join_next() => self.take_finished(finished),
+            Some(finished) = self.side_work.join_next() => self.take_side_work(finished),
+            () = self.background.is_due(), if !self.open_requests.is_empty() => self.checkpoint_in_background(),
             () = sleep_until(deadline.unwrap_or_default()), if deadline.is_some() => {}
         }
         while let Some(finished) = self.work.try_join_next() {
             self.take_finished(finished);
         }
+        self.heed_clock();
         if self.task.deadline().is_some_and(|due| due <= now()) {
             self.apply(Input::Tick);
         }
@@ -190,6 +201,19 @@ impl Driver {
             }
             Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
             Err(_revoked) => {}
+        }
+    }
+
+    fn take_side_work(&mut self, finished: Result<Option<Input>, JoinError>) {
+        if let Some(finished) = finished.transpose() {
+            self.take_finished(finished);
+        }
+    }
+
+    fn heed_clock(&mut self) {
+        if let Some(by) = self.clock.set_back() {
+            tracing::warn!(task = self.id, %by, "the clock was set back");
+            self.apply(Input::ClockSetBack { by });
         }
     }
 
@@ -211,40 +235,23 @@ impl Driver {
             remove_if_present(&journal);
         }
         self.publish(transition.records);
+        let seq = self.task.last_seq();
         for effect in transition.effects {
-            tracing::debug!(task = self.id, kind = effect_kind(&effect), "effect");
+            tracing::debug!(task = self.id, kind = effects::kind(&effect), "effect");
             self.start(effect)?;
         }
-        Ok(())
+        // Dropping a request counts its cost at once.
+        if self.task.last_seq() > seq { self.commit() } else { Ok(()) }
     }
 
     fn publish(&mut self, records: Vec<Record>) {
         for record in records {
             self.remember(&record);
             self.revoke_for(&record);
-            self.notify(&record);
             if self.updates.send(Update::Event(Arc::new(record))).is_err() {
                 tracing::trace!(task = self.id, "an event has no follower");
             }
         }
-    }
-}
-
-/// All that the log says of an effect, since the rest may be private.
-fn effect_kind(effect: &Effect) -> &'static str {
-    match effect {
-        Effect::Generate { .. } => "generate",
-        Effect::Abort { .. } => "abort",
-        Effect::RunTool { .. } => "run_tool",
-        Effect::ReadOutput { .. } => "read_output",
-        Effect::RunCommand { .. } => "run_command",
-        Effect::EndCommand { .. } => "end_command",
-        Effect::EndAllCommands => "end_all_commands",
-        Effect::Probe { .. } => "probe",
-        Effect::Watch { .. } => "watch",
-        Effect::Inspect { .. } => "inspect",
-        Effect::OpenCheckout { .. } => "open_checkout",
-        Effect::CloseCheckout { .. } => "close_checkout",
     }
 }
 

@@ -1,12 +1,12 @@
 //! One request, one transition: a request is checked whole, and is then one input of the kernel.
 
-use baton_kernel::{self as kernel, Input, Resume, Task, Words};
+use baton_kernel::{self as kernel, Input, Recheck, Resume, Task, Words};
 use baton_transcript::Secrets;
 
-use super::loaded::Loaded;
+use super::loaded::{Loaded, require_programs};
 use crate::config::setup::{Setup, real_folder};
 use crate::team::Team;
-use crate::{Error, Home, Request, Result, TaskOptions, now};
+use crate::{Home, Request, Result, TaskOptions, now};
 
 /// The task that a request is for, whether or not it is being driven.
 pub struct Recipient<'a> {
@@ -48,6 +48,8 @@ impl Recipient<'_> {
             Request::Interrupt { dialog } => kernel::Request::Interrupt { dialog },
             Request::Stop => kernel::Request::Stop,
             Request::Cancel { handle } => kernel::Request::Cancel { handle },
+            Request::Recheck => kernel::Request::Recheck(Recheck::Report),
+            Request::Restored { checkpoint, paths } => kernel::Request::Restored { checkpoint, paths },
             Request::Archive => kernel::Request::Archive,
         };
         Ok((checked, None))
@@ -61,13 +63,9 @@ impl Recipient<'_> {
         let loaded = Loaded::new(setup, resources, self.team);
         let secrets = &loaded.resources.secrets;
         let goal = options.goal(self.task.goal_spec(), &loaded.setup.workspace, secrets)?;
-        let keeps_goal = self.task.goal_after(&goal).map_err(Error::Usage)?.as_ref() == self.task.goal_spec();
-        let changes_nothing = keeps_goal && words.is_none() && options.overrides.is_empty();
-        let settings = match loaded.models() {
-            Ok(models) => Some(models.settings.clone()),
-            Err(_) if changes_nothing && self.task.receipt().is_some() => None,
-            Err(error) => return Err(error),
-        };
+        require_programs(&goal.checks, &loaded)?;
+        // Even an achieved goal needs its models here, since it is reopened if its checks now fail.
+        let settings = Some(loaded.models()?.settings.clone());
         let words = words.map(|words| masked(words, secrets));
         Ok((Resume { settings, goal, words }, loaded))
     }

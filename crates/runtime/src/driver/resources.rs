@@ -1,16 +1,17 @@
-//! The means to act on one task's files and commands. Making one does no I/O.
+//! The means to act on one task's files and commands.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use baton_commands::{Commands, Spec};
-use baton_kernel::{Exit, Folder, Inspection, JobId, Page, Span};
+use baton_commands::{Commands, Spec, find_secrets};
+use baton_kernel::{Author, Folder, GoalSpec, Span};
 use baton_mcp::{Servers, Surroundings};
 use baton_sandbox::Policy;
 use baton_transcript::Secrets;
-use baton_workspace::Snapshots;
+use baton_workspace::{Protected, Snapshots};
 
 use crate::{Config, phrases};
 
@@ -23,98 +24,108 @@ pub struct Resources {
     pub servers: Servers,
     /// The task's own folder.
     pub folder: PathBuf,
-    home: PathBuf,
-    workspace: PathBuf,
-    policies: HashMap<Folder, Arc<Policy>>,
+    /// The variables that agents' commands do not get, apart from the providers' keys.
+    pub withheld: Vec<String>,
+    workspace: Arc<Policy>,
+    checkouts: HashMap<String, Place>,
+    /// With the globs that it was made from.
+    protected: (Vec<String>, Arc<Protected>),
+}
+
+/// How commands and file tools work in one checkout.
+#[derive(Clone)]
+struct Place {
+    policy: Arc<Policy>,
+    variables: Vec<(String, OsString)>,
 }
 
 impl Resources {
+    /// Reads nothing but the workspace's `.env` files.
     pub fn new(config: Config, home: &Path, folder: &Path, workspace: &Path) -> Self {
-        let (secrets, withheld) = config.secrets();
+        let (keys, key_variables) = config.secrets();
+        let found = find_secrets(std::env::vars_os(), workspace, &keys);
         let surroundings =
-            Surroundings { workspace: workspace.into(), cache: home.join("cache"), secrets: secrets.clone() };
+            Surroundings { workspace: workspace.into(), cache: home.join("cache"), secrets: found.secrets.clone() };
         let snapshots = Snapshots::new(folder.into(), home.into());
+        let policy = Policy::new(&config.sandbox, home, workspace);
         let extra = vec![("BATON_UNMERGED".to_string(), snapshots.unmerged_dir().into())];
+        let is_withheld = |name: &&String| !key_variables.contains(name) && !config.sandbox.env.contains(name);
         Self {
-            commands: Commands::new(folder.join("jobs"), secrets.clone(), withheld, extra),
+            withheld: found.variables.iter().filter(is_withheld).cloned().collect(),
+            commands: Commands::new(folder.join("jobs"), keys, key_variables, extra).with_secrets(&found),
             servers: Servers::new(&config.mcp, surroundings),
             config: Arc::new(config),
-            secrets,
-            snapshots,
+            secrets: found.secrets,
             folder: folder.into(),
-            home: home.into(),
-            workspace: workspace.into(),
-            policies: HashMap::new(),
+            workspace: Arc::new(
+                policy.with_readable(snapshots.unmerged_dir()).with_readable(snapshots.originals_dir()),
+            ),
+            snapshots,
+            checkouts: HashMap::new(),
+            protected: Default::default(),
         }
     }
 
     pub fn policy(&mut self, folder: &Folder) -> Arc<Policy> {
-        let make = || {
-            let path =
-                folder.as_ref().map_or_else(|| self.workspace.clone(), |name| self.snapshots.checkout_path(name));
-            Arc::new(Policy::new(&self.config.sandbox, &self.home, &path).with_readable(self.snapshots.unmerged_dir()))
-        };
-        self.policies.entry(folder.clone()).or_insert_with(make).clone()
-    }
-
-    pub fn forget_checkout(&mut self, name: &str) {
-        self.policies.remove(&Some(name.to_string()));
-    }
-
-    /// Runs a command or picks it up, and gives its exit and output.
-    pub fn run(
-        &mut self,
-        name: String,
-        command: String,
-        folder: &Folder,
-        timeout: Option<Span>,
-        may_start: bool,
-    ) -> impl Future<Output = (Exit, String)> + use<> {
-        let spec = Spec { command, policy: self.policy(folder), timeout: timeout.map(Into::into), may_start };
-        let commands = self.commands.clone();
-        async move {
-            let ended = commands.run(&name, spec).await;
-            let exit = match ended.exit {
-                baton_commands::Exit::Code(code) => Exit::Code(code),
-                baton_commands::Exit::Signal(signal) => Exit::Signal(signal),
-                baton_commands::Exit::TimedOut => Exit::TimedOut,
-                baton_commands::Exit::Lost => Exit::Lost,
-                baton_commands::Exit::NotStarted(why) => Exit::NotStarted(why),
-            };
-            (exit, ended.output)
+        match folder {
+            Some(name) => self.checkout(name).policy.clone(),
+            None => self.workspace.clone(),
         }
     }
 
-    pub fn page(&self, job: JobId, offset: u64) -> Result<Page, String> {
-        let chunk = self.commands.read(&job.to_string(), offset).map_err(|error| format!("{job}: {error}"))?;
-        Ok(Page { text: chunk.text, next: chunk.next, total: chunk.total })
+    fn checkout(&mut self, name: &str) -> &Place {
+        self.checkouts.entry(name.into()).or_insert_with(|| Place {
+            policy: Arc::new(self.snapshots.checkout_policy(name, &self.workspace)),
+            variables: self.snapshots.checkout_variables(name, &self.workspace),
+        })
+    }
+
+    pub fn forget_checkout(&mut self, name: &str) {
+        self.checkouts.remove(name);
+    }
+
+    /// The files that `write` and `edit` refuse.
+    pub fn protected(&mut self, goal: Option<&GoalSpec>) -> Arc<Protected> {
+        let globs = goal.map_or(&[][..], |goal| &goal.protect);
+        if self.protected.0 != globs {
+            // Each glob was checked when it was given, and the verification would refuse the change anyway.
+            let protected = Protected::new(globs).inspect_err(|error| tracing::warn!(%error, "cannot read the globs"));
+            self.protected = (globs.to_vec(), Arc::new(protected.unwrap_or_default()));
+        }
+        self.protected.1.clone()
+    }
+
+    /// A command that may start.
+    pub fn spec(&mut self, command: String, author: Author, folder: &Folder, timeout: Option<Span>) -> Spec {
+        Spec {
+            command,
+            policy: self.policy(folder),
+            timeout: timeout.map(Into::into),
+            may_start: true,
+            author: match author {
+                Author::Agent => baton_commands::Author::Agent,
+                Author::Evidence => baton_commands::Author::Evidence,
+                Author::Person => baton_commands::Author::Person,
+            },
+            variables: folder.as_ref().map(|name| self.checkout(name).variables.clone()).unwrap_or_default(),
+        }
+    }
+
+    /// Baton's own output may be redirected to a file of the workspace, and is then no change to it.
+    pub fn leave_out_own_output(&self) {
+        for stream in ["/proc/self/fd/1", "/proc/self/fd/2"] {
+            if let Ok(file) = std::fs::read_link(stream)
+                && file.starts_with(self.workspace.folder())
+                && let Err(error) = self.snapshots.leave_out(&self.workspace, &file)
+            {
+                tracing::warn!(%error, "cannot leave Baton's own output out of snapshots");
+            }
+        }
     }
 
     /// Where the reviewer's diff is kept.
     pub fn diff_file(&self) -> PathBuf {
         self.folder.join("review.diff")
-    }
-
-    /// Takes a snapshot and compares it with the baseline, showing up to `diff_bytes` of the diff. Blocks.
-    pub fn inspect(
-        &mut self,
-        baseline: Option<&str>,
-        protect: &[String],
-        diff_bytes: Option<usize>,
-    ) -> baton_workspace::Result<Inspection> {
-        let policy = self.policy(&None);
-        let Some(from) = baseline else {
-            return Ok(Inspection { workspace: self.snapshots.take_baseline(&policy)?, ..Inspection::default() });
-        };
-        let mut inspection = Inspection { workspace: self.snapshots.take(&policy)?, ..Inspection::default() };
-        let to = &inspection.workspace;
-        if !protect.is_empty() {
-            inspection.protected_changed = self.snapshots.protected_changes(&policy, from, to, protect)?;
-        }
-        if let Some(bytes) = diff_bytes {
-            (inspection.diff, inspection.diff_is_whole) = self.diff(from, to, &self.diff_file(), bytes)?;
-        }
-        Ok(inspection)
     }
 
     /// Writes a diff to `file` and gives its start, and whether that is all. If not, the changed files come first.

@@ -3,19 +3,23 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use baton_kernel::Input;
+use baton_kernel::{self as kernel, Input, Recheck};
 use baton_models::Client;
 use baton_transcript::Secrets;
 use tokio::sync::broadcast;
 use tokio::task::JoinSet;
 
 use super::Driver;
+use super::clock::ClockWatch;
+use super::effects::checkpoints::Background;
 use super::listener::Listener;
 use super::loaded::Loaded;
 use super::locked::{LockedTask, UnsavedTask};
 use super::mailbox::Mailbox;
+use super::surroundings::Survey;
 use crate::error::InTask;
 use crate::home::socket::Lock;
+use crate::team::models::Models;
 use crate::{Config, Error, Home, Request, Result, TaskOptions, now};
 
 const WAITING_UPDATES: usize = 256;
@@ -50,6 +54,9 @@ impl LockedTask {
             let advice = "choose a new --id, or change it with `baton resume`";
             return Err(Error::Usage(format!("task {} has another {difference}; {advice}", self.id)));
         }
+        if self.task.receipt().is_some() {
+            self.task.apply(Input::Request(kernel::Request::Recheck(Recheck::Block)), now())?;
+        }
         Driver::new(self, loaded)
     }
 
@@ -69,10 +76,12 @@ impl LockedTask {
 }
 
 impl Driver {
-    pub(crate) fn create(home: &Home, id: &str, unsaved: UnsavedTask, lock: Lock) -> Result<Self> {
+    pub(crate) fn create(home: &Home, id: &str, mut unsaved: UnsavedTask, lock: Lock) -> Result<Self> {
+        let survey = Survey::begin(unsaved.workspace());
         let (locked, loaded) = unsaved.save(home, id, lock)?;
         let mut driver = Self::new(locked, loaded)?;
         driver.created_task = true;
+        driver.survey = Some(survey);
         Ok(driver)
     }
 
@@ -102,7 +111,12 @@ impl Driver {
             work: JoinSet::new(),
             revocable: HashMap::new(),
             spent_journals: Vec::new(),
-            notifications: JoinSet::new(),
+            side_work: JoinSet::new(),
+            open_requests: HashMap::new(),
+            open_snapshots: HashMap::new(),
+            background: Background::new(),
+            clock: ClockWatch::new(),
+            survey: None,
             updates: broadcast::Sender::new(WAITING_UPDATES),
             mailbox,
             requests,
@@ -113,12 +127,34 @@ impl Driver {
         })
     }
 
+    /// Tells the kernel to go on.
+    pub(super) async fn begin(&mut self) {
+        let workspace = self.resources.policy(&None);
+        let mut surroundings = self.task.surroundings().clone();
+        if Path::new(&surroundings.workspace) != workspace.folder() {
+            surroundings = self.survey.take().unwrap_or_else(|| Survey::begin(workspace)).finish().await;
+            if !self.resources.withheld.is_empty() {
+                surroundings.facts += &format!("\nWithheld from your commands: {}", self.resources.withheld.join(", "));
+            }
+        }
+        self.resources.leave_out_own_output();
+        let tidied = self.resources.name_old_trees(&self.task);
+        if let Err(error) = tidied.and_then(|()| self.resources.snapshots.remove_merged_checkouts()) {
+            tracing::warn!(task = self.id, %error, "cannot tidy the task's snapshots and checkouts");
+        }
+        self.has_begun = true;
+        tracing::info!(task = self.id, seq = self.task.last_seq(), "driver starts");
+        self.apply(Input::Drive { boot: baton_commands::boot_id(), surroundings });
+    }
+
     /// What a person who leaves this task alone should know first.
     pub fn warnings(&self) -> Vec<String> {
-        let unpriced = self.models.iter().flat_map(|models| models.unpriced());
-        let mut warnings: Vec<String> = unpriced
-            .map(|model| format!("The price of {model} is unknown, so limits.cost_usd does not count it."))
-            .collect();
+        let mut warnings: Vec<String> = self.models.iter().flat_map(Models::warnings).collect();
+        warnings.extend(self.team.left_out_tools.iter().cloned());
+        if !self.resources.withheld.is_empty() {
+            let names = self.resources.withheld.join(", ");
+            warnings.push(format!("Withheld from the agents' commands: {names}. `sandbox.env` passes one on."));
+        }
         if self.resources.config.sandbox.enabled && self.home.path().starts_with(&self.setup.workspace) {
             warnings.push(
                 "Baton's home is inside the workspace, so commands cannot create files in the folders above it.".into(),

@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 
-use baton_mcp::Servers;
-use baton_models::Model;
-use baton_transcript::Usage;
+use baton_mcp::{Listing, Servers};
 use rustix::fs::Access;
 
 use crate::config::environment;
 use crate::config::setup::real_folder;
 use crate::driver::resources::Resources;
 use crate::team::agents::Agent;
+use crate::team::models::assumed_price;
 use crate::team::models::own_model;
 use crate::team::{self, instructions, skills};
 use crate::{Config, Error, Home, Result, TaskOptions};
@@ -105,19 +104,17 @@ fn model(config: &Config) -> Finding {
         Ok(model) => model,
         Err(error) => return Finding::of("model", Err(error)),
     };
-    let unknown = || "its price is unknown, so limits.cost_usd does not apply; set `prices` under [models]".into();
-    let (health, price) = price(&model).map_or_else(|| (Health::Doubtful, unknown()), |price| (Health::Fine, price));
-    let text = format!("{}, with room for {} tokens of input; {price}", model.name(), model.context_tokens());
-    Finding { topic: "model", health, text }
-}
-
-/// The price of a short request; a long one can be dearer.
-fn price(model: &Model) -> Option<String> {
-    const TOKENS: u64 = 10_000;
-    let usd_per_million = |usage| model.cost_micros(&usage).map(|micros| micros as f64 / TOKENS as f64);
-    let input = usd_per_million(Usage { input_tokens: TOKENS, ..Usage::default() })?;
-    let output = usd_per_million(Usage { output_tokens: TOKENS, ..Usage::default() })?;
-    Some(format!("a million tokens cost ${input} in and ${output} out"))
+    let cost = model.price(0);
+    let (health, price) = match assumed_price(&model) {
+        Some(warning) => (Health::Doubtful, warning),
+        None => (Health::Fine, format!("A million tokens cost ${} in and ${} out.", cost.input, cost.output)),
+    };
+    let (name, address, tokens) = (model.name(), model.address(), model.context_tokens());
+    Finding {
+        topic: "model",
+        health,
+        text: format!("{name} at {address}, with room for {tokens} tokens of input. {price}"),
+    }
 }
 
 fn sandbox(settings: &baton_sandbox::Settings) -> Finding {
@@ -155,11 +152,13 @@ fn roster(agents: &BTreeMap<String, Agent>, config: &Config) -> Result<String> {
 async fn servers(servers: &Servers, agents: &BTreeMap<String, Agent>) -> Vec<Finding> {
     let (mut outcomes, mut all_tools) = (Vec::new(), Vec::new());
     for (name, tools) in servers.list().await {
-        outcomes.push(tools.map_err(|problem| team::server_error(name, &problem)).map(|tools| {
-            let names = listed(tools.iter().map(|tool| tool.name.clone()));
-            all_tools.extend(tools);
-            format!("{name} offers {names}")
-        }));
+        outcomes.push(tools.map_err(|problem| team::server_error(name, &problem)).map(
+            |Listing { tools, left_out }| {
+                let names = listed(tools.iter().map(|tool| tool.name.clone()));
+                all_tools.extend(tools);
+                left_out.iter().fold(format!("{name} offers {names}"), |text, tool| format!("{text}. {tool}"))
+            },
+        ));
     }
     // A server that failed explains the tools that agents miss.
     if outcomes.iter().all(Result::is_ok) {

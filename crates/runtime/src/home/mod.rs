@@ -2,6 +2,7 @@
 
 mod create;
 pub mod doctor;
+mod recheck;
 mod remove;
 mod requests;
 mod server_socket;
@@ -105,13 +106,14 @@ impl Home {
     }
 
     pub(crate) fn resources(&self, id: &str, setup: &Setup) -> Result<Resources> {
-        Ok(Resources::new(Config::load(&self.0, &setup.overrides)?, &self.0, &self.folder(id)?, &setup.workspace))
+        let mut config = Config::load(&self.0, &setup.overrides)?;
+        config.is_format_1 = setup.first_format == 1;
+        Ok(Resources::new(config, &self.0, &self.folder(id)?, &setup.workspace))
     }
 
-    /// Enough to end commands with, whatever state the configuration is in.
-    pub(crate) fn bare_resources(&self, id: &str) -> Result<Resources> {
-        let folder = self.folder(id)?;
-        Ok(Resources::new(Config::default(), self.path(), &folder, &folder))
+    /// Enough to end commands and save files with, whatever state the configuration is in.
+    pub(crate) fn bare_resources(&self, id: &str, workspace: &Path) -> Result<Resources> {
+        Ok(Resources::new(Config::default(), self.path(), &self.folder(id)?, workspace))
     }
 
     /// All that happened to a dialog in one course.
@@ -121,7 +123,9 @@ impl Home {
 
     /// A page of a job's output, running or ended.
     pub fn output(&self, id: &str, job: baton_kernel::JobId, offset: u64) -> Result<Page> {
-        self.stored_resources(id)?.page(job, offset).map_err(Error::Failed)
+        self.stored_resources(id)?
+            .page(job, &baton_commands::Query { offset, ..Default::default() })
+            .map_err(Error::Failed)
     }
 
     /// The values that nothing stored for this task may hold.

@@ -62,7 +62,7 @@ impl Home {
 
     /// Works on any task, even one that cannot be read.
     pub(super) async fn end_commands(&self, id: &str) -> Result<()> {
-        self.bare_resources(id)?.commands.end_all().await;
+        self.bare_resources(id, &self.folder(id)?)?.commands.end_all().await;
         self.wake_server(id);
         Ok(())
     }

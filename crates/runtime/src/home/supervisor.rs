@@ -8,14 +8,14 @@ use std::fs::File;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use baton_kernel::{DialogId, Event, Rest, Span, Task};
+use baton_kernel::{DialogId, Rest, Span, Task};
 use baton_mcp::Servers;
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::{Notify, Semaphore, broadcast};
 
 use super::socket::{self, Access, Connection};
 use crate::driver::Needs;
-use crate::{Driver, Error, Home, LockedTask, NewTask, Result, TaskStatus, Update, now};
+use crate::{Drafts, Driver, Error, Home, LockedTask, NewTask, Result, TaskStatus, Update, now};
 
 const LOCK: &str = "serve.lock";
 /// Long enough for commands to start, and for those that have ended to be heard of.
@@ -57,7 +57,7 @@ struct Entry {
     /// Why the server cannot drive the task.
     trouble: Option<String>,
     /// The answers that are streaming, if they were heard from their start.
-    drafts: BTreeMap<DialogId, (u64, String)>,
+    drafts: Drafts,
 }
 
 impl Supervisor {
@@ -107,7 +107,7 @@ impl Supervisor {
 
     /// The text so far of the answer that a dialog is streaming.
     pub fn draft(&self, id: &str, dialog: &DialogId) -> String {
-        self.tasks().get(id).and_then(|entry| Some(entry.drafts.get(dialog)?.1.clone())).unwrap_or_default()
+        self.tasks().get(id).and_then(|entry| Some(entry.drafts.get(dialog)?.text.clone())).unwrap_or_default()
     }
 
     /// As [`Home::status`], with the reason in `diagnostic` if the server cannot drive the task.
@@ -240,19 +240,12 @@ impl Supervisor {
         let Some(entry) = tasks.get_mut(id) else { return };
         self.publish(match update {
             Update::Event(record) => {
-                match record.event {
-                    Event::GenerationStarted { .. } => {
-                        entry.drafts.insert(record.dialog.clone(), (record.seq, String::new()))
-                    }
-                    Event::Answered { .. } | Event::GenerationFailed { .. } => entry.drafts.remove(&record.dialog),
-                    _ => None,
-                };
+                entry.drafts.note(&record);
                 News::Changed(id.to_string())
             }
             Update::Text { dialog, text } => {
-                let Some((started, draft)) = entry.drafts.get_mut(&dialog) else { return };
-                draft.push_str(&text);
-                News::Streamed { task: id.to_string(), dialog, started: *started, text }
+                let Some(draft) = entry.drafts.append(&dialog, &text) else { return };
+                News::Streamed { task: id.to_string(), started: draft.started, dialog, text }
             }
         });
     }

@@ -37,6 +37,13 @@ pub enum Request {
         handle: Handle,
     },
     Archive,
+    /// Runs the receipt's commands again, and only reports.
+    Recheck,
+    /// Files have been put back, which main must hear of. No paths means all.
+    Restored {
+        checkpoint: String,
+        paths: Vec<String>,
+    },
 }
 
 impl Request {
@@ -56,14 +63,8 @@ impl Request {
             Self::Stop => "stop",
             Self::Cancel { .. } => "cancel",
             Self::Archive => "archive",
+            Self::Recheck => "recheck",
+            Self::Restored { .. } => "restored",
         }
-    }
-
-    /// Only for `screen/watcher.rs`, and goes once that writes `Request::Answer`.
-    #[doc(hidden)]
-    #[allow(non_snake_case)]
-    pub fn Command(answer: baton_kernel::Request) -> Self {
-        let baton_kernel::Request::Answer { question, text } = answer else { unreachable!("the watcher only answers") };
-        Self::Answer { question, text }
     }
 }

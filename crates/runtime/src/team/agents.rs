@@ -129,7 +129,7 @@ mod tests {
     #[test]
     fn an_entry_means_a_whole_server_or_one_tool() {
         let (server, name) = ("git".into(), "log".into());
-        let tool = baton_mcp::Tool { server, name, description: String::new(), schema: ().into() };
+        let tool = baton_mcp::Tool { server, name, description: String::new(), ..Default::default() };
         assert!(["mcp__git", "mcp__git__*", "mcp__git__log"].iter().all(|entry| means(entry, &tool)));
         assert!(!["mcp__gi", "mcp__github", "mcp__git__lo", "mcp__", "log"].iter().any(|entry| means(entry, &tool)));
     }

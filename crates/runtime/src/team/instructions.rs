@@ -62,7 +62,7 @@ impl Delivered {
             }
             let Some(text) = read_workspace_file(&context.policy, &path, secrets).transpose() else { continue };
             let real = root.join(&path);
-            if real != file && !context.seen.contains_key(&*real.to_string_lossy()) {
+            if real != file && context.seen.get(&real.to_string_lossy()).is_none() {
                 append(result, &path, text);
             }
             delivered.insert(path);

@@ -9,12 +9,14 @@ mod workspace_file;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use baton_kernel::{EXTERNAL_TOOL_PREFIX, LEAD, REVIEWER, Role, offered_tools, tool_schema};
 use baton_mcp::{Servers, Tool};
 use baton_sandbox::Policy;
 use baton_transcript::{Secrets, ToolSpec};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::config::name::is_plain_name;
 use crate::team::agents::{Agent, BUILT_IN, external_name, means};
@@ -35,6 +37,19 @@ pub struct Team {
     tools: Vec<ToolSpec>,
     #[serde(default)]
     external_tools: Vec<Tool>,
+    /// A line for each tool of an MCP server that no service would take.
+    #[serde(default)]
+    pub left_out_tools: Vec<String>,
+}
+
+/// Made once, since every call is held against its schema.
+pub fn built_in_schema(tool: &str) -> Option<Value> {
+    static SCHEMAS: Mutex<BTreeMap<String, Value>> = Mutex::new(BTreeMap::new());
+    let mut schemas = SCHEMAS.lock().unwrap_or_else(PoisonError::into_inner);
+    if !schemas.contains_key(tool) {
+        schemas.insert(tool.into(), tool_schema(tool).or_else(|| baton_workspace::schema(tool))?);
+    }
+    schemas.get(tool).cloned()
 }
 
 fn built_in_tools() -> Vec<ToolSpec> {
@@ -43,7 +58,7 @@ fn built_in_tools() -> Vec<ToolSpec> {
     let spec = |(name, description): (&str, &str)| ToolSpec {
         name: name.into(),
         description: description.trim().into(),
-        schema: tool_schema(name).or_else(|| baton_workspace::schema(name)).expect("every described tool exists"),
+        schema: built_in_schema(name).expect("every described tool exists"),
     };
     sections.map(spec).collect()
 }
@@ -92,13 +107,16 @@ impl Team {
             skills: skills::for_prompt(&skills::find(policy, secrets).into_iter().collect::<Result<Vec<_>>>()?),
             tools: built_in_tools(),
             external_tools: Vec::new(),
+            left_out_tools: Vec::new(),
         })
     }
 
     /// Starts the MCP servers, and takes the tools that they offer now for the whole task.
     pub async fn add_server_tools(&mut self, servers: &Servers) -> Result<()> {
         for (name, tools) in servers.list().await {
-            self.external_tools.extend(tools.map_err(|problem| server_error(name, &problem))?);
+            let listing = tools.map_err(|problem| server_error(name, &problem))?;
+            self.external_tools.extend(listing.tools);
+            self.left_out_tools.extend(listing.left_out.iter().map(ToString::to_string));
         }
         check_external_tools(&self.agents, &self.external_tools)
     }

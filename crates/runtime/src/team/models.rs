@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use baton_kernel::Settings;
-use baton_models::Model;
-use baton_transcript::Usage;
+use baton_kernel::{KeepWarm, Settings};
+use baton_models::{ASSUMED_PRICE, Model, Pricing};
 
 use super::agents::Agent;
 use crate::{Config, Error, Result};
@@ -20,8 +19,13 @@ pub struct Models {
 impl Models {
     pub fn resolve(agents: &BTreeMap<String, Agent>, config: &Config) -> Result<Self> {
         let default = Arc::new(config.resolve(&config.model_name()?)?);
-        let mut settings =
-            Settings { limits: config.limits.clone(), defer: config.goal.defer, agents: BTreeMap::new() };
+        let mut settings = Settings {
+            limits: config.limits.clone(),
+            defer: config.goal.defer,
+            compare: config.goal.compare,
+            notifies: config.notify.is_some(),
+            agents: BTreeMap::new(),
+        };
         let mut by_agent = BTreeMap::new();
         for (name, agent) in agents {
             let model = own_model(name, agent, config)?.map_or(default.clone(), Arc::new);
@@ -29,6 +33,7 @@ impl Models {
                 provider: model.provider().to_string(),
                 context_tokens: model.context_tokens(),
                 tools: agent.work_tools(),
+                keep_warm: model.refreshes().map(|(every, at_most)| KeepWarm { every: every.into(), at_most }),
             };
             settings.agents.insert(name.clone(), facts);
             by_agent.insert(name.clone(), model);
@@ -36,10 +41,8 @@ impl Models {
         Ok(Self { by_agent, settings })
     }
 
-    /// The names of the models whose price is unknown.
-    pub fn unpriced(&self) -> BTreeSet<&str> {
-        let models = self.by_agent.values();
-        models.filter(|model| model.cost_micros(&Usage::default()).is_none()).map(|model| model.name()).collect()
+    pub fn warnings(&self) -> BTreeSet<String> {
+        self.by_agent.values().filter_map(|model| assumed_price(model)).collect()
     }
 }
 
@@ -47,4 +50,16 @@ impl Models {
 pub fn own_model(name: &str, agent: &Agent, config: &Config) -> Result<Option<Model>> {
     let own = agent.model.as_ref().map(|model| config.resolve(model)).transpose();
     own.map_err(|error| Error::Usage(format!("agent {name}: {error}")))
+}
+
+/// What a person should know of a model whose price is unknown.
+pub fn assumed_price(model: &Model) -> Option<String> {
+    (model.pricing() == Pricing::Assumed).then(|| {
+        format!(
+            "The price of {} is unknown, so it counts at ${} in and ${} out for a million tokens; set `prices` under [models].",
+            model.name(),
+            ASSUMED_PRICE.input,
+            ASSUMED_PRICE.output
+        )
+    })
 }

@@ -14,6 +14,8 @@ pub enum Advice {
         to: Option<String>,
     },
     FixWorkspace,
+    FixCheck,
+    Reopen,
     Steer,
 }
 
@@ -28,6 +30,8 @@ impl Advice {
                 Self::RaiseLimit { limit: blocked.limit, to }
             }
             BlockCode::Workspace => Self::FixWorkspace,
+            BlockCode::Check => Self::FixCheck,
+            BlockCode::StaleReceipt => Self::Reopen,
             BlockCode::Declared | BlockCode::NoProgress => Self::Steer,
         }
     }
@@ -43,6 +47,8 @@ impl Advice {
             }
             Self::RaiseLimit { .. } => "Raise the limit to go on.".into(),
             Self::FixWorkspace => "Fix that, then resume.".into(),
+            Self::FixCheck => "Install its program or change the check, then resume.".into(),
+            Self::Reopen => "Resume to have the team work on the goal again.".into(),
             Self::Steer => "A message from you lifts the block.".into(),
         }
     }
@@ -60,6 +66,8 @@ impl Advice {
                 format!("Raise it with `baton resume {id} -c {name}={}`.", to.as_deref().unwrap_or("MORE"))
             }
             Self::FixWorkspace => format!("Fix that, and `baton resume {id}`."),
+            Self::FixCheck => format!("Install its program and `baton resume {id}`, or give another with `--check`."),
+            Self::Reopen => format!("`baton resume {id}` has the team work on the goal again."),
             Self::Steer => format!("Steer it with `baton send {id} TEXT`, then `baton resume {id}`."),
         }
     }

@@ -6,7 +6,6 @@ use baton_workspace::{Closed, Closing, Dependencies, KeptBecause, Leftovers, OnC
 use crate::checkout_rig::{MERGE, merge};
 use crate::rig::Rig;
 
-
 fn merged(files: &[&str]) -> Closed {
     Closed::Merged { files: files.iter().map(|file| file.to_string()).collect(), leftovers: Leftovers::default() }
 }

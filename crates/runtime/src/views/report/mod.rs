@@ -11,7 +11,7 @@ pub use goals::{Effort, GoalEnd, GoalSummary, Round};
 pub use receipt::receipt_text;
 pub use time_spent::TimeSpent;
 
-use baton_kernel::{Exit, Item, Proof, Receipt, Span, Task};
+use baton_kernel::{Item, Proof, Receipt, Task};
 use baton_workspace::FileChange;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -172,7 +172,10 @@ impl Home {
         let mut resources = self.resources(id, &setup)?;
         let end = match end {
             Some(end) => end.to_string(),
-            None => resources.inspect(Some(start), &[], None)?.workspace,
+            None => {
+                let policy = resources.policy(&None);
+                resources.snapshots.take(&policy)?
+            }
         };
         let file = tempfile::NamedTempFile::new_in(&resources.folder).in_task(id)?;
         Ok(resources.diff(start, &end, file.path(), bytes)?.0)
@@ -191,28 +194,14 @@ impl Home {
         Ok(goals)
     }
 
-    /// Runs the receipt's commands again, confined as before, and compares the workspace with the receipt's.
+    /// Has the verifier run the receipt's commands again, and compares the workspace with the receipt's.
     pub async fn recheck(&self, id: &str) -> Result<Recheck> {
-        const TIMEOUT: Span = Span::minutes(120);
+        let result = self.run_recheck(id).await?;
         let (task, setup) = self.load(id)?;
-        let receipt = task.receipt().ok_or_else(|| Error::Usage(format!("task {id} has no receipt to recheck")))?;
-        let mut resources = self.resources(id, &setup)?;
-        let changed = changes(&mut resources, &receipt.workspace, None)?;
-        let mut proofs = Vec::new();
-        for proof in &receipt.proofs {
-            let name = format!("recheck-{:x}", fastrand::u64(..));
-            let ended = resources.run(name.clone(), proof.command.clone(), &None, Some(TIMEOUT), true);
-            let (exit, output) = tokio::select! {
-                ended = ended => ended,
-                _ = tokio::signal::ctrl_c() => (Exit::Cancelled, String::new()),
-            };
-            resources.commands.end(&name).await;
-            if exit == Exit::Cancelled {
-                return Err(Error::Failed("the recheck was interrupted".into()));
-            }
-            proofs.push(Proof { exit, output, ..proof.clone() });
+        let mut changed = Vec::new();
+        if let Some(receipt) = task.last_receipt().filter(|_| !result.changed.is_empty()) {
+            changed = changes(&mut self.resources(id, &setup)?, &receipt.workspace, Some(&result.workspace))?;
         }
-        let holds = changed.is_empty() && proofs.iter().all(|proof| proof.exit == Exit::Code(0));
-        Ok(Recheck { proofs, changed, holds })
+        Ok(Recheck { holds: result.holds(), proofs: result.proofs, changed })
     }
 }

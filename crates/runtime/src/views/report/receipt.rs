@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Formatter};
 
-use baton_kernel::{Exit, Proof, Receipt};
+use baton_kernel::{Proof, Receipt};
 use baton_transcript::{clip, headline};
 
 use crate::views::phrases::{escaped, fenced, plural, spend};
@@ -10,14 +10,14 @@ use crate::views::phrases::{escaped, fenced, plural, spend};
 const OUTPUT_BYTES: usize = 1500;
 
 fn mark(proof: &Proof) -> char {
-    if proof.exit == Exit::Code(0) { '✓' } else { '✗' }
+    if proof.run.passed() { '✓' } else { '✗' }
 }
 
 /// The receipt as `baton run` prints it.
 pub fn receipt_text(receipt: &Receipt) -> String {
     let mut lines = vec![format!("Achieved in {}: {}", plural(receipt.rounds, "round"), headline(&receipt.objective))];
     for proof in &receipt.proofs {
-        let run = format!("{} ({})", headline(&proof.command), proof.exit);
+        let run = format!("{} ({})", headline(&proof.command), proof.run.exit);
         lines.push(match &proof.claim {
             Some(claim) => format!("  {} evidence  {run}: {}", mark(proof), headline(claim)),
             None => format!("  {} check     {run}", mark(proof)),
@@ -46,8 +46,8 @@ pub fn write_receipt(f: &mut Formatter<'_>, receipt: &Receipt) -> fmt::Result {
 pub fn write_proofs(f: &mut Formatter<'_>, proofs: &[Proof]) -> fmt::Result {
     for proof in proofs {
         let what = proof.claim.as_ref().map_or("Check".into(), |claim| format!("Evidence that {}", escaped(claim)));
-        let run = fenced(&format!("$ {}\n{}", proof.command, clip(&proof.output, OUTPUT_BYTES)));
-        writeln!(f, "{} {what}: {}\n\n{run}\n", mark(proof), escaped(&proof.exit.to_string()))?;
+        let run = fenced(&format!("$ {}\n{}", proof.command, clip(&proof.run.output, OUTPUT_BYTES)));
+        writeln!(f, "{} {what}: {}\n\n{run}\n", mark(proof), escaped(&proof.run.exit.to_string()))?;
     }
     Ok(())
 }

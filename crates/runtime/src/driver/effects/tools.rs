@@ -1,5 +1,6 @@
 //! Running the tools that the kernel hands over: those on files, and those of MCP servers.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use baton_kernel::{Attempt, DIFF_PATH, DialogFacts, DialogId, Effect, Folder, Input, Role, Ticket};
@@ -7,8 +8,8 @@ use baton_transcript::{ToolCall, ToolOutput, headline};
 use baton_workspace::ToolContext;
 use serde_json::Value;
 
-use super::Driver;
-use super::effects::Revocable;
+use super::Revocable;
+use crate::Driver;
 use crate::team::agents::external_name;
 
 /// A read of a file up to this size takes less time than handing it to a thread.
@@ -16,7 +17,7 @@ const QUICK_READ_BYTES: u64 = 1 << 20;
 
 impl Driver {
     /// Reading changes nothing, so a small read runs ahead of the commit, and its step costs one sync instead of two.
-    pub(super) fn run_quick_reads(&mut self) {
+    pub(in crate::driver) fn run_quick_reads(&mut self) {
         loop {
             let is_quick = |effect: &Effect| match effect {
                 Effect::RunTool { dialog, call, folder, .. }
@@ -62,6 +63,7 @@ impl Driver {
         let context = ToolContext {
             policy,
             seen: course.seen.clone(),
+            protected: self.resources.protected(self.task.goal_spec()),
             dialog_started: opened.into(),
             journal: self.journal(step),
             repeated: attempt == Attempt::Repeated,
@@ -79,13 +81,17 @@ impl Driver {
         })
     }
 
+    pub(super) fn journal(&self, step: Ticket) -> PathBuf {
+        self.resources.folder.join("edits").join(step.0.to_string())
+    }
+
     pub(super) fn call_external_tool(&mut self, dialog: DialogId, step: Ticket, call: ToolCall) {
         let Some(DialogFacts { agent, role, .. }) = self.task.dialog(&dialog) else { return };
         let offered = self.team.external_tools(agent, role).find(|tool| external_name(tool) == call.name).cloned();
         let servers = self.resources.servers.clone();
         self.spawn_revocable(Revocable::ExternalCall(dialog), async move {
             let output = match offered {
-                Some(tool) => servers.call(&tool.server, &tool.name, &call.arguments).await,
+                Some(tool) => servers.call(&tool, &call.arguments).await,
                 None => ToolOutput::error(format!("You have no tool `{}`.", headline(&call.name))),
             };
             Input::ToolFinished { step, output }
@@ -98,7 +104,7 @@ fn path_of(call: &ToolCall) -> Option<String> {
 }
 
 /// The real path of the file that a call read or changed.
-fn file_worked_on(call: &ToolCall, output: &ToolOutput, context: &ToolContext) -> Option<std::path::PathBuf> {
+fn file_worked_on(call: &ToolCall, output: &ToolOutput, context: &ToolContext) -> Option<PathBuf> {
     match &output.saw {
         Some(file) => Some(file.path.as_str().into()),
         None if call.name == "edit" && !output.is_error => context.policy.check_read(path_of(call)?.as_ref()).ok(),
