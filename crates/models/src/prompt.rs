@@ -40,7 +40,8 @@ impl PromptSize {
         // Some servers count only what their cache lacked: the news, or all but the system prompt.
         let tokens = reported.input_tokens.saturating_add(reported.cached_tokens);
         let is_uncached_part = self.told_since_answer.could_be(tokens) || self.told.could_be(tokens);
-        (LEAST_CUT_TOKENS..self.system.least_tokens + self.told.least_tokens).contains(&tokens) && !is_uncached_part
+        let is_too_few = tokens < self.system.least_tokens + self.told.least_tokens;
+        reported.input_tokens >= LEAST_CUT_TOKENS && is_too_few && !is_uncached_part
     }
 }
 

@@ -25,7 +25,7 @@ fn counts(mut conversation: Conversation, results: Vec<Vec<Image>>) -> Vec<usize
     let answer = Answer { calls: vec![call("a", "read", "{}")], ..Answer::default() };
     let count_after = |images| {
         show(&mut conversation, &answer, images);
-        String::from_utf8(bytes(&conversation.request())).unwrap().matches("image/gif").count()
+        memchr::memmem::find_iter(&bytes(&conversation.request()), "image/gif").count()
     };
     results.into_iter().map(count_after).collect()
 }
@@ -63,7 +63,7 @@ fn old_images_make_room_for_new_ones() {
     assert_eq!(counts(fresh(), vec![small(99), small(1), small(2), small(1)]), [99, 100, 2, 3]);
     assert_eq!(counts(fresh(), vec![large(1), small(19), small(1), small(30), large(1)]), [1, 20, 1, 31, 1]);
     assert_eq!(counts(fresh(), vec![large(25)]), [20]);
-    let heavy = |count| vec![gif(1, 3_500_000); count];
+    let heavy = |count| vec![Image { media_type: "image/gif".into(), base64: "-".repeat(4 << 20) }; count];
     assert_eq!(counts(fresh(), vec![heavy(3), heavy(1)]), [3, 1]);
 }
 

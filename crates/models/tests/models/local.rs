@@ -31,7 +31,7 @@ fn a_cut_prompt_is_noticed_and_an_honest_count_is_not() {
         ("old messages dropped", [&prose, "Go on."], 4096, 0, true),
         ("a token a word", ["Go.", &prose], 9000, 0, false),
         ("long tokens of spaces and lines", ["Go.", &ruled], 5000, 0, false),
-        ("a constant", ["Go.", &prose], 1000, 0, false),
+        ("a constant", ["Go.", &prose], 1200, 1000, false),
         ("no count", ["Go.", &prose], 0, 0, false),
         ("the cache counted apart", [&prose, "Go on."], 2100, 9000, false),
         ("the cache not counted", [&prose, &prose[..12_000]], 3000, 0, false),
