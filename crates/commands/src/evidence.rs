@@ -57,7 +57,8 @@ impl Stages {
         }
         let (line, pipelines) = match syntax::pipelines(typed) {
             Some(mut pipelines) => {
-                pipelines.retain(|pipeline| pipeline.stages.len() > 1 && pipeline.followed_by != Operator::Background);
+                // A wrapper would stand between `kill $!` and a program in the background.
+                pipelines.retain(|pipeline| pipeline.stages.len() > 1 && !pipeline.is_in_background);
                 (wrap_stages(typed, &pipelines), pipelines)
             }
             // Most likely bash will refuse it too. If not, too strict is better than too lax.
@@ -72,32 +73,21 @@ impl Stages {
 
     /// The first one, once the line has run and printed `output`.
     pub fn hidden_failure(&self, output: &Path) -> io::Result<Option<HiddenFailure>> {
-        let mut broken_pipes_left = None;
+        let mut broken_pipes = 0;
+        let mut reported = None;
         for (pipeline, runs) in self.pipelines.iter().zip(self.runs()?) {
-            for (number, run) in runs.iter().enumerate() {
-                let last_stage = pipeline.stages.len() - 1;
-                let failed_openly = run.get(&last_stage).is_some_and(|code| *code != 0);
-                // As when a loop asks a server until it answers.
-                let was_handled = number + 1 < runs.len() || pipeline.followed_by == Operator::Or;
-                if failed_openly && was_handled && !pipeline.is_negated {
-                    continue;
-                }
-                for (&index, &code) in run.range(..last_stage) {
-                    let found_nothing = code == 1 && is_search(&pipeline.stages[index]);
-                    let is_an_answer = found_nothing && (failed_openly || expects_nothing(pipeline, index));
-                    if code == 0 || code == KILLED_BY_BROKEN_PIPE || is_an_answer {
+            for (run, index) in failed_stages(pipeline, &runs) {
+                if may_be_broken_pipe(pipeline, run, index) {
+                    broken_pipes += 1;
+                    if reported.is_none() {
+                        reported = Some(count_broken_pipes(output)?);
+                    }
+                    if Some(broken_pipes) <= reported {
                         continue;
                     }
-                    if may_be_broken_pipe(pipeline, run, index) {
-                        let left = broken_pipes_left.map_or_else(|| count_broken_pipes(output), Ok)?;
-                        broken_pipes_left = Some(left.saturating_sub(1));
-                        if left > 0 {
-                            continue;
-                        }
-                    }
-                    let stage = headline(&self.typed[pipeline.stages[index].span.clone()]);
-                    return Ok(Some(HiddenFailure { code, stage }));
                 }
+                let stage = headline(&self.typed[pipeline.stages[index].span.clone()]);
+                return Ok(Some(HiddenFailure { code: run[&index], stage }));
             }
         }
         Ok(None)
@@ -118,6 +108,28 @@ impl Stages {
         }
         Ok(runs)
     }
+}
+
+/// The stages before the last that failed, each with its run, unless the line itself dealt with that.
+fn failed_stages<'a>(pipeline: &Pipeline, runs: &'a [Run]) -> Vec<(&'a Run, usize)> {
+    let last_stage = pipeline.stages.len() - 1;
+    let mut failed = Vec::new();
+    for (number, run) in runs.iter().enumerate() {
+        let failed_openly = run.get(&last_stage).is_some_and(|code| *code != 0);
+        // As when a loop asks a server until it answers.
+        let was_handled = number + 1 < runs.len() || pipeline.followed_by == Operator::Or;
+        if failed_openly && was_handled && !pipeline.is_negated {
+            continue;
+        }
+        for (&index, &code) in run.range(..last_stage) {
+            let found_nothing = code == 1 && is_search(&pipeline.stages[index]);
+            let is_an_answer = found_nothing && (failed_openly || expects_nothing(pipeline, index));
+            if code != 0 && code != KILLED_BY_BROKEN_PIPE && !is_an_answer {
+                failed.push((run, index));
+            }
+        }
+    }
+    failed
 }
 
 /// A stage runs in a subshell anyway, so two more change nothing for it. The outer one sees how the inner one ended.

@@ -18,8 +18,10 @@ pub struct Pipeline {
     pub stages: Vec<Stage>,
     pub is_negated: bool,
     pub followed_by: Operator,
-    /// Inside `$(...)` or `<(...)`.
+    /// Inside `$(...)`, `<(...)` or backquotes.
     pub is_substituted: bool,
+    /// It, or something that holds it, is followed by `&`.
+    pub is_in_background: bool,
 }
 
 pub struct Stage {
@@ -47,9 +49,7 @@ impl Stage {
 
 /// All pipelines, those of one stage too, with inner ones before what holds them. `None` if the line is not understood.
 pub fn pipelines(line: &str) -> Option<Vec<Pipeline>> {
-    let mut parser = Parser { line, at: 0, depth: 0, substitutions: 0, documents: Vec::new(), found: Vec::new() };
-    parser.list()?;
-    parser.rest().is_empty().then_some(parser.found)
+    Parser::new(line).whole()
 }
 
 struct Parser<'a> {
@@ -63,6 +63,15 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
+    fn new(line: &'a str) -> Self {
+        Self { line, at: 0, depth: 0, substitutions: 0, documents: Vec::new(), found: Vec::new() }
+    }
+
+    fn whole(mut self) -> Option<Vec<Pipeline>> {
+        self.list()?;
+        self.rest().is_empty().then_some(self.found)
+    }
+
     /// Pipelines, up to whatever closes the construct that they are in.
     fn list(&mut self) -> Option<()> {
         loop {
@@ -76,6 +85,7 @@ impl<'a> Parser<'a> {
     }
 
     fn pipeline(&mut self) -> Option<()> {
+        let first_inner = self.found.len();
         let mut is_negated = false;
         while let prefix @ ("!" | "time" | "-p") = self.next_word() {
             is_negated ^= prefix == "!";
@@ -99,7 +109,11 @@ impl<'a> Parser<'a> {
             }
             Operator::Sequence
         };
-        self.found.push(Pipeline { stages, is_negated, followed_by, is_substituted: self.substitutions > 0 });
+        let is_substituted = self.substitutions > 0;
+        self.found.push(Pipeline { stages, is_negated, followed_by, is_substituted, is_in_background: false });
+        for pipeline in &mut self.found[first_inner..] {
+            pipeline.is_in_background |= followed_by == Operator::Background;
+        }
         Some(())
     }
 
@@ -245,7 +259,7 @@ impl<'a> Parser<'a> {
         } else if self.take("$(") {
             self.substitution()
         } else if self.take("`") {
-            self.skip_escaped_text('`')
+            self.backquoted()
         } else {
             self.take("\\");
             self.skip_character()
@@ -257,6 +271,19 @@ impl<'a> Parser<'a> {
         self.list()?;
         self.substitutions -= 1;
         self.expect(")")
+    }
+
+    fn backquoted(&mut self) -> Option<()> {
+        let start = self.at;
+        self.skip_escaped_text('`')?;
+        // Backslashes follow rules of their own here.
+        if !self.line[start..self.at].contains('\\') {
+            let mut inner = Parser::new(&self.line[..self.at - 1]);
+            inner.at = start;
+            inner.substitutions = 1;
+            self.found.extend(inner.whole()?);
+        }
+        Some(())
     }
 
     /// Up to the bracket that closes the next one to open.

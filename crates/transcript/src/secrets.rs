@@ -6,6 +6,8 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
+const FEW_VALUES: usize = 8;
+
 /// Cheap to clone. Masking takes one pass over the text, however many values there are.
 #[derive(Clone, Default)]
 pub struct Secrets {
@@ -111,11 +113,13 @@ impl Values {
     }
 
     fn find(&self, bytes: &[u8]) -> Option<Range<usize>> {
-        if self.sorted.is_empty() || bytes.len() < Secrets::LEAST_BYTES {
+        // Each command's keeper would build its own searcher, which takes longer than looking for a few values does.
+        let holds = |value: &String| memchr::memmem::find(bytes, value.as_bytes()).is_some();
+        if self.searcher.get().is_none() && self.sorted.len() <= FEW_VALUES && !self.sorted.iter().any(holds) {
             return None;
         }
         let searcher = self.searcher.get_or_init(|| {
-            // The kind that is quickest to build, since each command's keeper builds its own.
+            // The kind that is quickest to build.
             let mut builder = AhoCorasick::builder();
             builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).match_kind(MatchKind::LeftmostLongest);
             builder.build(&self.sorted).expect("secrets are far smaller than the searcher's limit of 2 GB")
@@ -139,6 +143,12 @@ mod tests {
     fn a_value_that_holds_another_is_masked_whole() {
         let secrets = Secrets::new(["0123456789ab".into(), "0123456789abcdef".into()]);
         assert_eq!(secrets.masked("灯0123456789abcdef 0123456789ab!"), "灯[key withheld] [key withheld]!");
+    }
+
+    #[test]
+    fn many_values_are_all_masked() {
+        let values: Vec<_> = (0..1000).map(|number| format!("key-{number:012}")).collect();
+        assert_eq!(Secrets::new(values.clone()).masked(&values.join("")), Secrets::MASK.repeat(1000));
     }
 
     #[test]

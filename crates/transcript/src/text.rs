@@ -31,7 +31,8 @@ pub fn headline(text: &str) -> String {
 pub fn plain_line(line: &str) -> Cow<'_, str> {
     let body = line.strip_suffix('\n').unwrap_or(line);
     let acts_on_terminal = |character: char| character.is_control() && character != '\t';
-    if !body.contains(acts_on_terminal) {
+    // Bytes are quicker to look through than characters. The controls beyond ASCII all start with the same one.
+    if !body.bytes().any(|byte| (byte.is_ascii_control() && byte != b'\t') || byte == 0xC2) {
         return line.into();
     }
     let mut plain = String::new();

@@ -11,8 +11,8 @@ pub fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     if value.len() < Secrets::LEAST_BYTES {
         return None;
     }
-    if let Some(password) = url_password(value) {
-        return looks_random(password).then_some(password);
+    if let Some(secret) = secret_in_url(value) {
+        return Some(secret);
     }
     let name = name.to_ascii_uppercase();
     if value.contains("://") && !value.starts_with('{') {
@@ -46,11 +46,17 @@ fn is_secret_name(name: &str) -> bool {
     name != "PWD" && words.iter().any(names_secret) && !is_about_one && !is_public
 }
 
-fn url_password(value: &str) -> Option<&str> {
-    let (_, rest) = value.split_once("://")?;
+/// The password, or a token in the user's place. A password too short to mask alone is taken with what precedes it.
+fn secret_in_url(value: &str) -> Option<&str> {
+    let (scheme, rest) = value.split_once("://")?;
     let (credentials, _) = rest.split(char::is_whitespace).next()?.rsplit_once('@')?;
-    let (user, password) = credentials.split_once(':')?;
-    (!user.contains('/')).then_some(password)
+    let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
+    if user.contains('/') {
+        return None;
+    }
+    let with_start = &value[..scheme.len() + "://".len() + credentials.len()];
+    let is_short_jumble = is_mixed(password) && !password.starts_with('$') && !password.contains('/');
+    [password, user].into_iter().find(|part| looks_random(part)).or(is_short_jumble.then_some(with_start))
 }
 
 /// A random key can start with a slash too.
@@ -59,22 +65,30 @@ fn is_path(value: &str) -> bool {
     ["~/", "./", "../"].iter().any(|start| value.starts_with(start)) || (value.starts_with('/') && top().exists())
 }
 
-/// Words keep to one sort of character for a while, and are short. Random text does not, or is not.
 fn looks_random(text: &str) -> bool {
-    const PLACEHOLDERS: [&str; 5] = ["password", "secret", "example", "change", "development"];
+    let is_reference = text.starts_with("${") || text.starts_with("$(");
+    let mut runs = text.split(|character: char| !character.is_ascii_alphanumeric());
+    text.len() >= Secrets::LEAST_BYTES && !is_reference && (is_mixed(text) || runs.any(is_long_jumble))
+}
+
+/// Words keep to one sort of character for a while.
+fn is_mixed(text: &str) -> bool {
     let is_switch = |pair: &&[u8]| {
         let is_alphanumeric = pair.iter().all(u8::is_ascii_alphanumeric);
         let to_capital = pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase();
         is_alphanumeric && (to_capital || pair[0].is_ascii_digit() != pair[1].is_ascii_digit())
     };
-    let is_long_jumble = |run: &str| {
-        let is_placeholder = PLACEHOLDERS.iter().any(|word| run.to_ascii_lowercase().contains(word));
-        run.len() >= Secrets::LEAST_BYTES && run.bytes().collect::<HashSet<_>>().len() >= 8 && !is_placeholder
-    };
-    let is_reference = text.starts_with("${") || text.starts_with("$(");
-    let switches = text.as_bytes().windows(2).filter(is_switch).count();
-    let mut runs = text.split(|character: char| !character.is_ascii_alphanumeric());
-    text.len() >= Secrets::LEAST_BYTES && !is_reference && (switches >= 3 || runs.any(is_long_jumble))
+    text.as_bytes().windows(2).filter(is_switch).count() >= 3
+}
+
+/// Words are short, and a third of their letters or more are vowels.
+fn is_long_jumble(run: &str) -> bool {
+    const PLACEHOLDERS: [&str; 4] = ["password", "secret", "example", "change"];
+    const LONGEST_WORD_BYTES: usize = 20;
+    let run = run.to_ascii_lowercase();
+    let is_varied = run.len() >= Secrets::LEAST_BYTES && run.bytes().collect::<HashSet<_>>().len() >= 8;
+    let is_word = run.len() <= LONGEST_WORD_BYTES && run.matches(['a', 'e', 'i', 'o', 'u']).count() * 3 >= run.len();
+    is_varied && !is_word && !PLACEHOLDERS.iter().any(|word| run.contains(word))
 }
 
 #[cfg(test)]
@@ -95,6 +109,7 @@ mod tests {
             assert_eq!(secret_in(name, value), Some(value), "{name}");
         }
         assert_eq!(secret_in("DATABASE_URL", "postgres://app:h3Jq8vTz1Wm5@db/app"), Some("h3Jq8vTz1Wm5"));
+        assert_eq!(secret_in("QUEUE", "amqp://app:h3Jq8vT@mq"), Some("amqp://app:h3Jq8vT"));
     }
 
     #[test]
@@ -102,6 +117,7 @@ mod tests {
         let ordinary = [
             ("POSTGRES_PASSWORD", "postgres"),
             ("POSTGRES_PASSWORD", "mysecretpassword"),
+            ("ADMIN_PASSWORD", "administrator"),
             ("API_KEY", "your-api-key-goes-here"),
             ("API_KEY", "${OTHER_KEY_1a2b}"),
             ("DATABASE_URL", "postgres://postgres:postgres@localhost:5432/app"),

@@ -33,6 +33,7 @@ impl<'a> Choice<'a> {
         choice.take_pile(Reason::Suspect, bytes / 4);
         choice.take_pile(Reason::Warning, 500);
         choice.take_pile(Reason::Unusual, 250);
+        choice.fill_small_gaps();
         choice
     }
 
@@ -52,6 +53,18 @@ impl<'a> Choice<'a> {
         choice.take(collection.tail.iter().rev(), end_bytes);
         choice.take_pile(Reason::Head, end_bytes);
         choice
+    }
+
+    /// A notice would take more room than such a line.
+    fn fill_small_gaps(&mut self) {
+        for piece in self.collection.pile(Reason::Head).pieces.iter().chain(&self.collection.tail) {
+            let place = piece.start.pieces;
+            let is_alone =
+                (place == 0 || self.pieces.contains_key(&(place - 1))) && self.pieces.contains_key(&(place + 1));
+            if is_alone && piece.text.len() <= NOTICE_BYTES {
+                self.pieces.insert(place, piece);
+            }
+        }
     }
 
     fn take_pile(&mut self, reason: Reason, bytes: usize) {

@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::kind::{Kind, kind_of, shape};
+use super::kind::{Kind, kind_of, opens_frame, shape};
 
 /// A longer line is cut into pieces, so that it can be shown in part.
 const PIECE_BYTES: usize = 300;
 const LINES_BEFORE_FAILURE: usize = 5;
 const LINES_AFTER_FAILURE: usize = 14;
+const STACK_LINES: usize = 2;
 const LINES_AFTER_WARNING: usize = 6;
 /// Failures that differ from this many earlier ones only in their numbers make way for those that differ in more.
 const ALIKE_FAILURES: u32 = 3;
@@ -68,11 +69,14 @@ pub struct Collection {
     /// That open like one of the two before.
     pub similar_lines: u64,
     openings: [u64; 2],
+    /// How many lines of a stack trace have just gone by.
+    frames: usize,
     failure_shapes: HashMap<u64, u32>,
     /// What the next lines belong to, and for how many more.
     following: Option<(Reason, usize)>,
     /// The pieces at the end of the tail that belong to nothing, unless a failure comes next.
     loose_pieces: usize,
+    is_in_context: bool,
 }
 
 impl Collection {
@@ -101,7 +105,7 @@ impl Collection {
                 pieces: start.pieces + 1,
                 lines: start.lines + u64::from(text.ends_with('\n')),
                 bytes: if rest.is_empty() { line_end } else { line_end.min(start.bytes + text.len() as u64) },
-                failures: start.failures + u64::from(is_first && kind == Kind::Failure),
+                failures: start.failures + u64::from(is_first && kind.reports_failure()),
             };
             self.add_piece(Piece { text: text.into(), kind, start, end: self.position }, reason);
             // The rest of a long failure is worth less than the start of the next one.
@@ -120,7 +124,8 @@ impl Collection {
         let first_word = line.split_ascii_whitespace().next().unwrap_or_default();
         let opening = shape(first_word);
         let is_similar = self.openings.contains(&opening);
-        let is_deep_in_a_stack = first_word == "at" && self.openings == [opening; 2];
+        self.frames = if opens_frame(first_word) { self.frames + 1 } else { 0 };
+        let is_deep_in_a_stack = self.frames > STACK_LINES;
         self.openings = [opening, self.openings[0]];
         self.similar_lines += u64::from(is_similar);
 
@@ -129,8 +134,7 @@ impl Collection {
         match (kind, following) {
             (Kind::Routine, _) => None,
             (Kind::Totals, _) => Some(Reason::Totals),
-            (Kind::FailedTotals, _) => Some(self.failure_or_repeat(line)),
-            (Kind::Failure, _) => {
+            (Kind::Failure | Kind::FailedTotals, _) => {
                 let reason = self.failure_or_repeat(line);
                 let before = self.tail.len().saturating_sub(loose_pieces.min(LINES_BEFORE_FAILURE));
                 for piece in self.tail.range(before..) {
@@ -172,11 +176,18 @@ impl Collection {
 
     fn add_piece(&mut self, piece: Piece, reason: Option<Reason>) {
         self.piles[Reason::Head as usize].offer(&piece, self.room_bytes);
+        // Context makes no sense without the failures in its midst.
+        if reason == Some(Reason::Repeat) && self.is_in_context {
+            self.piles[Reason::Context as usize].offer(&piece, self.room_bytes);
+        }
+        self.is_in_context = reason == Some(Reason::Context);
         if let Some(reason) = reason {
             let pile = &mut self.piles[reason as usize];
-            // The very same line again names nothing new, and is only counted.
+            // The very same line again is only counted, unless it is the message of another failure.
+            let explains_another =
+                self.tail.back().is_some_and(|last| last.kind == Kind::Failure && last.text != piece.text);
             let is_same = reason == Reason::Repeat && pile.pieces.last().is_some_and(|last| last.text == piece.text);
-            if !is_same {
+            if !is_same || explains_another {
                 pile.offer(&piece, self.room_bytes);
             }
         }

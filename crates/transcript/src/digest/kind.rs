@@ -14,6 +14,12 @@ pub enum Kind {
     Other,
 }
 
+impl Kind {
+    pub fn reports_failure(self) -> bool {
+        matches!(self, Self::Failure | Self::FailedTotals)
+    }
+}
+
 pub fn kind_of(line: &str) -> Kind {
     let line = line.trim_ascii();
     if let Some(kind) = by_opening(line) {
@@ -46,9 +52,6 @@ fn by_opening(line: &str) -> Option<Kind> {
         ("ok", _) if line.contains('\t') => Kind::Totals,
         ("✔" | "✓" | "√" | "○" | "↓" | "﹣" | "ok" | "PASS" | "(pass)", _) => Kind::Routine,
         ("---", "PASS:" | "SKIP:") | ("===", "RUN" | "PAUSE" | "CONT" | "NAME") | ("#", "Subtest:") => Kind::Routine,
-        ("Compiling" | "Checking" | "Downloading" | "Downloaded" | "Collecting", _) if !line.contains("fail") => {
-            Kind::Routine
-        }
         ("✖" | "✕" | "✗" | "✘" | "×" | "❌" | "●" | "(fail)" | "Traceback", _) => Kind::Failure,
         ("not", "ok") | ("npm", "ERR!" | "error") | ("Segmentation", "fault") => Kind::Failure,
         ("E", _) if line.starts_with("E  ") => Kind::Failure,
@@ -98,6 +101,9 @@ impl Signs {
             "FAILED" | "FAIL" | "FAILURE" | "FAILURES" => self.failed_verdict = true,
             "ERROR" | "FATAL" | "CRITICAL" | "panicked" => self.error = true,
             "INFO" | "DEBUG" | "TRACE" => self.progress = true,
+            "Compiling" | "Checking" | "Downloading" | "Downloaded" | "Collecting" => {
+                self.progress |= previous.is_empty()
+            }
             "WARN" | "WARNING" => self.warning = true,
             "error" | "Error" | "fatal" | "panic" if is_compiler_label() => self.error = true,
             "warning" | "Warning" if is_compiler_label() => self.warning = true,
@@ -170,6 +176,11 @@ fn is_number(word: &str) -> bool {
     !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit())
 }
 
+/// Whether a line that opens with this word is part of a stack trace.
+pub fn opens_frame(word: &str) -> bool {
+    word == "at" || word.strip_suffix(':').is_some_and(is_number)
+}
+
 /// Equal for texts that differ only in their digits.
 pub fn shape(text: &str) -> u64 {
     let letters = text.bytes().filter(|byte| !byte.is_ascii_digit());
@@ -199,6 +210,7 @@ mod tests {
             "error[E0308]: no wick",
             "[ERROR] no wick",
             "java.lang.IllegalStateException: no wick",
+            "Checking the wick... FAILED",
             "make: *** [all] Error 2",
         ];
         assert_all(Kind::Failure, &lines);

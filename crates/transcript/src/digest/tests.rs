@@ -61,6 +61,20 @@ fn a_flood_of_one_failure_does_not_hide_another() {
 }
 
 #[test]
+fn a_build_that_labels_every_line_keeps_its_errors() {
+    let class = |number| match number {
+        300 => "[ERROR] Tests run: 1, Failures: 1\nwanted:<3> but was:<4>\n".to_string(),
+        _ => format!("[INFO] Running {}\n[INFO] Tests run: 1, Failures: 0, Errors: 0\n", name(number)),
+    };
+    let log = (0..600).map(class).collect::<String>() + "[INFO] BUILD FAILURE\n[ERROR] There are test failures.\n";
+    let short = digest(&log, DIGEST_BYTES);
+    assert!(
+        short.contains("Failures: 1\nwanted:<3>") && short.contains("BUILD FAILURE") && short.len() < 3000,
+        "{short}"
+    );
+}
+
+#[test]
 fn a_failure_in_an_unknown_form_is_kept() {
     let rows: String = (0..3000).map(|number| format!("lamp {number} is lit\n")).collect();
     let short = digest(&format!("{rows}lamp x: lighting failed\n{rows}"), DIGEST_BYTES);
