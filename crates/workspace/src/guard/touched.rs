@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsStr;
-use std::fs::{self, Metadata};
+use std::fs::{self, File, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -57,12 +57,14 @@ impl Snapshots {
         let mut stamps = Stamps { stale: remove_bytecode(&survey, &files), ..Stamps::default() };
         let (mut folders, mut unsettled) = (Vec::new(), Duration::ZERO);
         for path in files.iter().flat_map(|file| way_to(&survey, file)).collect::<BTreeSet<_>>() {
-            let metadata = survey.folder.join(&path).symlink_metadata().ok();
+            let real = survey.folder.join(&path);
+            if let Ok(folder) = disk::open_folder(&real) {
+                lift(&folder, &real);
+                folders.push(path.clone());
+            }
+            let metadata = real.symlink_metadata().ok();
             stamps.paths.insert(path.to_string_lossy().into(), metadata.as_ref().map(Stamp::of));
             unsettled = unsettled.max(metadata.as_ref().map(time_to_settle).unwrap_or_default());
-            if metadata.is_some_and(|metadata| metadata.is_dir()) {
-                folders.push(path);
-            }
         }
         let moment = Moment::now(&records)?;
         watch::begin(&self.task_dir, &survey.folder, folders);
@@ -95,6 +97,14 @@ impl Snapshots {
         let names: BTreeSet<String> =
             touched.iter().map(|file| file.to_string_lossy().into()).chain(stamps.stale).collect();
         Ok(names.into_iter().map(|path| ProtectedChange { path, how: How::Touched, original: None }).collect())
+    }
+}
+
+/// In a container, the first write below a folder of the image copies that folder to the top layer, which looks
+/// just like a swap. Giving the folder the time that it already has gets that done before it is stamped.
+fn lift(folder: &File, path: &Path) {
+    if let Err(error) = folder.metadata().and_then(|metadata| folder.set_modified(metadata.modified()?)) {
+        tracing::debug!("could not set the time of {}: {error}", path.display());
     }
 }
 
