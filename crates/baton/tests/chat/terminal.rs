@@ -145,5 +145,5 @@ fn lines_typed_far_ahead_are_all_taken() {
     let tmux = chat(&rig);
     tmux.enter(&format!("{}The last", "/pause now\n".repeat(100)));
     tmux.shows("Heard.");
-    assert_eq!(tmux.text().matches("/pause takes nothing").count(), 100);
+    assert_eq!(tmux.text().matches("/pause takes no text").count(), 100);
 }
