@@ -38,13 +38,13 @@ pub async fn wait(state: &StateFile, wanted: &[u16]) -> PortWait {
     let mut as_many_since = None;
     loop {
         let ports = of_command(state);
-        let mut missing = wanted.iter().filter(|port| !ports.contains(port)).peekable();
-        if missing.peek().is_none() {
+        let missing: Vec<u16> = wanted.iter().copied().filter(|port| !ports.contains(port)).collect();
+        if missing.is_empty() {
             return PortWait::Listening;
         }
         if ports.len() < wanted.len() {
             as_many_since = None;
-        } else if missing.all(|port| *port >= FIRST_RANDOM_PORT)
+        } else if missing.iter().all(|port| *port >= FIRST_RANDOM_PORT)
             || as_many_since.get_or_insert_with(Instant::now).elapsed() >= PATIENCE
         {
             return PortWait::Moved(ports);

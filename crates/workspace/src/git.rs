@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use baton_sandbox::{Confinement, Policy};
 
-use crate::ignores::git_dirs;
+use crate::ignores::has_special_files;
 use crate::{At, Cancel, Error, Result, disk};
 
 const SETTINGS: &[&str] = &[
@@ -94,9 +94,7 @@ impl Git {
 
     /// What a repository that is not ours says about `folder`. A broken one says nothing.
     pub fn ask(&self, top: &Path, folder: &Path, name: &'static str, arguments: &[&str]) -> Result<Option<Vec<u8>>> {
-        let is_special = |path: PathBuf| path.metadata().is_ok_and(|metadata| !metadata.is_file());
-        let names = ["HEAD", "commondir", "config", "index", "packed-refs", "shallow"];
-        if git_dirs(top).iter().any(|git_dir| names.iter().any(|name| is_special(git_dir.join(name)))) {
+        if has_special_files(top) {
             return Ok(None);
         }
         match self.at(top, name, arguments).inside(folder).impatient().bytes() {

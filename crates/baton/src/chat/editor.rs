@@ -19,8 +19,8 @@ use tokio::runtime::Handle;
 use tokio::sync::{mpsc, watch};
 
 use super::typed::{COMMANDS, Keyed, QUIT};
+use crate::screen::PROMPT;
 
-pub const PROMPT: &str = "› ";
 const HISTORY_LINES: usize = 1000;
 /// The editor redraws only to print a line. This one moves the cursor up and down again.
 const NOTHING: &str = "\x1b[A\n";

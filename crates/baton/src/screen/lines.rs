@@ -1,8 +1,8 @@
 //! An event as a line for a person.
 
-use baton_kernel::{CallKind, Cause, Event, Exit, JobKind, Record, RoundEnd};
+use baton_kernel::{CallKind, Cause, CheckoutEnd, Event, Exit, JobKind, Record, RoundEnd};
 use baton_runtime::ShownTool;
-use baton_runtime::phrases::{duration, round_detail};
+use baton_runtime::phrases::{cost, duration, round_detail};
 use baton_transcript::{Answer, headline};
 use console::Style;
 
@@ -124,6 +124,28 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
         Event::Achieved { .. } => (Good, "the goal is achieved".into()),
         Event::Blocked { code, message } => (Bad, format!("blocked ({code}): {}", quote(message))),
         Event::Unblocked { code } => (Good, format!("no longer blocked ({code})")),
+        Event::Charged { agent, charge } => (Minor, format!("{agent} spent {} on no answer", cost(&(*charge).into()))),
+        Event::ImagesDropped => (Bad, "the service refused an image; going on without".into()),
+        Event::CheckoutClosed { end: CheckoutEnd::Merged, note } => (Plain, quote(note)),
+        Event::CheckoutClosed { end: CheckoutEnd::HandedBack, note } => {
+            (Bad, format!("gets its conflict back: {}", quote(note)))
+        }
+        Event::CheckoutClosed { end: CheckoutEnd::Kept, note } => (Bad, format!("not merged: {}", quote(note))),
+        Event::VerificationRestarted { changed } => {
+            (Bad, format!("verifying again, since files changed: {}", quote(&changed.join(", "))))
+        }
+        Event::Rechecked { result } if result.passed() => (Good, "the receipt's commands still pass".into()),
+        Event::Rechecked { .. } => (Bad, "the receipt's commands no longer pass".into()),
+        Event::GoalReopened => (Plain, "the goal is open again".into()),
+        Event::Checkpointed { name, not_kept } if not_kept.is_empty() => (Minor, format!("checkpoint {name}")),
+        Event::Checkpointed { name, not_kept } => {
+            (Bad, format!("checkpoint {name} could not keep:\n{}", not_kept.join("\n")))
+        }
+        Event::CheckpointFailed { error } => (Bad, format!("no checkpoint could be taken: {}", quote(error))),
+        Event::Restored { checkpoint, .. } => (Plain, format!("a person restored {checkpoint}")),
+        Event::NotificationFailed { error, .. } => {
+            (Bad, format!("the notification failed, and will be retried: {error}"))
+        }
         Event::Paused => (Bad, "paused".into()),
         Event::Interrupted => (Bad, "interrupted".into()),
         Event::Stopped => (Bad, "stopped".into()),

@@ -11,10 +11,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::clock::changed_since;
-use super::survey::{Survey, read_files};
+use super::survey::Survey;
 use crate::disk::Draft;
 use crate::globs::Globs;
-use crate::snapshots::{Entry, differences};
+use crate::snapshots::{Entry, Store, blobs, differences};
 use crate::{At, Result, Snapshots};
 
 const SYMLINK_MODE: u32 = 0o120_000;
@@ -23,7 +23,7 @@ const SYMLINK_MODE: u32 = 0o120_000;
 pub struct ProtectedChange {
     pub path: String,
     pub how: How,
-    /// A copy of a modified or deleted file as it was at the start.
+    /// A copy of a modified or deleted file as it was at the start, unless it was too large to keep.
     pub original: Option<PathBuf>,
 }
 
@@ -65,15 +65,14 @@ impl Snapshots {
         }
         let task_dir = self.task_dir.canonicalize().at(&self.task_dir)?;
         let originals = task_dir.join("originals").join(&start[..8]);
-        let mut wanted: Vec<_> =
-            changed.keys().filter_map(|file| survey.exemptions.files.get_key_value(file)).collect();
-        wanted.retain(|(file, _)| originals.join(file).symlink_metadata().is_err());
-        read_files(&store, &wanted, |file, entry, content| extract(&originals.join(file), entry, content))?;
+        let wanted = changed.keys().filter_map(|file| survey.exemptions.files.get_key_value(file));
+        extract_all(&store, wanted.collect(), &originals)?;
         let describe = |(file, how): (PathBuf, How)| ProtectedChange {
             path: file.to_string_lossy().into(),
             how,
             // Only a name in UTF-8 can be stored, or told to a model.
-            original: Some(originals.join(&file)).filter(|path| how != How::Added && path.to_str().is_some()),
+            original: Some(originals.join(&file))
+                .filter(|path| path.symlink_metadata().is_ok() && path.to_str().is_some()),
         };
         Ok(changed.into_iter().map(describe).collect())
     }
@@ -93,6 +92,16 @@ fn new_files(survey: &Survey, globs: &Globs) -> Vec<(PathBuf, FileType)> {
                 && entry.listed.metadata().is_ok_and(|metadata| changed_since(&metadata, exemptions.note.time))
         },
     )
+}
+
+fn extract_all(store: &Store, mut files: Vec<(&PathBuf, &Entry)>, originals: &Path) -> Result<()> {
+    let not_kept = blobs::not_kept(store, files.iter().map(|(_, entry)| entry.blob.as_str()))?;
+    files.retain(|(file, entry)| !not_kept.contains(&entry.blob) && originals.join(file).symlink_metadata().is_err());
+    let contents: Vec<_> = files.iter().map(|(_, entry)| entry.blob.as_str()).collect();
+    blobs::read_each(store.git.command("cat-file", blobs::BATCH), &contents, |index, content| {
+        let (file, entry) = files[index];
+        extract(&originals.join(file), entry, content)
+    })
 }
 
 fn extract(target: &Path, entry: &Entry, content: &mut dyn Read) -> io::Result<()> {

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::clock::Moment;
 use crate::ignores::{git_dirs, has_special_files, read_setting, repository_of};
+use crate::snapshots::require_hash;
 use crate::{At, Error, Result, Snapshots, disk};
 
 const NOTE: &str = "start.json";
@@ -124,9 +125,7 @@ impl Snapshots {
 
     /// The real path of the folder for what is kept about `start`.
     pub(super) fn guard_records(&self, start: &str) -> Result<PathBuf> {
-        if start.len() < 40 || !start.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            return Err(Error::Invalid(format!("`{start}` is not the hash of a snapshot")));
-        }
+        require_hash(start)?;
         let records = self.task_dir.canonicalize().at(&self.task_dir)?.join("guard").join(start);
         disk::make_folder(&records).at(&records)?;
         Ok(records)

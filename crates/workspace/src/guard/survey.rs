@@ -1,18 +1,17 @@
 //! A start, read back from the store, beside the folder as it is now.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::fs::FileType;
-use std::io::{self, BufRead, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use baton_sandbox::Policy;
 
 use super::exempt::Exemptions;
-use crate::git::fields;
+use crate::git::{fields, read_all};
 use crate::globs::Globs;
-use crate::snapshots::{Entry, Store};
+use crate::snapshots::{Entry, Store, blobs};
 use crate::walk::{self, Standing, Walk};
 use crate::{At, Result, Snapshots};
 
@@ -22,6 +21,8 @@ pub struct Survey<'a> {
     pub folder: PathBuf,
     /// Baton's home, should it lie inside the workspace.
     left_out: Option<PathBuf>,
+    /// The files that Baton's output is redirected to.
+    own_output: HashSet<PathBuf>,
     pub exemptions: Exemptions,
 }
 
@@ -31,16 +32,22 @@ impl Snapshots {
         let note = self.note_of(&folder, start)?;
         let store = self.open(policy)?;
         let files = files_of(&store, start)?;
-        let wanted: Vec<_> = files.iter().filter(|(path, _)| path.ends_with(".gitignore")).collect();
+        let wanted = files.iter().filter(|(path, _)| path.ends_with(".gitignore"));
+        let (paths, contents): (Vec<_>, Vec<_>) = wanted.map(|(path, entry)| (path, entry.blob.as_str())).unzip();
         let mut ignore_files = HashMap::new();
-        read_files(&store, &wanted, |path, _, content| {
-            let mut bytes = Vec::new();
-            content.read_to_end(&mut bytes)?;
-            ignore_files.insert(path.into(), String::from_utf8_lossy(&bytes).into_owned());
+        blobs::read_each(store.git.command("cat-file", blobs::BATCH), &contents, |index, content| {
+            ignore_files.insert(paths[index].clone(), String::from_utf8_lossy(&read_all(content)?).into_owned());
             Ok(())
         })?;
+        let own_output = store.left_out()?.into_iter().collect();
         let left_out = store.own_folder(&folder).map(PathBuf::from);
-        Ok(Survey { policy, exemptions: Exemptions::new(&folder, note, files, ignore_files), folder, left_out })
+        Ok(Survey {
+            policy,
+            exemptions: Exemptions::new(&folder, note, files, ignore_files),
+            folder,
+            left_out,
+            own_output,
+        })
     }
 }
 
@@ -48,7 +55,9 @@ impl Survey<'_> {
     /// The files of the start that `globs` protect.
     pub fn protected_files(&self, globs: &Globs) -> Vec<&Path> {
         let files = self.exemptions.files.keys().map(PathBuf::as_path);
-        files.filter(|file| globs.cover(file) && !self.exemptions.include(file)).collect()
+        files
+            .filter(|file| globs.cover(file) && !self.exemptions.include(file) && !self.own_output.contains(*file))
+            .collect()
     }
 
     /// What `picks` takes, ignored or not, in the folders that `enters` allows. Paths are relative.
@@ -62,7 +71,7 @@ impl Survey<'_> {
             if entry.kind.is_dir() && !(self.is_open(&entry.path) && enters(relative)) {
                 return false;
             }
-            if picks(relative, entry, standing) {
+            if picks(relative, entry, standing) && !self.own_output.contains(relative) {
                 found.push((relative.into(), entry.kind));
             }
             true
@@ -86,29 +95,4 @@ fn files_of(store: &Store, tree: &str) -> Result<BTreeMap<PathBuf, Entry>> {
         Some((OsStr::from_bytes(&path[1..]).into(), Entry { mode, blob: parts.nth(1)?.into() }))
     });
     Ok(files.collect())
-}
-
-/// Streams the stored content of each of `files` to `take`.
-pub fn read_files(
-    store: &Store,
-    files: &[(&PathBuf, &Entry)],
-    mut take: impl FnMut(&Path, &Entry, &mut dyn Read) -> io::Result<()>,
-) -> Result<()> {
-    if files.is_empty() {
-        return Ok(());
-    }
-    let ask = |input: &mut dyn Write| files.iter().try_for_each(|(_, entry)| writeln!(input, "{}", entry.blob));
-    let read = |output: &mut dyn BufRead| {
-        for (path, entry) in files {
-            let mut size = String::new();
-            output.read_line(&mut size)?;
-            let missing = |_| io::Error::other(format!("the snapshot has lost the content of {}", path.display()));
-            let mut content = output.take(size.trim_end().parse().map_err(missing)?);
-            take(path, entry, &mut content)?;
-            io::copy(&mut content, &mut io::sink())?;
-            output.skip_until(b'\n')?;
-        }
-        Ok(())
-    };
-    store.git.command("cat-file", &["--batch=%(objectsize)"]).stream(ask, read)
 }

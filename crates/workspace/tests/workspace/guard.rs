@@ -270,3 +270,20 @@ fn file_tools_refuse_a_protected_path() {
     }
     assert!(rig.ok("read", json!({"path": "way/t.py"})).starts_with("exit 1"));
 }
+
+#[test]
+fn batons_own_output_is_no_change() {
+    let goal = Goal::new("touch tests/out run.log");
+    for file in ["tests/out", "run.log"] {
+        goal.rig.snapshots.leave_out(&goal.rig.context.policy, file.as_ref()).unwrap();
+    }
+    assert_eq!(goal.touched_by("echo x | tee tests/out run.log"), "");
+    assert_eq!(goal.changed_by(""), "");
+    assert!(goal.ignored_after("").is_empty());
+}
+
+#[test]
+fn a_file_too_large_to_keep_has_no_original() {
+    let changes = Goal::new("truncate -s 129M tests/huge").changes_after("rm tests/huge");
+    assert_eq!((listed(&changes).as_str(), &changes[0].original), ("Deleted tests/huge", &None));
+}

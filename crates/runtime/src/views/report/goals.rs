@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use baton_kernel::{DialogId, Event, Item, LEAD, Receipt, Record, RefusalCode, RoundEnd, Span, Spend, TaskState};
+use baton_transcript::Charge;
 use baton_transcript::{clip, headline};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -220,15 +221,15 @@ impl Goals {
                     self.add_spend(&record.dialog, Spend { calls: 1, ..Spend::default() });
                 }
             }
-            Event::Answered { answer, cost_micros } => {
-                let spend = Spend {
-                    calls: 0,
+            Event::Answered { answer, cost_micros, is_upper_bound } => {
+                let charge = Charge {
                     usage: answer.usage,
                     cost_micros: cost_micros.unwrap_or(0),
-                    unpriced_calls: u64::from(cost_micros.is_none()),
+                    is_upper_bound: *is_upper_bound,
                 };
-                self.add_spend(&record.dialog, spend);
+                self.add_spend(&record.dialog, Spend { unpriced_calls: cost_micros.is_none().into(), ..charge.into() });
             }
+            Event::Charged { agent, charge } => self.add_agents_spend(agent, (*charge).into()),
             Event::Restarted => {
                 for effort in self.efforts() {
                     effort.restarts += 1;
@@ -250,9 +251,13 @@ impl Goals {
 
     fn add_spend(&mut self, dialog: &DialogId, spend: Spend) {
         let agent = self.dialog(dialog).agent.clone();
+        self.add_agents_spend(&agent, spend);
+    }
+
+    fn add_agents_spend(&mut self, agent: &str, spend: Spend) {
         for effort in self.efforts() {
             effort.spend += spend;
-            *effort.spend_by_agent.entry(agent.clone()).or_default() += spend;
+            *effort.spend_by_agent.entry(agent.into()).or_default() += spend;
         }
     }
 
