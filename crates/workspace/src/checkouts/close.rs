@@ -78,8 +78,7 @@ fn load_closed(place: &Place) -> Result<Option<Closed>> {
 
 /// Nobody has worked there, so whatever an unfinished opening left can go.
 fn never_opened(place: &Place) -> Result<Closed> {
-    remove::remove(place)?;
-    disk::if_present(disk::remove(&place.opened_file())).at(&place.opened_file())?;
+    remove::remove_with_record(place)?;
     Ok(Closed::Kept {
         files: Vec::new(),
         conflicts: Vec::new(),

@@ -17,19 +17,23 @@ use crate::{At, Result, disk, walk};
 
 /// More than this in a dependency or build folder is a tool's output, which can be made again.
 const MOST_KEPT_OF_TOOLS_BYTES: u64 = 16 << 20;
+/// More files than this in such a folder go by its name.
+const MOST_NAMED_OF_TOOLS: usize = 3;
 
-/// Keeps all that the snapshot `result` lacks, and the files `set_aside` from it. Doing it again does no harm.
+/// Keeps what neither the base nor the snapshot `result` has, and the files `set_aside`. It may be done again.
 pub fn keep(store: &Store, place: &Place, record: &Record, result: &str, set_aside: &[PathBuf]) -> Result<Leftovers> {
     let top = place.top();
-    let merged: HashSet<_> =
-        merge::files_of(store, result)?.into_iter().map(|(path, _)| record.prefix.join(path)).collect();
+    let mut merged = HashSet::new();
+    for tree in [&record.base, result] {
+        merged.extend(merge::files_of(store, tree)?.into_iter().map(|(path, _)| record.prefix.join(path)));
+    }
     let mut written = written_by_callee(&top, record, &merged);
     for path in set_aside {
         written.entry(None).or_default().extend(Item::at(&top, &record.prefix.join(path)));
     }
     disk::remove_tree(&place.unmerged()).at(&place.unmerged())?;
     let mut leftovers = Leftovers::default();
-    for (tool_folder, files) in written {
+    for (tool_folder, mut files) in written {
         let too_large = tool_folder.as_ref().filter(|_| items::room(&files) > MOST_KEPT_OF_TOOLS_BYTES);
         if let Some(folder) = too_large {
             leftovers.not_kept.push(names::of(folder) + "/");
@@ -38,14 +42,15 @@ pub fn keep(store: &Store, place: &Place, record: &Record, result: &str, set_asi
         for file in &files {
             keep_item(place, file)?;
         }
-        match tool_folder.filter(|_| files.len() > 3) {
-            Some(folder) => leftovers.ignored.push(format!("{}/ ({} files)", folder.display(), files.len())),
-            None => {
-                let (inside, outside) =
-                    files.iter().partition::<Vec<_>, _>(|file| file.path.starts_with(&record.prefix));
-                leftovers.ignored.extend(sorted_names(&inside));
-                leftovers.outside.extend(sorted_names(&outside));
-            }
+        if let Some(folder) = tool_folder.filter(|_| files.len() > MOST_NAMED_OF_TOOLS) {
+            leftovers.ignored.push(format!("{}/ ({} files)", folder.display(), files.len()));
+            continue;
+        }
+        files.sort_by(|one, other| one.path.cmp(&other.path));
+        for file in files {
+            let is_inside = file.path.starts_with(&record.prefix);
+            let list = if is_inside { &mut leftovers.ignored } else { &mut leftovers.outside };
+            list.push(names::of(&file.path));
         }
     }
     leftovers.deleted_outside = deleted_outside(&store.git, &top, record)?;
@@ -57,12 +62,6 @@ pub fn keep(store: &Store, place: &Place, record: &Record, result: &str, set_asi
         disk::sync_tree(&place.unmerged()).at(&place.unmerged())?;
     }
     Ok(leftovers)
-}
-
-fn sorted_names(files: &[&Item]) -> Vec<String> {
-    let mut names: Vec<_> = files.iter().map(|file| names::of(&file.path)).collect();
-    names.sort();
-    names
 }
 
 /// The unmerged files that changed since the checkout was ready, by the dependency or build folder that they are in.

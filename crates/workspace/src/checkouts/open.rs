@@ -67,6 +67,13 @@ impl Snapshots {
         let record = Record { base: tree.into(), scratch, ..Record::default() };
         fill(self.open(workspace)?, &place, workspace, record, dependencies)
     }
+
+    /// Says that the setup command has ended, so that the ignored files it wrote are not taken for the callee's work.
+    pub fn finish_setup(&self, name: &str) -> Result<()> {
+        let (place, _lock) = lock_unclosed(self, name)?;
+        let record = Record::load(&place)?;
+        save_as_ready(&place, &mut record.ok_or_else(|| Error::Invalid(format!("the checkout `{name}` is not open")))?)
+    }
 }
 
 fn lock_unclosed(snapshots: &Snapshots, name: &str) -> Result<(Place, File)> {
@@ -88,7 +95,7 @@ fn fill(store: Store, place: &Place, from: &Policy, mut record: Record, dependen
     record.is_unfinished = true;
     place::save(&place.opened_file(), &record)?;
     if let Err(error) = write(store, place, &source, &survey, &mut record) {
-        if let Err(error) = remove::remove(place).and_then(|()| Ok(disk::remove(&place.opened_file())?)) {
+        if let Err(error) = remove::remove_with_record(place) {
             tracing::warn!(%error, "could not clear a checkout that failed to open");
         }
         return Err(error);
@@ -118,7 +125,10 @@ fn plan<'a>(
 
     record.slot = Some(free_slot(place)?);
     record.prefix = source.prefix.clone();
-    record.carried = survey.carried.clone();
+    // The links that a caller's checkout was given are copied, and so are still links.
+    let callers = std::mem::replace(&mut record.carried, survey.carried.clone());
+    let links = record.carried.copied.extract_if(.., |name| callers.linked.contains(name));
+    record.carried.linked.extend(links);
     record.lent.extend(survey.lent().iter().map(|path| below(&source.top, path)));
     record.cargo_target = survey.cargo_project.as_ref().unwrap_or(&source.prefix).join("target");
     if survey.cargo_project.is_some() {
@@ -143,6 +153,7 @@ fn find_source<'a>(
         record.history = callers.history.or_else(|| Some(History::default()));
         record.submodules = callers.submodules;
         record.lent = callers.lent;
+        record.carried.linked = callers.carried.linked;
         record.poetry_environment = callers.poetry_environment;
     } else {
         record.history = Some(history);
@@ -220,6 +231,11 @@ fn write(store: Store, place: &Place, source: &Source, survey: &Survey, record: 
     carry_ignored(tops, survey)?;
     environment::write_python_hook(place)?;
     record.is_unfinished = false;
+    save_as_ready(place, record)
+}
+
+/// Whatever is written after this returns is newer than the recorded time, even by the file system's clock.
+fn save_as_ready(place: &Place, record: &mut Record) -> Result<()> {
     record.ready_at = Some(SystemTime::now());
     std::thread::sleep(CLOCK_TICK);
     place::save(&place.opened_file(), record)

@@ -24,9 +24,7 @@ impl Snapshots {
         if record.is_some_and(|record| record.scratch.is_none()) {
             return Err(Error::Invalid(format!("the checkout `{name}` holds a callee's work; close it instead")));
         }
-        // The record goes first, so that it never speaks of files that are gone.
-        disk::if_present(disk::remove(&place.opened_file())).at(&place.opened_file())?;
-        remove(&place)?;
+        remove_with_record(&place)?;
         disk::remove_tree(&place.records()).at(&place.records())
     }
 
@@ -45,6 +43,12 @@ impl Snapshots {
         }
         Ok(())
     }
+}
+
+/// The record goes first, so that it never speaks of files that are gone.
+pub fn remove_with_record(place: &Place) -> Result<()> {
+    disk::if_present(disk::remove(&place.opened_file())).at(&place.opened_file())?;
+    remove(place)
 }
 
 /// Takes the checkout's files away, if it has any.

@@ -45,7 +45,9 @@ fn ignored_files_are_copied_linked_or_left_out() {
 
     let opened = rig.snapshots.open_checkout("s", &rig.context.policy, Dependencies::LeaveToSetup).unwrap();
     assert_eq!(opened.carried.left_out, ["node_modules", "target"]);
-    rig.inside("s", "test -e .env; test ! -e node_modules");
+    rig.inside("s", "test -e .env; test ! -e node_modules; mkdir node_modules; touch node_modules/installed");
+    rig.snapshots.finish_setup("s").unwrap();
+    assert_eq!(rig.close("s", MERGE).to_string(), "It changed no files.");
 }
 
 #[test]
@@ -187,7 +189,7 @@ fn submodules_work_as_in_the_source() {
     );
     let script = "git status --short; git log --format=%s; git -C used log --format=%s; git submodule status | cut -c1
                   git submodule -q update; echo 2 > used/x; git status --short";
-    assert_eq!(rig.callee("c", script), "first\nlibrary\n-\n \n M used\n");
+    assert_eq!(rig.callee("c", script), "first\nlibrary\n-\n \n m used\n");
     assert_eq!(rig.close("c", MERGE).outcome(), Outcome::Merged { files: 1 });
     assert_eq!(rig.callee("d", "cat used/x; git status --short"), "2\n");
 }
@@ -233,4 +235,13 @@ fn a_checkout_that_would_not_fit_is_not_begun() {
     let error = rig.snapshots.open_checkout("c", &rig.context.policy, Dependencies::Copy).unwrap_err();
     assert!(error.to_string().contains("MB free"), "{error}");
     assert!(!rig.snapshots.checkout_path("c").exists());
+}
+
+#[test]
+fn a_file_too_large_for_its_snapshot_is_linked_in_a_throwaway_checkout() {
+    let rig = Rig::new("printf '\\0baton-placeholder %032d' 0 > large");
+    let tree = rig.take();
+    rig.sh("echo content > large");
+    rig.snapshots.open_scratch("s", &rig.context.policy, &tree, None, Dependencies::Copy).unwrap();
+    assert_eq!(rig.inside("s", "cat large; fails tee large"), "content\n");
 }

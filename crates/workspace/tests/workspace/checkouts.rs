@@ -6,7 +6,6 @@ use baton_workspace::{Closed, Closing, Dependencies, KeptBecause, Leftovers, OnC
 use crate::checkout_rig::{MERGE, merge};
 use crate::rig::Rig;
 
-
 fn merged(files: &[&str]) -> Closed {
     Closed::Merged { files: files.iter().map(|file| file.to_string()).collect(), leftovers: Leftovers::default() }
 }
@@ -82,11 +81,12 @@ fn a_cancelled_callee_keeps_its_work() {
 
 #[test]
 fn a_callee_can_isolate_its_own_callees() {
-    for setup in ["git init -q", "git init -q .. && echo /home > ../.gitignore"] {
+    for setup in ["git init -q", "git init -q ..; echo /home > ../.gitignore; unset GIT_CEILING_DIRECTORIES"] {
         let rig = Rig::new(&format!("{setup}; echo data > .gitignore; echo 1 > a; commit first; truncate -s 17M data"));
         rig.callee("outer", "echo 2 >> a; git commit -qam second");
         let outer = rig.snapshots.checkout_policy("outer", &rig.context.policy);
-        rig.snapshots.open_checkout("inner", &outer, Dependencies::Copy).unwrap();
+        let carried = rig.snapshots.open_checkout("inner", &outer, Dependencies::Copy).unwrap().carried;
+        assert!(carried.copied.is_empty() && carried.linked[0].ends_with("data"));
         rig.inside("inner", "git log; head -c1 data; echo 3 >> a; git commit -qam third");
         assert_eq!(rig.snapshots.close_checkout("inner", &outer, MERGE).unwrap(), merged(&["a"]));
         assert_eq!(rig.sh("cat a"), "1\n");
@@ -251,7 +251,9 @@ fn a_merged_checkout_that_a_crash_left_is_removed_at_the_next_start() {
     fs::create_dir_all(rig.snapshots.checkout_path("merged").join("left")).unwrap();
     rig.snapshots.remove_merged_checkouts().unwrap();
     assert_eq!(rig.sh("ls ../home/tasks/t/checkouts"), "kept\nopen\n");
-    rig.sh("while ls -A ../home/tasks/t/checkouts | grep -q '^[.]'; do sleep 0.05; done");
+    rig.sh(
+        "for _ in $(seq 1200); do ls -A ../home/tasks/t/checkouts | grep -q '^[.]' || exit 0; sleep 0.05; done; false",
+    );
 }
 
 #[test]

@@ -116,7 +116,7 @@ fn pipes_and_devices_hold_nothing_up() {
         require_covered_file("d/a", &rig.work).unwrap();
         assert!(require_covered_file("d/b", &rig.work).is_err());
         assert_eq!(rig.names(&rig.take()), "d/a", "{script}");
-        rig.callee("c", "echo more >> d/a; mkfifo .gitignore; rm .git/index; mkfifo .git/index");
+        rig.callee("c", "echo more >> d/a; mkfifo .gitignore; cd $BATON_CHECKOUT; rm .git/index; mkfifo .git/index");
         rig.close("c", crate::checkout_rig::MERGE);
         assert_eq!(rig.sh("cat d/a"), "hit\nmore\n");
     }
