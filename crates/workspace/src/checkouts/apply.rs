@@ -141,16 +141,22 @@ impl Transaction<'_> {
                 }
             }
         }
-        disk::remove_tree(&self.hidden()).at(self.folder)?;
+        self.remove_hidden()?;
         for name in [JOURNAL, OUTCOME] {
             if_present(disk::remove(&records.join(name))).at(&records)?;
         }
         disk::remove_tree(&self.place.stage()).at(&records)
     }
 
-    /// Its name is a draft's, so snapshots and searches pass it by.
+    /// A crash before the journal was saved leaves the hidden folder, and nothing to undo.
+    pub fn remove_hidden(&self) -> Result<()> {
+        disk::remove_tree(&self.hidden()).at(self.folder)
+    }
+
+    /// Its name is a draft's, so snapshots and searches pass it by. Other tasks may be merging into the same folder.
     fn hidden(&self) -> PathBuf {
-        Draft::path(&self.folder.join("merge"), Path::new(&self.place.name))
+        let task = self.place.task_dir.file_name().unwrap_or_default();
+        Draft::path(&self.folder.join("merge"), &Path::new(task).join(&self.place.name))
     }
 
     fn new_file(&self, step: &Step) -> PathBuf {

@@ -42,6 +42,7 @@ impl Snapshots {
         let folder = into.folder().canonicalize().unwrap_or_else(|_| into.folder().into());
         let _folder_lock = PathLock::acquire(&folder);
         apply::recover(&place, &folder)?;
+        Transaction { place: &place, folder: &folder }.remove_hidden()?;
         apply::forget_old_plan(&place, &folder)?;
         let closed = match (load_closed(&place)?, Record::load(&place)?) {
             (Some(closed), _) => closed,

@@ -250,7 +250,7 @@ fn write_snapshot(store: &Store, place: &Place, record: &mut Record, tree: &str,
     for history in record.history.iter_mut().chain(&mut record.submodules).rev() {
         let Some(repository) = Repository::within(&store.git, &place.top(), history) else { continue };
         let message = if tag.is_some() { "The files at the start" } else { "The files, as handed over" };
-        let commit = repository.commit(message)?;
+        let commit = repository.commit(tree, message)?;
         if let Some(tag) = tag {
             repository.point(tag, &commit)?;
         }

@@ -32,12 +32,19 @@ impl<'a> Repository<'a> {
     }
 
     /// Commits every file that is there, unless the last commit has just those, and returns the commit.
-    pub fn commit(&self, message: &str) -> Result<String> {
+    /// `snapshot` is what was just written.
+    pub fn commit(&self, snapshot: &str, message: &str) -> Result<String> {
         let is_new = !self.folder.join(".git").exists();
         if is_new {
             self.create()?;
         }
         let git = |name, arguments: &[&str]| self.git.at(&self.folder, name, arguments);
+        if is_new && self.history.head.is_none() {
+            // With no history to borrow from, git would write each file's object on its own. One pack is far quicker.
+            git("pack-objects", &["--revs", "--quiet", "--window=0", ".git/objects/pack/pack"])
+                .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", "../../snapshots/objects")
+                .stream(|input| writeln!(input, "{snapshot}"), git::read_all)?;
+        }
         // Where LFS is set up but not installed, files go in as they are.
         let add = git("add", &["--all", "--force"]).env("GIT_CONFIG_COUNT", "1");
         add.env("GIT_CONFIG_KEY_0", "filter.lfs.required").env("GIT_CONFIG_VALUE_0", "false").bytes()?;
