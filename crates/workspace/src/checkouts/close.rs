@@ -42,6 +42,7 @@ impl Snapshots {
         let folder = into.folder().canonicalize().unwrap_or_else(|_| into.folder().into());
         let _folder_lock = PathLock::acquire(&folder);
         apply::recover(&place, &folder)?;
+        Transaction { place: &place, folder: &folder }.remove_hidden()?;
         apply::forget_old_plan(&place, &folder)?;
         let closed = match (load_closed(&place)?, Record::load(&place)?) {
             (Some(closed), _) => closed,
@@ -78,8 +79,7 @@ fn load_closed(place: &Place) -> Result<Option<Closed>> {
 
 /// Nobody has worked there, so whatever an unfinished opening left can go.
 fn never_opened(place: &Place) -> Result<Closed> {
-    remove::remove(place)?;
-    disk::if_present(disk::remove(&place.opened_file())).at(&place.opened_file())?;
+    remove::remove_with_record(place)?;
     Ok(Closed::Kept {
         files: Vec::new(),
         conflicts: Vec::new(),
