@@ -154,10 +154,13 @@ impl View {
                 self.is_interrupted = false;
             }
             Event::GenerationStarted { .. } | Event::GoalSet { goal: None } => {}
-            Event::Answered { answer, cost_micros } if is_main => {
+            Event::Answered { answer, .. } if is_main => {
                 self.complete_answer(&answer.text, ended_draft);
                 let answer = Answer { text: String::new(), ..answer.clone() };
-                self.report(&Record { event: Event::Answered { answer, cost_micros: *cost_micros }, ..record.clone() });
+                self.report(&Record {
+                    event: Event::Answered { answer, cost_micros: None, is_upper_bound: false },
+                    ..record.clone()
+                });
             }
             Event::Interrupted if is_main => {
                 self.end_answer();

@@ -53,6 +53,12 @@ pub struct Offset {
 }
 
 #[derive(Deserialize, JsonSchema)]
+pub struct WhichGoal {
+    /// Counts from 1. With none: the current goal, or else the last achieved one.
+    pub goal: Option<u32>,
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Message {
     pub text: String,

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::events::{course, log};
-use self::inputs::{Cancellation, Copy, Interruption, Job, Listing, Message, Nothing, Offset, Reply, Task};
+use self::inputs::{Cancellation, Copy, Interruption, Job, Listing, Message, Nothing, Offset, Reply, Task, WhichGoal};
 use self::table::Table;
 use self::task_body::TaskBody;
 use crate::outline::Outline;
@@ -51,12 +51,6 @@ pub fn router() -> Router<App> {
 #[derive(Serialize, JsonSchema)]
 struct Deleted {
     id: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct WhichGoal {
-    /// Counts from 1. With none: the current goal, or else the last achieved one.
-    goal: Option<u32>,
 }
 
 #[derive(Serialize, JsonSchema)]

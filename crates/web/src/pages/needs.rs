@@ -45,6 +45,8 @@ fn block(task: &TaskStatus, blocked: &Blocked) -> Markup {
         BlockCode::Provider => "the provider refused",
         BlockCode::Budget => "a limit is spent",
         BlockCode::Workspace => "the workspace cannot be read",
+        BlockCode::Check => "a check cannot be run",
+        BlockCode::StaleReceipt => "the receipt no longer holds",
         BlockCode::Declared => "the lead cannot go on",
         BlockCode::NoProgress => "no progress",
     };
@@ -71,7 +73,7 @@ fn way_out(task: &TaskStatus, advice: &Advice) -> Markup {
         Advice::WaitForJob(None) => html! {},
         Advice::RaiseLimit { .. } => resume(forms::limits(&task.status.limits)),
         Advice::WaitForProvider | Advice::FixProvider => resume(forms::model(&task.model)),
-        Advice::FixWorkspace => resume(html! {}),
+        Advice::FixWorkspace | Advice::FixCheck | Advice::Reopen => resume(html! {}),
     }
 }
 

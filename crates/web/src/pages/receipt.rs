@@ -14,10 +14,10 @@ fn proofs(proofs: &[Proof]) -> Markup {
         @for proof in proofs {
             details.item {
                 summary {
-                    (verdict(proof.exit == Exit::Code(0))) code { (proof.command) }
-                    span.faint { (proof.claim.as_deref().unwrap_or("your check")) } small { (proof.exit) }
+                    (verdict(proof.run.exit == Exit::Code(0))) code { (proof.command) }
+                    span.faint { (proof.claim.as_deref().unwrap_or("your check")) } small { (proof.run.exit) }
                 }
-                pre { @if proof.output.is_empty() { "It printed nothing." } @else { (proof.output) } }
+                pre { @if proof.run.output.is_empty() { "It printed nothing." } @else { (proof.run.output) } }
             }
         }
     }

@@ -59,6 +59,7 @@ fn piece(scene: Scene<'_>, source: &Source, text: &str) -> Markup {
         Source::Taskdoc => "taskdoc",
         Source::ToolResult => "result",
         Source::Handoff => "handoff",
+        Source::Observed => "observed",
         Source::Claim => "claim",
         Source::Command => "command",
         Source::Diff => "diff",

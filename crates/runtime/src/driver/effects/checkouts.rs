@@ -109,10 +109,13 @@ fn checkpoint_merge(snapshots: &Snapshots, workspace: &Policy, callee: &DialogId
 impl Resources {
     async fn run_setup(&mut self, command: String, checkout: String) -> Result<(), String> {
         let name = format!("setup-{checkout}");
-        let spec = self.spec(command.clone(), Author::Person, &Some(checkout), Some(SETUP_TIMEOUT));
+        let spec = self.spec(command.clone(), Author::Person, &Some(checkout.clone()), Some(SETUP_TIMEOUT));
         let ended = self.commands.run(&name, spec).await;
         match commands::exit(ended.exit) {
-            Exit::Code(0) => Ok(()),
+            Exit::Code(0) => {
+                let snapshots = self.snapshots.clone();
+                blocking(move || snapshots.finish_setup(&checkout)).await.map_err(|error| error.to_string())
+            }
             exit => Err(format!("the setup `{command}` failed ({exit}):\n{}", digest(&ended.output, 4000))),
         }
     }
