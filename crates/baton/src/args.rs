@@ -171,8 +171,11 @@ pub enum Verb {
         args: TaskArgs,
     },
     /// Check the keys, the model, the sandbox and the MCP servers
-    #[command(after_help = examples(&["doctor", "doctor --model ollama/NAME"]))]
+    #[command(after_help = examples(&["doctor", "doctor --live", "doctor --model ollama/NAME"]))]
     Doctor {
+        /// Also make one real exchange with the model, and report its cache use and cost
+        #[arg(long)]
+        live: bool,
         #[command(flatten)]
         args: TaskArgs,
     },
@@ -202,11 +205,24 @@ pub struct RunArgs {
     /// No goal loop: end when the task is idle, and print main's last text
     #[arg(long, conflicts_with_all = ["checks", "protect"])]
     no_goal: bool,
+    #[command(flatten)]
+    pub output: OutputArgs,
+    #[command(flatten)]
+    place: TaskArgs,
+}
+
+/// Where a run is shown.
+#[derive(Args, Clone, Copy)]
+pub struct OutputArgs {
     /// Print one JSON event a line on standard output
     #[arg(long)]
     pub json: bool,
-    #[command(flatten)]
-    place: TaskArgs,
+    /// Go on in the background, and print the task's id
+    #[arg(long, conflicts_with = "json")]
+    pub detach: bool,
+    /// This is the process that `--detach` has started
+    #[arg(long, hide = true)]
+    pub detached: bool,
 }
 
 /// What any task needs, with a goal or without.
@@ -242,7 +258,7 @@ impl TaskArgs {
 
 impl RunArgs {
     pub fn into_options(self, objective: Option<String>) -> Result<TaskOptions, Error> {
-        let Self { checks, protect, no_review, no_goal, place, json: _ } = self;
+        let Self { checks, protect, no_review, no_goal, place, output: _ } = self;
         Ok(TaskOptions { objective, checks, protect, no_review, no_goal, ..place.into_options()? })
     }
 }

@@ -7,8 +7,18 @@ use console::style;
 
 use crate::screen::{one_line, say, show};
 
-pub async fn run(home: &Home, options: TaskOptions) -> anyhow::Result<ExitCode> {
-    let findings = home.diagnose(&options).await;
+#[derive(PartialEq)]
+pub enum Depth {
+    Local,
+    /// The model's service is tried too.
+    Live,
+}
+
+pub async fn run(home: &Home, options: TaskOptions, depth: Depth) -> anyhow::Result<ExitCode> {
+    let mut findings = home.diagnose(&options).await;
+    if depth == Depth::Live {
+        findings.push(home.try_model(&options).await);
+    }
     for Finding { topic, health, text } in &findings {
         let mark = match health {
             Health::Fine => style("ok").green(),
@@ -21,6 +31,11 @@ pub async fn run(home: &Home, options: TaskOptions) -> anyhow::Result<ExitCode> 
         say("\n`baton run` cannot work until the lines marked FIX are dealt with.");
         return Ok(crate::exit::USAGE.into());
     }
-    say("\nReady. Nothing was sent to the model's service, so its key and address are untried.");
+    say(match depth {
+        Depth::Live => "\nReady.",
+        Depth::Local => {
+            "\nReady. Nothing was sent to the model's service; `baton doctor --live` tries its key and address."
+        }
+    });
     Ok(ExitCode::SUCCESS)
 }

@@ -3,6 +3,7 @@
 mod args;
 mod chat;
 mod demo;
+mod detach;
 mod doctor;
 mod exit;
 mod inspect;
@@ -18,6 +19,7 @@ use clap::{CommandFactory, Parser};
 use tokio::runtime::Builder;
 
 use self::args::{Cli, Verb};
+use self::doctor::Depth;
 use self::screen::{say, to_stderr};
 
 fn main() -> ExitCode {
@@ -66,18 +68,21 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
     trail::start(&home)?;
     let find = |id: Option<String>| home.resolve(id.as_deref());
     match verb {
+        Verb::Run { args, .. } | Verb::Resume { args, .. } if args.output.detach && !args.output.detached => {
+            return detach::start_again();
+        }
         Verb::Run { objective, file, id, args } => {
-            let json = args.json;
+            let output = args.output;
             let options = args.into_options(Some(args::objective(objective, file)?))?;
             if id.as_ref().is_some_and(|id| home.has(id)) && !options.overrides.is_empty() {
                 to_stderr("The task exists, and keeps its own model and settings; `baton resume` changes them.");
             }
-            return run::to_rest(&home, home.start(NewTask { id, options }).await?, json).await;
+            return run::to_rest(&home, home.start(NewTask { id, options }).await?, output).await;
         }
         Verb::Resume { id, objective, args } => {
             let id = find(id)?;
-            let json = args.json;
-            return run::resume(&home, &id, args.into_options(objective)?, json).await;
+            let output = args.output;
+            return run::resume(&home, &id, args.into_options(objective)?, output).await;
         }
         Verb::Status { id: None, json, all } => inspect::list(&home, json, all)?,
         Verb::Status { id, json, .. } => inspect::status(&home, &find(id)?, json)?,
@@ -99,7 +104,9 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
         Verb::Chat { id, args } => return chat::run(&home, id, args.into_options()?).await,
         Verb::Serve { port } => baton_web::serve(home, port, say).await?,
         Verb::Acp { args } => baton_acp::serve(home, args.into_options()?).await?,
-        Verb::Doctor { args } => return doctor::run(&home, args.into_options()?).await,
+        Verb::Doctor { args, live } => {
+            return doctor::run(&home, args.into_options()?, if live { Depth::Live } else { Depth::Local }).await;
+        }
         Verb::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "baton", &mut script);

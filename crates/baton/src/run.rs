@@ -3,24 +3,43 @@
 use std::process::ExitCode;
 
 use baton_kernel::{Activity, Rest};
-use baton_runtime::{Driver, Error, Home, Request, TaskOptions, TaskStatus, phrases, receipt_text};
+use baton_runtime::{Driver, Error, Home, Request, TaskOptions, TaskStatus, now, phrases, receipt_text};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::exit;
+use crate::args::OutputArgs;
 use crate::screen::{Watcher, banner, say, to_stderr};
+use crate::{detach, exit};
 
-pub async fn resume(home: &Home, id: &str, options: TaskOptions, json: bool) -> anyhow::Result<ExitCode> {
+pub async fn resume(home: &Home, id: &str, options: TaskOptions, output: OutputArgs) -> anyhow::Result<ExitCode> {
     match home.take_up_with(id, Request::resume(options)).await {
         Err(driven @ Error::Driven { .. }) => anyhow::bail!("resumed; {driven}"),
-        taken => to_rest(home, taken?, json).await,
+        taken => to_rest(home, taken?, output).await,
     }
 }
 
-pub async fn to_rest(home: &Home, mut driver: Driver, json: bool) -> anyhow::Result<ExitCode> {
+pub async fn to_rest(home: &Home, driver: Driver, output: OutputArgs) -> anyhow::Result<ExitCode> {
+    let id = driver.id().to_string();
+    let outcome = drive(home, driver, output).await;
+    // Nobody may be reading the terminal any more.
+    if let Some(trouble) = outcome.as_ref().err().and_then(anyhow::Error::downcast_ref) {
+        home.report_trouble(&id, trouble).await;
+    }
+    outcome
+}
+
+async fn drive(home: &Home, mut driver: Driver, output: OutputArgs) -> anyhow::Result<ExitCode> {
+    // A closed terminal is no reason to end a night's work.
+    let _hangups = signal(SignalKind::hangup())?;
     let mut interrupts = signal(SignalKind::interrupt())?;
     let mut terminations = signal(SignalKind::terminate())?;
     to_stderr(&format!("{}\n{}", banner(&driver.status()), driver.warnings().join("\n")));
-    let mut watcher = Watcher::start(home, &driver, json);
+    if let Some(receipt) = driver.task().receipt() {
+        to_stderr(&format!("It was achieved at {}, {} ago.", receipt.at, phrases::duration(now() - receipt.at)));
+    }
+    if output.detached {
+        detach::leave_terminal(driver.id())?;
+    }
+    let mut watcher = Watcher::start(home, &driver, output.json);
     let mut is_stopping = false;
     loop {
         let asks_here = watcher.asks();
@@ -41,7 +60,11 @@ pub async fn to_rest(home: &Home, mut driver: Driver, json: bool) -> anyhow::Res
     let status = TaskStatus { driven: false, ..driver.status() };
     driver.leave().await?;
     watcher.finish().await;
-    Ok(conclude(&status, json))
+    if is_stopping && status.status.receipt().is_some() {
+        to_stderr("Stopped. The receipt was not checked against the files as they are now.");
+        return Ok(exit::of(Rest::Held).into());
+    }
+    Ok(conclude(&status, output))
 }
 
 /// As safe as a crash.
@@ -56,16 +79,18 @@ async fn abandon(driver: Driver, watcher: Watcher, code: u8) -> ExitCode {
     code.into()
 }
 
-fn conclude(task: &TaskStatus, json: bool) -> ExitCode {
+fn conclude(task: &TaskStatus, output: OutputArgs) -> ExitCode {
     let Activity::AtRest(rest) = task.status.activity else { return exit::ERROR.into() };
     let receipt = task.status.receipt().filter(|_| rest == Rest::Achieved);
     let result = receipt.map(receipt_text).or_else(|| (rest == Rest::Idle).then(|| task.status.answer.clone()));
+    let mut closing = phrases::needs(task);
     match result {
-        Some(result) if !json => say(&result),
+        Some(result) if !output.json => say(&result),
         Some(_) => {}
-        None => {
-            to_stderr(&format!("{}\nSpent: {}", phrases::needs(task).join("\n"), phrases::spend(&task.status.usage)))
-        }
+        None => closing.push(format!("Spent: {}", phrases::spend(&task.status.usage))),
+    }
+    if !closing.is_empty() {
+        to_stderr(&closing.join("\n"));
     }
     exit::of(rest).into()
 }

@@ -55,10 +55,10 @@ pub struct Policy {
     /// The variables that say where things are, so that another process reads this policy in the same way.
     variables: BTreeMap<String, PathBuf>,
     /// Hidden from this work only, besides what is hidden from all.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     hidden: Vec<PathBuf>,
     /// Real paths that may be read although they lie in a hidden one.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     lent: Vec<PathBuf>,
     #[serde(skip)]
     rules: OnceLock<Arc<Rules>>,

@@ -7,6 +7,7 @@ use baton_kernel::{Task, Transition};
 use rusqlite::Connection;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 
+use crate::mark::Mark;
 use crate::{Error, SETUP, Store, format_1, put};
 
 pub const FORMAT_VERSION: i64 = 2;
@@ -37,7 +38,7 @@ impl Store {
             connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")?;
             connection.execute_batch(include_str!("schema.sql"))?;
             connection.pragma_update(None, "user_version", FORMAT_VERSION)?;
-            let mut store = Self { connection };
+            let mut store = Self { connection, mark: None };
             store.commit(first)?;
             Ok(store)
         })
@@ -47,7 +48,7 @@ impl Store {
     pub fn copy_to(&self, folder: &Path, amend: impl FnOnce(&mut Self) -> Result<(), Error>) -> Result<Self, Error> {
         Self::publish(folder, |draft| {
             self.connection.execute("VACUUM INTO ?", [draft.to_string_lossy()])?;
-            let mut copy = Self { connection: Connection::open(draft)? };
+            let mut copy = Self { connection: Connection::open(draft)?, mark: None };
             copy.migrate()?;
             amend(&mut copy)?;
             Ok(copy)
@@ -108,7 +109,7 @@ impl Store {
         // Closing must not write to a store that turns out to be damaged.
         connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         connection.pragma_update(None, "cache_size", -512)?;
-        let store = Self { connection };
+        let store = Self { connection, mark: Some(Mark::in_folder(folder)) };
         store.version().map(|_| store)
     }
 
@@ -144,7 +145,10 @@ impl Store {
     /// Folds the write-ahead log into the file, so that a task at rest is small and quick to open.
     pub fn close(self) -> Result<(), Error> {
         // Closing alone would skip this if a reader had the file open.
-        self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
+        let is_held_up: bool = self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+        if let Some(mark) = self.mark.filter(|_| !is_held_up) {
+            mark.remove()?;
+        }
         self.connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         self.connection.close().map_err(|(_, error)| error.into())
     }

@@ -4,6 +4,7 @@ mod error;
 mod file;
 mod format_1;
 mod log;
+mod mark;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use self::mark::Mark;
+
 /// Rows that the runtime keeps beside the kernel's.
 const SETUP: &str = "setup";
 
@@ -24,6 +27,8 @@ type StateRow = (String, String, String);
 
 pub struct Store {
     connection: Connection,
+    /// A store that is still being made has none.
+    mark: Option<Mark>,
 }
 
 /// A setup row, to be committed with a transition's own.
@@ -76,12 +81,19 @@ impl Store {
                 append.execute(params![seq, dialog, record.course, json, checksum(&[], &json)])?;
             }
         }
-        Ok(transaction.commit()?)
+        transaction.commit()?;
+        if let Some((mark, last)) = self.mark.as_mut().zip(transition.records.last()) {
+            mark.write(last.seq)?;
+        }
+        Ok(())
     }
 
     /// Reads the live facts, and of the log only its length.
     pub fn load(&self) -> Result<Task, Error> {
+        // Read first, since a writer may be moving both on.
+        let marked = self.mark.as_ref().map_or(0, Mark::read);
         let _one_view = self.connection.unchecked_transaction()?;
+        mark::check(marked, self.last_seq()?)?;
         let task = Task::load(self.state_rows()?).map_err(Error::Malformed)?;
         let (logged, expected) = (self.last_seq()?, task.last_seq());
         if logged != expected {

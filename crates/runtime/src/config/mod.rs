@@ -88,6 +88,16 @@ impl Config {
         Ok(config)
     }
 
+    /// A fault elsewhere in the file may be the very thing to notify of.
+    pub(crate) fn for_notifying(home: &Path, overrides: &Overrides) -> Self {
+        Self::load(home, overrides).unwrap_or_else(|_| {
+            let text = File::open(home.join("config.toml")).ok().and_then(|file| read_text(file, FILE_BYTES).ok());
+            let mut table: Table = text.and_then(|text| text.parse().ok()).unwrap_or_default();
+            overrides.lay_over(&mut table);
+            Self { notify: table.get("notify").and_then(|script| script.as_str()).map(String::from), ..Self::default() }
+        })
+    }
+
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         self.source == other.source
     }

@@ -13,6 +13,7 @@ pub mod resources;
 mod start;
 mod surroundings;
 
+pub(crate) use clock::ClockWatch;
 pub use clock::now;
 pub(crate) use leave::Needs;
 pub use locked::LockedTask;
@@ -30,7 +31,7 @@ use baton_workspace::Cancel;
 use tokio::sync::{broadcast, mpsc};
 use tokio::task::{AbortHandle, JoinError, JoinSet};
 
-use self::clock::{ClockWatch, sleep_until};
+use self::clock::sleep_until;
 use self::courses::Course;
 use self::effects::Revocable;
 use self::effects::checkpoints::Background;
@@ -208,6 +209,12 @@ impl Driver {
         if let Some(finished) = finished.transpose() {
             self.take_finished(finished);
         }
+    }
+
+    /// For a server, which has watched the clock since it last let go of the task.
+    pub(crate) fn heed_earlier_clock(&mut self, clock: ClockWatch) {
+        self.clock = clock;
+        self.heed_clock();
     }
 
     fn heed_clock(&mut self) {

@@ -19,6 +19,7 @@ use super::mailbox::Mailbox;
 use super::surroundings::Survey;
 use crate::error::InTask;
 use crate::home::socket::Lock;
+use crate::home::trouble;
 use crate::team::models::Models;
 use crate::{Config, Error, Home, Request, Result, TaskOptions, now};
 
@@ -95,6 +96,7 @@ impl Driver {
             Err(error) => return Err(error.clone()),
         }
         let listener = Listener::open(&resources.folder, &lock).in_task(&id)?;
+        trouble::clear(&resources.folder);
         let (mailbox, requests) = Mailbox::new();
         Ok(Self {
             home,

@@ -1,20 +1,22 @@
-//! Whether a task could run here, and with what. It changes nothing, and sends nothing to a model service.
+//! Whether a task could run here, and with what. Only `try_model` sends anything to a model service.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 
 use baton_mcp::{Listing, Servers};
+use baton_models::{Client, LiveCheck};
 use rustix::fs::Access;
 
 use crate::config::environment;
 use crate::config::setup::real_folder;
+use crate::driver::effects::notify::Notification;
 use crate::driver::resources::Resources;
 use crate::team::agents::Agent;
 use crate::team::models::assumed_price;
 use crate::team::models::own_model;
 use crate::team::{self, instructions, skills};
-use crate::{Config, Error, Home, Result, TaskOptions};
+use crate::{Config, Error, Home, Result, TaskOptions, phrases};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Health {
@@ -57,9 +59,45 @@ impl Home {
         }
         findings.push(Finding::of("workspace", workspace.clone().map(|folder| folder.display().to_string())));
         if let (Ok(config), Ok(workspace)) = (config, workspace) {
-            findings.extend(extensions(Resources::new(config, self.path(), &self.tasks_folder(), &workspace)).await);
+            findings.push(self.try_notifying(&config, &workspace).await);
+            let resources = Resources::new(config, self.path(), &self.tasks_folder(), &workspace);
+            findings.push(Finding::of("withheld", Ok(listed(resources.withheld.clone()))));
+            findings.extend(extensions(resources).await);
         }
         findings
+    }
+
+    /// One real exchange with a tool call.
+    pub async fn try_model(&self, options: &TaskOptions) -> Finding {
+        let trial = async {
+            let config = Config::load(self.path(), &options.overrides)?;
+            let model = config.resolve(&config.model_name()?)?;
+            let tried = Client::new().try_live(model.into()).await;
+            let LiveCheck { elapsed, charge, input_tokens, cached_tokens } =
+                tried.map_err(|failure| Error::Failed(config.secrets().0.masked(&failure.message)))?;
+            Ok(format!(
+                "it called a tool and took the result in {:.1} s; {cached_tokens} of {input_tokens} tokens came from the \
+                 cache; that cost {}",
+                elapsed.as_secs_f64(),
+                phrases::cost(&charge.into())
+            ))
+        };
+        Finding::of("live", trial.await)
+    }
+
+    /// Only sending one shows that the command works.
+    async fn try_notifying(&self, config: &Config, workspace: &Path) -> Finding {
+        if config.notify.is_none() {
+            return Finding::of("notify", Ok("none".into()));
+        }
+        let message = "Baton can reach you: this is a test from `baton doctor`";
+        let test =
+            Notification { event: serde_json::json!({"type": "test", "message": message}), message: message.into() };
+        let sent = test.send(config, self.path(), workspace).await;
+        let problem = |error: String| {
+            Error::Usage(format!("{}; mend `notify` in config.toml", config.secrets().0.masked(&error)))
+        };
+        Finding::of("notify", sent.map(|()| "a test notification was sent".into()).map_err(problem))
     }
 
     fn describe(&self) -> Result<String> {

@@ -9,6 +9,7 @@ mod server_socket;
 pub mod socket;
 pub mod status;
 pub mod supervisor;
+pub mod trouble;
 
 use std::fs::{DirBuilder, Permissions};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};

@@ -7,7 +7,7 @@ use baton_store::Store;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::socket;
+use super::{socket, trouble};
 use crate::config::setup::Setup;
 use crate::{Error, Home, Result};
 
@@ -27,6 +27,8 @@ pub struct TaskStatus {
     pub seq: u64,
     /// Why the task cannot be read.
     pub diagnostic: Option<String>,
+    /// Why the last process that tried could not drive it.
+    pub trouble: Option<String>,
 }
 
 impl TaskStatus {
@@ -39,6 +41,7 @@ impl TaskStatus {
             driven,
             seq: task.last_seq(),
             diagnostic: None,
+            trouble: None,
         }
     }
 }
@@ -85,9 +88,15 @@ impl Home {
         self.status_from(id, self.load_with(id, Store::load_checked))
     }
 
+    pub(crate) fn status_of(&self, id: &str, task: &Task, setup: &Setup) -> TaskStatus {
+        let trouble = trouble::read(&self.tasks_folder().join(id)).filter(|_| !task.is_over());
+        let driven = trouble.is_none() && self.is_driven(id);
+        TaskStatus { trouble, ..TaskStatus::of(id, task, setup, driven) }
+    }
+
     fn status_from(&self, id: &str, loaded: Result<(Task, Setup)>) -> Result<TaskStatus> {
         match loaded {
-            Ok((task, setup)) => Ok(TaskStatus::of(id, &task, &setup, self.is_driven(id))),
+            Ok((task, setup)) => Ok(self.status_of(id, &task, &setup)),
             Err(Error::Malformed { diagnostic, .. }) => Ok(self.unreadable(id, diagnostic)),
             Err(error) => Err(error),
         }

@@ -14,7 +14,7 @@ use rustix::process::{Resource, getrlimit};
 use tokio::sync::{Notify, Semaphore, broadcast};
 
 use super::socket::{self, Access, Connection};
-use crate::driver::Needs;
+use crate::driver::{ClockWatch, Needs};
 use crate::{Drafts, Driver, Error, Home, LockedTask, NewTask, Result, TaskStatus, Update, now};
 
 const LOCK: &str = "serve.lock";
@@ -162,13 +162,14 @@ impl Supervisor {
     }
 
     async fn look_after(self, id: String, wake: Arc<Notify>) {
+        let mut clock = ClockWatch::new();
         loop {
             // Boxed, so that a task that waits costs only what it waits on.
-            match Box::pin(self.drive_until_waiting(&id)).await {
+            match Box::pin(self.drive_until_waiting(&id, &mut clock)).await {
                 Ok(needs) => tokio::select! { () = needs.first() => {}, () = wake.notified() => {} },
                 Err(_) if !self.home().has(&id) => break,
                 Err(trouble) => {
-                    tracing::warn!(task = id, error = %trouble, "cannot drive the task");
+                    self.home().report_trouble(&id, &trouble).await;
                     let damaged = self.home().examine(&id).ok().filter(|task| task.diagnostic.is_some());
                     self.note(&id, damaged, Some(trouble.to_string()));
                     tokio::select! { () = tokio::time::sleep(RETRY_AFTER_TROUBLE) => {}, () = wake.notified() => {} }
@@ -183,8 +184,8 @@ impl Supervisor {
         self.publish(News::Changed(id));
     }
 
-    /// Drives a task until it only waits, and gives what it waits for.
-    async fn drive_until_waiting(&self, id: &str) -> Result<Needs> {
+    /// Drives a task until it only waits, and gives what it waits for. `clock` has watched while the task was let go.
+    async fn drive_until_waiting(&self, id: &str, clock: &mut ClockWatch) -> Result<Needs> {
         let (_working, opening, locked) = loop {
             let working = self.0.working.acquire().await;
             let opening = self.0.opening.acquire().await;
@@ -193,6 +194,7 @@ impl Supervisor {
                 Access::Connected(other_driver) => {
                     drop((working, opening));
                     self.watch_other_driver(id, other_driver).await;
+                    *clock = ClockWatch::new();
                 }
             }
         };
@@ -202,6 +204,7 @@ impl Supervisor {
             return locked.close().map(|()| Needs::default());
         }
         let mut driver = locked.into_driver()?;
+        driver.heed_earlier_clock(*clock);
         self.note(id, None, None);
         let mut feed = driver.feed();
         let relay = async {
@@ -221,6 +224,7 @@ impl Supervisor {
             Ok::<_, Error>(())
         };
         tokio::select! { driven = drive => driven?, () = relay => {} }
+        *clock = ClockWatch::new();
         let needs = driver.needs();
         self.note(id, Some(driver.status()), None);
         driver.release().await.map(|()| needs)

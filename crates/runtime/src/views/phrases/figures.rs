@@ -26,6 +26,7 @@ pub fn cost(spend: &Spend) -> String {
     let dollars = spend.cost_micros as f64 / 1e6;
     let known =
         if (1..10_000).contains(&spend.cost_micros) { format!("${dollars:.4}") } else { format!("${dollars:.2}") };
+    let known = if spend.assumed_price_calls > 0 { format!("at most {known}") } else { known };
     match (spend.cost_micros, spend.unpriced_calls) {
         (_, 0) => known,
         (0, _) => "cost unknown".into(),

@@ -2,13 +2,14 @@
 
 use baton_kernel::{Blocked, QuestionStatus, TaskState};
 
+use super::plural;
 use crate::views::advice::Advice;
 use crate::{TaskStatus, now};
 
 pub fn needs(task: &TaskStatus) -> Vec<String> {
     let (id, status) = (&task.id, &task.status);
     let mut needs = Vec::new();
-    if let Some(why) = &task.diagnostic {
+    if let Some(why) = task.diagnostic.as_ref().or(task.trouble.as_ref()) {
         needs.push(format!("It cannot run: {why}"));
     }
     if let Some(blocked) = &status.blocked {
@@ -16,6 +17,10 @@ pub fn needs(task: &TaskStatus) -> Vec<String> {
     }
     for asked in &status.questions {
         needs.push(question(task, asked));
+    }
+    if let Some(last) = status.undelivered.last() {
+        let count = plural(status.undelivered.len(), "notification");
+        needs.push(format!("{count} could not be sent, and will be tried again at each start: {}", last.error));
     }
     match status.state {
         TaskState::Paused | TaskState::Stopped => {

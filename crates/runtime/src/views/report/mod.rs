@@ -127,7 +127,7 @@ impl Home {
     /// Reads the whole log, and may take a snapshot. Blocks.
     pub fn report_of(&self, id: &str, goal: Option<u32>) -> Result<Report> {
         let (task, setup) = self.load(id)?;
-        let status = TaskStatus::of(id, &task, &setup, self.is_driven(id));
+        let status = self.status_of(id, &task, &setup);
         let goals = self.goals(&status)?;
         let chosen = choose(&goals, id, goal)?;
         let others = goals.all.iter().filter(|other| chosen.is_none_or(|goal| goal.number != other.number));
@@ -166,7 +166,7 @@ impl Home {
     /// The diff of the changes that the report lists, up to `bytes` of it. Blocks.
     pub fn diff_of(&self, id: &str, goal: Option<u32>, bytes: usize) -> Result<String> {
         let (task, setup) = self.load(id)?;
-        let goals = self.goals(&TaskStatus::of(id, &task, &setup, self.is_driven(id)))?;
+        let goals = self.goals(&self.status_of(id, &task, &setup))?;
         let Some(goal) = choose(&goals, id, goal)? else { return Ok(String::new()) };
         let Some(Bounds { start, end }) = Bounds::of(goal, &task)? else { return Ok(String::new()) };
         let mut resources = self.resources(id, &setup)?;
