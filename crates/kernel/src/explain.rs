@@ -39,9 +39,8 @@ impl Task {
         let state = self.state();
         let has_ended = matches!(state, TaskState::Achieved | TaskState::Stopped)
             || (state == TaskState::Idle && self.settings.limits.diligence == 0);
-        let is_rechecking = self.is_achieved() && self.verification().is_some();
         has_ended
-            && !is_rechecking
+            && !self.is_rechecking()
             && self.notifications.is_empty()
             && !self.is_busy()
             && self.commands().next().is_none()
@@ -77,11 +76,15 @@ impl Task {
         let is_verifying =
             self.verification().is_some() && self.may_verify() && (self.is_achieved() || self.blocks.is_empty());
         match self.rest() {
-            _ if !self.driven && self.state() == TaskState::Running => Activity::Working,
+            _ if !self.driven && self.lacks_only_a_driver() => Activity::Working,
             Some(rest) => Activity::AtRest(rest),
             None if self.is_busy() || is_verifying => Activity::Working,
             None => Activity::Waiting,
         }
+    }
+
+    fn lacks_only_a_driver(&self) -> bool {
+        self.state() == TaskState::Running || (self.is_rechecking() && !self.blocks.has(&BlockCause::Workspace))
     }
 
     /// None while something is under way. It means something only for a task that is being driven.
@@ -103,7 +106,7 @@ impl Task {
             |holds: &dyn Fn(&DialogId, &Dialog) -> bool| self.dialogs.iter().any(|(id, one)| holds(id, one));
         let can_run = |id: &DialogId, _: &Dialog| self.is_ready(id) || self.awaits_checkout(id);
         match self.head.hold {
-            _ if self.is_achieved() && !self.blocks.has(&BlockCause::StaleReceipt) => TaskState::Achieved,
+            _ if self.is_achieved() && !self.is_receipt_in_doubt() => TaskState::Achieved,
             _ if !self.blocks.is_empty() => TaskState::Blocked,
             Some(Hold::Stopped) => TaskState::Stopped,
             Some(Hold::Paused { .. }) => TaskState::Paused,

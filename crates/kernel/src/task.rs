@@ -268,7 +268,8 @@ impl Task {
 
     pub(crate) fn record(&mut self, dialog: &DialogId, event: Event) {
         self.head.last.seq += 1;
-        self.head.updated = self.now;
+        // It never goes back here, so that the next driver can still see that the clock has.
+        self.head.updated = self.head.updated.max(self.now);
         let course = self.dialogs[dialog].course.number;
         if event.needs_notification() {
             self.queue_notification(self.head.last.seq);

@@ -42,6 +42,13 @@ impl Task {
             let since = &mut self.jobs[&job].work.since;
             *since = earlier(*since);
         }
+        for id in self.dialogs.keys() {
+            let dialog = &mut self.dialogs[&id];
+            dialog.cache.used = earlier(dialog.cache.used);
+            if let Some(retry) = &mut dialog.retry {
+                retry.since = earlier(retry.since);
+            }
+        }
         self.head.created = earlier(self.head.created);
         self.head.updated = self.head.updated.min(self.now);
     }

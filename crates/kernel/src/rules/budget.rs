@@ -5,7 +5,7 @@
 use baton_transcript::Charge;
 
 use crate::state::{Alarm, BlockCause, Hold};
-use crate::{Cause, DialogId, Event, Limit, Spend, Task};
+use crate::{Cause, DialogId, Event, LEAD, Limit, Spend, Task};
 
 impl Task {
     pub(crate) fn spend(&self) -> Spend {
@@ -23,6 +23,14 @@ impl Task {
     pub(crate) fn charged(&mut self, agent: String, charge: Charge) {
         self.add_charge(agent.clone(), charge);
         self.announce(Event::Charged { agent, charge });
+    }
+
+    /// For a request that failed, or whose answer came after it was dropped. The lead pays for a dialog that has gone.
+    pub(crate) fn charge_dialog(&mut self, id: &DialogId, charge: Charge) {
+        if charge != Charge::default() {
+            let agent = self.dialogs.get(id).map_or(LEAD, |dialog| &dialog.agent);
+            self.charged(agent.into(), charge);
+        }
     }
 
     /// The limit that forbids this dialog's next request, if any does.

@@ -82,6 +82,7 @@ impl Task {
         dialog.parent = Some(caller.clone());
         dialog.depth = depth;
         dialog.title = headline(&task);
+        self.note_news(&callee);
         let handle = self.make_call(caller, &callee, CallKind::Assignment, task);
         self.calls[&handle].isolate = isolate == Some(true);
         format!("{handle} ({callee})")
@@ -106,6 +107,8 @@ impl Task {
         usable("`question`", &question, MESSAGE_BYTES)?;
         let assignment = self.dialogs[id].assignment.ok_or("You have no open assignment, so nobody to ask back.")?;
         let caller = self.calls[&assignment].work.owner.clone();
+        // To the caller this is a result of its assignment, and no news if that has brought the same question before.
+        self.note_result(&caller, &self.calls[&assignment].request.clone(), &question);
         let handle = self.make_call(id, &caller, CallKind::Question, question);
         Ok(Done::HandedOff(format!("Asked {caller} as {handle}. You will be woken with the answer.")))
     }
@@ -118,7 +121,6 @@ impl Task {
         self.record(caller, Event::CallMade { handle, kind, callee: callee.clone(), request: request.clone() });
         self.calls.insert(handle, Call { work, kind, callee: callee.clone(), batch, course, request, isolate: false });
         let cause = if kind == CallKind::Question { Cause::Question { handle } } else { Cause::Assignment { handle } };
-        self.note_news(callee);
         self.trigger(callee, cause, []);
         self.note_action(caller);
         handle

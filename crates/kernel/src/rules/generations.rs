@@ -115,7 +115,7 @@ impl Task {
         charge: Charge,
     ) {
         if !self.is_streaming(id, attempt) {
-            return;
+            return self.charge_dialog(id, charge);
         }
         self.end_outage(id);
         self.note_answer_in_course(id, attempt, &answer);
@@ -154,10 +154,11 @@ impl Task {
         self.running.remove(id);
         self.record(id, Event::GenerationEnded);
         self.close_batch(id, number);
-        let will_be_woken = self.has_in_flight(id) || self.questions.has_any_of(id);
-        let goes_on = acting.handoff.is_some() || acting.follow_up || (acting.kept_books && !will_be_woken);
+        let goes_on = acting.handoff.is_some() || acting.follow_up || (acting.kept_books && !self.may_wait(id));
         if acting.handoff.is_some() {
             self.start_course(id, acting.handoff.clone());
+        } else if acting.saw_false_tag {
+            self.note(id, wording::notice(wording::FALSE_TAG));
         }
         if acting.cut {
             let why = acting.skip.unwrap_or_default();
@@ -167,12 +168,17 @@ impl Task {
         } else {
             self.end_turn(id);
         }
+        self.keep_warm(id);
+    }
+
+    /// Something will wake the dialog, and no callee is waiting for its answer.
+    fn may_wait(&self, id: &DialogId) -> bool {
+        (self.has_in_flight(id) || self.questions.has_any_of(id)) && self.dialogs[id].questions.is_empty()
     }
 
     fn follow_up(&mut self, id: &DialogId, acting: &Acting) {
         let cause = if self.dialogs[id].course.opened { Cause::FollowUp } else { Cause::NewCourse };
         let notices = [
-            acting.saw_false_tag.then_some(wording::FALSE_TAG),
             acting.truncated.then_some(wording::TRUNCATED),
             acting.wrote_call_as_text.then_some(wording::CALL_AS_TEXT),
         ];
@@ -183,6 +189,5 @@ impl Task {
         self.dialogs[id].turn = None;
         self.fall_back_on_questions(id);
         self.block_on_silent_jobs(id);
-        self.keep_warm(id);
     }
 }

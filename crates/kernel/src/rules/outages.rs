@@ -31,11 +31,9 @@ enum Remedy {
 
 impl Task {
     pub(crate) fn failed(&mut self, id: &DialogId, attempt: Ticket, failure: Failure) {
+        self.charge_dialog(id, failure.charge.unwrap_or_default());
         if !self.is_streaming(id, attempt) {
             return;
-        }
-        if let Some(charge) = failure.charge {
-            self.charged(self.dialogs[id].agent.clone(), charge);
         }
         let message = format!("{}: {}", self.agent_of(id).provider, clip(&failure.message, 2000));
         let remedy = self.choose_remedy(id, failure.kind);

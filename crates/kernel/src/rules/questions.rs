@@ -21,6 +21,10 @@ enum Closing {
 }
 
 impl Words {
+    pub(crate) fn is_blank(&self) -> bool {
+        self.text.trim().is_empty()
+    }
+
     pub(crate) fn check(&self) -> Result<(), String> {
         within("the message is too long", &self.text, MESSAGE_BYTES)
     }
@@ -58,8 +62,9 @@ impl Task {
         self.hear(&question.dialog, Said { question: Some(question.text), text });
     }
 
-    pub(crate) fn say(&mut self, Words { text, seen }: Words) {
-        let is_blank = text.trim().is_empty();
+    pub(crate) fn say(&mut self, words: Words) {
+        let is_blank = words.is_blank();
+        let Words { text, seen } = words;
         match self.questions.keys().into_iter().find(|id| Some(*id) <= seen) {
             Some(id) if is_blank => {
                 if let Some(default) = self.questions[&id].default.clone() {

@@ -9,9 +9,9 @@
 
 use super::calls::Notice;
 use super::limits::usable;
-use crate::state::{Alarm, BlockCause, Hold};
+use crate::state::{Alarm, BlockCause, Hold, Stage};
 use crate::{
-    DialogId, Event, GoalChange, Handle, JobKind, MESSAGE_BYTES, Recheck, Request, Rest, Resume, Settings, Task,
+    DialogId, Event, GoalChange, Handle, JobKind, MESSAGE_BYTES, Recheck, Request, Rest, Resume, Settings, Task, Words,
 };
 
 impl Task {
@@ -77,7 +77,7 @@ impl Task {
         if let Some(settings) = settings {
             *self.settings = settings;
         }
-        if self.is_achieved() && words.is_none() {
+        if self.is_achieved() && words.as_ref().is_none_or(Words::is_blank) {
             self.doubt_receipt()?;
         }
         // Words that find nothing to lift are only words.
@@ -164,6 +164,9 @@ impl Task {
         }
         self.abort_checkpoint();
         self.abort_verifications_effect();
+        if self.verification().is_some() {
+            self.end_services();
+        }
         self.end_all_commands(Some(WHY));
     }
 
@@ -190,9 +193,7 @@ impl Task {
         for job in self.jobs.keys() {
             self.disown_job(job, Some("this task is a fork, and the command stayed with the original"));
         }
-        if self.is_achieved() {
-            self.void_verification("the task was forked");
-        }
+        self.forget_scratch();
         for job in self.dying.keys() {
             self.dying.remove(&job);
         }
@@ -202,6 +203,10 @@ impl Task {
         }
         self.abort_checkpoint();
         self.abort_verifications_effect();
+        if self.is_rechecking() {
+            self.announce(Event::VerificationVoided);
+            self.goal_mut().stage = Stage::Achieved;
+        }
         self.head.notifying = None;
         self.head.ending_commands = false;
         self.head.has_driver = false;

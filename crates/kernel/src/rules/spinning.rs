@@ -5,7 +5,7 @@
 //!   ▲────── news, or a timer of a minute or more ──┘
 //! ```
 //!
-//! News is a person's message, a request from another dialog, or a result that the dialog has not lately had for that
+//! News is a person's message, an assignment, or a result that the dialog has not lately had for that
 //! same call. Bookkeeping never is. The count runs across turns, rounds and courses.
 
 use baton_transcript::{ToolCall, headline};

@@ -9,19 +9,23 @@ const TAG_BYTES: usize = 60;
 /// A piece that would get less than this says nothing.
 const LEAST_BYTES: usize = 300;
 
-/// Shortens the longest pieces alike until all fit in `bytes`. Where they are too many for that, the oldest of the
-/// results and messages go.
+/// Shortens the longest pieces alike until all fit in `bytes`. Where they are too many for that, the oldest results
+/// go, which can be fetched again, and only then the oldest messages.
 pub fn fit(mut pieces: Vec<Piece>, bytes: usize) -> Vec<Piece> {
     let size = |piece: &Piece, most: usize| piece.text.len().min(most) + TAG_BYTES;
     let mut excess = pieces.iter().map(|piece| size(piece, LEAST_BYTES)).sum::<usize>().saturating_sub(bytes);
     let count = pieces.len();
-    pieces.retain(|piece| {
-        let goes = excess > 0 && matches!(piece.source, Source::ToolResult | Source::Person | Source::Asked { .. });
-        if goes {
-            excess = excess.saturating_sub(size(piece, LEAST_BYTES));
-        }
-        !goes
-    });
+    let mut leave_out = |may_go: fn(&Source) -> bool| {
+        pieces.retain(|piece| {
+            let goes = excess > 0 && may_go(&piece.source);
+            if goes {
+                excess = excess.saturating_sub(size(piece, LEAST_BYTES));
+            }
+            !goes
+        });
+    };
+    leave_out(|source| *source == Source::ToolResult);
+    leave_out(|source| matches!(source, Source::Person | Source::Asked { .. }));
     let left_out = count - pieces.len();
     let most = most_for_each(&pieces, bytes).max(LEAST_BYTES);
     for piece in pieces.iter_mut().filter(|piece| piece.text.len() > most) {

@@ -210,9 +210,11 @@ impl Task {
     /// Anything may have happened to the files between two commands while a person held the task.
     pub(crate) fn restart_held_commands(&mut self) {
         let Some(verification) = self.verification() else { return };
-        if matches!(verification.phase, Phase::Commands(_) | Phase::LookAfterCommands(_))
-            && self.running_check().is_none()
-        {
+        let is_among_commands = matches!(
+            verification.phase,
+            Phase::Services { .. } | Phase::LookAfterServices { .. } | Phase::Commands(_) | Phase::LookAfterCommands(_)
+        );
+        if is_among_commands && self.running_check().is_none() {
             self.abort_verifications_effect();
             self.return_to_first_look();
         }
@@ -284,6 +286,7 @@ impl Task {
     fn rest_on_receipt(&mut self) {
         let main = DialogId::main();
         self.goal_mut().stage = Stage::Achieved;
+        self.unblock(&BlockCause::Workspace);
         self.end_all_commands(None);
         self.triggers.take_all(&main);
         self.notes.take_all(&main);

@@ -31,6 +31,15 @@ impl Task {
         Ok(())
     }
 
+    pub(crate) fn is_rechecking(&self) -> bool {
+        self.is_achieved() && self.verification().is_some()
+    }
+
+    /// A recheck has failed, or cannot read the files.
+    pub(crate) fn is_receipt_in_doubt(&self) -> bool {
+        self.blocks.has(&BlockCause::StaleReceipt) || self.blocks.has(&BlockCause::Workspace)
+    }
+
     pub(super) fn begin_rechecking(&mut self, changed: Vec<String>) {
         let is_in_doubt = !changed.is_empty() || self.blocks.has(&BlockCause::StaleReceipt);
         if !is_in_doubt && self.verifying().1.recheck != Some(Recheck::Report) {
@@ -64,6 +73,7 @@ impl Task {
     /// The receipt stays in the log.
     pub(crate) fn reopen_goal(&mut self, why: &str) {
         self.void_verification("the goal was reopened");
+        self.unblock(&BlockCause::StaleReceipt);
         let goal = self.goal_mut();
         goal.start_over(goal.spec.clone());
         // What has happened to the files since the receipt was not the team's doing.

@@ -60,6 +60,13 @@ impl Task {
         self.touch_running();
     }
 
+    /// A fork has no copy of it, and opens its own when it needs one.
+    pub(crate) fn forget_scratch(&mut self) {
+        if self.scratch().is_some() {
+            self.verification_mut().scratch = None;
+        }
+    }
+
     /// One that is still opening is discarded when it has opened.
     pub(crate) fn discard_scratch(&mut self) {
         if self.scratch().is_none() {

@@ -48,7 +48,8 @@ impl Task {
         !self.verifying().1.services_to_start.is_empty()
     }
 
-    pub(super) fn end_services(&mut self) {
+    /// They are started again if more commands have to run.
+    pub(crate) fn end_services(&mut self) {
         for handle in self.live_services() {
             self.retire_service(handle);
         }
