@@ -11,6 +11,7 @@ macro_rules! require {
 }
 
 mod dice;
+mod loops;
 mod model;
 mod person;
 mod promises;

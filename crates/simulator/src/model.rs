@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use baton_kernel::{DialogId, DialogStatus, ItemStatus, Role, Status};
-use baton_transcript::{Answer, Failure, FailureKind, Stop, ToolCall, Usage};
+use baton_transcript::{Answer, Charge, Failure, FailureKind, Stop, ToolCall, Usage};
 use serde_json::{Value, json};
 
 use crate::dice::Dice;
+use crate::loops::{AGAIN, GIVES_UP, Loop};
 use crate::person::{WORKERS, any_handle};
+use crate::world::{DESTROYS, FORMATS, REPORTS, WRITES};
 
 pub const EXTERNAL_TOOL: &str = "mcp__shop__order";
 
@@ -35,51 +37,53 @@ const WORK: [&str; 21] = [
     "reply",
 ];
 const TEAMWORK: [&str; 7] = ["delegate", "delegate", "delegate", "cancel", "shell", "write", "reply"];
+/// Leads to many claims, with services beside them.
+const CLAIMING: [&str; 4] = ["write", "shell", "goal_verify", "goal_verify"];
 const MAIN: [&str; 6] = ["taskdoc", "checklist", "goal_verify", "goal_verify", "goal_verify", "delegate"];
 const CALLEE: [&str; 3] = ["ask_back", "reply", "reply"];
-const REVIEWER: [&str; 5] = ["read", "new_course", "review", "review", "review"];
+const REVIEWER: [&str; 8] = ["read", "shell", "shell", "output", "new_course", "review", "review", "review"];
 
 pub struct Models {
     /// Each seed leaves some tools out, so that the others meet more often.
     work: Vec<&'static str>,
-    /// The dialogs that are going round in circles, and for how many more answers.
-    loops: BTreeMap<DialogId, u64>,
+    /// The dialogs that are going round in circles.
+    loops: BTreeMap<DialogId, Loop>,
 }
 
 impl Models {
     pub fn new(dice: &mut Dice) -> Self {
         let share = dice.pick(&[30, 60, 100]);
         let work = WORK.into_iter().filter(|_| dice.chance(share)).chain(["write"]).collect();
-        let work = if dice.chance(25) { TEAMWORK.to_vec() } else { work };
+        let work = match dice.below(4) {
+            0 => TEAMWORK.to_vec(),
+            1 => CLAIMING.to_vec(),
+            _ => work,
+        };
         Self { work, loops: BTreeMap::new() }
     }
 
     pub fn respond(&mut self, dice: &mut Dice, status: &Status, id: &DialogId) -> Result<Answer, Failure> {
-        use FailureKind::{Broken, Busy, NeedsPerson, Overflow, Rejected};
         if dice.fault(10) {
-            let kind = dice.pick(&[Busy, Busy, Busy, Broken, Broken, NeedsPerson, Overflow, Overflow, Rejected]);
-            let retry_after_ms = dice.chance(30).then(|| dice.span(120).0);
-            return Err(Failure { kind, message: "no answer".into(), retry_after_ms });
+            return Err(any_failure(dice));
         }
-        let dialog = status.dialogs.iter().find(|dialog| dialog.id == *id);
-        let calls = dialog.map(|dialog| self.calls(dice, status, dialog)).unwrap_or_default();
+        let Some(dialog) = status.dialogs.iter().find(|dialog| dialog.id == *id) else { return Ok(Answer::default()) };
+        if dice.fault(1) {
+            self.loops.insert(id.clone(), Loop::new(dice));
+        }
+        let (text, calls) = match self.loops.get_mut(id).and_then(Loop::next_calls) {
+            Some(calls) => (AGAIN.into(), calls),
+            None => (dice.mark(), self.calls(dice, status, dialog)),
+        };
         let stop = if dice.fault(3) { dice.pick(&[Stop::Truncated, Stop::Paused]) } else { Stop::Finished };
         let usage = Usage { input_tokens: dice.pick(&[0, 500, 2600, 3100]), output_tokens: 20, ..Usage::default() };
-        Ok(Answer { text: dice.mark(), calls, stop, usage, native: None })
+        Ok(Answer { text, calls, stop, usage, native: None })
     }
 
     fn calls(&mut self, dice: &mut Dice, status: &Status, dialog: &DialogStatus) -> Vec<ToolCall> {
-        if dice.is_calm() {
-            return finish(dice, status, dialog);
+        if dialog.title == AGAIN {
+            return vec![call("reply", &json!({ "text": GIVES_UP }))];
         }
-        if dice.fault(1) {
-            self.loops.insert(dialog.id.clone(), 6 + dice.below(8));
-        }
-        if let Some(left @ 1..) = self.loops.get_mut(&dialog.id) {
-            *left -= 1;
-            return vec![call("read", &json!({ "path": "same" }))];
-        }
-        if dice.chance(15) {
+        if dice.is_calm() || dice.chance(15) {
             return finish(dice, status, dialog);
         }
         let count = dice.pick(&[0, 1, 1, 1, 2, 2, 3]);
@@ -102,7 +106,22 @@ impl Models {
     }
 }
 
-fn call(tool: &str, arguments: &Value) -> ToolCall {
+fn any_failure(dice: &mut Dice) -> Failure {
+    use FailureKind::{Broken, Busy, Chanting, Declined, Garbled, ImageRefused, NeedsPerson, Overflow, Rejected};
+    let kind = if dice.chance(50) {
+        dice.pick(&[Busy, Busy, Broken])
+    } else {
+        dice.pick(&[NeedsPerson, Overflow, Overflow, Rejected, Chanting, Garbled, ImageRefused, Declined])
+    };
+    let retry_after_ms = dice.chance(30).then(|| dice.span(120).0);
+    Failure { kind, message: "no answer".into(), retry_after_ms, charge: dice.chance(30).then(|| any_charge(dice)) }
+}
+
+pub fn any_charge(dice: &mut Dice) -> Charge {
+    Charge { cost_micros: dice.below(1500), is_upper_bound: dice.chance(10), ..Charge::default() }
+}
+
+pub fn call(tool: &str, arguments: &Value) -> ToolCall {
     ToolCall { id: "same-id".into(), name: tool.into(), arguments: arguments.to_string() }
 }
 
@@ -128,7 +147,7 @@ fn finish(dice: &mut Dice, status: &Status, dialog: &DialogStatus) -> Vec<ToolCa
 }
 
 fn evidence(dice: &mut Dice) -> Value {
-    json!({ "claim": "it works", "command": format!("prove {}", dice.mark()) })
+    json!({ "claim": "it works", "command": format!("{} {}", dice.pick(&["prove", "prove", REPORTS, FORMATS, WRITES]), dice.mark()) })
 }
 
 fn arguments(dice: &mut Dice, tool: &str, status: &Status, dialog: &DialogStatus) -> Value {
@@ -136,7 +155,15 @@ fn arguments(dice: &mut Dice, tool: &str, status: &Status, dialog: &DialogStatus
     match tool {
         "shell" => {
             let timeout = dice.chance(30).then(|| dice.below(60));
-            json!({ "command": text, "background": dice.chance(50), "service": dice.chance(20), "timeout_s": timeout })
+            let command = if dice.chance(20) { format!("{DESTROYS} {}", dice.mark()) } else { text };
+            let service = !command.starts_with(DESTROYS) && dice.chance(30);
+            json!({
+                "command": command,
+                "background": dice.chance(50),
+                "service": service,
+                "restart": dice.chance(80),
+                "timeout_s": timeout,
+            })
         }
         "output" | "cancel" => {
             let own = status.in_flight.iter().filter(|work| work.owner == dialog.id).map(|work| work.handle);

@@ -1,13 +1,15 @@
 //! The person: the team that they set up, and what they do to the task.
 
 use baton_kernel::{
-    Agent, GoalChange, Handle, Input, JobId, LEAD, Limits, QuestionId, REVIEWER, Request, Resume, Settings, Span,
-    Status, WORK_TOOLS, Words,
+    Agent, GoalChange, Handle, Input, JobId, KeepWarm, LEAD, Limits, QuestionId, REVIEWER, Recheck, Request, Resume,
+    Settings, Span, Status, WORK_TOOLS, Words,
 };
 
 use crate::dice::Dice;
+use crate::world::{FORMATS, MISSING, REPORTS, TESTS};
 
 pub const WORKERS: [&str; 2] = ["coder", "scout"];
+pub const MOST_REFRESHES: u32 = 2;
 
 pub fn settings(dice: &mut Dice) -> Settings {
     let limits = Limits {
@@ -30,19 +32,32 @@ pub fn settings(dice: &mut Dice) -> Settings {
     let agent = |name: &str| {
         let tools = WORK_TOOLS.iter().filter(|_| dice.chance(97)).map(|tool| tool.to_string()).collect();
         let provider = dice.pick(&["near", "far"]).into();
-        (name.to_string(), Agent { provider, context_tokens: dice.pick(&[3000, 200_000]), tools })
+        let keep_warm = dice.chance(30).then(|| KeepWarm { every: dice.span(60), at_most: MOST_REFRESHES });
+        (name.to_string(), Agent { provider, context_tokens: dice.pick(&[3000, 200_000]), tools, keep_warm })
     };
     let agents = [LEAD, REVIEWER].into_iter().chain(WORKERS).map(agent).collect();
-    Settings { limits, defer: dice.chance(85), agents }
+    Settings { limits, defer: dice.chance(85), compare: dice.chance(60), notifies: dice.chance(40), agents }
 }
 
 fn goal(dice: &mut Dice) -> GoalChange {
     GoalChange {
         objective: Some(dice.mark()),
-        checks: (0..dice.below(3)).map(|_| format!("check {}", dice.mark())).collect(),
-        protect: dice.chance(40).then(|| format!("tests/{}", dice.below(2))).into_iter().collect(),
+        checks: (0..dice.below(3)).map(|_| check(dice)).collect(),
+        protect: dice.chance(40).then(|| dice.pick(&TESTS).into()).into_iter().collect(),
         no_review: dice.chance(30),
         no_goal: false,
+    }
+}
+
+fn check(dice: &mut Dice) -> String {
+    let program = if dice.chance(10) { MISSING } else { dice.pick(&["check", "check", REPORTS, FORMATS]) };
+    format!("{program} {}", dice.mark())
+}
+
+pub fn recheck(dice: &mut Dice) -> Request {
+    match dice.below(4) {
+        0 => Request::Resume(Resume::default()),
+        _ => Request::Recheck(dice.pick(&[Recheck::Report, Recheck::Block, Recheck::Reopen])),
     }
 }
 
@@ -59,7 +74,7 @@ pub fn opening(dice: &mut Dice) -> Request {
 pub fn whim(dice: &mut Dice, status: &Status, settings: &Settings) -> Input {
     let dialog = dice.any(&status.dialogs).filter(|_| dice.chance(95));
     let dialog = dialog.map_or("nobody".into(), |dialog| dialog.id.clone());
-    Input::Request(match dice.below(28) {
+    Input::Request(match dice.below(29) {
         0..4 => Request::Send { to: dialog, text: any_text(dice) },
         4..7 => Request::Say(any_words(dice, status)),
         7..9 => Request::Answer { question: dice.chance(50).then(|| QuestionId(dice.below(4))), text: any_text(dice) },
@@ -73,6 +88,7 @@ pub fn whim(dice: &mut Dice, status: &Status, settings: &Settings) -> Input {
         23..25 => Request::SetGoal(any_goal_change(dice)),
         25 => return Input::Configure(any_settings(dice, settings)),
         26 => Request::Leave,
+        27 => recheck(dice),
         _ => help(dice, status, settings),
     })
 }
@@ -127,6 +143,10 @@ pub fn help(dice: &mut Dice, status: &Status, settings: &Settings) -> Request {
         None if status.blocked.is_some() && limits != settings.limits => {
             Request::Resume(Resume { settings: Some(Settings { limits, ..settings.clone() }), ..Resume::default() })
         }
-        None => Request::Resume(Resume::default()),
+        None => {
+            let protect = status.goal.as_ref().filter(|_| dice.chance(60)).map(|goal| goal.spec.protect.clone());
+            let goal = GoalChange { protect: protect.unwrap_or_default(), ..GoalChange::default() };
+            Request::Resume(Resume { goal, ..Resume::default() })
+        }
     }
 }

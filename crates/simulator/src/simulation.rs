@@ -2,13 +2,13 @@
 
 use std::fmt::Arguments;
 
-use baton_kernel::{Effect, Input, Request, Rest, Task, Time, Transition};
+use baton_kernel::{Effect, Input, Occasion, Request, Rest, Surroundings, Task, Time, Transition};
 use baton_store::Store;
 use tempfile::TempDir;
 
 use crate::dice::Dice;
 use crate::promises::Ledger;
-use crate::world::World;
+use crate::world::{World, set_back};
 use crate::{Checked, person};
 
 /// More than any task needs to finish once everybody cooperates.
@@ -41,14 +41,14 @@ struct Simulation<'a> {
 
 /// Runs one seed. The same seed gives the same trace.
 pub fn simulate(seed: u64, tally: &mut Tally, trace: &mut dyn FnMut(Arguments<'_>)) -> Checked {
-    let (mut dice, now, folder) = (Dice::new(seed), Time(1_000_000), new_folder()?);
+    let (mut dice, now, folder) = (Dice::new(seed), Time(1_800_000_000_000), new_folder()?);
     let settings = person::settings(&mut dice);
     trace(format_args!("{settings:?}"));
-    let mut ledger = Ledger::new(settings.limits.clone());
+    let mut ledger = Ledger::new(settings.clone());
     let mut task = Task::new(settings, now);
     let first = task.take_transition();
-    ledger.witness(&Input::Tick, &first.records)?;
     let (store, world) = (Store::create(folder.path(), &first)?, World::new(&mut dice));
+    ledger.witness(&Input::Tick, &first.records, &world)?;
     Simulation { dice, now, task, store, folder, is_driven: false, batch: Vec::new(), world, ledger, tally, trace }
         .run()
 }
@@ -65,25 +65,42 @@ impl Simulation<'_> {
         let opening = person::opening(&mut self.dice);
         self.apply(Input::Request(opening))?;
         self.commit()?;
+        // Few tasks get as far as a receipt while things go wrong, and much can follow one.
+        if self.dice.chance(25) {
+            self.finish_calmly()?;
+        }
         for _ in 0..self.dice.pick(&[10, 30, 50, 120]) {
             self.step()?;
             if always_reloads {
                 self.compare_with_store()?;
             }
         }
+        self.finish_calmly()?;
+        self.tally.goals_achieved += u64::from(self.task.rest() == Some(Rest::Achieved));
+        self.compare_with_store()
+    }
+
+    fn finish_calmly(&mut self) -> Checked {
         (self.trace)(format_args!("the faults stop"));
-        self.dice.trouble = 0;
+        let trouble = std::mem::take(&mut self.dice.trouble);
         for _ in 0..CALM_STEPS {
-            if self.is_driven && matches!(self.task.rest(), Some(Rest::Achieved | Rest::Idle)) {
-                self.tally.goals_achieved += u64::from(self.task.rest() == Some(Rest::Achieved));
-                return self.compare_with_store();
+            if self.is_driven && self.is_finished() && self.task.status().undelivered.is_empty() {
+                self.dice.trouble = trouble;
+                return self.world.require_no_checkouts();
             }
             self.step()?;
         }
         Err(format!("the task did not finish in {CALM_STEPS} calm steps").into())
     }
 
+    fn is_finished(&self) -> bool {
+        matches!(self.task.rest(), Some(Rest::Achieved | Rest::Idle)) && self.world.is_tidy()
+    }
+
     fn step(&mut self) -> Checked {
+        if self.is_driven && self.dice.fault(1) {
+            self.set_clock_back()?;
+        }
         for _ in 0..self.dice.pick(&[1, 1, 1, 2, 4]) {
             self.take_input()?;
         }
@@ -103,7 +120,30 @@ impl Simulation<'_> {
         Ok(())
     }
 
+    fn set_clock_back(&mut self) -> Checked {
+        let by = self.dice.span(3600);
+        set_back(&mut self.now, by);
+        self.world.set_clock_back(by);
+        self.apply(Input::ClockSetBack { by })?;
+        self.commit()
+    }
+
+    /// The person changes files, or has some put back.
+    fn meddle(&mut self) -> Checked {
+        if self.dice.chance(85) || !self.batch.is_empty() || self.task.check_restore().is_err() {
+            self.world.workspace.meddle(&mut self.dice);
+            (self.trace)(format_args!("the files become {}", self.world.workspace.now.tree()));
+            return Ok(());
+        }
+        self.world.workspace.restore(&mut self.dice);
+        self.apply(Input::Request(Request::Restored { checkpoint: "start".into(), paths: Vec::new() }))?;
+        self.commit()
+    }
+
     fn take_input(&mut self) -> Checked {
+        if self.dice.fault(if self.task.rest().is_some() { 60 } else { self.world.meddling }) {
+            self.meddle()?;
+        }
         if self.dice.fault(if self.is_driven { 7 } else { 40 }) {
             let whim = person::whim(&mut self.dice, &self.task.status(), self.task.settings());
             return self.apply(whim);
@@ -112,16 +152,21 @@ impl Simulation<'_> {
             if !self.batch.is_empty() {
                 return Ok(());
             }
-            self.world.drop_effects(|_| true);
+            self.world.change_driver(&self.task);
             self.is_driven = true;
-            return self.apply(Input::Drive { boot: self.world.boots.to_string() });
+            return self
+                .apply(Input::Drive { boot: self.world.boots.to_string(), surroundings: Surroundings::default() });
         }
         if self.is_driven && self.dice.fault(4) {
             return self.deliver_late_result();
         }
         let (due, deadline) = (self.world.next_due(), self.task.deadline().filter(|_| self.is_driven));
         let next = due.into_iter().chain(deadline).min();
-        let is_resting = self.is_driven && self.task.rest().is_some();
+        let is_resting = match self.task.rest().filter(|_| self.is_driven) {
+            // Only notifications are left to wait for.
+            Some(Rest::Achieved | Rest::Idle) => !self.dice.is_calm(),
+            rest => rest.is_some(),
+        };
         let input = match next {
             Some(next) if !is_resting || self.dice.fault(40) => {
                 // The effects of this batch have not started yet, so it cannot wait long.
@@ -138,6 +183,7 @@ impl Simulation<'_> {
             _ => Input::Request(match self.task.rest() {
                 None => return Ok(()),
                 Some(Rest::Achieved | Rest::Idle) if self.dice.is_calm() => return Ok(()),
+                Some(Rest::Achieved) if self.dice.chance(70) => person::recheck(&mut self.dice),
                 Some(Rest::Achieved | Rest::Idle) => person::opening(&mut self.dice),
                 Some(_) => person::help(&mut self.dice, &self.task.status(), self.task.settings()),
             }),
@@ -176,7 +222,14 @@ impl Simulation<'_> {
         self.witness(&transition)?;
         let crashes = self.dice.fault(2);
         for effect in transition.effects {
-            let only_ends = matches!(effect, Effect::Abort { .. } | Effect::EndCommand { .. } | Effect::EndAllCommands);
+            let only_ends = matches!(
+                effect,
+                Effect::Abort { .. }
+                    | Effect::EndCommand { .. }
+                    | Effect::EndAllCommands
+                    | Effect::DiscardScratch { .. }
+                    | Effect::Checkpoint { occasion: Occasion::Stop, .. }
+            );
             require!(self.is_driven || only_ends, "{effect:?} while nothing drives the task");
             if !crashes || self.dice.chance(50) {
                 (self.trace)(format_args!("    start {effect:?}"));
@@ -200,16 +253,9 @@ impl Simulation<'_> {
             for record in caused {
                 (self.trace)(format_args!("    {} {} {:?}", record.seq, record.dialog, record.event));
             }
-            self.ledger.witness(&input, caused)?;
+            self.ledger.witness(&input, caused, &self.world)?;
             self.tally.generations += u64::from(matches!(input, Input::Answered { .. }));
-            if let Input::Answered { .. }
-            | Input::Failed { .. }
-            | Input::ToolFinished { .. }
-            | Input::CommandEnded { .. }
-            | Input::Inspected { .. } = input
-            {
-                self.world.late.push(input);
-            }
+            self.world.remember(input);
         }
         Ok(())
     }
@@ -247,7 +293,7 @@ impl Simulation<'_> {
         require!(is_harmless, "a fork reaches into its original: {:?}", transition.effects);
         self.store = self.store.copy_to(folder.path(), |copy| copy.commit(&transition))?;
         self.folder = folder;
-        self.world.leave_processes();
+        self.world.fork();
         self.witness(&transition)?;
         self.compare_with_store()
     }

@@ -18,21 +18,6 @@ fn the_promises_hold() {
     assert!(tally.restarts > 100 && tally.forks > 10 && tally.goals_achieved > 75, "{tally:?}");
 }
 
-/// Each once showed a rare fault. A change to how the dice are thrown gives a seed another story.
-#[test]
-fn the_rare_cases_stay_fixed() {
-    let check_under_an_interrupt = 303;
-    let batch_completed_by_a_new_assignment = 452;
-    let merge_into_a_closing_checkout = 760;
-    let callee_of_a_thread_whose_checkout_is_opening = 3432;
-    run([
-        check_under_an_interrupt,
-        batch_completed_by_a_new_assignment,
-        merge_into_a_closing_checkout,
-        callee_of_a_thread_whose_checkout_is_opening,
-    ]);
-}
-
 #[test]
 fn a_seed_replays() {
     let trace = |seed| {

@@ -1,3 +1,5 @@
+mod format_1;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -18,14 +20,19 @@ struct Fixture {
 
 impl Fixture {
     fn open() -> (Self, Store) {
-        let agent = Agent { provider: "local".into(), context_tokens: 100_000, tools: vec!["delegate".into()] };
+        let agent = Agent {
+            provider: "local".into(),
+            context_tokens: 100_000,
+            tools: vec!["delegate".into()],
+            keep_warm: None,
+        };
         let agents = [LEAD, "coder"].map(|name| (name.to_string(), agent.clone())).into();
         let mut task = Task::new(Settings { agents, ..Settings::default() }, Time(0));
         let (folder, mut first) = (TempDir::new().unwrap(), task.take_transition());
         first.rows.push(setup_row("workspace", &"/project"));
         let mut store = Store::create(folder.path(), &first).unwrap();
         let mut fixture = Self { folder, task, log: first.records };
-        fixture.apply(&mut store, Input::Drive { boot: "boot".into() }).unwrap();
+        fixture.apply(&mut store, Input::Drive { boot: "boot".into(), surroundings: Default::default() }).unwrap();
         let asked = fixture.apply(&mut store, send("mend the lamp")).unwrap();
         let arguments = r#"{"tasks":[{"agent":"coder","task":"wick"},{"agent":"coder","task":"glass"}]}"#.into();
         let calls = vec![ToolCall { id: "1".into(), name: "delegate".into(), arguments }];
@@ -88,7 +95,8 @@ fn answer(request: &Effect, calls: Vec<ToolCall>) -> Input {
         dialog,
         attempt,
         answer: Answer { text: "灯".into(), calls, ..Answer::default() },
-        cost_micros: None,
+        mended: BTreeMap::new(),
+        charge: Default::default(),
     }
 }
 

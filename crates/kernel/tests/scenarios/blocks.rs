@@ -61,10 +61,10 @@ fn a_spent_budget_holds_everybody_and_no_message_lifts_it() {
 fn a_workspace_that_cannot_be_read_blocks_and_proves_nothing() {
     let mut run = Run::goal();
     run.calls("main", [verdict("achieved")]);
-    run.disk_error = Some("disk full".into());
+    run.machine.disk_error = Some("disk full".into());
     run.exits("job-1", 0, "").gives("blocked workspace");
     run.is(TaskState::Blocked, Some(Rest::Blocked));
-    run.disk_error = None;
+    run.machine.disk_error = None;
     run.resume().gives("unblocked workspace; achieved; kill all");
 }
 

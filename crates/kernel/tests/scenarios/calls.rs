@@ -27,6 +27,11 @@ pub fn service(command: &str) -> ToolCall {
     call("shell", json!({"command": command, "service": true}))
 }
 
+/// A service that newer files do not age.
+pub fn database(command: &str) -> ToolCall {
+    call("shell", json!({"command": command, "service": true, "restart": false}))
+}
+
 pub fn output(handle: &str) -> ToolCall {
     call("output", json!({"handle": handle}))
 }

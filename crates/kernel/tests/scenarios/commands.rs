@@ -25,7 +25,7 @@ fn a_job_that_ends_while_its_owner_says_still_waiting_is_not_lost() {
 fn the_calls_of_a_generation_take_effect_in_order() {
     let mut run = Run::chat();
     run.calls("main", [shell("first"), write("a", "x"), shell("second")]).gives("run job-1");
-    assert!(run.files.is_empty());
+    assert!(run.machine.files.is_empty());
     run.exits("job-1", 1, "it broke").gives("run job-2").tells("main", &["it broke", "status 1"]);
     run.exits("job-2", 0, "").gives("main <- follow_up");
 }
@@ -36,7 +36,7 @@ fn a_slow_foreground_command_becomes_a_job_and_later_calls_are_skipped() {
     run.calls("main", [shell("build"), write("a", "x")]);
     run.waits("1m 59s").gives_nothing();
     run.waits("1s").gives("write error; main <- follow_up").tells("main", &["job-1", "Skipped"]);
-    assert!(run.files.is_empty() && run.in_flight() == "job-1");
+    assert!(run.machine.files.is_empty() && run.in_flight() == "job-1");
     run.says("main", "waiting").gives_nothing();
     run.exits("job-1", 0, "built").gives("main <- job_settled");
 }

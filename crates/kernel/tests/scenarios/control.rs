@@ -166,11 +166,12 @@ fn with_no_driver_facts_are_stored_and_nothing_starts() {
 #[test]
 fn stop_and_interrupt_do_not_wait_for_another_program_to_answer() {
     for cut in [Request::Stop, Request::Interrupt { dialog: DialogId::main() }] {
-        let mut run = Run::chat();
+        let mut run = Run::goal();
         run.slow = true;
         run.calls("main", [call("mcp__mail__send", json!({}))]);
         run.command(cut).gives("mcp__mail__send error").tells("main", &["may have run"]);
-        assert_eq!(run.task.rest(), Some(Rest::Held));
+        assert_eq!(run.dialog("main").state, DialogState::Held);
         run.catches_up().gives_nothing();
+        assert_eq!(run.task.rest(), Some(Rest::Held));
     }
 }

@@ -7,7 +7,7 @@ fn a_handoff_is_asked_for_near_the_limit_even_in_a_tool_chain() {
     let mut run = Run::chat();
     for (input_tokens, is_near) in [(2000, false), (50_000, false), (90_000, true)] {
         let usage = Usage { input_tokens, ..Usage::default() };
-        let outcomes = run.answers("main", Answer { calls: vec![read("a")], usage, ..Answer::default() }, None);
+        let outcomes = run.answers("main", Answer { calls: vec![read("a")], usage, ..Answer::default() }, 0);
         assert_eq!(outcomes.gives("main <- follow_up").text("main").contains("new_course"), is_near);
     }
     run.calls("main", [new_course("my notes")]).gives("main course 2; main <- new_course");
@@ -20,7 +20,7 @@ fn a_course_opens_with_all_that_matters_whatever_the_handoff_says() {
     run.calls("main", [constraints("no unsafe code"), item("docs", "open"), job("long build"), delegate(&["lex"])]);
     run.calls("worker-1", [ask_back("which encoding?")]);
     run.says("main", "waiting").gives("main <- question");
-    run.files.insert("a".into(), "an unseen result".into());
+    run.machine.write("a", "an unseen result");
     run.calls("main", [read("a")]);
     run.fails("main", FailureKind::Overflow)
         .gives("main course 2; main <- new_course")
@@ -41,7 +41,7 @@ fn an_overflow_carries_unseen_inputs_over_once() {
 #[test]
 fn what_a_finished_generation_has_seen_is_left_behind() {
     let mut run = Run::chat();
-    run.files.insert("a".into(), "old news".into());
+    run.machine.write("a", "old news");
     run.calls("main", [read("a")]);
     run.calls("main", [new_course("my notes")]).tells("main", &["my notes", "first message"]).hides("main", "old news");
 }

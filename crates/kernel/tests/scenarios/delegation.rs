@@ -63,9 +63,9 @@ fn a_message_can_start_a_second_batch_that_overtakes_the_first() {
 #[test]
 fn a_consumed_batch_never_wakes_its_caller_again() {
     let mut run = Run::chat().delegating(&["lex"]);
-    let (dialog, attempt) = ("worker-1".into(), run.attempt("worker-1"));
+    let attempt = run.attempt("worker-1");
     let answer = Answer { calls: vec![reply("lexed")], ..Answer::default() };
-    let replied = Input::Answered { dialog, attempt, answer, cost_micros: None };
+    let replied = answered("worker-1", attempt, answer, Charge::default());
     run.input(replied.clone()).gives("call-1 replied; main <- batch");
     run.says("main", "done");
     run.input(replied).gives_nothing();
@@ -127,7 +127,7 @@ fn plain_text_is_delivered_with_its_batch_and_marked_as_a_fallback() {
     run.says("worker-1", "just text").gives("call-1 direct fallback");
     run.calls("worker-2", [reply("parsed")])
         .gives("call-2 replied; main <- batch")
-        .tells_in_order("main", &["fallback", "just text", "parsed"]);
+        .tells_in_order("main", &["just text", "may be unfinished", "parsed"]);
 }
 
 #[test]

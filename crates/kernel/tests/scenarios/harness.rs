@@ -1,11 +1,11 @@
-//! Plays the runtime: stores rows, answers effects and moves the clock.
+//! Plays the runtime: stores rows, starts effects and moves the clock.
 //! The script plays the models, the person and the commands.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use baton_transcript::{ToolCall, ToolOutput};
-use serde_json::Value;
+use baton_transcript::{Digest, ToolCall};
 
+use crate::machine::Machine;
 use crate::prelude::*;
 use crate::trace::Outcomes;
 
@@ -13,10 +13,17 @@ pub fn spec() -> GoalSpec {
     GoalSpec { objective: "fix the parser".into(), checks: vec!["make test".into()], protect: vec![], review: false }
 }
 
+pub fn answered(dialog: &str, attempt: Ticket, answer: Answer, charge: Charge) -> Input {
+    Input::Answered { dialog: dialog.into(), attempt, answer, mended: BTreeMap::new(), charge }
+}
+
 fn settings() -> Settings {
     let tools = WORK_TOOLS.map(String::from);
     let agent = |name: &str, provider: &str, tools: &[String]| {
-        (name.into(), Agent { provider: provider.into(), context_tokens: 100_000, tools: tools.to_vec() })
+        (
+            name.into(),
+            Agent { provider: provider.into(), context_tokens: 100_000, tools: tools.to_vec(), keep_warm: None },
+        )
     };
     let agents = [
         agent(LEAD, "north", &tools),
@@ -24,7 +31,7 @@ fn settings() -> Settings {
         agent("explorer", "south", &tools[..2]),
         agent(REVIEWER, "north", &tools[..2]),
     ];
-    Settings { limits: Limits::default(), defer: true, agents: agents.into() }
+    Settings { limits: Limits::default(), defer: true, compare: false, notifies: false, agents: agents.into() }
 }
 
 #[derive(Default)]
@@ -32,15 +39,12 @@ pub struct Run {
     pub task: Task,
     pub now: Time,
     pub rows: BTreeMap<(&'static str, String), String>,
-    pub files: BTreeMap<String, String>,
+    pub machine: Machine,
     /// While set, file tools, snapshots, checkouts and kills wait for [`Run::catches_up`].
     pub slow: bool,
-    /// What snapshots and new checkouts fail with.
-    pub disk_error: Option<String>,
     chores: VecDeque<Effect>,
     requests: BTreeMap<DialogId, Ticket>,
     commands: BTreeSet<JobId>,
-    printed: BTreeMap<JobId, (String, Time)>,
     watched: BTreeSet<JobId>,
     /// The tool calls that each dialog has no result for.
     open_calls: BTreeMap<DialogId, usize>,
@@ -78,8 +82,8 @@ impl Run {
     /// Main claims the goal, and every command passes.
     pub fn claims(&mut self) -> Outcomes {
         let mut outcomes = self.calls("main", [verdict("achieved")]);
-        while let Some(check) = self.status().in_flight.first() {
-            outcomes = self.exits(&check.handle.to_string(), 0, "");
+        while !self.status().in_flight.is_empty() {
+            outcomes = self.check_exits(0);
         }
         outcomes
     }
@@ -102,18 +106,19 @@ impl Run {
     }
 
     #[track_caller]
-    pub fn answers(&mut self, dialog: &str, answer: Answer, cost_micros: Option<u64>) -> Outcomes {
-        self.input(Input::Answered { dialog: dialog.into(), attempt: self.attempt(dialog), answer, cost_micros })
+    pub fn answers(&mut self, dialog: &str, answer: Answer, cost_micros: u64) -> Outcomes {
+        let charge = Charge { usage: answer.usage, cost_micros, is_upper_bound: false };
+        self.input(answered(dialog, self.attempt(dialog), answer, charge))
     }
 
     #[track_caller]
     pub fn says(&mut self, dialog: &str, text: &str) -> Outcomes {
-        self.answers(dialog, Answer { text: text.into(), ..Answer::default() }, None)
+        self.answers(dialog, Answer { text: text.into(), ..Answer::default() }, 0)
     }
 
     #[track_caller]
     pub fn calls(&mut self, dialog: &str, calls: impl Into<Vec<ToolCall>>) -> Outcomes {
-        self.answers(dialog, Answer { calls: calls.into(), ..Answer::default() }, None)
+        self.answers(dialog, Answer { calls: calls.into(), ..Answer::default() }, 0)
     }
 
     pub fn fails(&mut self, dialog: &str, kind: FailureKind) -> Outcomes {
@@ -184,15 +189,27 @@ impl Run {
         self.ends(job, Exit::Code(code), output)
     }
 
+    /// The check or evidence that is running exits.
+    pub fn check_exits(&mut self, code: i32) -> Outcomes {
+        let check = self.status().in_flight.into_iter().find(|work| work.kind == WorkKind::Check);
+        self.exits(&check.expect("a running check").handle.to_string(), code, "its output")
+    }
+
+    /// The command that started last exits.
+    pub fn last_exits(&mut self, code: i32, output: &str) -> Outcomes {
+        let job = self.commands.last().expect("a command").to_string();
+        self.exits(&job, code, output)
+    }
+
     pub fn ends(&mut self, job: &str, exit: Exit, output: &str) -> Outcomes {
         let job = job.parse().expect("a job");
         self.commands.remove(&job);
-        self.input(Input::CommandEnded { job, exit, output: output.into() })
+        self.input(Input::CommandEnded { job, exit, output: Digest { text: output.into(), is_whole: true } })
     }
 
     pub fn prints(&mut self, job: &str, text: &str) -> Outcomes {
         let job = job.parse().expect("a job");
-        let (all, at) = self.printed.entry(job).or_default();
+        let (all, at) = self.machine.printed.entry(job).or_default();
         all.push_str(text);
         *at = self.now;
         if self.watched.remove(&job) { self.input(Input::Printed { job }) } else { Outcomes::default() }
@@ -235,7 +252,8 @@ impl Run {
     }
 
     pub fn drives(&mut self, boot: &str) -> Outcomes {
-        self.input(Input::Drive { boot: boot.into() })
+        let surroundings = Surroundings { workspace: "/project".into(), facts: "System: Linux".into() };
+        self.input(Input::Drive { boot: boot.into(), surroundings })
     }
 
     pub fn restarts(&mut self) -> Outcomes {
@@ -264,6 +282,10 @@ impl Run {
 
     pub fn goal_status(&self) -> GoalStatus {
         self.status().goal.expect("a goal")
+    }
+
+    pub fn receipt(&self) -> Receipt {
+        self.goal_status().receipt.expect("a receipt")
     }
 
     pub fn block(&self) -> Blocked {
@@ -331,7 +353,7 @@ impl Run {
         self.outcomes.effects.push(effect.clone());
         match effect {
             Effect::Generate { dialog, attempt } => assert_eq!(self.requests.insert(dialog, attempt), None),
-            Effect::Abort { .. } => {}
+            Effect::Abort { .. } | Effect::KeepWarm { .. } | Effect::DiscardScratch { .. } => {}
             Effect::RunCommand { job, .. } => assert!(self.commands.insert(job), "{job} runs twice"),
             Effect::Watch { job, .. } => {
                 self.watched.insert(job);
@@ -344,51 +366,8 @@ impl Run {
         while !self.slow
             && let Some(chore) = self.chores.pop_front()
         {
-            let input = self.perform(chore);
+            let input = self.machine.perform(chore);
             self.commit(input);
         }
-    }
-
-    fn perform(&mut self, chore: Effect) -> Input {
-        let disk = self.disk_error.clone().map_or(Ok(()), Err);
-        match chore {
-            Effect::RunTool { step, call, .. } => Input::ToolFinished { step, output: self.file_tool(&call) },
-            Effect::ReadOutput { step, handle, offset } => {
-                let printed = if let Handle::Job(job) = handle { self.printed.get(&job) } else { None };
-                let all = printed.map_or("", |(all, _)| all);
-                let total = all.len() as u64;
-                Input::OutputRead { step, page: Ok(Page { text: all[offset as usize..].into(), next: total, total }) }
-            }
-            Effect::EndCommand { job } => Input::CommandGone { job },
-            Effect::EndAllCommands => Input::AllCommandsGone,
-            Effect::Probe { job } => {
-                let printed = self.printed.get(&job);
-                let bytes = printed.map_or(0, |(all, _)| all.len() as u64);
-                let activity =
-                    JobActivity { printed_at: printed.map(|(_, at)| *at), bytes, cpu: Some(Span::seconds(7)) };
-                Input::Probed { job, activity }
-            }
-            Effect::Inspect { attempt, mut protect, diff, .. } => {
-                protect.retain(|path| self.files.contains_key(path));
-                let workspace = format!("{:?}", self.files);
-                let diff = if diff { workspace.clone() } else { String::new() };
-                let inspection = Inspection { workspace, protected_changed: protect, diff, diff_is_whole: true };
-                Input::Inspected { attempt, result: disk.map(|()| inspection) }
-            }
-            Effect::OpenCheckout { dialog, .. } => Input::CheckoutOpened { dialog, result: disk },
-            Effect::CloseCheckout { dialog, .. } => {
-                Input::CheckoutClosed { dialog, note: "the checkout's note".into() }
-            }
-            other => unreachable!("{other:?} is the script's to answer"),
-        }
-    }
-
-    fn file_tool(&mut self, call: &ToolCall) -> ToolOutput {
-        let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-        let text = |name: &str| arguments[name].as_str().unwrap_or_default().to_string();
-        if call.name == "write" {
-            self.files.insert(text("path"), text("content"));
-        }
-        ToolOutput::ok(self.files.get(&text("path")).map_or("an empty file", String::as_str))
     }
 }

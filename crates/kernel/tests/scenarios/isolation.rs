@@ -10,7 +10,8 @@ fn isolated() -> Run {
 
 /// Where the dialog's file tools and commands run.
 fn folder(run: &mut Run, dialog: &str) -> Folder {
-    let effects = run.calls(dialog, [read("a"), service("serve")]).effects;
+    let mut effects = run.calls(dialog, [read("a"), service("serve")]).effects;
+    effects.retain(|effect| !matches!(effect, Effect::Checkpoint { .. }));
     let [Effect::RunTool { folder: of_tool, .. }, Effect::RunCommand { folder, .. }, ..] = &effects[..] else {
         panic!("{effects:?}")
     };
@@ -72,7 +73,7 @@ fn failure_and_cancellation_merge_nothing_and_say_where_the_changes_are() {
 #[test]
 fn a_checkout_that_cannot_be_made_fails_the_call() {
     let mut run = Run::chat();
-    run.disk_error = Some("disk full".into());
+    run.machine.disk_error = Some("disk full".into());
     run.calls("main", [isolate("lex")])
         .gives("check out worker-1; call-1 failed; main <- batch")
         .tells("main", &["disk full"]);
@@ -86,4 +87,25 @@ fn a_call_cancelled_while_its_checkout_is_made_leaves_nothing_behind() {
     run.cancel("call-1").gives("call-1 cancelled; main <- batch");
     run.catches_up().gives("set aside worker-1");
     assert_eq!(run.status().dialogs.len(), 1);
+}
+
+#[test]
+fn a_checkout_stays_until_the_merge_into_it_is_over() {
+    let mut run = isolated();
+    run.calls("worker-1", [isolate("tokens")]);
+    run.slow = true;
+    run.calls("worker-2", [reply("done")]).gives("merge worker-2");
+    run.cancel("call-1").gives("call-2 cancelled");
+    run.catches_up().gives("set aside worker-1; call-1 cancelled; main <- batch");
+}
+
+#[test]
+fn a_threads_callee_does_not_work_in_a_checkout_that_is_still_opening() {
+    let mut run = Run::chat();
+    run.calls("main", [thread("lexer", "old task"), read("a")]);
+    run.calls("worker-1", [delegate(&["tokens"])]);
+    run.slow = true;
+    let task = json!({"agent": "worker", "task": "new task", "thread": "lexer", "isolate": true});
+    run.calls("main", [call("delegate", json!({"tasks": [task]}))]).gives("check out worker-1");
+    assert!(matches!(run.calls("worker-2", [read("a")]).effects[..], [Effect::RunTool { folder: None, .. }]));
 }

@@ -2,6 +2,7 @@
 
 mod calls;
 mod harness;
+mod machine;
 mod trace;
 
 mod activity;
@@ -9,33 +10,44 @@ mod asking_back;
 mod asking_people;
 mod blocks;
 mod budgets;
+mod cache;
 mod checklist;
+mod checkpoints;
 mod commands;
+mod conflicts;
 mod control;
 mod courses;
 mod delegation;
 mod goal_table;
 mod isolation;
+mod moving_files;
 mod next_goal;
+mod notifications;
 mod outages;
 mod output;
 mod overdue;
 mod progress;
+mod rechecks;
 mod refusal_codes;
 mod requests;
 mod restarts;
+mod reviewing;
 mod saying;
+mod services;
+mod setbacks;
 mod sizes;
 mod sources;
+mod spinning;
+mod surroundings;
 mod threads;
 mod verification;
 mod waking;
 
 mod prelude {
     pub use baton_kernel::*;
-    pub use baton_transcript::{Answer, Failure, FailureKind, Stop, Usage};
+    pub use baton_transcript::{Answer, Charge, Failure, FailureKind, Stop, Usage};
     pub use serde_json::json;
 
     pub use crate::calls::*;
-    pub use crate::harness::{Run, spec};
+    pub use crate::harness::{Run, answered, spec};
 }

@@ -12,7 +12,7 @@ fn achieved() -> Run {
     run.send("main", "about the parser");
     let progress = call("taskdoc", json!({"section": "progress", "text": "parser done"}));
     run.calls("main", [constraints("keep the API"), progress, item("parse", "done"), write("parser.rs", "x")]);
-    run.answers("main", spending([verdict("continue")], 700), Some(70));
+    run.answers("main", spending([verdict("continue")], 700), 70);
     run.claims();
     run.is(TaskState::Achieved, Some(Rest::Achieved));
     run
@@ -88,13 +88,13 @@ fn the_next_goal_starts_with_the_constraints_only() {
 #[test]
 fn the_next_receipt_has_its_own_spend_rounds_and_start() {
     let mut run = achieved();
-    let first = run.goal_status().receipt.expect("a receipt");
+    let first = run.receipt();
     run.say("why that way?", None);
-    run.answers("main", spending([], 50), Some(5));
+    run.answers("main", spending([], 50), 5);
     run.command(Request::SetGoal(GoalChange { no_review: true, ..next() }));
-    run.answers("main", spending([write("lexer.rs", "y")], 300), Some(30));
+    run.answers("main", spending([write("lexer.rs", "y")], 300), 30);
     run.claims();
-    let second = run.goal_status().receipt.expect("a receipt");
+    let second = run.receipt();
     assert_eq!((first.spend.calls, first.spend.cost_micros, first.rounds), (3, 70, 2));
     assert_eq!((second.spend.calls, second.spend.cost_micros, second.rounds), (2, 30, 1));
     assert_eq!((second.spend.usage.input_tokens, second.start), (300, Some(first.workspace)));

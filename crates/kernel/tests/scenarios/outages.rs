@@ -98,7 +98,7 @@ fn a_cut_off_answer_runs_no_broken_call_and_the_model_is_told() {
     broken.arguments.truncate(23);
     let answer = Answer { calls: vec![job("build"), broken], stop: Stop::Truncated, ..Answer::default() };
     Run::chat()
-        .answers("main", answer, None)
+        .answers("main", answer, 0)
         .gives("run job-1; shell error; main <- follow_up")
         .tells("main", &["cut off"]);
 }
@@ -106,7 +106,7 @@ fn a_cut_off_answer_runs_no_broken_call_and_the_model_is_told() {
 #[test]
 fn cut_off_text_is_not_delivered_as_a_fallback() {
     let answer = Answer { text: "the result is".into(), stop: Stop::Truncated, ..Answer::default() };
-    Run::chat().delegating(&["lex"]).answers("worker-1", answer, None).gives("worker-1 <- follow_up");
+    Run::chat().delegating(&["lex"]).answers("worker-1", answer, 0).gives("worker-1 <- follow_up");
 }
 
 #[test]

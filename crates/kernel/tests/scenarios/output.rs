@@ -41,6 +41,6 @@ fn a_call_that_is_over_can_be_read_by_anybody() {
     run.calls("worker-1", [reply("lexed")]);
     run.calls("main", [delegate(&["parse"])]);
     let read = run.calls("worker-2", [output("call-1")]).gives("worker-2 <- follow_up");
-    assert!(matches!(read.effects[0], Effect::ReadOutput { handle: Handle::Call(CallId(1)), offset: 0, .. }));
+    assert!(matches!(read.effects[0], Effect::ReadOutput { handle: Handle::Call(CallId(1)), .. }));
     run.calls("worker-2", [output("call-9")]).gives("output error; worker-2 <- follow_up");
 }

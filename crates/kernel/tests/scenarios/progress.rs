@@ -1,4 +1,4 @@
-//! Rounds that go nowhere, and loops inside a turn.
+//! Rounds that go nowhere.
 
 use crate::prelude::*;
 
@@ -57,41 +57,4 @@ fn a_round_that_ends_with_work_in_flight_is_not_counted() {
         run.calls("main", [sleep(600), verdict("continue")]);
     }
     assert_eq!((run.goal_status().round, stalled(&run)), (6, 1));
-}
-
-/// The dialog reads the same file nine times, and is warned at the fifth.
-fn loop_nine_times(run: &mut Run, dialog: &str) {
-    for count in 1..=9 {
-        let outcomes = run.calls(dialog, [read("a")]).gives(&format!("{dialog} <- follow_up"));
-        assert_eq!(outcomes.text(dialog).contains("same call"), count == 5);
-    }
-}
-
-#[test]
-fn a_looping_main_is_warned_and_then_blocked() {
-    let mut run = Run::chat();
-    loop_nine_times(&mut run, "main");
-    run.calls("main", [read("a")]).gives("blocked no_progress");
-    run.resume().gives("unblocked no_progress; main <- follow_up");
-    loop_nine_times(&mut run, "main");
-}
-
-#[test]
-fn a_looping_callee_is_warned_and_then_fails_to_its_caller() {
-    let mut run = Run::chat().delegating(&["lex"]);
-    loop_nine_times(&mut run, "worker-1");
-    run.calls("worker-1", [read("a")]).gives("call-1 failed; main <- batch").tells("main", &["same call"]);
-}
-
-#[test]
-fn the_same_command_loops_only_if_its_result_is_the_same() {
-    let mut run = Run::chat();
-    for number in 1..=21 {
-        run.calls("main", [shell("poll")]);
-        run.exits(&format!("job-{number}"), 0, &number.min(12).to_string()).gives(if number < 21 {
-            "main <- follow_up"
-        } else {
-            "blocked no_progress"
-        });
-    }
 }

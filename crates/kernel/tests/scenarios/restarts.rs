@@ -33,14 +33,14 @@ fn late_results_of_an_old_attempt_are_dropped() {
     let (dialog, attempt) = (DialogId::main(), run.attempt("main"));
     run.restarts();
     let answer = Answer { calls: vec![shell("deploy")], ..Answer::default() };
-    run.input(Input::Answered { dialog: dialog.clone(), attempt, answer, cost_micros: None }).gives_nothing();
+    run.input(answered(dialog.as_str(), attempt, answer, Charge::default())).gives_nothing();
     run.input(Input::Failed { dialog, attempt, failure: Failure::new(FailureKind::Rejected, "late") }).gives_nothing();
     assert_eq!(run.dialog("main").state, DialogState::Running);
 }
 
 #[test]
 fn a_reply_that_was_answered_but_not_yet_made_is_delivered_once() {
-    let mut run = Run::chat().delegating(&["lex"]);
+    let mut run = Run::goal().delegating(&["lex"]);
     run.slow = true;
     run.calls("worker-1", [write("a", "x"), reply("lexed")]).gives_nothing();
     run.restarts().gives("repeat write; call-1 replied; main <- batch").tells("main", &["lexed"]);
@@ -149,7 +149,7 @@ fn after_a_reboot_a_command_is_never_started_again() {
 
 #[test]
 fn a_call_to_another_program_is_never_repeated() {
-    let mut run = Run::chat();
+    let mut run = Run::goal();
     run.slow = true;
     run.calls("main", [call("mcp__mail__send", json!({}))]);
     run.restarts().gives("mcp__mail__send error; main <- follow_up").tells("main", &["may have run"]);
@@ -194,5 +194,27 @@ fn a_missing_or_damaged_row_is_never_guessed() {
         assert!(run.load().is_err_and(|error| error.contains(table)));
         run.rows.remove(&key);
         assert!(run.load().is_err(), "{table}");
+    }
+}
+
+#[test]
+fn a_clock_that_is_set_back_does_not_stretch_a_timer() {
+    let hour = Span::minutes(60);
+    let sleeping_an_hour_ago = || {
+        let mut run = Run::chat();
+        run.calls("main", [sleep(600)]);
+        run.now = Time(run.now.0 - hour.0);
+        run
+    };
+    let mut driven = sleeping_an_hour_ago();
+    driven.input(Input::ClockSetBack { by: hour });
+    let mut restarted = sleeping_an_hour_ago();
+    restarted.crashes();
+    restarted.resume();
+    restarted.restarts();
+    for mut run in [driven, restarted] {
+        run.waits("9m 59s").gives_nothing();
+        run.restarts().gives_nothing();
+        run.waits("1s").gives("main <- timer");
     }
 }

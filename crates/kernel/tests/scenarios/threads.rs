@@ -96,3 +96,14 @@ fn superseding_the_last_call_of_a_batch_delivers_the_other_results() {
         .gives("call-1 superseded; worker-1 <- assignment; main <- batch")
         .tells("main", &["parsed"]);
 }
+
+#[test]
+fn a_new_assignment_that_withdraws_a_question_completes_its_batch() {
+    let mut run = Run::chat();
+    run.calls("main", [thread("lexer", "old task")]);
+    run.calls("worker-1", [delegate(&["tokens"]), ask_back("which lexer?")]);
+    run.calls("worker-2", [reply("tokenized")]).gives("call-2 replied");
+    run.calls("main", [thread("lexer", "new task")])
+        .gives("call-1 superseded; call-3 cancelled; worker-1 <- assignment, batch")
+        .tells("worker-1", &["tokenized"]);
+}

@@ -70,6 +70,16 @@ impl Outcomes {
         self.pieces(dialog).into_iter().filter(|(source, _)| source == wanted).map(|(_, words)| words).collect()
     }
 
+    /// Why each checkpoint was asked for.
+    pub fn checkpoints(&self) -> Vec<Occasion> {
+        let occasion = |effect: &Effect| match effect {
+            Effect::Checkpoint { occasion, .. } => Some(occasion.clone()),
+            Effect::Inspect { inspect, .. } => inspect.checkpoint.clone(),
+            _ => None,
+        };
+        self.effects.iter().filter_map(occasion).collect()
+    }
+
     /// The codes with which calls and claims were refused.
     pub fn codes(&self) -> Vec<RefusalCode> {
         let code = |record: &Record| match record.event {
@@ -118,11 +128,15 @@ fn event_entry(Record { dialog, course, event, .. }: &Record) -> Option<String> 
             format!("{dialog} <- {}", causes.iter().map(name).collect::<Vec<_>>().join(", "))
         }
         Event::ToolFinished { tool, output, .. } if output.is_error => format!("{tool} error"),
-        Event::CallSettled { handle, outcome, .. } => format!("{handle} {outcome}"),
+        Event::CallSettled { handle, outcome, .. } => format!("{handle} {}", name(outcome).replace('_', " ")),
         Event::CourseStarted { .. } => format!("{dialog} course {course}"),
         Event::RoundStarted { round } => format!("round {round}"),
         Event::RoundEnded { end, .. } => name(end),
         Event::VerificationStarted => "verifying".into(),
+        Event::VerificationRestarted { .. } => "verifying again".into(),
+        Event::Rechecked { result } if result.passed() => "recheck passed".into(),
+        Event::Rechecked { .. } => "recheck failed".into(),
+        Event::GoalReopened => "reopened".into(),
         Event::VerificationVoided => "voided".into(),
         Event::Achieved { .. } => "achieved".into(),
         Event::Blocked { code, .. } => format!("blocked {code}"),
@@ -137,10 +151,16 @@ fn effect_entry(effect: &Effect) -> Option<String> {
         Effect::RunCommand { job, may_start: true, .. } => format!("run {job}"),
         Effect::RunCommand { job, may_start: false, .. } => format!("look for {job}"),
         Effect::EndCommand { job } => format!("kill {job}"),
+        Effect::AwaitService { job, .. } => format!("await {job}"),
+        Effect::OpenScratch { start: None, .. } => "copy the start".into(),
+        Effect::OpenScratch { start: Some(_), .. } => "copy the claim".into(),
+        Effect::DiscardScratch { .. } => "discard the copy".into(),
+        Effect::KeepWarm { dialog } => format!("warm {dialog}"),
+        Effect::Notify { .. } => "notify".into(),
         Effect::EndAllCommands => "kill all".into(),
         Effect::RunTool { call, attempt: Attempt::Repeated, .. } => format!("repeat {}", call.name),
         Effect::OpenCheckout { dialog, .. } => format!("check out {dialog}"),
-        Effect::CloseCheckout { dialog, fate: Fate::Merge, .. } => format!("merge {dialog}"),
+        Effect::CloseCheckout { dialog, fate: Fate::Merge | Fate::MergeAgain, .. } => format!("merge {dialog}"),
         Effect::CloseCheckout { dialog, fate: Fate::SetAside, .. } => format!("set aside {dialog}"),
         _ => return None,
     })

@@ -60,7 +60,7 @@ fn a_changed_protected_file_refuses_the_claim_before_any_check_runs() {
 fn a_protected_file_that_the_evidence_changes_refuses_the_claim() {
     let mut run = Run::goal_of(GoalSpec { protect: vec!["tests.rs".into()], checks: vec![], ..spec() });
     run.calls("main", [achieved_by("empty the tests")]);
-    run.files.insert("tests.rs".into(), String::new());
+    run.machine.write("tests.rs", "");
     run.exits("job-1", 0, "").gives("refused; round 2; main <- round").tells("main", &["PROTECTED_CHANGED"]);
 }
 
@@ -69,7 +69,8 @@ fn a_failed_check_closes_the_round_with_its_output() {
     for exit in [Exit::Code(1), Exit::Signal(9), Exit::TimedOut, Exit::Lost] {
         let mut run = Run::goal();
         run.calls("main", [achieved_by("try it")]);
-        run.ends("job-1", exit, "2 tests failed")
+        run.exits("job-1", 0, "");
+        run.ends("job-2", exit, "2 tests failed")
             .gives("refused; round 2; main <- round")
             .tells("main", &["CHECK_FAILED", "make test", "2 tests failed"]);
     }
@@ -79,8 +80,7 @@ fn a_failed_check_closes_the_round_with_its_output() {
 fn failed_evidence_closes_the_round_with_its_output() {
     let mut run = Run::goal();
     run.calls("main", [achieved_by("try it")]);
-    run.exits("job-1", 0, "").gives("run job-2");
-    run.exits("job-2", 1, "not so")
+    run.exits("job-1", 1, "not so")
         .gives("refused; round 2; main <- round")
         .tells("main", &["EVIDENCE_FAILED", "try it", "not so"]);
 }
@@ -119,18 +119,19 @@ fn a_reviewer_with_no_verdict_is_tried_once_more_and_then_the_task_blocks() {
 #[test]
 fn success_stops_services_stores_a_receipt_and_calls_no_model() {
     let mut run = Run::goal_of(GoalSpec { review: true, ..spec() });
-    run.calls("main", [service("serve"), write("a", "x"), achieved_by("try it")]);
-    run.exits("job-2", 0, "12 passed");
-    run.exits("job-3", 0, "so it is");
-    run.calls("reviewer-1", [review(true, "sound")]).gives("achieved; kill job-1; kill all");
+    run.calls("main", [write("a", "x"), service("serve"), achieved_by("try it")]);
+    run.exits("job-2", 0, "so it is");
+    run.exits("job-3", 0, "12 passed").gives("kill job-1; reviewer-1 <- prompt");
+    run.calls("reviewer-1", [review(true, "sound")]).gives("achieved; kill all");
     run.restarts().gives_nothing();
     run.resume().gives_nothing();
     run.is(TaskState::Achieved, Some(Rest::Achieved));
     let receipt = run.goal_status().receipt.expect("a receipt");
-    let proofs: Vec<_> = receipt.proofs.iter().map(|proof| (&*proof.command, &proof.exit, &*proof.output)).collect();
+    let proofs: Vec<_> =
+        receipt.proofs.iter().map(|proof| (&*proof.command, &proof.run.exit, &*proof.run.output)).collect();
     assert_eq!(proofs, [("make test", &Exit::Code(0), "12 passed"), ("try it", &Exit::Code(0), "so it is")]);
     assert_eq!((&*receipt.objective, receipt.review.as_deref()), ("fix the parser", Some("sound")));
-    assert_eq!((receipt.workspace, receipt.spend.calls), (format!("{:?}", run.files), 2));
+    assert_eq!((receipt.workspace, receipt.spend.calls), (run.machine.tree(), 2));
 }
 
 #[test]
@@ -158,7 +159,7 @@ fn a_restart_picks_up_the_check_and_the_review() {
     run.restarts().gives("run job-1");
     run.slow = true;
     run.exits("job-1", 0, "").gives_nothing();
-    run.restarts().gives("reviewer-1 <- prompt");
+    run.restarts().gives("abort; reviewer-1 <- prompt");
     run.restarts().gives("reviewer-1 <- resume");
     run.calls("reviewer-1", [review(true, "sound")]).gives("achieved; kill all");
 }
@@ -178,4 +179,13 @@ fn no_file_changes_before_the_starting_snapshot_is_in() {
     run.command(Request::SetGoal(spec().into()));
     run.calls("main", [shell("edit the tests")]).gives_nothing();
     run.catches_up().gives("run job-1");
+}
+
+#[test]
+fn a_check_goes_on_under_an_interrupt_and_the_task_is_not_at_rest() {
+    let mut run = Run::goal();
+    run.calls("main", [verdict("achieved")]);
+    run.interrupt("main").gives_nothing();
+    assert_eq!(run.task.rest(), None);
+    run.check_exits(0).gives("achieved; kill all");
 }

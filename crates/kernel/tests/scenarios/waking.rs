@@ -86,7 +86,7 @@ fn tools_follow_the_role_and_the_agent() {
         .gives("taskdoc error; checklist error; review error; goal_verify error; worker-1 <- follow_up");
     run.calls("explorer-2", [write("a", "x"), shell("rm a")])
         .gives("write error; shell error; explorer-2 <- follow_up");
-    assert!(run.files.is_empty());
+    assert!(run.machine.files.is_empty());
 }
 
 #[test]

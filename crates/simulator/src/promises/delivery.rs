@@ -3,15 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use baton_kernel::{
-    CallId, CallKind, Cause, DialogId, Event, Exit, Handle, Input, JobId, JobKind, Limits, Outcome, Record, Request,
-    Role, Source, Time, TimerId,
+    CallId, CallKind, Cause, CheckoutEnd, DialogId, Event, Exit, Handle, Input, JobId, JobKind, Limits, Outcome,
+    Record, Request, Role, Source, Span, Time, TimerId,
 };
 use baton_transcript::FailureKind;
 
 use super::transcript::{Expected, Transcript};
 use crate::Checked;
+use crate::world::set_back;
 
-const LOOP_LIMIT: u32 = 10;
+/// A side dialog that has made this many calls since its assignment may be failed for spinning.
+const STALE_LIMIT: u64 = 10;
 
 /// Something that has happened and that a dialog has not been woken for.
 #[derive(Debug)]
@@ -36,6 +38,9 @@ struct Call {
 struct Inbox {
     facts: Vec<Fact>,
     generation: u64,
+    /// The generation that took the latest assignment or message.
+    fresh_generation: u64,
+    is_reviewer: bool,
     /// Marks that the next tool result must hold.
     command_result: Vec<String>,
     /// The results so far of each batch.
@@ -64,6 +69,23 @@ impl Deliveries {
         fact.or(self.calls.keys().next().map(CallId::to_string)).or(self.timers.keys().next().map(TimerId::to_string))
     }
 
+    pub fn first_timer(&self) -> Option<Time> {
+        self.timers.values().min().copied()
+    }
+
+    fn set_clock_back(&mut self, by: Span) {
+        let facts = self.inboxes.values_mut().flat_map(|inbox| &mut inbox.facts).map(|fact| &mut fact.not_before);
+        let jobs = self.jobs.values_mut().map(|(_, since)| since);
+        for time in facts.chain(jobs).chain(self.timers.values_mut()) {
+            set_back(time, by);
+        }
+    }
+
+    fn may_be_spinning(&mut self, id: &DialogId) -> bool {
+        let inbox = self.inbox(id);
+        !id.is_main() && inbox.generation + 1 >= inbox.fresh_generation + STALE_LIMIT
+    }
+
     fn inbox(&mut self, id: &DialogId) -> &mut Inbox {
         self.inboxes.entry(id.clone()).or_default()
     }
@@ -73,7 +95,8 @@ impl Deliveries {
     }
 
     fn owe(&mut self, id: &DialogId, cause: Cause, marks: Vec<Expected>) {
-        let is_owed = !self.called_off.contains(id);
+        // A review can end at any moment, and then its jobs are no news.
+        let is_owed = !self.called_off.contains(id) && !self.inbox(id).is_reviewer && !self.may_be_spinning(id);
         self.inbox(id).facts.push(Fact { cause, is_owed, not_before: Time(0), marks });
     }
 
@@ -102,12 +125,21 @@ impl Deliveries {
                 retries.filter(|fact| fact.cause == Cause::Retry).for_each(|fact| fact.not_before = Time(0));
             }
             Input::Failed { dialog, failure, .. } => {
-                const FORCED: Event = Event::CourseStarted { forced: true };
-                let has_new_course = records.iter().any(|record| record.dialog == *dialog && record.event == FORCED);
-                if failure.kind == FailureKind::Rejected || (failure.kind == FailureKind::Overflow && !has_new_course) {
+                let goes_on = records.iter().filter(|record| record.dialog == *dialog).any(|record| {
+                    matches!(
+                        record.event,
+                        Event::CourseStarted { .. }
+                            | Event::ImagesDropped
+                            | Event::GenerationFailed { retry_at: Some(_), .. }
+                    )
+                });
+                if !goes_on
+                    && !matches!(failure.kind, FailureKind::Busy | FailureKind::Broken | FailureKind::NeedsPerson)
+                {
                     self.call_off(dialog);
                 }
             }
+            Input::ClockSetBack { by } => self.set_clock_back(*by),
             Input::Probed { job, activity } => {
                 let Some((owner, since)) = self.jobs.get(job).cloned() else { return };
                 self.allow(&owner, Cause::Overdue { handle: *job }, activity.printed_at.unwrap_or(since));
@@ -132,6 +164,9 @@ impl Deliveries {
         match event {
             Event::GenerationStarted { number, causes } => {
                 self.inbox(id).generation = *number;
+                if causes.iter().any(|cause| matches!(cause, Cause::Assignment { .. } | Cause::Person)) {
+                    self.inbox(id).fresh_generation = *number;
+                }
                 return self.deliver(id, *at, causes, limits);
             }
             Event::GenerationFailed { .. } => self.generation_failed(input, id, *at),
@@ -140,7 +175,11 @@ impl Deliveries {
                 let marks = std::mem::take(&mut self.inbox(id).command_result);
                 require!(marks.iter().all(|mark| output.text.contains(mark)), "a command's result lacks {marks:?}");
             }
-            Event::DialogOpened { role: Role::Reviewer, .. } => self.allow(id, Cause::Prompt, *at),
+            Event::DialogOpened { role: Role::Reviewer, .. } => {
+                self.inbox(id).is_reviewer = true;
+                self.allow(id, Cause::Prompt, *at);
+            }
+            Event::CheckoutClosed { end: CheckoutEnd::HandedBack, .. } => self.allow(id, Cause::Prompt, *at),
             Event::DialogClosed => {
                 let lost = self.inbox(id).facts.iter().find(|fact| fact.is_owed);
                 require!(lost.is_none(), "closed without hearing {lost:?}");
@@ -167,7 +206,7 @@ impl Deliveries {
                 self.verdict_requested = false;
                 self.owe(id, Cause::Person, vec![Expected { source: Source::Goal, words: goal.objective.clone() }]);
             }
-            Event::RoundEnded { .. } => self.allow(id, Cause::Round, *at),
+            Event::RoundEnded { .. } | Event::GoalReopened => self.allow(id, Cause::Round, *at),
             _ => {}
         }
         Ok(Vec::new())
@@ -196,7 +235,9 @@ impl Deliveries {
             match cause {
                 Cause::Round => self.verdict_requested = false,
                 Cause::Assignment { handle } => {
-                    self.calls.get_mut(handle).into_iter().for_each(|call| call.is_seen = true)
+                    if let Some(call) = self.calls.get_mut(handle) {
+                        call.is_seen = true;
+                    }
                 }
                 _ => {}
             }
@@ -215,7 +256,7 @@ impl Deliveries {
                 let waits = matches!(failure.kind, FailureKind::Busy | FailureKind::Broken);
                 let delay = failure.retry_after_ms.filter(|_| waits).unwrap_or(0);
                 self.allow(id, Cause::Retry, Time(now.0 + delay));
-                if failure.kind == FailureKind::Overflow {
+                if !waits {
                     self.allow(id, Cause::NewCourse, now);
                 }
             }
@@ -234,7 +275,7 @@ impl Deliveries {
             self.allow(id, Cause::FollowUp, Time(0));
             self.allow(id, Cause::NewCourse, Time(0));
         }
-        if said.repeats >= LOOP_LIMIT {
+        if self.may_be_spinning(id) {
             self.call_off(id);
         }
         let batch = self.inbox(id).generation;
@@ -301,7 +342,7 @@ impl Deliveries {
             let marks = match input {
                 Input::CommandEnded { job, exit: real, output } if job == handle => {
                     require!(exit == real, "{handle} ended with {real}, not with {exit}");
-                    vec![output.clone(), real.to_string()]
+                    vec![output.text.clone(), real.to_string()]
                 }
                 _ if *exit != Exit::Cancelled => return Err(format!("{handle} has not ended").into()),
                 Input::Request(Request::Stop | Request::Archive | Request::Fork) => Vec::new(),

@@ -1,25 +1,32 @@
 //! An outsider's account of the task, kept from the inputs and the log and never from the kernel's state.
 
+mod accounts;
 mod delivery;
 mod proof;
 mod requests;
 mod rest;
+mod spinning;
 mod transcript;
 
 use std::collections::BTreeMap;
 
-use baton_kernel::{DialogId, Event, Input, Limits, Record, Request, Resume};
+use baton_kernel::{DialogId, Event, Input, Record, Request, Resume, Settings};
 
 use crate::Checked;
+use crate::world::World;
+use accounts::Accounts;
 use delivery::Deliveries;
 use proof::Proofs;
 use requests::Requests;
 use rest::Holds;
+use spinning::Circles;
 use transcript::Transcript;
 
 #[derive(Default)]
 pub struct Ledger {
-    limits: Limits,
+    settings: Settings,
+    accounts: Accounts,
+    circles: Circles,
     last_seq: u64,
     transcripts: BTreeMap<DialogId, Transcript>,
     deliveries: Deliveries,
@@ -29,16 +36,16 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn new(limits: Limits) -> Self {
-        Self { limits, ..Self::default() }
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, ..Self::default() }
     }
 
     /// Takes in a committed input and the records that followed from it.
-    pub fn witness(&mut self, input: &Input, records: &[Record]) -> Checked {
+    pub fn witness(&mut self, input: &Input, records: &[Record], world: &World) -> Checked {
         if let Input::Configure(settings) | Input::Request(Request::Resume(Resume { settings: Some(settings), .. })) =
             input
         {
-            self.limits = settings.limits.clone();
+            self.settings = settings.clone();
         }
         for (id, _) in self.transcripts.iter().filter(|(_, transcript)| transcript.is_acting()) {
             match input {
@@ -49,28 +56,34 @@ impl Ledger {
         }
         self.deliveries.input(input, records);
         self.holds.input(input, records);
-        self.proofs.input(input);
+        self.proofs.input(input, records)?;
+        self.accounts.input(input)?;
+        self.circles.input(input);
         self.requests.input(input, records)?;
         for record in records {
-            self.record(input, record)
+            self.record(input, record, world)
                 .map_err(|broken| format!("event {}, {}: {broken}", record.seq, record.dialog))?;
         }
         self.transcripts.iter().try_for_each(|(id, transcript)| transcript.check_request(id))
     }
 
-    fn record(&mut self, input: &Input, record: &Record) -> Checked {
+    fn record(&mut self, input: &Input, record: &Record, world: &World) -> Checked {
         self.last_seq += 1;
         require!(record.seq == self.last_seq, "the log has a gap");
         let transcript = self.transcripts.entry(record.dialog.clone()).or_default();
         transcript.record(&record.event)?;
-        let expected = self.deliveries.record(input, record, transcript, &self.limits)?;
+        let expected = self.deliveries.record(input, record, transcript, &self.settings.limits)?;
         transcript.expect(expected);
-        self.proofs.record(record, transcript)?;
+        self.proofs.record(record, transcript, world)?;
+        self.circles.record(record)?;
+        if self.settings.notifies {
+            self.accounts.expect_notification(record);
+        }
         self.requests.record(record)?;
-        self.holds.record(record, &self.limits)?;
+        self.holds.record(record, &self.settings.limits)?;
         if let Event::GenerationStarted { .. } = record.event {
             let open = self.transcripts.values().filter(|transcript| transcript.is_open()).count();
-            require!(open <= self.limits.parallel, "{open} generations are open at once");
+            require!(open <= self.settings.limits.parallel, "{open} generations are open at once");
         }
         Ok(())
     }

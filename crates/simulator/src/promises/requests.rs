@@ -13,17 +13,21 @@ enum Heard {
     Answer(QuestionId, String),
 }
 
+struct Question {
+    asker: DialogId,
+    default: Option<String>,
+}
+
 #[derive(Default)]
 pub struct Requests {
-    /// The open questions, each with its default.
-    questions: BTreeMap<QuestionId, Option<String>>,
+    questions: BTreeMap<QuestionId, Question>,
     said: BTreeSet<String>,
     objectives: BTreeSet<String>,
     goal: Option<GoalSpec>,
     is_achieved: bool,
     /// The last achieved goal that was put behind.
     guards: Option<GoalSpec>,
-    /// The cost of the answers since the goal began.
+    /// What has been charged since the goal began.
     cost_micros: u64,
 }
 
@@ -50,21 +54,15 @@ impl Requests {
                 let question = question.or(self.questions.keys().next().copied());
                 question.map(|question| Heard::Answer(question, text.clone())).into_iter().collect()
             }
-            Request::Say(words) => self.addressee(words).into_iter().collect(),
+            Request::Say(words) => addressee(words, self.questions.iter().next()).into_iter().collect(),
             Request::SetGoal(change) => message(change).into_iter().collect(),
             Request::Resume(resume) => {
-                let words = resume.words.as_ref().and_then(|words| self.addressee(words));
-                message(&resume.goal).into_iter().chain(words).collect()
+                let message = message(&resume.goal);
+                // A message to main withdraws main's own questions.
+                let oldest = self.questions.iter().find(|(_, question)| message.is_none() || !question.asker.is_main());
+                message.into_iter().chain(resume.words.as_ref().and_then(|words| addressee(words, oldest))).collect()
             }
             _ => Vec::new(),
-        }
-    }
-
-    fn addressee(&self, Words { text, seen }: &Words) -> Option<Heard> {
-        let typed = Some(text.clone()).filter(|text| !text.trim().is_empty());
-        match self.questions.first_key_value() {
-            Some((id, default)) if Some(*id) <= *seen => Some(Heard::Answer(*id, typed.or(default.clone())?)),
-            _ => Some(Heard::Message(DialogId::main(), typed?)),
         }
     }
 
@@ -96,7 +94,7 @@ impl Requests {
         }
         match &record.event {
             Event::QuestionAsked { id, default, .. } => {
-                self.questions.insert(*id, default.clone());
+                self.questions.insert(*id, Question { asker: record.dialog.clone(), default: default.clone() });
             }
             Event::QuestionClosed { id, .. } => {
                 self.questions.remove(id);
@@ -111,6 +109,8 @@ impl Requests {
             }
             Event::RoundStarted { round: 1 } => self.cost_micros = 0,
             Event::Answered { cost_micros, .. } => self.cost_micros += cost_micros.unwrap_or(0),
+            Event::Charged { charge, .. } => self.cost_micros += charge.cost_micros,
+            Event::GoalReopened => self.is_achieved = false,
             Event::Achieved { receipt } => {
                 self.is_achieved = true;
                 require!(receipt.spend.cost_micros == self.cost_micros, "the receipt's cost is not its own goal's");
@@ -124,6 +124,14 @@ impl Requests {
             _ => {}
         }
         Ok(())
+    }
+}
+
+fn addressee(Words { text, seen }: &Words, oldest: Option<(&QuestionId, &Question)>) -> Option<Heard> {
+    let typed = Some(text.clone()).filter(|text| !text.trim().is_empty());
+    match oldest {
+        Some((id, question)) if Some(*id) <= *seen => Some(Heard::Answer(*id, typed.or(question.default.clone())?)),
+        _ => Some(Heard::Message(DialogId::main(), typed?)),
     }
 }
 

@@ -52,7 +52,10 @@ impl Holds {
                     self.interrupted.remove(dialog);
                 }
             }
-            Event::Blocked { code, .. } => require!(self.blocks.insert(*code), "blocked twice with {code}"),
+            Event::Blocked { code, .. } => {
+                let has_many_causes = matches!(code, BlockCode::Provider | BlockCode::WaitTimeout);
+                require!(self.blocks.insert(*code) || has_many_causes, "blocked twice with {code}");
+            }
             Event::Unblocked { code } => require!(self.blocks.remove(code), "{code} was lifted twice"),
             Event::Answered { .. } => {
                 self.answered += 1;
@@ -73,10 +76,25 @@ impl Holds {
 }
 
 impl Ledger {
+    /// No timer is stretched, and the limit on time ends a wait.
+    fn check_deadline(&self, task: &Task, status: &Status) -> Checked {
+        let is_on_the_clock = status.activity == Activity::Waiting
+            && !self.holds.blocks.contains(&BlockCode::Budget)
+            && !self.proofs.is_achieved;
+        let end = self.settings.limits.time.filter(|_| is_on_the_clock).map(|time| status.created + time);
+        for due in end.into_iter().chain(self.deliveries.first_timer()) {
+            require!(task.deadline().is_some_and(|deadline| deadline <= due), "nothing wakes the task at {due}");
+        }
+        Ok(())
+    }
+
     /// For a driven task whose effects have all started.
     pub fn check_rest(&mut self, task: &Task, world: &World, now: Time) -> Checked {
+        let status = task.status();
+        self.accounts.check(task, &status)?;
+        self.check_deadline(task, &status)?;
         let holds = &mut self.holds;
-        let Status { state, activity, .. } = task.status();
+        let Status { state, activity, .. } = status;
         let shown_rest = if let Activity::AtRest(rest) = activity { Some(rest) } else { None };
         require!(shown_rest == task.rest(), "the status says {activity:?}, and the driver {:?}", task.rest());
         require!(!task.is_busy() || world.next_due().is_some(), "the task is busy with nothing");

@@ -33,8 +33,6 @@ pub struct Transcript {
     commands: usize,
     /// The latest answer left something for the model to read.
     pub needs_follow_up: bool,
-    /// How many answers in a row have made the same calls.
-    pub repeats: u32,
     /// What the next `Told` must hold.
     untold: Vec<Expected>,
     /// What no answer has followed yet.
@@ -83,7 +81,6 @@ impl Transcript {
             Event::Answered { answer, .. } => {
                 self.advance(Phase::Asking, Phase::Acting)?;
                 self.answers += 1;
-                self.repeats = if self.calls == answer.calls { self.repeats + 1 } else { 1 };
                 self.calls.clone_from(&answer.calls);
                 self.unfinished = (0..answer.calls.len()).collect();
                 self.needs_telling = true;
@@ -98,6 +95,8 @@ impl Transcript {
                 self.needs_telling = false;
                 self.needs_follow_up |= output.is_error || !hands_off(&self.calls[*index]);
             }
+            // A verification starts services again.
+            Event::JobStarted { kind: JobKind::Service, .. } if !self.is_open() => {}
             Event::JobStarted { kind, .. } if *kind != JobKind::Check => {
                 self.commands += 1;
                 let asked = self.calls.iter().filter(|call| call.name == "shell").count();

@@ -1,57 +1,33 @@
 //! What lies outside the kernel: the effects under way, the processes and the files.
 
+mod files;
+mod process;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use baton_kernel::{
-    Attempt, Effect, Exit, Fate, Folder, Input, Inspection, JobActivity, JobId, Page, Span, Task, Ticket, Time,
+    Attempt, Author, CheckoutEnd, Checkpoint, DialogId, Effect, Exit, Fate, Folder, Input, Inspect, Inspection, JobId,
+    LEAD, Occasion, Page, Span, Task, Ticket, Time,
 };
-use baton_transcript::{Answer, ToolOutput};
+use baton_transcript::{Answer, Charge, Digest, ToolOutput};
 
 use crate::Checked;
 use crate::dice::Dice;
-use crate::model::{EXTERNAL_TOOL, Models};
+use crate::model::{EXTERNAL_TOOL, Models, any_charge};
+use crate::person::MOST_REFRESHES;
+pub use files::TESTS;
+use files::{Files, Workspace};
+pub use process::{DESTROYS, FAILS, FORMATS, MISSING, REPORTS, WRITES, set_back};
+use process::{NEVER, Process};
 
-const NEVER: Time = Time(u64::MAX);
+/// The name of a checkpoint that accepts the protected files.
+pub const ACCEPTED: &str = "accepted";
 
-/// A command that prints from its start, falls silent, and may print once more.
-struct Process {
-    started: Time,
-    silent_from: Time,
-    prints_again: Time,
-    ends: Time,
-    exit: Exit,
-    output: String,
-}
-
-impl Process {
-    fn new(dice: &mut Dice, now: Time, timeout: Option<Span>) -> Self {
-        let hangs = dice.fault(10) || (timeout.is_none() && dice.chance(60));
-        let ends = if hangs { NEVER } else { now + dice.span(60) };
-        let limit = timeout.map_or(NEVER, |timeout| now + timeout);
-        let exit = match dice.below(4) {
-            _ if limit < ends => Exit::TimedOut,
-            _ if !dice.fault(20) => Exit::Code(0),
-            0 => Exit::Signal(9),
-            1 => Exit::NotStarted("no shell".into()),
-            _ => Exit::Code(1),
-        };
-        let silent_from = now + dice.span(60);
-        let prints_again = if dice.chance(50) { silent_from + dice.span(120) } else { NEVER };
-        Self { started: now, silent_from, prints_again, ends: ends.min(limit), exit, output: dice.mark() }
-    }
-
-    fn activity(&self, now: Time) -> JobActivity {
-        let now = now.min(self.ends);
-        let printed_at = if now >= self.prints_again { self.prints_again } else { now.min(self.silent_from) };
-        JobActivity { printed_at: Some(printed_at), bytes: (printed_at - self.started).0, cpu: None }
-    }
-
-    fn kill(&mut self, now: Time, exit: Exit) {
-        if self.ends > now {
-            self.ends = now;
-            self.exit = exit;
-        }
-    }
+/// A command that exited 0 in the workspace, with the files at its start and at its end.
+pub struct Passed {
+    pub command: String,
+    pub found: Files,
+    pub left: Files,
 }
 
 pub struct World {
@@ -66,8 +42,18 @@ pub struct World {
     ever_started: BTreeSet<JobId>,
     tools_run: BTreeSet<Ticket>,
     checkouts: BTreeSet<String>,
-    /// Stands for the workspace's content.
-    writes: u64,
+    scratches: BTreeSet<String>,
+    pub workspace: Workspace,
+    /// How often others change the files while the team works, in percent.
+    pub meddling: u64,
+    pub passed: BTreeMap<JobId, Passed>,
+    /// One of the person's checks has run in the workspace since a look last began or ended a verification.
+    is_among_checks: bool,
+    pub changed_among_checks: BTreeSet<String>,
+    /// Why each checkpoint so far was tried.
+    occasions: Vec<Occasion>,
+    /// How often each dialog's cache has been refreshed since its last request.
+    refreshes: BTreeMap<DialogId, u32>,
 }
 
 impl World {
@@ -81,7 +67,14 @@ impl World {
             ever_started: BTreeSet::new(),
             tools_run: BTreeSet::new(),
             checkouts: BTreeSet::new(),
-            writes: 0,
+            scratches: BTreeSet::new(),
+            workspace: Workspace::new(dice),
+            meddling: dice.pick(&[0, 5, 25]),
+            passed: BTreeMap::new(),
+            is_among_checks: false,
+            changed_among_checks: BTreeSet::new(),
+            occasions: Vec::new(),
+            refreshes: BTreeMap::new(),
         }
     }
 
@@ -96,9 +89,29 @@ impl World {
     pub fn start(&mut self, dice: &mut Dice, now: Time, effect: Effect) -> Checked {
         let mut due = now + dice.span(4);
         match &effect {
-            Effect::Abort { attempt: aborted } => {
-                self.drop_effects(|effect| matches!(effect, Effect::Generate { attempt, .. } if attempt == aborted));
+            // The answer may be on its way already.
+            Effect::Abort { attempt } => {
+                let comes_anyway = dice.chance(30);
+                self.drop_effects(|effect| match effect {
+                    Effect::Generate { attempt: open, .. } => open == attempt && !comes_anyway,
+                    Effect::Inspect { attempt: open, .. }
+                    | Effect::Checkpoint { attempt: open, .. }
+                    | Effect::AwaitService { attempt: open, .. } => open == attempt,
+                    _ => false,
+                });
                 return Ok(());
+            }
+            Effect::DiscardScratch { name } => {
+                self.scratches.remove(name);
+                return Ok(());
+            }
+            Effect::Generate { dialog, .. } => {
+                self.refreshes.remove(dialog);
+            }
+            Effect::KeepWarm { dialog } => {
+                let refreshes = self.refreshes.entry(dialog.clone()).or_default();
+                *refreshes += 1;
+                require!(*refreshes <= MOST_REFRESHES, "{dialog}'s cache has cost more than a miss");
             }
             Effect::RunTool { step, call, folder, attempt, .. } => {
                 self.require_folder(folder)?;
@@ -108,15 +121,21 @@ impl World {
                     "{} ran twice",
                     call.name
                 );
-                self.writes += u64::from(is_first && folder.is_none() && call.name == "write");
+                if is_first && folder.is_none() && call.name == "write" {
+                    self.require_checkpoint(&Occasion::Start)?;
+                    self.workspace.write_any(dice);
+                }
             }
-            Effect::RunCommand { job, folder, timeout, may_start, .. } => {
+            Effect::RunCommand { job, command, author, folder, timeout, may_start } => {
                 if *may_start && !self.processes.contains_key(job) {
-                    self.require_folder(folder)?;
-                    require!(self.ever_started.insert(*job), "{job} was started twice");
-                    self.processes.insert(*job, Process::new(dice, now, *timeout));
+                    self.admit_command(*job, command, *author, folder)?;
+                    let found = folder.is_none().then(|| self.workspace.now.clone());
+                    self.processes.insert(*job, Process::new(dice, now, command, *timeout, found));
                 }
                 due = self.processes.get(job).map_or(due, |process| process.ends.max(now));
+            }
+            Effect::Checkpoint { .. } | Effect::Inspect { .. } | Effect::OpenScratch { .. } if dice.fault(10) => {
+                due = now + dice.span(300);
             }
             Effect::Watch { job, bytes } => {
                 due = match self.processes.get(job) {
@@ -131,8 +150,40 @@ impl World {
         Ok(())
     }
 
+    fn admit_command(&mut self, job: JobId, command: &str, author: Author, folder: &Folder) -> Checked {
+        self.require_folder(folder)?;
+        require!(self.ever_started.insert(job), "{job} was started twice");
+        require!(author != Author::Evidence || folder.is_none(), "evidence is replayed in {folder:?}");
+        if folder.is_none() {
+            self.require_checkpoint(&Occasion::Start)?;
+            self.is_among_checks |= author == Author::Person;
+            if command.starts_with(DESTROYS) {
+                self.require_checkpoint(&Occasion::BeforeCommand { command: command.into() })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn require_checkpoint(&self, occasion: &Occasion) -> Checked {
+        require!(self.occasions.contains(occasion), "files change with no checkpoint for {occasion:?}");
+        Ok(())
+    }
+
     fn require_folder(&self, folder: &Folder) -> Checked {
-        require!(folder.iter().all(|name| self.checkouts.contains(name)), "work in the missing checkout {folder:?}");
+        let exists = |name| self.checkouts.contains(name) || self.scratches.contains(name);
+        require!(folder.iter().all(exists), "work in the missing checkout {folder:?}");
+        Ok(())
+    }
+
+    /// No throwaway checkout is still opening, to be discarded.
+    pub fn is_tidy(&self) -> bool {
+        !self.pending.iter().any(|(_, effect)| matches!(effect, Effect::OpenScratch { .. }))
+    }
+
+    /// Once the task is finished.
+    pub fn require_no_checkouts(&self) -> Checked {
+        let left = self.checkouts.iter().chain(&self.scratches).next();
+        require!(left.is_none(), "the checkout {left:?} was left behind");
         Ok(())
     }
 
@@ -141,23 +192,22 @@ impl World {
         let next = (0..self.pending.len()).min_by_key(|index| self.pending[*index].0).ok_or("nothing is pending")?;
         Ok(match self.pending.remove(next).1 {
             Effect::Generate { dialog, attempt } => match self.models.respond(dice, &task.status(), &dialog) {
-                Ok(answer) => Input::Answered { dialog, attempt, answer, cost_micros: dice.chance(90).then_some(900) },
+                Ok(answer) => {
+                    let charge = Charge { usage: answer.usage, ..any_charge(dice) };
+                    Input::Answered { dialog, attempt, answer, mended: BTreeMap::new(), charge }
+                }
                 Err(failure) => Input::Failed { dialog, attempt, failure },
             },
+            Effect::KeepWarm { .. } => Input::Charged { agent: LEAD.into(), charge: any_charge(dice) },
             Effect::RunTool { step, .. } => {
                 Input::ToolFinished { step, output: ToolOutput { is_error: dice.fault(2), ..ToolOutput::ok("done") } }
             }
-            Effect::ReadOutput { step, offset, .. } => {
+            Effect::ReadOutput { step, query, .. } => {
                 let text = dice.pick(&["", "more"]).to_string();
-                let next = offset + text.len() as u64;
+                let next = query.offset + text.len() as u64;
                 Input::OutputRead { step, page: unless_broken(dice, Page { text, next, total: next }) }
             }
-            Effect::RunCommand { job, .. } => match self.processes.get(&job) {
-                Some(Process { exit, output, .. }) => {
-                    Input::CommandEnded { job, exit: exit.clone(), output: output.clone() }
-                }
-                None => Input::CommandEnded { job, exit: Exit::Lost, output: String::new() },
-            },
+            Effect::RunCommand { job, .. } => self.command_ended(job),
             Effect::EndCommand { job } => {
                 self.kill(now, |other| other == job);
                 Input::CommandGone { job }
@@ -171,26 +221,89 @@ impl World {
                 Input::Probed { job, activity }
             }
             Effect::Watch { job, .. } => Input::Printed { job },
-            Effect::Inspect { attempt, protect, .. } => {
-                let protected_changed = protect.into_iter().filter(|_| dice.fault(15)).collect();
-                let inspection = Inspection { workspace: self.writes.to_string(), protected_changed, ..<_>::default() };
-                Input::Inspected { attempt, result: unless_broken(dice, inspection) }
+            Effect::AwaitService { attempt, .. } => Input::ServiceAwaited { attempt },
+            Effect::Checkpoint { attempt, occasion } => {
+                let name = if occasion == Occasion::Accept { ACCEPTED } else { "saved" }.into();
+                self.occasions.push(occasion);
+                let checkpoint = Checkpoint { name, tree: self.workspace.snapshot(), not_kept: Vec::new() };
+                Input::Checkpointed { attempt, result: unless_broken(dice, checkpoint) }
+            }
+            Effect::Inspect { attempt, inspect } => {
+                Input::Inspected { attempt, result: unless_broken(dice, ()).map(|()| self.inspect(inspect)) }
             }
             Effect::OpenCheckout { dialog, name, from } => {
                 let result = self.require_folder(&from).map_err(|error| error.to_string());
-                let result = result.and(unless_broken(dice, ()));
-                self.checkouts.extend(result.is_ok().then_some(name));
+                let result = result.and(unless_broken(dice, name.clone()));
+                if result.is_ok() {
+                    self.checkouts.insert(name);
+                } else {
+                    self.checkouts.remove(&name);
+                }
                 Input::CheckoutOpened { dialog, result }
             }
-            Effect::CloseCheckout { dialog, name, into, fate } => {
-                if self.checkouts.remove(&name) && fate == Fate::Merge {
-                    self.require_folder(&into)?;
-                    self.writes += u64::from(into.is_none());
-                }
-                Input::CheckoutClosed { dialog, note: "closed".into() }
+            Effect::CloseCheckout { dialog, name, into, fate } => Input::CheckoutClosed {
+                dialog,
+                end: self.close_checkout(dice, &name, &into, fate)?,
+                note: "closed".into(),
+            },
+            Effect::OpenScratch { name, tree, .. } => {
+                require!(self.workspace.trees.contains_key(&tree), "no snapshot holds {tree}");
+                self.scratches.insert(name.clone());
+                Input::ScratchOpened { name, result: unless_broken(dice, ()) }
             }
-            Effect::Abort { .. } => unreachable!("an abort is never pending"),
+            Effect::Notify { seq } => {
+                Input::Notified { seq, result: if dice.fault(30) { Err("no route".into()) } else { Ok(()) } }
+            }
+            Effect::Abort { .. } | Effect::DiscardScratch { .. } => {
+                unreachable!("it gives nothing, so is never pending")
+            }
         })
+    }
+
+    fn command_ended(&mut self, job: JobId) -> Input {
+        let Some(process) = self.processes.get_mut(&job) else {
+            return Input::CommandEnded {
+                job,
+                exit: Exit::Lost,
+                output: Digest { text: String::new(), is_whole: true },
+            };
+        };
+        process.write_to(&mut self.workspace);
+        if let (Exit::Code(0), Some(found)) = (&process.exit, &process.found) {
+            let (command, left) = (process.command.clone(), self.workspace.now.clone());
+            self.passed.insert(job, Passed { command, found: found.clone(), left });
+        }
+        let output = Digest { text: process.output.clone(), is_whole: true };
+        Input::CommandEnded { job, exit: process.exit.clone(), output }
+    }
+
+    fn inspect(&mut self, inspect: Inspect) -> Inspection {
+        self.is_among_checks &= inspect.checkpoint.is_none() && inspect.survey.is_none();
+        let seen = self.workspace.inspect(inspect);
+        if self.is_among_checks {
+            self.changed_among_checks.extend(seen.created.iter().chain(&seen.altered).cloned());
+        }
+        seen
+    }
+
+    fn close_checkout(&mut self, dice: &mut Dice, name: &str, into: &Folder, fate: Fate) -> Checked<CheckoutEnd> {
+        // It was closed before a crash.
+        if !self.checkouts.contains(name) {
+            return Ok(CheckoutEnd::Kept);
+        }
+        let end = match fate {
+            Fate::Merge | Fate::MergeAgain if !dice.fault(30) => CheckoutEnd::Merged,
+            Fate::Merge => return Ok(CheckoutEnd::HandedBack),
+            Fate::MergeAgain | Fate::SetAside => CheckoutEnd::Kept,
+        };
+        self.checkouts.remove(name);
+        if end == CheckoutEnd::Merged {
+            self.require_folder(into)?;
+            if into.is_none() {
+                self.workspace.write_any(dice);
+            }
+        }
+        Ok(end)
     }
 
     fn kill(&mut self, now: Time, is_meant: impl Fn(JobId) -> bool) {
@@ -209,12 +322,31 @@ impl World {
         for (_, effect) in self.pending.extract_if(.., |(_, effect)| is_dropped(effect)) {
             self.late.extend(match effect {
                 Effect::Generate { dialog, attempt } => {
-                    Some(Input::Answered { dialog, attempt, answer: Answer::default(), cost_micros: None })
+                    let (answer, mended) = (Answer::default(), BTreeMap::new());
+                    Some(Input::Answered { dialog, attempt, answer, mended, charge: Charge::default() })
                 }
                 Effect::Inspect { attempt, .. } => Some(Input::Inspected { attempt, result: Err("too late".into()) }),
+                Effect::Checkpoint { attempt, .. } => {
+                    Some(Input::Checkpointed { attempt, result: Err("too late".into()) })
+                }
+                Effect::AwaitService { attempt, .. } => Some(Input::ServiceAwaited { attempt }),
                 _ => None,
             });
         }
+    }
+
+    /// A result that has been taken may come a second time, though it is billed only once.
+    pub fn remember(&mut self, mut input: Input) {
+        match &mut input {
+            Input::Answered { charge, .. } => *charge = Charge::default(),
+            Input::Failed { failure, .. } => failure.charge = None,
+            Input::ToolFinished { .. }
+            | Input::CommandEnded { .. }
+            | Input::Inspected { .. }
+            | Input::Checkpointed { .. } => {}
+            _ => return,
+        }
+        self.late.push(input);
     }
 
     /// Ends every process, and may wipe the mark of its start.
@@ -226,9 +358,25 @@ impl World {
         self.processes.retain(|_, _| dice.chance(60));
     }
 
-    /// The processes stay with the original of a fork.
-    pub fn leave_processes(&mut self) {
+    /// The processes and the throwaway checkouts stay with the original of a fork.
+    pub fn fork(&mut self) {
         self.processes.clear();
+        self.scratches.clear();
+    }
+
+    /// A driver begins by clearing away what the last one left.
+    pub fn change_driver(&mut self, task: &Task) {
+        self.drop_effects(|_| true);
+        self.scratches.retain(|name| task.scratch_name() == Some(name));
+    }
+
+    pub fn set_clock_back(&mut self, by: Span) {
+        for (due, _) in &mut self.pending {
+            set_back(due, by);
+        }
+        for process in self.processes.values_mut() {
+            process.set_clock_back(by);
+        }
     }
 }
 

@@ -1,0 +1,134 @@
+//! The files, and the effects that need no word from the script.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use baton_transcript::{ToolCall, ToolOutput};
+use serde_json::Value;
+
+use crate::prelude::*;
+
+type Files = BTreeMap<String, String>;
+
+#[derive(Default)]
+pub struct Machine {
+    pub files: Files,
+    trees: BTreeMap<String, Files>,
+    /// The paths that were written since a verification's first look.
+    touched: BTreeSet<String>,
+    pub printed: BTreeMap<JobId, (String, Time)>,
+    /// The commands that have left something running.
+    pub leftovers: Vec<JobId>,
+    /// What snapshots and new checkouts fail with.
+    pub disk_error: Option<String>,
+    pub scratch_error: Option<String>,
+    pub notify_error: Option<String>,
+    /// While set, every merge meets a conflict.
+    pub has_conflict: bool,
+}
+
+pub const PORT: u16 = 8080;
+
+impl Machine {
+    pub fn write(&mut self, path: &str, content: &str) {
+        self.files.insert(path.into(), content.into());
+        self.touched.insert(path.into());
+    }
+
+    pub fn tree(&self) -> String {
+        format!("{:?}", self.files)
+    }
+
+    fn snapshot(&mut self) -> String {
+        self.trees.insert(self.tree(), self.files.clone());
+        self.tree()
+    }
+
+    pub fn perform(&mut self, chore: Effect) -> Input {
+        let disk = unless(&self.disk_error);
+        match chore {
+            Effect::RunTool { step, call, .. } => Input::ToolFinished { step, output: self.file_tool(&call) },
+            Effect::ReadOutput { step, handle, query } => {
+                let printed = if let Handle::Job(job) = handle { self.printed.get(&job) } else { None };
+                let all = printed.map_or("", |(all, _)| all);
+                let total = all.len() as u64;
+                let page = Page { text: all[query.offset as usize..].into(), next: total, total };
+                Input::OutputRead { step, page: Ok(page) }
+            }
+            Effect::EndCommand { job } => Input::CommandGone { job },
+            Effect::EndAllCommands => Input::AllCommandsGone,
+            Effect::Probe { job } => {
+                let printed = self.printed.get(&job);
+                let bytes = printed.map_or(0, |(all, _)| all.len() as u64);
+                let activity =
+                    JobActivity { printed_at: printed.map(|(_, at)| *at), bytes, cpu: Some(Span::seconds(7)) };
+                Input::Probed { job, activity }
+            }
+            Effect::AwaitService { attempt, .. } => Input::ServiceAwaited { attempt },
+            Effect::Checkpoint { attempt, .. } => {
+                let checkpoint = Checkpoint { name: "saved".into(), tree: self.snapshot(), not_kept: Vec::new() };
+                Input::Checkpointed { attempt, result: disk.map(|()| checkpoint) }
+            }
+            Effect::Inspect { attempt, inspect } => {
+                Input::Inspected { attempt, result: disk.map(|()| self.inspect(inspect)) }
+            }
+            Effect::OpenCheckout { dialog, name, .. } => {
+                Input::CheckoutOpened { dialog, result: disk.map(|()| format!("Your own checkout: /copies/{name}")) }
+            }
+            Effect::CloseCheckout { dialog, fate, .. } => {
+                let end = match fate {
+                    Fate::Merge | Fate::MergeAgain if !self.has_conflict => CheckoutEnd::Merged,
+                    Fate::Merge => CheckoutEnd::HandedBack,
+                    Fate::MergeAgain | Fate::SetAside => CheckoutEnd::Kept,
+                };
+                Input::CheckoutClosed { dialog, end, note: "the checkout's note".into() }
+            }
+            Effect::OpenScratch { name, .. } => Input::ScratchOpened { name, result: unless(&self.scratch_error) },
+            Effect::Notify { seq } => Input::Notified { seq, result: unless(&self.notify_error) },
+            other => unreachable!("{other:?} is the script's to answer"),
+        }
+    }
+
+    fn inspect(&mut self, Inspect { services, since, protection, survey, .. }: Inspect) -> Inspection {
+        let tree = self.snapshot();
+        let before = &self.trees[since.as_ref().unwrap_or(&tree)];
+        let changed = self.files.keys().filter(|path| before.get(*path) != self.files.get(*path));
+        let (altered, created) = changed.cloned().partition(|path| before.contains_key(path));
+        let is_for_review = survey.is_some_and(|survey| survey.evidence_for_review.is_some());
+        Inspection {
+            diff: if is_for_review { tree.clone() } else { String::new() },
+            diff_is_whole: true,
+            tree,
+            created,
+            altered,
+            protected: protection.map(|protection| self.protected_changes(protection)).unwrap_or_default(),
+            ended: std::mem::take(&mut self.leftovers),
+            ports: services.into_iter().map(|job| (job, vec![PORT])).collect(),
+            ..Inspection::default()
+        }
+    }
+
+    /// A glob here is one path.
+    fn protected_changes(&mut self, Protection { globs, tree, is_first_look }: Protection) -> Vec<ProtectedChange> {
+        if is_first_look {
+            self.touched.clear();
+        }
+        let has_changed =
+            |path: &String| self.touched.contains(path) || self.trees[&tree].get(path) != self.files.get(path);
+        let change = |path| ProtectedChange { path, how: "touched".into(), original: Some("/originals".into()) };
+        globs.into_iter().filter(has_changed).map(change).collect()
+    }
+
+    fn file_tool(&mut self, call: &ToolCall) -> ToolOutput {
+        let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+        let text = |name: &str| arguments[name].as_str().unwrap_or_default();
+        if call.name == "write" {
+            self.write(text("path"), text("content"));
+            return ToolOutput::ok("written");
+        }
+        ToolOutput::ok(self.files.get(text("path")).map_or("an empty file", String::as_str))
+    }
+}
+
+fn unless(error: &Option<String>) -> Result<(), String> {
+    error.clone().map_or(Ok(()), Err)
+}
