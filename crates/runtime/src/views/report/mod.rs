@@ -4,6 +4,7 @@
 
 mod goals;
 mod markdown;
+mod range;
 mod receipt;
 mod time_spent;
 
@@ -11,14 +12,13 @@ pub use goals::{Effort, GoalEnd, GoalSummary, Round};
 pub use receipt::receipt_text;
 pub use time_spent::TimeSpent;
 
-use baton_kernel::{Item, Proof, Receipt, Task};
+use baton_kernel::{Item, Proof, Receipt};
 use baton_workspace::FileChange;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::goals::{Goal, Goals};
-use crate::driver::resources::Resources;
-use crate::error::InTask;
+use self::range::changes;
 use crate::{Error, Home, Result, TaskStatus, phrases};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -80,36 +80,6 @@ pub struct Recheck {
     pub holds: bool,
 }
 
-/// What differs between a snapshot and a later one, or the files as they are now.
-fn changes(resources: &mut Resources, from: &str, to: Option<&str>) -> Result<Vec<FileChange>> {
-    let policy = resources.policy(&None);
-    let to = to.map_or_else(|| resources.snapshots.take(&policy), |to| Ok(to.to_string()))?;
-    Ok(resources.snapshots.changes(&policy, from, &to)?)
-}
-
-/// The snapshots between which a goal made its changes.
-struct Bounds<'a> {
-    start: &'a str,
-    /// None while the work goes on.
-    end: Option<&'a str>,
-}
-
-impl<'a> Bounds<'a> {
-    /// None until the goal's first snapshot is taken.
-    fn of(goal: &'a Goal, task: &'a Task) -> Result<Option<Self>> {
-        let end = goal.receipt.as_ref().map(|receipt| receipt.workspace.as_str());
-        if goal.is_current {
-            return Ok(task.baseline().map(|start| Self { start, end }));
-        }
-        let unknown = |why: &str| Error::Usage(format!("goal {} {why}", goal.number));
-        let logged = goal.receipt.as_ref().ok_or_else(|| unknown("was dropped, with no snapshot of its end"))?;
-        // A format 1 log has no starts, but the state knows that of the last receipt.
-        let receipt = task.last_receipt().filter(|last| last.at == logged.at && logged.start.is_none());
-        let start = receipt.unwrap_or(logged).start.as_deref();
-        Ok(Some(Self { start: start.ok_or_else(|| unknown("is older than the recording of a goal's start"))?, end }))
-    }
-}
-
 /// The goal with this number or, with none, the one that a report is of by default.
 fn choose<'a>(goals: &'a Goals, id: &str, number: Option<u32>) -> Result<Option<&'a Goal>> {
     let Some(number) = number else { return Ok(goals.latest()) };
@@ -146,10 +116,7 @@ impl Home {
             task: status,
         };
         let Some(goal) = chosen else { return Ok(whole_task) };
-        let changes = Bounds::of(goal, &task).and_then(|bounds| {
-            let Some(Bounds { start, end }) = bounds else { return Ok(None) };
-            changes(&mut self.resources(id, &setup)?, start, end).map(Some)
-        });
+        let changes = self.changes_of(id, Some(goal), &task, &setup);
         Ok(Report {
             reported_goal: Some(goal.summary()),
             objective: goal.objective.clone(),
@@ -161,24 +128,6 @@ impl Home {
             effort: goal.effort.clone(),
             ..whole_task
         })
-    }
-
-    /// The diff of the changes that the report lists, up to `bytes` of it. Blocks.
-    pub fn diff_of(&self, id: &str, goal: Option<u32>, bytes: usize) -> Result<String> {
-        let (task, setup) = self.load(id)?;
-        let goals = self.goals(&self.status_of(id, &task, &setup))?;
-        let Some(goal) = choose(&goals, id, goal)? else { return Ok(String::new()) };
-        let Some(Bounds { start, end }) = Bounds::of(goal, &task)? else { return Ok(String::new()) };
-        let mut resources = self.resources(id, &setup)?;
-        let end = match end {
-            Some(end) => end.to_string(),
-            None => {
-                let policy = resources.policy(&None);
-                resources.snapshots.take(&policy)?
-            }
-        };
-        let file = tempfile::NamedTempFile::new_in(&resources.folder).in_task(id)?;
-        Ok(resources.diff(start, &end, file.path(), bytes)?.0)
     }
 
     /// Reads the log only as far as the status goes, so that the two agree while the task moves on.
