@@ -5,7 +5,7 @@ use baton_workspace::FileChange;
 
 use super::choose;
 use super::goals::Goal;
-use crate::config::Setup;
+use crate::config::setup::Setup;
 use crate::driver::resources::Resources;
 use crate::error::InTask;
 use crate::{Error, Home, Result};
