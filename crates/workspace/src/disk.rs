@@ -240,3 +240,14 @@ fn unlock_folders(top: &Path) {
         }
     }
 }
+
+/// Fails if any file lies below `folder`.
+pub fn remove_empty_folders(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            remove_empty_folders(&entry.path())?;
+        }
+    }
+    fs::remove_dir(folder)
+}

@@ -81,15 +81,15 @@ impl Git {
     }
 
     /// A command on the snapshot store.
-    pub fn command(&self, name: &'static str, arguments: &[&str]) -> Call<'_> {
+    pub fn command(&self, name: &'static str, arguments: &[&str]) -> GitCommand<'_> {
         self.command_in(&self.store, &self.store, name, arguments)
     }
 
     /// A command on the repository that has `.git` in `top`.
-    pub fn at(&self, top: &Path, name: &'static str, arguments: &[&str]) -> Call<'_> {
-        let mut call = self.command_in(top, &top.join(".git"), name, arguments);
-        call.command.env("GIT_WORK_TREE", top);
-        call
+    pub fn at(&self, top: &Path, name: &'static str, arguments: &[&str]) -> GitCommand<'_> {
+        let mut git = self.command_in(top, &top.join(".git"), name, arguments);
+        git.command.env("GIT_WORK_TREE", top);
+        git
     }
 
     /// What a repository that is not ours says about `folder`. A broken one says nothing.
@@ -105,7 +105,7 @@ impl Git {
         }
     }
 
-    fn command_in(&self, folder: &Path, git_dir: &Path, name: &'static str, arguments: &[&str]) -> Call<'_> {
+    fn command_in(&self, folder: &Path, git_dir: &Path, name: &'static str, arguments: &[&str]) -> GitCommand<'_> {
         let mut command = Command::new("git");
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).arg(name).args(arguments);
         let confinement = self.confinement.get_or_init(|| Confinement::new(&self.policy));
@@ -117,11 +117,11 @@ impl Git {
         command.env("GIT_ATTR_NOSYSTEM", "1").env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
         // Otherwise glibc gives zlib's memory back after each object, which takes most of an import's time.
         command.env("MALLOC_TOP_PAD_", "4194304");
-        Call { name, command, lock: &self.lock, cancel: &self.cancel, unconfined: confinement.as_ref().err() }
+        GitCommand { name, command, lock: &self.lock, cancel: &self.cancel, unconfined: confinement.as_ref().err() }
     }
 }
 
-pub struct Call<'a> {
+pub struct GitCommand<'a> {
     name: &'static str,
     command: Command,
     lock: &'a File,
@@ -130,7 +130,7 @@ pub struct Call<'a> {
     unconfined: Option<&'a io::Error>,
 }
 
-impl Call<'_> {
+impl GitCommand<'_> {
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self

@@ -17,7 +17,7 @@ mod snapshots;
 mod walk;
 
 pub use cancel::Cancel;
-pub use checkouts::{Carried, Closed, Closing, Dependencies, KeptBecause, Leftovers, OnConflict, Opened, Outcome};
+pub use checkouts::{Carried, Closed, Closing, Dependencies, KeptBecause, Leftovers, OnConflict, Opened};
 pub use checkpoints::{
     Checkpoint, HistoryChange, Keep, NewCheckpoint, NotKept, NotKeptReason, Restored, RestoredRef, SkipReason, Skipped,
     Start,

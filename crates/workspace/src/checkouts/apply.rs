@@ -20,9 +20,9 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::place::{self, Place};
 use crate::disk::{self, Draft, if_present};
+use crate::snapshots::SYMLINK;
 use crate::{At, Result};
 
-pub const SYMLINK: u32 = 0o120_000;
 const JOURNAL: &str = "merge.json";
 const OUTCOME: &str = "outcome.json";
 /// Format 1's record of a merge, which it would finish at any later time.
@@ -231,7 +231,7 @@ fn parent_and_name(path: &Path) -> io::Result<(&Path, &std::ffi::OsStr)> {
 /// Renames durably, through no symbolic link. It makes the folders above `to`, and replaces empty ones at it.
 fn move_file(from: &Path, to: &Path) -> io::Result<()> {
     if to.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
-        remove_empty_folders(to)?;
+        disk::remove_empty_folders(to)?;
     }
     let (from_parent, from_name) = parent_and_name(from)?;
     let (to_parent, to_name) = parent_and_name(to)?;
@@ -246,16 +246,6 @@ pub fn link(from: &Path, to: &Path) -> io::Result<()> {
     let (to_parent, to_name) = parent_and_name(to)?;
     let to_folder = disk::make_folder(to_parent)?;
     Ok(rustix::fs::linkat(disk::open_folder(from_parent)?, from_name, to_folder, to_name, AtFlags::empty())?)
-}
-
-fn remove_empty_folders(folder: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            remove_empty_folders(&entry.path())?;
-        }
-    }
-    fs::remove_dir(folder)
 }
 
 fn remove_empty_parents(path: &Path, most: usize) {

@@ -66,25 +66,6 @@ pub struct Leftovers {
     pub commits: Vec<(PathBuf, Vec<String>)>,
 }
 
-/// The gist of a [`Closed`], for the log. The figures count files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Merged { files: usize },
-    HandedBack { conflicts: usize },
-    Kept { files: usize, conflicts: usize },
-}
-
-impl Closed {
-    pub fn outcome(&self) -> Outcome {
-        match self {
-            Self::Merged { files, .. } => Outcome::Merged { files: files.len() },
-            Self::HandedBack { conflicts, .. } => Outcome::HandedBack { conflicts: conflicts.len() },
-            Self::Kept { files, conflicts, .. } => Outcome::Kept { files: files.len(), conflicts: conflicts.len() },
-        }
-    }
-}
-
 impl fmt::Display for Closed {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use baton_sandbox::Policy;
 use rustix::fs::Access;
 
-use super::apply::{SYMLINK, Step, fingerprint};
+use super::apply::{Step, fingerprint};
 use super::history::split_listed;
 use crate::git::fields;
-use crate::snapshots::{Difference, Entry, Store};
+use crate::snapshots::{Difference, Entry, SYMLINK, Store, require_hash};
 use crate::{At, Error, Result, disk};
 
 /// The names on a checkout's conflict markers. They hold its name, so no other text is taken for one.
@@ -186,9 +186,7 @@ pub fn extract(store: &Store, blobs: &[(&Entry, PathBuf)]) -> Result<()> {
 
 /// The files of a snapshot, with their sizes in bytes.
 pub fn files_of(store: &Store, tree: &str) -> Result<Vec<(PathBuf, u64)>> {
-    if tree.len() != 40 || !tree.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        return Err(Error::Invalid(format!("`{tree}` is not the hash of a snapshot")));
-    }
+    require_hash(tree)?;
     let output = store.git.command("ls-tree", &["-r", "-l", "-z", tree]).bytes()?;
     let size = |about: &str| about.rsplit(' ').next().and_then(|size| size.parse().ok()).unwrap_or(0);
     Ok(fields(&output).filter_map(split_listed).map(|(about, path)| (path.into(), size(about))).collect())

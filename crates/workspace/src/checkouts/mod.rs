@@ -15,6 +15,7 @@ mod copy;
 mod environment;
 mod history;
 mod ignored;
+mod inventory;
 mod items;
 mod leftovers;
 mod merge;
@@ -26,8 +27,7 @@ mod record;
 mod remove;
 mod repoint;
 mod repository;
-mod survey;
 
 pub use close::{Closing, OnConflict};
-pub use closed::{Closed, KeptBecause, Leftovers, Outcome};
+pub use closed::{Closed, KeptBecause, Leftovers};
 pub use opened::{Carried, Dependencies, Opened};

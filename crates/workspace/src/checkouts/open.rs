@@ -10,16 +10,16 @@ use baton_sandbox::Policy;
 
 use super::copy::{Content, copy};
 use super::history::{History, Repositories};
+use super::inventory::{Inventory, Source};
 use super::opened::{Dependencies, Opened};
 use super::place::{self, Place, below};
 use super::record::{Record, Scratch};
 use super::repoint::Repoint;
 use super::repository::Repository;
-use super::survey::{Source, Survey};
 use super::{apply, environment, items, merge, remove};
 use crate::ignores::repository_of;
 use crate::lock::PathLock;
-use crate::snapshots::{Snapshots, Store};
+use crate::snapshots::{Snapshots, Store, placeholder};
 use crate::{At, Error, Result, disk};
 
 /// Left free for the task's own database and the work itself.
@@ -90,11 +90,11 @@ fn name_taken(name: &str) -> Error {
 
 /// Leaves a whole checkout, or none.
 fn fill(store: Store, place: &Place, from: &Policy, mut record: Record, dependencies: Dependencies) -> Result<Opened> {
-    let (source, survey) = plan(&store, place, from, &mut record, dependencies)?;
+    let (source, inventory) = plan(&store, place, from, &mut record, dependencies)?;
     // From here on the slot is taken, and the base is safe from pruning.
     record.is_unfinished = true;
     place::save(&place.opened_file(), &record)?;
-    if let Err(error) = write(store, place, &source, &survey, &mut record) {
+    if let Err(error) = write(store, place, &source, &inventory, &mut record) {
         if let Err(error) = remove::remove_with_record(place) {
             tracing::warn!(%error, "could not clear a checkout that failed to open");
         }
@@ -110,7 +110,7 @@ fn plan<'a>(
     from: &'a Policy,
     record: &mut Record,
     dependencies: Dependencies,
-) -> Result<(Source<'a>, Survey)> {
+) -> Result<(Source<'a>, Inventory)> {
     let (source, mut content) = find_source(store, place, from, record)?;
     let mut bytes = 0;
     let start = record.scratch.as_ref().and_then(|scratch| scratch.start.as_ref());
@@ -120,21 +120,21 @@ fn plan<'a>(
         bytes = bytes.max(2 * files.iter().map(|(_, bytes)| items::in_blocks(*bytes)).sum::<u64>());
         content.extend(files.into_iter().map(|(path, _)| source.prefix.join(path)));
     }
-    let mut survey = Survey::of(&source, content, dependencies);
-    require_room(&place.task_dir, bytes + survey.room())?;
+    let mut inventory = Inventory::of(&source, content, dependencies);
+    require_room(&place.task_dir, bytes + inventory.room())?;
 
     record.slot = Some(free_slot(place)?);
     record.prefix = source.prefix.clone();
     // The links that a caller's checkout was given are copied, and so are still links.
-    let callers = std::mem::replace(&mut record.carried, survey.carried.clone());
+    let callers = std::mem::replace(&mut record.carried, inventory.carried.clone());
     let links = record.carried.copied.extract_if(.., |name| callers.linked.contains(name));
     record.carried.linked.extend(links);
-    record.lent.extend(survey.lent().iter().map(|path| below(&source.top, path)));
-    record.cargo_target = survey.cargo_project.as_ref().unwrap_or(&source.prefix).join("target");
-    if survey.cargo_project.is_some() {
-        survey.excluded.push(record.cargo_target.clone());
+    record.lent.extend(inventory.lent().iter().map(|path| below(&source.top, path)));
+    record.cargo_target = inventory.cargo_project.as_ref().unwrap_or(&source.prefix).join("target");
+    if inventory.cargo_project.is_some() {
+        inventory.excluded.push(record.cargo_target.clone());
     }
-    Ok((source, survey))
+    Ok((source, inventory))
 }
 
 /// Finds the repository that `from` works in, notes what is borrowed from it, and gives its tracked files.
@@ -202,18 +202,18 @@ fn free_slot(place: &Place) -> Result<u32> {
     Ok((1..u32::MAX).find(|slot| !taken.contains(slot)).unwrap_or_default())
 }
 
-fn write(store: Store, place: &Place, source: &Source, survey: &Survey, record: &mut Record) -> Result<()> {
+fn write(store: Store, place: &Place, source: &Source, inventory: &Inventory, record: &mut Record) -> Result<()> {
     let top = place.top();
     let tops = Repoint { source: &source.top, checkout: &top };
     remove::remove(place)?;
     disk::make_folder(&record.folder(place)).at(&top)?;
     disk::reset_folder(&place.stage()).at(&place.stage())?;
-    copy(tops, &survey.outside, Content::Exact)?;
+    copy(tops, &inventory.outside, Content::Exact)?;
     if let Some(start) = record.scratch.as_ref().and_then(|scratch| scratch.start.clone()) {
         write_snapshot(&store, place, record, &start, Some("refs/tags/start"))?;
     }
     write_snapshot(&store, place, record, &record.base.clone(), None)?;
-    exclude(&store, &top, record, &survey.excluded)?;
+    exclude(&store, &top, record, &inventory.excluded)?;
     if record.scratch.is_none() {
         // Files that a power cut emptied would otherwise be merged back as the callee's work.
         disk::sync_tree(&top).at(&top)?;
@@ -228,7 +228,7 @@ fn write(store: Store, place: &Place, source: &Source, survey: &Survey, record: 
     // The rest takes longest, and nobody's snapshot should wait for it.
     drop(store);
     disk::remove_tree(&place.stage()).at(&place.stage())?;
-    carry_ignored(tops, survey)?;
+    carry_ignored(tops, inventory)?;
     environment::write_python_hook(place)?;
     record.is_unfinished = false;
     save_as_ready(place, record)
@@ -261,14 +261,12 @@ fn write_snapshot(store: &Store, place: &Place, record: &mut Record, tree: &str,
 
 /// A stored snapshot has a placeholder for a file that was too large to keep. The source's file stands in for it.
 fn link_large_files(store: &Store, tops: Repoint, record: &mut Record) -> Result<()> {
-    const MARK: &[u8] = b"\0baton-placeholder ";
-    const DIGEST_BYTES: usize = 32;
     for (path, bytes) in merge::files_of(store, &record.base)? {
         let path = record.prefix.join(path);
         let file = tops.checkout.join(&path);
-        if bytes == (MARK.len() + DIGEST_BYTES) as u64
+        if bytes == placeholder::BYTES as u64
             && !file.is_symlink()
-            && fs::read(&file).at(&file)?.starts_with(MARK)
+            && fs::read(&file).at(&file)?.starts_with(placeholder::MARK.as_bytes())
             && let Some(name) = path.to_str()
         {
             let original = tops.source.join(&path);
@@ -290,17 +288,17 @@ fn exclude(store: &Store, top: &Path, record: &Record, paths: &[PathBuf]) -> Res
     Ok(())
 }
 
-fn carry_ignored(tops: Repoint, survey: &Survey) -> Result<()> {
+fn carry_ignored(tops: Repoint, inventory: &Inventory) -> Result<()> {
     // An older snapshot may have a file or a link where the source now has a folder.
     let has_room = |path: &Path| {
         let target = tops.checkout.join(path);
         target.parent().is_some_and(|parent| disk::make_folder(parent).is_ok())
             && (target.symlink_metadata().is_err() || disk::open_folder(&target).is_ok())
     };
-    for items in survey.copies.iter().filter(|items| items.first().is_some_and(|root| has_room(&root.path))) {
+    for items in inventory.copies.iter().filter(|items| items.first().is_some_and(|root| has_room(&root.path))) {
         copy(tops, items, Content::Repointed)?;
     }
-    for path in survey.links.iter().filter(|path| has_room(path)) {
+    for path in inventory.links.iter().filter(|path| has_room(path)) {
         let link = tops.checkout.join(path);
         symlink(tops.source.join(path), &link).at(&link)?;
     }

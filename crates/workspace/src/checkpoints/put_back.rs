@@ -15,8 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::kept::{Content, KeptFile};
 use crate::disk::{self, Draft};
 use crate::git::read_all;
-
-const SYMLINK: u32 = 0o120_000;
+use crate::snapshots::SYMLINK;
 
 /// A file that a restore left as it is.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -139,7 +138,7 @@ impl Target<'_> {
         }
         let old = self.look_at(relative);
         if old.as_ref().is_some_and(Metadata::is_dir) {
-            remove_empty_folders(&self.folder.join(relative)).map_err(|_| SkipReason::InTheWay)?;
+            disk::remove_empty_folders(&self.folder.join(relative)).map_err(|_| SkipReason::InTheWay)?;
         }
         Ok(old.filter(Metadata::is_file))
     }
@@ -157,14 +156,4 @@ impl Target<'_> {
         }
         Ok(Some(metadata))
     }
-}
-
-fn remove_empty_folders(folder: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            remove_empty_folders(&entry.path())?;
-        }
-    }
-    fs::remove_dir(folder)
 }

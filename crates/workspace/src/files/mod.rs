@@ -2,11 +2,11 @@
 
 mod change;
 mod edit;
+mod elision;
 mod encoding;
 mod image;
 mod invisible;
 mod nearest;
-mod placeholder;
 mod read;
 mod search;
 mod seen;

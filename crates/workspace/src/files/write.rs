@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::change::{self, Replacement};
 use super::encoding::{self, Encoding};
 use super::version::Opened;
-use super::{Refusal, Tool, ToolContext, placeholder, refuse};
+use super::{Refusal, Tool, ToolContext, elision, refuse};
 use crate::disk::{self, if_present};
 
 const WAY_OUT: &str = "Use `edit`, or remove the file first if none of it is to stay.";
@@ -65,7 +65,7 @@ impl Write {
                 "`{mask}` stands for a key, which this would destroy. Use `edit` on the other lines."
             ));
         }
-        if let Some(line) = placeholder::find(&text, &self.content) {
+        if let Some(line) = elision::find(&text, &self.content) {
             return refuse(format!(
                 "`{line}` would replace the text that it stands for. Give all of it, or use `edit`."
             ));

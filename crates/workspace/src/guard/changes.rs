@@ -14,10 +14,8 @@ use super::clock::changed_since;
 use super::survey::Survey;
 use crate::disk::Draft;
 use crate::globs::Globs;
-use crate::snapshots::{Entry, Store, blobs, differences};
+use crate::snapshots::{Entry, SYMLINK, Store, blobs, differences};
 use crate::{At, Result, Snapshots};
-
-const SYMLINK_MODE: u32 = 0o120_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ProtectedChange {
@@ -105,7 +103,7 @@ fn extract_all(store: &Store, mut files: Vec<(&PathBuf, &Entry)>, originals: &Pa
 }
 
 fn extract(target: &Path, entry: &Entry, content: &mut dyn Read) -> io::Result<()> {
-    if entry.mode == SYMLINK_MODE {
+    if entry.mode == SYMLINK {
         let mut destination = Vec::new();
         content.read_to_end(&mut destination)?;
         return Draft::symlink(target, target, &destination)?.commit();

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read, Write};
 
 use super::{Store, placeholder};
 use crate::Result;
-use crate::git::Call;
+use crate::git::GitCommand;
 
 /// What `cat-file` is given for [`read_each`].
 pub const BATCH: &[&str] = &["--batch=%(objectsize)"];
@@ -17,7 +17,7 @@ pub struct Size {
 
 /// Calls `receive` with the index and content of each of `blobs` that `cat_file` finds.
 pub fn read_each(
-    cat_file: Call,
+    cat_file: GitCommand,
     blobs: &[&str],
     mut receive: impl FnMut(usize, &mut dyn BufRead) -> io::Result<()>,
 ) -> Result<()> {

@@ -13,9 +13,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::import::rearrange;
-use super::{EMPTY_TREE, Snapshots, Store, blobs, inside};
-use crate::git::{Call, fields};
-use crate::globs::Globs;
+use super::{Snapshots, Store, blobs};
+use crate::git::{GitCommand, fields};
 use crate::ignores::repository_of;
 use crate::{At, Error, Result};
 
@@ -60,19 +59,6 @@ impl Snapshots {
     pub fn changed_paths(&self, policy: &Policy, from: &str, to: &str) -> Result<Vec<(String, ChangeKind)>> {
         let differences = differences(&self.open(policy)?, from, to)?;
         Ok(differences.iter().map(|difference| (difference.name(), difference.kind())).collect())
-    }
-
-    /// A hash of `tree` less the files and folders at `paths`. It serves to compare, and names no lasting snapshot.
-    pub fn hash_without(&self, policy: &Policy, tree: &str, paths: &[String]) -> Result<String> {
-        require_hash(tree)?;
-        let paths: Vec<_> = paths.iter().filter_map(|path| inside(policy.folder(), Path::new(path))).collect();
-        if paths.is_empty() {
-            return Ok(tree.into());
-        }
-        if paths.iter().any(|path| path.as_os_str().is_empty()) {
-            return Ok(EMPTY_TREE.into());
-        }
-        rearrange(&self.open(policy)?, tree, &paths, Path::new(""))
     }
 
     /// Writes a patch that `git apply` takes, with renames and binary files. It has the files' exact bytes, keys
@@ -130,14 +116,10 @@ impl Snapshots {
         };
         comparison.run(&store, &["--patch", "--find-renames"])?.stream(|_| Ok(()), copy_masked)
     }
-
-    /// The files that `globs` cover and that were added, changed or deleted.
-    pub fn protected_changes(&self, policy: &Policy, from: &str, to: &str, globs: &[String]) -> Result<Vec<String>> {
-        let globs = Globs::new(globs)?;
-        let differences = differences(&self.open(policy)?, from, to)?;
-        Ok(differences.iter().filter(|difference| globs.cover(&difference.path)).map(Difference::name).collect())
-    }
 }
+
+/// Git's mode for a symbolic link.
+pub const SYMLINK: u32 = 0o120_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
@@ -192,7 +174,7 @@ impl Comparison {
         Ok(Self { from, to, differences, not_kept })
     }
 
-    fn run<'a>(&self, store: &'a Store, options: &[&str]) -> Result<Call<'a>> {
+    fn run<'a>(&self, store: &'a Store, options: &[&str]) -> Result<GitCommand<'a>> {
         compare(store, options, &self.from, &self.to)
     }
 }
@@ -205,7 +187,7 @@ pub fn require_hash(text: &str) -> Result<()> {
     if is_hash(text) { Ok(()) } else { Err(Error::Invalid(format!("`{text}` is not the hash of a snapshot"))) }
 }
 
-fn compare<'a>(store: &'a Store, options: &[&str], from: &str, to: &str) -> Result<Call<'a>> {
+fn compare<'a>(store: &'a Store, options: &[&str], from: &str, to: &str) -> Result<GitCommand<'a>> {
     require_hash(from)?;
     require_hash(to)?;
     Ok(store.git.command("diff-tree", &[&["-r"], options, &[from, to]].concat()))

@@ -7,11 +7,11 @@ pub(crate) mod blobs;
 mod diff;
 mod import;
 mod listing;
-mod placeholder;
+pub(crate) mod placeholder;
 mod scan;
 
 pub use diff::{ChangeKind, FileChange};
-pub(crate) use diff::{Difference, Entry, differences, is_hash, patch, require_hash};
+pub(crate) use diff::{Difference, Entry, SYMLINK, differences, is_hash, patch, require_hash};
 pub(crate) use placeholder::{LargeFiles, TOO_LARGE_BYTES, digest};
 pub(crate) use scan::Scanner;
 
@@ -64,13 +64,6 @@ impl Snapshots {
     /// A folder's first snapshot is its baseline, whose files stay in later ones even if they become ignored.
     pub fn take(&self, policy: &Policy) -> Result<String> {
         self.open(policy)?.give_out(policy, LargeFiles::Placeholders)
-    }
-
-    /// As [`Self::take`], and makes the result the baseline: for the start of a goal.
-    pub fn take_baseline(&self, policy: &Policy) -> Result<String> {
-        let store = self.open(policy)?;
-        store.forget_baseline(policy)?;
-        store.give_out(policy, LargeFiles::Placeholders)
     }
 
     /// From now on, changes to the file at `path` show in no snapshot or diff: for Baton's own redirected output.

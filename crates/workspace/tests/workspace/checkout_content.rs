@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use baton_sandbox::{Policy, Settings};
-use baton_workspace::{Closed, Dependencies, Outcome};
+use baton_workspace::{Closed, Dependencies};
 
-use crate::checkout_rig::MERGE;
+use crate::checkout_rig::{MERGE, gist};
 use crate::rig::Rig;
 
 const LAMP: &str = "git init -q; mkdir -p src/lamp; echo 'COLOUR = \"red\"' > src/lamp/__init__.py
@@ -40,7 +40,7 @@ fn ignored_files_are_copied_linked_or_left_out() {
                   fails touch data/new; fails tee data/rows; fails cat $SOURCE/a; fails touch $SOURCE/new
                   git log --format=%s; echo mine > node_modules/dep/x";
     assert_eq!(rig.inside("c", script), "env\nrows\ndep\n\0first\n");
-    assert_eq!(rig.close("c", MERGE).outcome(), Outcome::Merged { files: 0 });
+    assert_eq!(gist(&rig.close("c", MERGE)), "merged 0");
     assert_eq!(rig.sh("cat data/rows node_modules/dep/x"), "rows\ndep\n");
 
     let opened = rig.snapshots.open_checkout("s", &rig.context.policy, Dependencies::LeaveToSetup).unwrap();
@@ -125,7 +125,7 @@ fn each_open_checkout_has_its_own_slot_project_and_target() {
                   mkdir $CARGO_TARGET_DIR; touch $CARGO_TARGET_DIR/app";
     assert_eq!(rig.callee("A", script), "1 baton-t-a /server/target\n");
     assert_eq!(rig.callee("b", script), "2 baton-t-b /server/target\n");
-    assert_eq!(rig.close("A", MERGE).outcome(), Outcome::Merged { files: 0 });
+    assert_eq!(gist(&rig.close("A", MERGE)), "merged 0");
     assert_eq!(rig.open("c").slot, Some(1));
 }
 
@@ -165,7 +165,7 @@ fn line_ends_and_either_hash_work_as_in_the_source() {
         let script = "touch a.bat b; git status --short; git diff --name-only main; rm a.bat b; git checkout -q .
                       cat a.bat b; git show HEAD:a.bat; printf '2\\r\\n' >> a.bat";
         assert_eq!(rig.callee("c", script), "new\n1\r\n1\r\n1\n");
-        assert_eq!(rig.close("c", MERGE).outcome(), Outcome::Merged { files: 1 });
+        assert_eq!(gist(&rig.close("c", MERGE)), "merged 1");
         assert_eq!(rig.sh("cat a.bat"), "1\r\n2\r\n");
     }
 }
@@ -190,7 +190,7 @@ fn submodules_work_as_in_the_source() {
     let script = "git status --short; git log --format=%s; git -C used log --format=%s; git submodule status | cut -c1
                   git submodule -q update; echo 2 > used/x; git status --short";
     assert_eq!(rig.callee("c", script), "first\nlibrary\n-\n \n m used\n");
-    assert_eq!(rig.close("c", MERGE).outcome(), Outcome::Merged { files: 1 });
+    assert_eq!(gist(&rig.close("c", MERGE)), "merged 1");
     assert_eq!(rig.callee("d", "cat used/x; git status --short"), "2\n");
 }
 

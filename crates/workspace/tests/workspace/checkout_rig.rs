@@ -12,6 +12,15 @@ pub const fn merge(attempt: u32, on_conflict: OnConflict) -> Closing {
     Closing::Merge { attempt, on_conflict }
 }
 
+/// The figures count files.
+pub fn gist(closed: &Closed) -> String {
+    match closed {
+        Closed::Merged { files, .. } => format!("merged {}", files.len()),
+        Closed::HandedBack { conflicts, .. } => format!("handed back {}", conflicts.len()),
+        Closed::Kept { files, conflicts, .. } => format!("kept {}, {} in conflict", files.len(), conflicts.len()),
+    }
+}
+
 impl Rig {
     /// Does it twice, as after a crash.
     pub fn open(&self, name: &str) -> Opened {

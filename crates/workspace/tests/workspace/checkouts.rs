@@ -1,9 +1,9 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use baton_workspace::{Closed, Closing, Dependencies, KeptBecause, Leftovers, OnConflict, Outcome, remove_tree};
+use baton_workspace::{Closed, Closing, Dependencies, KeptBecause, Leftovers, OnConflict, remove_tree};
 
-use crate::checkout_rig::{MERGE, merge};
+use crate::checkout_rig::{MERGE, gist, merge};
 use crate::rig::Rig;
 
 fn merged(files: &[&str]) -> Closed {
@@ -74,7 +74,7 @@ fn the_note_tells_how_to_get_kept_changes() {
 fn a_cancelled_callee_keeps_its_work() {
     let rig = Rig::new("");
     rig.callee("c", "echo work > a");
-    assert_eq!(rig.close("c", Closing::Keep).outcome(), Outcome::Kept { files: 1, conflicts: 0 });
+    assert_eq!(gist(&rig.close("c", Closing::Keep)), "kept 1, 0 in conflict");
     assert_eq!(rig.sh("ls; cat ../home/tasks/t/checkouts/c/a"), "work\n");
     assert_eq!(rig.close("never-opened", Closing::Keep).to_string(), "It changed no files.");
 }
@@ -180,7 +180,7 @@ fn markers_left_in_or_a_second_conflict_go_to_the_caller() {
         let rig = Rig::new("echo base > a");
         rig.callee("c", "echo theirs > a");
         rig.sh("echo ours > a");
-        assert_eq!(rig.close("c", merge(1, OnConflict::HandBack)).outcome(), Outcome::HandedBack { conflicts: 1 });
+        assert_eq!(gist(&rig.close("c", merge(1, OnConflict::HandBack))), "handed back 1");
         rig.inside("c", callee);
         rig.sh(caller);
         let before = rig.take();

@@ -65,21 +65,12 @@ fn a_patch_applies_with_renames_and_binary_files() {
 }
 
 #[test]
-fn a_hash_can_leave_paths_out() {
+fn changed_paths_are_listed_with_their_kind() {
     let rig = Rig::new("mkdir d; echo 1 > a; echo 1 > d/log");
     let policy = &rig.context.policy;
-    let without = |tree: &str, paths: &[&str]| {
-        let paths: Vec<_> = paths.iter().map(|path| path.to_string()).collect();
-        rig.snapshots.hash_without(policy, tree, &paths).unwrap()
-    };
     let first = rig.take();
     rig.sh("echo 2 > d/log; touch new");
     let second = rig.take();
-    assert_eq!(without(&first, &[]), first);
-    assert_eq!(without(&first, &["none", "a/b", "../a"]), first);
-    assert_eq!(without(&first, &["d/log", "new"]), without(&second, &["./d/", "new"]));
-    assert_ne!(without(&first, &["d/log"]), without(&second, &["d/log"]));
-    assert_eq!(without(&first, &["a", "d"]), without(&second, &["."]));
     let changed = rig.snapshots.changed_paths(policy, &first, &second).unwrap();
     assert_eq!(changed, [("d/log".into(), ChangeKind::Modified), ("new".into(), ChangeKind::Added)]);
 }

@@ -73,7 +73,8 @@ fn a_change_cannot_be_hidden_from_the_diff() {
     let diff = fs::read_to_string(file).unwrap();
     assert!(diff.contains("-exit 1\n+exit 0\n") && diff.contains("+[key withheld]\n"), "{diff}");
     for (glob, found) in [("*.sh", "tests/t.sh"), ("tests", "tests/t.sh"), ("./tests/", "tests/t.sh"), ("g*", "gone")] {
-        assert_eq!(rig.snapshots.protected_changes(policy, &from, &to, &[glob.into()]).unwrap(), [found]);
+        let changes = rig.snapshots.check_protected(policy, &from, &to, &[glob.into()]).unwrap();
+        assert_eq!(changes.iter().map(|change| &change.path).collect::<Vec<_>>(), [found]);
     }
     rig.sh("echo '*' > tests/.gitignore");
     assert!(rig.names(&rig.take()).ends_with("tests/.gitignore tests/t.sh"));

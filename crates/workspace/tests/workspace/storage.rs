@@ -121,7 +121,7 @@ fn old_checkpoints_are_thinned_and_held_trees_stay() {
     rig.snapshots.gc(policy).unwrap();
     assert_eq!(show(&rig, &legacy, "a") + &show(&rig, &taken, "a"), "legacy\n");
     assert_eq!(rig.take(), trees[109]);
-    rig.snapshots.close_checkout("c", policy, true).unwrap();
+    rig.close("c", crate::checkout_rig::MERGE);
     assert_eq!(rig.sh("cat a b"), "110theirs\n");
 }
 

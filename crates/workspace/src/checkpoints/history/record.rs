@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::objects;
 use crate::checkpoints::not_kept::{NotKept, NotKeptReason};
-use crate::git::{self, Call, Git};
+use crate::git::{self, Git, GitCommand};
 use crate::ignores::{git_dirs, read_setting, repository_of};
 use crate::snapshots::Store;
 use crate::{Error, Result, disk};
@@ -118,7 +118,7 @@ impl History {
     }
 
     /// A command on the kept objects.
-    pub fn command<'a>(&self, store: &'a Store, name: &'static str, arguments: &[&str]) -> Result<Call<'a>> {
+    pub fn command<'a>(&self, store: &'a Store, name: &'static str, arguments: &[&str]) -> Result<GitCommand<'a>> {
         let git_dir = self.git_dir(store);
         let format = self.object_format().unwrap_or("sha1");
         let config =

@@ -54,7 +54,7 @@ impl Source<'_> {
 
 /// All paths start at the top.
 #[derive(Default)]
-pub struct Survey {
+pub struct Inventory {
     /// The repository's files outside the workspace, with their folders.
     pub outside: Vec<Item>,
     /// Ignored files and folders to copy, each with all that is in it.
@@ -69,11 +69,11 @@ pub struct Survey {
     small_bytes: u64,
 }
 
-impl Survey {
+impl Inventory {
     /// `content` names files that count even if they are ignored: those of the snapshot, and tracked ones.
     pub fn of(source: &Source, mut content: HashSet<PathBuf>, dependencies: Dependencies) -> Self {
         content.extend(source.unignored_files());
-        let mut survey = Self { cargo_project: cargo_project(&content, &source.prefix), ..Self::default() };
+        let mut inventory = Self { cargo_project: cargo_project(&content, &source.prefix), ..Self::default() };
         let holders: HashSet<_> = content.iter().flat_map(|path| path.ancestors().skip(1)).collect();
         let mut folders = vec![PathBuf::new()];
         let mut ignored = Vec::new();
@@ -88,15 +88,15 @@ impl Survey {
                     continue;
                 }
                 if !item.path.starts_with(&source.prefix) {
-                    survey.outside.push(item);
+                    inventory.outside.push(item);
                 }
             }
         }
         ignored.sort_by(|one, other| one.path.cmp(&other.path));
         for item in ignored {
-            survey.place(source, item, dependencies);
+            inventory.place(source, item, dependencies);
         }
-        survey
+        inventory
     }
 
     /// Decides on a file that is ignored, or a folder in which all are.
