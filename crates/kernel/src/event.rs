@@ -25,6 +25,7 @@ pub struct Record {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "an event is small beside the text that it holds")]
 pub enum Event {
     DialogOpened {
         agent: String,

@@ -98,7 +98,7 @@ impl Simulation<'_> {
     }
 
     fn step(&mut self) -> Checked {
-        if self.is_driven && self.dice.fault(1) {
+        if self.is_driven && self.dice.fault(if self.task.is_busy() { 1 } else { 5 }) {
             self.set_clock_back()?;
         }
         for _ in 0..self.dice.pick(&[1, 1, 1, 2, 4]) {

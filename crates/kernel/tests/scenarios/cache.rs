@@ -4,7 +4,7 @@ use crate::prelude::*;
 
 fn warmed(run: Run) -> Run {
     let keep_warm = Some(KeepWarm { every: Span::minutes(4), at_most: 2 });
-    run.with(|settings| settings.agents.get_mut(LEAD).unwrap().keep_warm = keep_warm)
+    run.with(|settings| settings.agents.get_mut(LEAD).expect("a lead").keep_warm = keep_warm)
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn comparing() -> Run {
 
 fn reviewer_with_shell() -> Run {
     let tools = vec!["shell".into(), "output".into()];
-    let mut run = reviewed_goal().with(|settings| settings.agents.get_mut(REVIEWER).unwrap().tools = tools);
+    let mut run = reviewed_goal().with(|settings| settings.agents.get_mut(REVIEWER).expect("a reviewer").tools = tools);
     run.claims().gives("reviewer-1 <- prompt");
     run
 }

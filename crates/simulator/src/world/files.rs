@@ -74,13 +74,18 @@ impl Workspace {
     /// A person, a service or a stray process writes a file, deletes one, or swaps one and puts it back.
     pub fn meddle(&mut self, dice: &mut Dice) {
         let path = dice.pick(&PATHS);
-        match (dice.below(8), self.now.contents.get(path)) {
-            (0, Some(_)) if path != REPORT => {
+        match dice.below(8) {
+            0 => {
                 self.now.contents.remove(path);
             }
-            (1 | 2, Some(content)) => self.put(path, *content),
+            1..4 => self.swap_and_put_back(dice.pick(&TESTS)),
             _ => self.write(path),
         }
+    }
+
+    fn swap_and_put_back(&mut self, path: &'static str) {
+        self.writes += 1;
+        self.now.stamps.insert(path, self.writes);
     }
 
     pub fn restore(&mut self, dice: &mut Dice) {
