@@ -2,33 +2,44 @@
 
 use std::process::ExitCode;
 
-use anyhow::Context;
-use baton_kernel::{Request as Command, Rest, TaskState};
-use baton_runtime::{Driver, Error, Home, Request, TaskStatus, phrases, receipt_text};
+use baton_kernel::{Activity, Rest};
+use baton_runtime::{Driver, Error, Home, Request, TaskOptions, TaskStatus, now, phrases, receipt_text};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::exit;
+use crate::args::OutputArgs;
 use crate::screen::{Watcher, banner, say, to_stderr};
+use crate::{detach, exit};
 
-pub async fn resume(home: &Home, id: &str, request: Request, json: bool) -> anyhow::Result<ExitCode> {
-    match home.take_up(id).await {
-        Ok(mut driver) => {
-            driver.request(request)?;
-            to_rest(home, driver, json).await
-        }
-        Err(driven @ Error::Driven { .. }) => {
-            home.request(id, request).await?;
-            // That driver may have been on its way out.
-            to_rest(home, home.take_up(id).await.with_context(|| format!("resumed; {driven}"))?, json).await
-        }
-        Err(error) => Err(error.into()),
+pub async fn resume(home: &Home, id: &str, options: TaskOptions, output: OutputArgs) -> anyhow::Result<ExitCode> {
+    match home.take_up_with(id, Request::resume(options)).await {
+        Err(driven @ Error::Driven { .. }) => anyhow::bail!("resumed; {driven}"),
+        taken => to_rest(home, taken?, output).await,
     }
 }
 
-pub async fn to_rest(home: &Home, mut driver: Driver, json: bool) -> anyhow::Result<ExitCode> {
-    let (mut interrupts, mut terminations) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+pub async fn to_rest(home: &Home, driver: Driver, output: OutputArgs) -> anyhow::Result<ExitCode> {
+    let id = driver.id().to_string();
+    let outcome = drive(home, driver, output).await;
+    // Nobody may be reading the terminal any more.
+    if let Some(trouble) = outcome.as_ref().err().and_then(anyhow::Error::downcast_ref) {
+        home.report_trouble(&id, trouble).await;
+    }
+    outcome
+}
+
+async fn drive(home: &Home, mut driver: Driver, output: OutputArgs) -> anyhow::Result<ExitCode> {
+    // A closed terminal is no reason to end a night's work.
+    let _hangups = signal(SignalKind::hangup())?;
+    let mut interrupts = signal(SignalKind::interrupt())?;
+    let mut terminations = signal(SignalKind::terminate())?;
     to_stderr(&format!("{}\n{}", banner(&driver.status()), driver.warnings().join("\n")));
-    let mut watcher = Watcher::start(home, &driver, json);
+    if let Some(receipt) = driver.task().receipt() {
+        to_stderr(&format!("It was achieved at {}, {} ago.", receipt.at, phrases::duration(now() - receipt.at)));
+    }
+    if output.detached {
+        detach::leave_terminal(driver.id())?;
+    }
+    let mut watcher = Watcher::start(home, &driver, output.json);
     let mut is_stopping = false;
     loop {
         let asks_here = watcher.asks();
@@ -39,38 +50,47 @@ pub async fn to_rest(home: &Home, mut driver: Driver, json: bool) -> anyhow::Res
             () = watcher.stops_asking(), if asks_here => {}
             _ = interrupts.recv() => {
                 if std::mem::replace(&mut is_stopping, true) {
-                    return Ok(leave(driver, watcher, exit::ON_SIGINT).await);
+                    return Ok(abandon(driver, watcher, exit::ON_SIGINT).await);
                 }
-                driver.request(Request::Command(Command::Stop))?;
+                driver.request(Request::Stop)?;
             }
-            _ = terminations.recv() => return Ok(leave(driver, watcher, exit::ON_SIGTERM).await),
+            _ = terminations.recv() => return Ok(abandon(driver, watcher, exit::ON_SIGTERM).await),
         }
     }
     let status = TaskStatus { driven: false, ..driver.status() };
-    let state = if driver.task().rest() == Some(Rest::Held) { TaskState::Paused } else { status.status.state };
-    driver.request(Request::Command(Command::Leave))?;
-    driver.release().await?;
+    driver.leave().await?;
     watcher.finish().await;
-    Ok(conclude(&status, state, json))
+    if is_stopping && status.status.receipt().is_some() {
+        to_stderr("Stopped. The receipt was not checked against the files as they are now.");
+        return Ok(exit::of(Rest::Held).into());
+    }
+    Ok(conclude(&status, output))
 }
 
-async fn leave(driver: Driver, watcher: Watcher, code: u8) -> ExitCode {
+/// As safe as a crash.
+async fn abandon(driver: Driver, watcher: Watcher, code: u8) -> ExitCode {
     let id = driver.id().to_string();
-    drop(driver);
+    tracing::info!(task = id, exit = code, "driver ends on a signal");
+    if let Err(error) = driver.abandon() {
+        to_stderr(&error.to_string());
+    }
     watcher.finish().await;
     to_stderr(&format!("Left {id} as it is; its commands go on. `baton resume {id}` carries on."));
     code.into()
 }
 
-fn conclude(task: &TaskStatus, state: TaskState, json: bool) -> ExitCode {
-    let receipt = task.status.receipt();
-    let result = receipt.map(receipt_text).or_else(|| (state == TaskState::Idle).then(|| task.status.answer.clone()));
+fn conclude(task: &TaskStatus, output: OutputArgs) -> ExitCode {
+    let Activity::AtRest(rest) = task.status.activity else { return exit::ERROR.into() };
+    let receipt = task.status.receipt().filter(|_| rest == Rest::Achieved);
+    let result = receipt.map(receipt_text).or_else(|| (rest == Rest::Idle).then(|| task.status.answer.clone()));
+    let mut closing = phrases::needs(task);
     match result {
-        Some(result) if !json => say(&result),
+        Some(result) if !output.json => say(&result),
         Some(_) => {}
-        None => {
-            to_stderr(&format!("{}\nSpent: {}", phrases::needs(task).join("\n"), phrases::spend(&task.status.usage)))
-        }
+        None => closing.push(format!("Spent: {}", phrases::spend(&task.status.usage))),
     }
-    exit::of(state).into()
+    if !closing.is_empty() {
+        to_stderr(&closing.join("\n"));
+    }
+    exit::of(rest).into()
 }

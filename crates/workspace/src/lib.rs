@@ -2,21 +2,30 @@
 //!
 //! Every function blocks, and may be called from several threads at once.
 
+mod cancel;
 mod checkouts;
+mod checkpoints;
 mod disk;
 mod files;
 pub mod folders;
 mod git;
 mod globs;
+mod guard;
 mod ignores;
 mod lock;
 mod snapshots;
 mod walk;
 
-pub use checkouts::Closed;
+pub use cancel::Cancel;
+pub use checkouts::{Carried, Closed, Closing, Dependencies, KeptBecause, Leftovers, OnConflict, Opened, Outcome};
+pub use checkpoints::{
+    Checkpoint, HistoryChange, Keep, NewCheckpoint, NotKept, NotKeptReason, Restored, RestoredRef, SkipReason, Skipped,
+    Start,
+};
 pub use disk::{open_file, remove_tree};
-pub use files::{ToolContext, run_tool, schema};
-pub use globs::require_covered_file;
+pub use files::{Seen, ToolContext, run_tool, schema};
+pub use guard::{How, IgnoredChanges, IgnoredGroup, Protected, ProtectedChange, require_covered_file};
+pub use ignores::head_of;
 pub use snapshots::{ChangeKind, FileChange, Snapshots};
 
 use std::io;
@@ -32,6 +41,8 @@ pub enum Error {
     NoGit(io::Error),
     #[error("git {command} failed: {message}")]
     Git { command: &'static str, message: String },
+    #[error("the snapshot was cancelled")]
+    Cancelled,
     #[error("{0}")]
     Invalid(String),
     #[error(transparent)]

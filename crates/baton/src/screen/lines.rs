@@ -1,7 +1,8 @@
 //! An event as a line for a person.
 
-use baton_kernel::{CallKind, Cause, Event, Exit, JobKind, Outcome, Record, RoundEnd};
-use baton_runtime::phrases::{duration, plural};
+use baton_kernel::{CallKind, Cause, CheckoutEnd, Event, Exit, JobKind, Record, RoundEnd};
+use baton_runtime::ShownTool;
+use baton_runtime::phrases::{cost, duration, round_detail};
 use baton_transcript::{Answer, headline};
 use console::Style;
 
@@ -79,8 +80,7 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
             (Plain, format!("{verb} {callee} ({handle}): {}", quote(request)))
         }
         Event::CallSettled { handle, callee, outcome, text } => {
-            let tone = good_if(matches!(outcome, Outcome::Replied | Outcome::DirectFallback));
-            (tone, format!("{handle} to {callee}, {outcome}: {}", quote(text)))
+            (good_if(outcome.is_answer()), format!("{handle} to {callee}, {outcome}: {}", quote(text)))
         }
         Event::JobStarted { handle, kind, command } => match kind {
             JobKind::Foreground => (Minor, format!("{handle} starts: {}", quote(command))),
@@ -92,7 +92,9 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
             if *kind == JobKind::Foreground { Minor } else { good_if(*exit == Exit::Code(0)) },
             format!("{handle} ended: {exit}"),
         ),
-        Event::TimerSet { handle, until, .. } => (Plain, format!("{handle} fires in {}", duration(*until - record.at))),
+        Event::TimerSet { handle, until, reason } => {
+            (Plain, format!("{handle} fires in {}: {}", duration(*until - record.at), quote(reason)))
+        }
         Event::TimerEnded { handle, cancelled } => {
             (Minor, format!("{handle} {}", if *cancelled { "cancelled" } else { "fired" }))
         }
@@ -102,14 +104,19 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
         }
         Event::QuestionClosed { id, text: None, .. } => (Minor, format!("{id} withdrawn")),
         Event::MessageSent { text } => (Plain, format!("a person says: {}", quote(text))),
-        Event::ChecklistChanged { items } => (Minor, format!("the checklist has {}", plural(items.len(), "item"))),
+        Event::ChecklistChanged { items } => {
+            let items: Vec<String> = items.iter().map(ToString::to_string).collect();
+            (Plain, format!("checklist: {}", quote(&items.join("; "))))
+        }
         Event::GoalSet { goal: Some(goal) } => (Minor, format!("goal: {}", quote(&goal.objective))),
         Event::GoalSet { goal: None } => (Plain, "the goal is dropped".into()),
         Event::RoundStarted { round } => (Plain, format!("round {round}")),
         Event::VerdictGiven { verdict, summary } => (Plain, format!("verdict {verdict}: {}", quote(summary))),
         Event::VerificationStarted => (Minor, "Baton verifies the claim".into()),
         Event::VerificationVoided => (Bad, "the verification is void".into()),
-        Event::RoundEnded { end: RoundEnd::Refused, detail, .. } => (Bad, format!("claim refused: {}", quote(detail))),
+        Event::RoundEnded { end: RoundEnd::Refused, code, detail, .. } => {
+            (Bad, format!("claim refused: {}", quote(&round_detail(*code, detail))))
+        }
         Event::RoundEnded { round, end: RoundEnd::Unverified, .. } => {
             (Bad, format!("round {round} ended with no verdict"))
         }
@@ -117,6 +124,28 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
         Event::Achieved { .. } => (Good, "the goal is achieved".into()),
         Event::Blocked { code, message } => (Bad, format!("blocked ({code}): {}", quote(message))),
         Event::Unblocked { code } => (Good, format!("no longer blocked ({code})")),
+        Event::Charged { agent, charge } => (Minor, format!("{agent} spent {} on no answer", cost(&(*charge).into()))),
+        Event::ImagesDropped => (Bad, "the service refused an image; going on without".into()),
+        Event::CheckoutClosed { end: CheckoutEnd::Merged, note } => (Plain, quote(note)),
+        Event::CheckoutClosed { end: CheckoutEnd::HandedBack, note } => {
+            (Bad, format!("gets its conflict back: {}", quote(note)))
+        }
+        Event::CheckoutClosed { end: CheckoutEnd::Kept, note } => (Bad, format!("not merged: {}", quote(note))),
+        Event::VerificationRestarted { changed } => {
+            (Bad, format!("verifying again, since files changed: {}", quote(&changed.join(", "))))
+        }
+        Event::Rechecked { result } if result.passed() => (Good, "the receipt's commands still pass".into()),
+        Event::Rechecked { .. } => (Bad, "the receipt's commands no longer pass".into()),
+        Event::GoalReopened => (Plain, "the goal is open again".into()),
+        Event::Checkpointed { name, not_kept } if not_kept.is_empty() => (Minor, format!("checkpoint {name}")),
+        Event::Checkpointed { name, not_kept } => {
+            (Bad, format!("checkpoint {name} could not keep:\n{}", not_kept.join("\n")))
+        }
+        Event::CheckpointFailed { error } => (Bad, format!("no checkpoint could be taken: {}", quote(error))),
+        Event::Restored { checkpoint, .. } => (Plain, format!("a person restored {checkpoint}")),
+        Event::NotificationFailed { error, .. } => {
+            (Bad, format!("the notification failed, and will be retried: {error}"))
+        }
         Event::Paused => (Bad, "paused".into()),
         Event::Interrupted => (Bad, "interrupted".into()),
         Event::Stopped => (Bad, "stopped".into()),
@@ -128,11 +157,18 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
 }
 
 fn answer_words(answer: &Answer, detail: Detail) -> String {
-    /// These have an event of their own, which says more.
-    const TOLD_OTHERWISE: [&str; 6] = ["delegate", "fresh_look", "ask_back", "reply", "ask_human", "goal_verify"];
     let is_whole = detail == Detail::Transcript;
+    let mut lines = Vec::new();
     let text = if is_whole { answer.text.trim().to_string() } else { headline(&answer.text) };
-    let calls = answer.calls.iter().filter(|call| is_whole || !TOLD_OTHERWISE.contains(&call.name.as_str()));
-    let calls = calls.map(|call| if is_whole { format!("{} {}", call.name, call.arguments) } else { call.summary() });
-    (!text.is_empty()).then(|| format!("“{text}”")).into_iter().chain(calls).collect::<Vec<_>>().join("\n")
+    if !text.is_empty() {
+        lines.push(format!("“{text}”"));
+    }
+    for call in &answer.calls {
+        if is_whole {
+            lines.push(format!("{} {}", call.name, call.arguments));
+        } else if !ShownTool::named(&call.name).has_own_event() {
+            lines.push(call.summary());
+        }
+    }
+    lines.join("\n")
 }

@@ -19,6 +19,13 @@ pub struct Setup {
     pub workspace: PathBuf,
     #[serde(serialize_with = "Overrides::without_secrets")]
     pub overrides: Overrides,
+    /// The format version that the task began in. Its requests keep the form that they had then.
+    #[serde(default = "format_1")]
+    pub first_format: i64,
+}
+
+fn format_1() -> i64 {
+    1
 }
 
 pub fn stored<T: DeserializeOwned>(store: &Store, id: &str, key: &str) -> Result<T> {
@@ -31,7 +38,7 @@ pub struct NewTask {
     /// Made from the objective if none is given.
     pub id: Option<String>,
     /// With no objective, the task waits for a first message. The workspace defaults to the current folder.
-    pub changes: TaskOptions,
+    pub options: TaskOptions,
 }
 
 /// What is left out stays as it is.

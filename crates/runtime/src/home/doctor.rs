@@ -1,20 +1,22 @@
-//! Whether a task could run here, and with what. It changes nothing, and sends nothing to a model service.
+//! Whether a task could run here, and with what. Only `try_model` sends anything to a model service.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 
-use baton_mcp::Servers;
-use baton_models::Model;
-use baton_transcript::Usage;
+use baton_mcp::{Listing, Servers};
+use baton_models::{Client, LiveCheck};
 use rustix::fs::Access;
 
 use crate::config::environment;
 use crate::config::setup::real_folder;
+use crate::driver::effects::notify::Notification;
 use crate::driver::resources::Resources;
 use crate::team::agents::Agent;
+use crate::team::models::assumed_price;
+use crate::team::models::own_model;
 use crate::team::{self, instructions, skills};
-use crate::{Config, Error, Home, Result, TaskOptions};
+use crate::{Config, Error, Home, Result, TaskOptions, phrases};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Health {
@@ -43,10 +45,10 @@ impl Finding {
 }
 
 impl Home {
-    /// Looks at all that `start` would need for `changes`. It starts the MCP servers, to list their tools.
-    pub async fn diagnose(&self, changes: &TaskOptions) -> Vec<Finding> {
-        let config = Config::load(self.path(), &changes.overrides);
-        let workspace = real_folder(changes.workspace.as_deref().unwrap_or(Path::new(".")));
+    /// Looks at all that `start` would need for `options`. It starts the MCP servers, to list their tools.
+    pub async fn diagnose(&self, options: &TaskOptions) -> Vec<Finding> {
+        let config = Config::load(self.path(), &options.overrides);
+        let workspace = real_folder(options.workspace.as_deref().unwrap_or(Path::new(".")));
         let mut findings = vec![
             Finding::of("home", self.describe()),
             Finding::of("config", config.as_ref().map(|_| self.describe_config()).map_err(Clone::clone)),
@@ -57,9 +59,45 @@ impl Home {
         }
         findings.push(Finding::of("workspace", workspace.clone().map(|folder| folder.display().to_string())));
         if let (Ok(config), Ok(workspace)) = (config, workspace) {
-            findings.extend(extensions(Resources::new(config, self.path(), &self.tasks_folder(), &workspace)).await);
+            findings.push(self.try_notifying(&config, &workspace).await);
+            let resources = Resources::new(config, self.path(), &self.tasks_folder(), &workspace);
+            findings.push(Finding::of("withheld", Ok(listed(resources.withheld.clone()))));
+            findings.extend(extensions(resources).await);
         }
         findings
+    }
+
+    /// One real exchange with a tool call.
+    pub async fn try_model(&self, options: &TaskOptions) -> Finding {
+        let trial = async {
+            let config = Config::load(self.path(), &options.overrides)?;
+            let model = config.resolve(&config.model_name()?)?;
+            let tried = Client::new().try_live(model.into()).await;
+            let LiveCheck { elapsed, charge, input_tokens, cached_tokens } =
+                tried.map_err(|failure| Error::Failed(config.secrets().0.masked(&failure.message)))?;
+            Ok(format!(
+                "it called a tool and took the result in {:.1} s; {cached_tokens} of {input_tokens} tokens came from the \
+                 cache; that cost {}",
+                elapsed.as_secs_f64(),
+                phrases::cost(&charge.into())
+            ))
+        };
+        Finding::of("live", trial.await)
+    }
+
+    /// Only sending one shows that the command works.
+    async fn try_notifying(&self, config: &Config, workspace: &Path) -> Finding {
+        if config.notify.is_none() {
+            return Finding::of("notify", Ok("none".into()));
+        }
+        let message = "Baton can reach you: this is a test from `baton doctor`";
+        let test =
+            Notification { event: serde_json::json!({"type": "test", "message": message}), message: message.into() };
+        let sent = test.send(config, self.path(), workspace).await;
+        let problem = |error: String| {
+            Error::Usage(format!("{}; mend `notify` in config.toml", config.secrets().0.masked(&error)))
+        };
+        Finding::of("notify", sent.map(|()| "a test notification was sent".into()).map_err(problem))
     }
 
     fn describe(&self) -> Result<String> {
@@ -104,19 +142,17 @@ fn model(config: &Config) -> Finding {
         Ok(model) => model,
         Err(error) => return Finding::of("model", Err(error)),
     };
-    let unknown = || "its price is unknown, so limits.cost_usd does not apply; set `prices` under [models]".into();
-    let (health, price) = price(&model).map_or_else(|| (Health::Doubtful, unknown()), |price| (Health::Fine, price));
-    let text = format!("{}, with room for {} tokens of input; {price}", model.name(), model.context_tokens());
-    Finding { topic: "model", health, text }
-}
-
-/// The price of a short request; a long one can be dearer.
-fn price(model: &Model) -> Option<String> {
-    const TOKENS: u64 = 10_000;
-    let usd_per_million = |usage| model.cost_micros(&usage).map(|micros| micros as f64 / TOKENS as f64);
-    let input = usd_per_million(Usage { input_tokens: TOKENS, ..Usage::default() })?;
-    let output = usd_per_million(Usage { output_tokens: TOKENS, ..Usage::default() })?;
-    Some(format!("a million tokens cost ${input} in and ${output} out"))
+    let cost = model.price(0);
+    let (health, price) = match assumed_price(&model) {
+        Some(warning) => (Health::Doubtful, warning),
+        None => (Health::Fine, format!("A million tokens cost ${} in and ${} out.", cost.input, cost.output)),
+    };
+    let (name, address, tokens) = (model.name(), model.address(), model.context_tokens());
+    Finding {
+        topic: "model",
+        health,
+        text: format!("{name} at {address}, with room for {tokens} tokens of input. {price}"),
+    }
 }
 
 fn sandbox(settings: &baton_sandbox::Settings) -> Finding {
@@ -146,7 +182,7 @@ async fn extensions(mut resources: Resources) -> Vec<Finding> {
 
 fn roster(agents: &BTreeMap<String, Agent>, config: &Config) -> Result<String> {
     let entry = |(name, agent): (&String, &Agent)| {
-        Ok(config.own_model(name, agent)?.map_or(name.clone(), |model| format!("{name} ({})", model.name())))
+        Ok(own_model(name, agent, config)?.map_or(name.clone(), |model| format!("{name} ({})", model.name())))
     };
     agents.iter().map(entry).collect::<Result<Vec<_>>>().map(listed)
 }
@@ -154,11 +190,13 @@ fn roster(agents: &BTreeMap<String, Agent>, config: &Config) -> Result<String> {
 async fn servers(servers: &Servers, agents: &BTreeMap<String, Agent>) -> Vec<Finding> {
     let (mut outcomes, mut all_tools) = (Vec::new(), Vec::new());
     for (name, tools) in servers.list().await {
-        outcomes.push(tools.map_err(|problem| team::server_error(name, &problem)).map(|tools| {
-            let names = listed(tools.iter().map(|tool| tool.name.clone()));
-            all_tools.extend(tools);
-            format!("{name} offers {names}")
-        }));
+        outcomes.push(tools.map_err(|problem| team::server_error(name, &problem)).map(
+            |Listing { tools, left_out }| {
+                let names = listed(tools.iter().map(|tool| tool.name.clone()));
+                all_tools.extend(tools);
+                left_out.iter().fold(format!("{name} offers {names}"), |text, tool| format!("{text}. {tool}"))
+            },
+        ));
     }
     // A server that failed explains the tools that agents miss.
     if outcomes.iter().all(Result::is_ok) {

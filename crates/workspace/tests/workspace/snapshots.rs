@@ -36,7 +36,11 @@ fn the_hash_follows_content_alone() {
     rig.sh("rm -r d b");
     assert_eq!(rig.names(&rig.take()), "");
     rig.sh("mkdir d; echo 1 > d/a; echo 2 > b");
-    std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(|| assert_eq!(rig.take(), first))));
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| assert_eq!(rig.take(), first));
+        }
+    });
 }
 
 #[test]
@@ -49,7 +53,7 @@ fn the_repository_is_neither_obeyed_nor_touched() {
     let before = state();
     rig.take();
     rig.callee("c", "true");
-    rig.snapshots.close_checkout("c", &rig.context.policy, true).unwrap();
+    rig.close("c", crate::checkout_rig::MERGE);
     assert_eq!(state(), before);
 }
 
@@ -116,8 +120,8 @@ fn pipes_and_devices_hold_nothing_up() {
         require_covered_file("d/a", &rig.work).unwrap();
         assert!(require_covered_file("d/b", &rig.work).is_err());
         assert_eq!(rig.names(&rig.take()), "d/a", "{script}");
-        rig.callee("c", "echo more >> d/a; mkfifo .gitignore; rm .git/index; mkfifo .git/index");
-        rig.snapshots.close_checkout("c", &rig.context.policy, true).unwrap();
+        rig.callee("c", "echo more >> d/a; mkfifo .gitignore; cd $BATON_CHECKOUT; rm .git/index; mkfifo .git/index");
+        rig.close("c", crate::checkout_rig::MERGE);
         assert_eq!(rig.sh("cat d/a"), "hit\nmore\n");
     }
 }

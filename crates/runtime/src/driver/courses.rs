@@ -1,0 +1,64 @@
+//! Each dialog's current course, held ready to send. It is read from the store once and then only appended to.
+
+use std::sync::Arc;
+
+use baton_kernel::{DialogFacts, DialogId, Event, Record};
+use baton_models::Conversation;
+use baton_workspace::Seen;
+
+use super::Driver;
+use crate::Result;
+use crate::error::InTask;
+use crate::team::instructions::Delivered;
+
+pub struct Course {
+    pub conversation: Conversation,
+    /// The version of each file that the dialog last saw.
+    pub seen: Arc<Seen>,
+    pub instructions: Delivered,
+}
+
+impl Course {
+    fn take_in(&mut self, event: &Event) {
+        if let Some(message) = event.message() {
+            self.conversation.push(message);
+        }
+        if *event == Event::ImagesDropped {
+            self.conversation.drop_images();
+        }
+        if let Event::ToolFinished { output, .. } = event
+            && let Some(file) = &output.saw
+        {
+            Arc::make_mut(&mut self.seen).add(file);
+        }
+    }
+}
+
+impl Driver {
+    /// None for a dialog that has gone since its effect was asked for.
+    pub(super) fn course(&mut self, id: &DialogId) -> Result<Option<&Course>> {
+        let Some(DialogFacts { agent, role, course: number, .. }) = self.task.dialog(id) else { return Ok(None) };
+        if !self.courses.contains_key(id) {
+            let (system, tools) = self.team.brief(agent, role);
+            let cache_key = format!("{}-{id}", self.id);
+            let model = self.models()?.by_agent[agent].clone();
+            let conversation = Conversation::new(model, &system, &tools, &cache_key);
+            let records = self.store.course(id, number).in_task(&self.id)?;
+            let mut course =
+                Course { conversation, seen: Arc::default(), instructions: Delivered::in_course(&records) };
+            for record in &records {
+                course.take_in(&record.event);
+            }
+            self.courses.insert(id.clone(), course);
+        }
+        Ok(self.courses.get(id))
+    }
+
+    pub(super) fn remember(&mut self, Record { dialog, event, .. }: &Record) {
+        if matches!(event, Event::DialogClosed | Event::CourseStarted { .. }) {
+            self.courses.remove(dialog);
+        } else if let Some(course) = self.courses.get_mut(dialog) {
+            course.take_in(event);
+        }
+    }
+}
