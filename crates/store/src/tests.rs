@@ -164,6 +164,35 @@ fn damage_after_a_crash_leaves_the_write_ahead_log_alone() {
 }
 
 #[test]
+fn a_lost_or_damaged_write_ahead_log_is_noticed_until_a_person_accepts_the_loss() {
+    let damages: [fn(&mut Vec<u8>); 3] =
+        [Vec::clear, |log| log.truncate(log.len() - 1), |log| *log.last_mut().unwrap() ^= 1];
+    for damage in damages {
+        let (fixture, store) = Fixture::open();
+        drop(store);
+        let path = fixture.folder.path().join("task.db-wal");
+        let mut log = fs::read(&path).unwrap();
+        damage(&mut log);
+        fs::write(path, log).unwrap();
+        fs::remove_file(fixture.folder.path().join("task.db-shm")).unwrap();
+        fixture.assert_malformed("task.db-wal");
+
+        fs::remove_file(fixture.folder.path().join("last-commit")).unwrap();
+        assert!(Store::open(fixture.folder.path()).unwrap().load().unwrap().last_seq() < fixture.task.last_seq());
+    }
+}
+
+#[test]
+fn a_torn_mark_of_the_last_commit_is_no_damage() {
+    for torn in [Vec::new(), vec![0xff; 9], vec![0xff; 16]] {
+        let (mut fixture, store) = Fixture::open();
+        drop(store);
+        fs::write(fixture.folder.path().join("last-commit"), torn).unwrap();
+        fixture.assert_is_in(&Store::open(fixture.folder.path()).unwrap());
+    }
+}
+
+#[test]
 fn a_flipped_byte_never_becomes_a_fact() {
     let mut fixture = Fixture::closed();
     let (whole, rows) = (fs::read(fixture.file()).unwrap(), fixture.task.rows());

@@ -71,3 +71,17 @@ fn an_activity_is_one_word_in_json() {
         assert_eq!(serde_json::from_value::<Activity>(json!(word)).unwrap(), activity);
     }
 }
+
+#[test]
+fn it_is_the_persons_turn_at_rest_and_at_a_question_that_has_a_default() {
+    let mut run = Run::chat();
+    assert_eq!(run.status().persons_turn(), None);
+    run.calls("main", [call("ask_human", json!({"question": "which port?", "default": "8080"}))]);
+    assert_eq!(run.status().persons_turn(), Some(Rest::Asking));
+    run.answer("9090");
+    run.calls("main", [sleep(60)]);
+    assert_eq!(run.status().persons_turn(), None);
+    run.waits("1m");
+    run.says("main", "done");
+    assert_eq!(run.status().persons_turn(), Some(Rest::Idle));
+}
