@@ -110,12 +110,24 @@ impl Task {
         }
         pieces.extend(self.owed(id).into_iter().map(|handle| wording::request(handle, &self.calls[&handle])));
         pieces.extend(dialog.course.handoff.as_deref().map(wording::handoff));
-        let unseen = self.unseen.of(id).flat_map(|(_, unseen)| &unseen.pieces);
-        let is_told_already = |piece: &&Piece| piece.source != Source::Person && pieces.contains(piece);
-        let unseen: Vec<Piece> = unseen.filter(|piece| !is_told_already(piece)).cloned().collect();
-        pieces.extend(unseen);
+        pieces.extend(self.unseen_beside(id, &pieces));
         // Half, so that the new course has room to work in.
         wording::fit(pieces, self.agent_of(id).context_bytes() / 2)
+    }
+
+    /// What no answer has followed yet, as far as `told` does not say it already.
+    fn unseen_beside(&self, id: &DialogId, told: &[Piece]) -> Vec<Piece> {
+        let mut unseen = self.unseen.of(id).flat_map(|(_, unseen)| &unseen.pieces);
+        let mut pieces = Vec::new();
+        while let Some(piece) = unseen.next() {
+            if id.is_main() && piece.source == Source::Goal {
+                // An earlier goal must not come after the current one, and neither must the terms that follow it.
+                unseen.next();
+            } else if piece.source == Source::Person || !told.contains(piece) {
+                pieces.push(piece.clone());
+            }
+        }
+        pieces
     }
 
     /// Where the dialog works: all of it when a course opens, and later only that it has moved.

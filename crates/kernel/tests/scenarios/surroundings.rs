@@ -36,6 +36,19 @@ fn a_new_course_carries_the_objective_once_the_round_and_the_last_refusal() {
 }
 
 #[test]
+fn a_new_course_does_not_bring_back_a_goal_that_was_replaced() {
+    let mut run = Run::goal();
+    run.calls("main", [read("a")]);
+    for (objective, check) in [("fix the lexer", "make lex"), ("fix the printer", "make print")] {
+        let goal = GoalSpec { objective: objective.into(), checks: vec![check.into()], ..spec() };
+        run.command(Request::SetGoal(goal.into()));
+    }
+    run.calls("main", [read("b")]);
+    let opening = run.fails("main", FailureKind::Overflow).tells("main", &["make print"]).hides("main", "make lex");
+    assert_eq!(opening.words_from("main", &Source::Goal), ["fix the printer"]);
+}
+
+#[test]
 fn what_a_new_course_carries_fits_and_the_persons_words_are_the_last_to_go() {
     let mut run = Run::goal().with(|settings| settings.agents.get_mut(LEAD).unwrap().context_tokens = 8000);
     run.send("main", "keep the API");

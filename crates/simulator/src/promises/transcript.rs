@@ -7,6 +7,9 @@ use baton_transcript::{Stop, ToolCall};
 
 use crate::Checked;
 
+/// In the smallest context, an opening of this size may have had to leave out the oldest messages.
+const CROWDED_BYTES: usize = 4000;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 enum Phase {
     #[default]
@@ -35,6 +38,8 @@ pub struct Transcript {
     pub needs_follow_up: bool,
     /// What the next `Told` must hold.
     untold: Vec<Expected>,
+    /// The next `Told` opens a course.
+    is_opening: bool,
     /// What no answer has followed yet.
     unseen: Vec<Expected>,
 }
@@ -64,6 +69,9 @@ impl Transcript {
             Event::DialogOpened { .. } | Event::CourseStarted { .. } | Event::DialogClosed => {
                 self.advance(Phase::Closed, Phase::Closed)?;
                 self.needs_telling = true;
+                self.is_opening = true;
+                // A new course is told the current goal, and no earlier one.
+                self.unseen.retain(|expected| expected.source != Source::Goal);
                 self.untold.append(&mut self.unseen);
             }
             Event::GenerationStarted { .. } => self.advance(Phase::Closed, Phase::Asking)?,
@@ -72,9 +80,13 @@ impl Transcript {
             Event::Told(told) => {
                 self.advance(Phase::Asking, Phase::Asking)?;
                 self.needs_telling = false;
+                let is_crowded = std::mem::take(&mut self.is_opening) && told.text.len() > CROWDED_BYTES;
                 for Expected { source, words } in &self.untold {
                     let is_told = told.pieces().any(|(from, text)| from == source && text.contains(words));
-                    require!(is_told, "{words} was never told as {source:?}");
+                    require!(
+                        is_told || (is_crowded && *source == Source::Person),
+                        "{words} was never told as {source:?}"
+                    );
                 }
                 self.unseen.append(&mut self.untold);
             }
