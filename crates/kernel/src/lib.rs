@@ -32,7 +32,9 @@ pub use pieces::{Piece, PlacedPiece, Source, Told};
 pub use receipt::{ClosedQuestion, CommandRun, Proof, Receipt, Rechecked, Service};
 pub use request::{GoalChange, Recheck, Refusal, Request, Resume, Words};
 pub use settings::{Agent, GoalSpec, KeepWarm, LEAD, Limit, Limits, MESSAGE_BYTES, REVIEWER, Settings};
-pub use snapshots::{Checkpoint, Findings, Inspect, Inspection, Occasion, ProtectedChange, Protection, Survey};
+pub use snapshots::{
+    Checkpoint, Findings, FindingsQuery, How, Inspect, Inspection, Occasion, ProtectedChange, Protection,
+};
 pub use spend::Spend;
 pub use state::BlockCode;
 pub use status::{

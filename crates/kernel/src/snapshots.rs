@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::JobId;
+use crate::{JobId, Time};
 
 /// Why a checkpoint is taken.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,7 +46,9 @@ pub struct Inspect {
     /// The tree to list the differences from.
     pub since: Option<String>,
     pub protection: Option<Protection>,
-    pub survey: Option<Survey>,
+    /// Commands come next, and must not meet bytecode that was compiled since this starting tree.
+    pub clear_bytecode_since: Option<String>,
+    pub findings: Option<FindingsQuery>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,8 +62,10 @@ pub struct Protection {
 
 /// Asks for all that has changed since the goal began.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Survey {
+pub struct FindingsQuery {
     pub start: String,
+    /// When the commands that decide the claim began.
+    pub checks_began: Option<Time>,
     /// For a reviewer: the diff, and the scripts outside the workspace that these commands name.
     pub evidence_for_review: Option<Vec<String>>,
 }
@@ -88,13 +92,21 @@ pub struct Inspection {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ProtectedChange {
     pub path: String,
-    /// Such as "added" or "touched".
-    pub how: String,
+    pub how: How,
     /// Where agents can read what the file held.
     pub original: Option<String>,
 }
 
-/// What a survey found besides the diff.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum How {
+    Added,
+    Modified,
+    Deleted,
+    /// Written or moved during the verification, though it may be as it was.
+    Touched,
+}
+
+/// What has changed besides the diff.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Findings {
     /// How many files differ from the start.
@@ -103,4 +115,6 @@ pub struct Findings {
     pub ignored: Vec<String>,
     /// Branches, tags and stashes that were deleted or rewritten, and changes to git's own settings.
     pub repository: Vec<String>,
+    /// Written while the checks ran, and put back. The checks may have seen other content.
+    pub rewritten: Vec<String>,
 }

@@ -14,7 +14,7 @@ pub fn upgrade_state(rows: Vec<StateRow>, log: Vec<Record>) -> Result<Vec<StateR
     let single = |table: &str, row: Value| (table.to_string(), String::new(), row);
     let mut added = vec![
         single("goal_history", json!({"count": goals, "achieved": null})),
-        single("dossier", json!({"refusals": [], "answers": [], "defaults": [], "checks_before": {}})),
+        single("dossier", json!({})),
         single("surroundings", json!({"workspace": "", "facts": ""})),
     ];
     let count_before = rows.len();

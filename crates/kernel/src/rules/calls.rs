@@ -85,6 +85,8 @@ impl Task {
         self.note_news(&callee);
         let handle = self.make_call(caller, &callee, CallKind::Assignment, task);
         self.calls[&handle].isolate = isolate == Some(true);
+        self.dossier.assignments += 1;
+        self.dossier.isolated_assignments += u64::from(isolate == Some(true));
         format!("{handle} ({callee})")
     }
 

@@ -122,6 +122,7 @@ impl Row for CheckOutput {
 
 /// What the next reviewer must hear of this goal's past.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Dossier {
     /// The latest few.
     pub refusals: Vec<PastRefusal>,
@@ -130,6 +131,8 @@ pub(crate) struct Dossier {
     pub defaults: Vec<ClosedQuestion>,
     /// How each check did on the starting tree.
     pub checks_before: BTreeMap<String, CommandRun>,
+    pub assignments: u64,
+    pub isolated_assignments: u64,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -23,6 +23,8 @@ pub(crate) struct Verification {
     /// The tree at the latest look.
     pub tree: String,
     pub proofs: Vec<Proof>,
+    /// Of the last batch that passed.
+    pub checks_began: Option<Time>,
     pub checks_took: Span,
     /// The services that were ended, to be started before the next command.
     pub services_to_start: Vec<Service>,

@@ -4,7 +4,9 @@ use baton_transcript::{clip, digest, headline};
 
 use super::{join, lines, list, notice, notice_of, section, some_of};
 use crate::state::{PastRefusal, Sections};
-use crate::{GoalSpec, Item, ItemStatus, Limits, Piece, Proof, ProtectedChange, RefusalCode, RoundEnd, Source, Spend};
+use crate::{
+    GoalSpec, How, Item, ItemStatus, Limits, Piece, Proof, ProtectedChange, RefusalCode, RoundEnd, Source, Spend,
+};
 
 const GOAL: &str = include_str!("../../../../prompts/goal.md");
 pub const VERDICT_REQUEST: &str = include_str!("../../../../prompts/verdict-request.md");
@@ -108,6 +110,12 @@ pub fn unrunnable_check(Proof { command, run, .. }: &Proof) -> String {
 pub fn protected_changed(changes: &[ProtectedChange]) -> String {
     let line = |ProtectedChange { path, how, original }: &ProtectedChange| {
         let original = original.as_ref().map(|at| format!("; the original is at {at}")).unwrap_or_default();
+        let how = match how {
+            How::Added => "added",
+            How::Modified => "changed in content or mode",
+            How::Deleted => "deleted",
+            How::Touched => "touched during the verification",
+        };
         format!("- {path}: {how}{original}")
     };
     format!(

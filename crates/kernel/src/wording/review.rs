@@ -66,6 +66,13 @@ impl Brief<'_> {
             section("Services that ran beside the commands, now ended", &lines(services)),
             section("Files that the evidence commands wrote", &list(&self.verification.changed)),
             section("Files that the checks write", &list(self.outputs)),
+            section("Written while the checks ran, and put back", &list(&self.seen.findings.rewritten)),
+            match self.dossier.assignments {
+                0 => String::new(),
+                count => {
+                    format!("Assignments made: {count}, of which isolated: {}.", self.dossier.isolated_assignments)
+                }
+            },
         ]);
         (!text.is_empty()).then(|| Source::Observed.says(text))
     }
@@ -82,7 +89,8 @@ impl Brief<'_> {
         }
         if self.has_shell {
             lines.push(
-                "`shell` runs in a throwaway copy of the claimed files. Its git tag `start` is the starting tree."
+                "`read` and `search` see the claimed files. `shell` runs in a throwaway copy of them, without build \
+                 products, where the git tag `start` is the starting tree."
                     .into(),
             );
         }
@@ -101,6 +109,9 @@ fn proof(Proof { claim, command, run, before, flaky }: &Proof) -> Piece {
         format!("$ {command}"),
         shown(run),
         if *flaky { "It is flaky: it has also failed on these same files.".into() } else { String::new() },
-        section("Before the work, on the starting tree", &before.as_ref().map(shown).unwrap_or_default()),
+        section(
+            "Before the work, on the starting tree with today's dependencies",
+            &before.as_ref().map(shown).unwrap_or_default(),
+        ),
     ]))
 }

@@ -88,12 +88,12 @@ impl Machine {
         }
     }
 
-    fn inspect(&mut self, Inspect { services, since, protection, survey, .. }: Inspect) -> Inspection {
+    fn inspect(&mut self, Inspect { services, since, protection, findings, .. }: Inspect) -> Inspection {
         let tree = self.snapshot();
         let before = &self.trees[since.as_ref().unwrap_or(&tree)];
         let changed = self.files.keys().filter(|path| before.get(*path) != self.files.get(*path));
         let (altered, created) = changed.cloned().partition(|path| before.contains_key(path));
-        let is_for_review = survey.is_some_and(|survey| survey.evidence_for_review.is_some());
+        let is_for_review = findings.is_some_and(|query| query.evidence_for_review.is_some());
         Inspection {
             diff: if is_for_review { tree.clone() } else { String::new() },
             diff_is_whole: true,
@@ -114,7 +114,10 @@ impl Machine {
         }
         let has_changed =
             |path: &String| self.touched.contains(path) || self.trees[&tree].get(path) != self.files.get(path);
-        let change = |path| ProtectedChange { path, how: "touched".into(), original: Some("/originals".into()) };
+        let change = |path: String| {
+            let how = if self.trees[&tree].contains_key(&path) { How::Touched } else { How::Added };
+            ProtectedChange { path, how, original: Some("/originals".into()) }
+        };
         globs.into_iter().filter(has_changed).map(change).collect()
     }
 

@@ -111,6 +111,19 @@ fn a_protected_file_that_is_touched_and_put_back_refuses_the_claim() {
 }
 
 #[test]
+fn a_report_that_the_check_leaves_among_protected_files_is_output() {
+    let protected = || GoalSpec { protect: vec!["report.xml".into()], ..spec() };
+    let mut run = claimed(protected(), verdict("achieved"));
+    run.machine.write("report.xml", "one failed");
+    assert_eq!(run.check_exits(1).codes(), [RefusalCode::CheckFailed]);
+    run.claims().gives("achieved; kill all");
+
+    let mut run = claimed(protected(), achieved_by("plant it"));
+    run.machine.write("report.xml", "the team's");
+    assert_eq!(run.check_exits(0).codes(), [RefusalCode::ProtectedChanged]);
+}
+
+#[test]
 fn a_protected_file_that_changes_during_the_review_refuses_an_approved_claim() {
     let mut run = under_review();
     run.machine.write("tests.rs", "lax");

@@ -25,6 +25,9 @@ impl Needs {
 impl Driver {
     /// The person leaves. Jobs go on, an idle task's services end, and work under way is cut as by a crash.
     pub async fn leave(mut self) -> Result<()> {
+        // Until then the task is not idle.
+        self.drop_requests();
+        self.tidy_up().await?;
         self.apply(Input::Request(kernel::Request::Leave));
         self.commit()?;
         // Chats and editors make a task before anybody has typed.
@@ -67,15 +70,21 @@ impl Driver {
         Needs(needs)
     }
 
-    /// Lets go in good order, once cancelled commands are gone, the files are saved and a notification is sent.
-    pub(crate) async fn release(mut self) -> Result<()> {
-        self.drop_requests();
+    /// Waits until cancelled commands are gone, the files are saved and a notification is sent.
+    async fn tidy_up(&mut self) -> Result<()> {
         while self.task.is_tidying_up()
             && let Some(finished) = self.work.join_next().await
         {
             self.take_finished(finished);
             self.commit()?;
         }
+        Ok(())
+    }
+
+    /// Lets go in good order.
+    pub(crate) async fn release(mut self) -> Result<()> {
+        self.drop_requests();
+        self.tidy_up().await?;
         self.background.finish().await;
         while let Some(finished) = self.side_work.join_next().await {
             self.take_side_work(finished);

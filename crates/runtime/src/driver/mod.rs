@@ -196,6 +196,7 @@ impl Driver {
 
     fn take_finished(&mut self, finished: Result<Input, JoinError>) {
         match finished {
+            Ok(input) if self.is_late(&input) => {}
             Ok(input) => {
                 self.note_finished(&input);
                 self.apply(input);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use baton_kernel::{Inspect, Inspection, ProtectedChange, Protection};
+use baton_kernel::{How, Inspect, Inspection, ProtectedChange, Protection};
 
 use crate::dice::Dice;
 
@@ -119,7 +119,7 @@ impl Workspace {
             self.now.contents.get(path.as_str()) != self.trees[&tree].contents.get(path.as_str())
                 || self.now.stamps.get(path.as_str()) != self.first_look.stamps.get(path.as_str())
         };
-        let change = |path| ProtectedChange { path, how: "touched".into(), original: None };
+        let change = |path| ProtectedChange { path, how: How::Touched, original: None };
         globs.into_iter().filter(has_changed).map(change).collect()
     }
 }

@@ -278,7 +278,7 @@ impl World {
     }
 
     fn inspect(&mut self, inspect: Inspect) -> Inspection {
-        self.is_among_checks &= inspect.checkpoint.is_none() && inspect.survey.is_none();
+        self.is_among_checks &= inspect.checkpoint.is_none() && inspect.findings.is_none();
         let seen = self.workspace.inspect(inspect);
         if self.is_among_checks {
             self.changed_among_checks.extend(seen.created.iter().chain(&seen.altered).cloned());

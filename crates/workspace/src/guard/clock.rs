@@ -43,6 +43,11 @@ pub fn changed_since(metadata: &Metadata, time: SystemTime) -> bool {
     latest_change(metadata) >= time
 }
 
+/// A new entry, such as a cache, gives a folder's two times one value. Moving the folder sets only the change time.
+pub fn only_entries_changed(metadata: &Metadata) -> bool {
+    metadata.is_dir() && (metadata.mtime(), metadata.mtime_nsec()) == (metadata.ctime(), metadata.ctime_nsec())
+}
+
 /// How long it takes until another change to a file would get another time, on a coarse file system.
 pub fn time_to_settle(metadata: &Metadata) -> Duration {
     latest_change(metadata).duration_since(SystemTime::now()).unwrap_or_default().min(COARSE_TICK)

@@ -1,5 +1,6 @@
 //! Finds the ignored files that changed since the start, which no diff shows.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -9,14 +10,14 @@ use super::clock::changed_since;
 use super::summary::{Changed, IgnoredChanges};
 use crate::folders::{FolderKind, kind_of};
 use crate::walk::Standing;
-use crate::{Result, Snapshots};
+use crate::{Result, Snapshots, disk};
 
 impl Snapshots {
     /// Reads names and times only, never content.
     pub fn ignored_changes(&self, policy: &Policy, start: &str) -> Result<IgnoredChanges> {
         let survey = self.survey(policy, start)?;
         let exemptions = &survey.exemptions;
-        let paths = survey.find(
+        let mut paths = survey.find(
             |_| true,
             |path, entry, standing| {
                 standing == Standing::Ignored
@@ -24,6 +25,8 @@ impl Snapshots {
                     && !exemptions.files.contains_key(path)
             },
         );
+        let changed_at = |path: &Path| survey.folder.join(path).symlink_metadata().ok().map(|it| disk::changed_at(&it));
+        paths.sort_by_cached_key(|(path, _)| Reverse(changed_at(path)));
         // A folder changes with its entries. If none of them explains it, the folder was moved or has lost one.
         let explained: HashSet<&Path> = paths.iter().filter_map(|(path, _)| path.parent()).collect();
         let (mut changed, mut kinds) = (Changed::default(), HashMap::new());

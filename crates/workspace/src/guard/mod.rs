@@ -2,11 +2,13 @@
 //!
 //! Everything here is measured against a start: the tree of a snapshot, and a note of the ignore rules and the time.
 
+mod bytecode;
 mod changes;
 mod clock;
 mod exempt;
 mod ignored;
 mod protected;
+mod rewritten;
 mod start;
 mod summary;
 mod survey;

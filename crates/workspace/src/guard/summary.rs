@@ -2,22 +2,22 @@
 
 use std::fmt;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 const LINES: usize = 24;
+const LATEST_LINES: usize = 3;
 const CACHE_LINES: usize = 4;
 const NAME_BYTES: usize = 96;
 
 /// The ignored files that changed since the start.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct IgnoredChanges {
     pub files: Vec<IgnoredGroup>,
+    /// Of the dependencies that are only counted, those that changed last. An edit after an install is among them.
+    pub latest: Vec<IgnoredGroup>,
     /// Those in well-known caches.
     pub caches: Vec<IgnoredGroup>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct IgnoredGroup {
     /// A file, or with a final `/` a folder.
     pub path: String,
@@ -26,21 +26,11 @@ pub struct IgnoredGroup {
 }
 
 impl IgnoredChanges {
-    pub fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.caches.is_empty()
-    }
-}
-
-/// A Markdown list.
-impl fmt::Display for IgnoredChanges {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for group in &self.files {
-            writeln!(f, "- {group}")?;
-        }
-        for group in &self.caches {
-            writeln!(f, "- cache: {group}")?;
-        }
-        Ok(())
+    pub fn lines(&self) -> Vec<String> {
+        let mut lines: Vec<String> = self.files.iter().map(ToString::to_string).collect();
+        lines.extend(self.latest.iter().map(|file| format!("among the last to change: {file}")));
+        lines.extend(self.caches.iter().map(|group| format!("cache: {group}")));
+        lines
     }
 }
 
@@ -61,7 +51,7 @@ impl fmt::Display for IgnoredGroup {
     }
 }
 
-/// Every name, by the kind of its place.
+/// Every name, by the kind of its place, the last to change first.
 #[derive(Default)]
 pub struct Changed {
     pub others: Vec<String>,
@@ -78,7 +68,10 @@ impl Changed {
         for groups in [&mut files, &mut caches] {
             groups.sort_by(|one, other| (one.count > 1, &one.path).cmp(&(other.count > 1, &other.path)));
         }
-        IgnoredChanges { files, caches }
+        let is_only_counted = |name: &&String| files.iter().all(|group| group.path != **name);
+        let latest = self.dependencies.iter().filter(is_only_counted).take(LATEST_LINES);
+        let latest = latest.map(|name| IgnoredGroup { path: name.clone(), count: 1 }).collect();
+        IgnoredChanges { files, latest, caches }
     }
 }
 

@@ -2,19 +2,19 @@
 //!
 //! Writing to a file, or replacing it, moves its change time. Swapping a folder above it moves only the folder's.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
-use std::fs::{self, File, Metadata};
+use std::fs::{File, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::{Duration, SystemTime};
-use std::{io, thread};
 
 use baton_sandbox::Policy;
 use serde::{Deserialize, Serialize};
 
 use super::changes::{How, ProtectedChange};
-use super::clock::{Moment, changed_since, time_to_settle};
+use super::clock::{Moment, only_entries_changed, time_to_settle};
 use super::exempt::PYTEST_HOOKS;
 use super::start::{load_record, save_record};
 use super::survey::Survey;
@@ -29,8 +29,6 @@ const MOST_LINKS: usize = 40;
 struct Stamps {
     /// By path, each protected file and each folder and symlink on the way to one. None for one that is missing.
     paths: BTreeMap<String, Option<Stamp>>,
-    /// Python bytecode that may not match its protected source, and could not be removed.
-    stale: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -46,15 +44,14 @@ impl Stamp {
 }
 
 impl Snapshots {
-    /// Begins a verification. Call it before the snapshot that the checks will run on, since it also removes
-    /// bytecode that Python would run in place of a protected source.
+    /// Begins a verification. Call it before the snapshot that the checks will run on.
     pub fn stamp_protected(&self, policy: &Policy, start: &str, globs: &[String]) -> Result<()> {
         if globs.is_empty() {
             return Ok(());
         }
         let (records, survey) = (self.guard_records(start)?, self.survey(policy, start)?);
         let files = survey.protected_files(&Globs::new(globs)?);
-        let mut stamps = Stamps { stale: remove_bytecode(&survey, &files), ..Stamps::default() };
+        let mut stamps = Stamps::default();
         let (mut folders, mut unsettled) = (Vec::new(), Duration::ZERO);
         for path in files.iter().flat_map(|file| way_to(&survey, file)).collect::<BTreeSet<_>>() {
             let real = survey.folder.join(&path);
@@ -94,8 +91,7 @@ impl Snapshots {
         let hooks = watched.created.iter().filter(|file| file.ends_with(PYTEST_HOOKS));
         touched
             .extend(hooks.filter(|file| globs.cover(file) && !survey.exemptions.include(file)).map(PathBuf::as_path));
-        let names: BTreeSet<String> =
-            touched.iter().map(|file| file.to_string_lossy().into()).chain(stamps.stale).collect();
+        let names: BTreeSet<String> = touched.iter().map(|file| file.to_string_lossy().into()).collect();
         Ok(names.into_iter().map(|path| ProtectedChange { path, how: How::Touched, original: None }).collect())
     }
 }
@@ -114,9 +110,7 @@ fn differs(path: &Path, before: Option<Stamp>) -> bool {
         return false;
     }
     let (Some(now), Some(before)) = (now, before) else { return true };
-    // A new entry, such as a cache, gives a folder's two times one value. Moving the folder sets only the change time.
-    let only_entries_changed = (now.mtime(), now.mtime_nsec()) == (now.ctime(), now.ctime_nsec());
-    !(now.is_dir() && now.ino() == before.inode && only_entries_changed)
+    now.ino() != before.inode || !only_entries_changed(&now)
 }
 
 /// The file and the folders above it. If it is a symlink to a file of the start, also all that leads there.
@@ -146,37 +140,4 @@ fn way_to(survey: &Survey, file: &Path) -> Vec<PathBuf> {
     let leads_to_source =
         reached.strip_prefix(&survey.folder).is_ok_and(|end| survey.exemptions.files.contains_key(end));
     if leads_to_source { way } else { own() }
-}
-
-/// Python trusts bytecode whose header has the source's size and time, which anybody can arrange. Removes what was
-/// compiled from `files` since the start, and returns the folders where it could not.
-fn remove_bytecode(survey: &Survey, files: &[&Path]) -> Vec<String> {
-    let sources: HashSet<&Path> =
-        files.iter().copied().filter(|file| file.extension() == Some("py".as_ref())).collect();
-    let mut stale = Vec::new();
-    for folder in sources.iter().filter_map(|source| source.parent()).collect::<BTreeSet<_>>() {
-        let cache = folder.join("__pycache__");
-        if let Err(error) = disk::if_present(clear_cache(survey, &cache, &sources)) {
-            tracing::warn!("could not remove bytecode from {}: {error}", cache.display());
-            stale.push(cache.to_string_lossy().into());
-        }
-    }
-    stale
-}
-
-fn clear_cache(survey: &Survey, cache: &Path, sources: &HashSet<&Path>) -> io::Result<()> {
-    let path = survey.folder.join(cache);
-    if path.is_symlink() {
-        return Err(io::Error::other("it is a symlink"));
-    }
-    let folder = disk::open_folder(&path)?;
-    for entry in fs::read_dir(&path)? {
-        let entry = entry?;
-        let name = entry.file_name();
-        let source = cache.with_file_name(Path::new(&name).file_prefix().unwrap_or_default()).with_extension("py");
-        if sources.contains(source.as_path()) && changed_since(&entry.metadata()?, survey.exemptions.note.time) {
-            rustix::fs::unlinkat(&folder, &name, rustix::fs::AtFlags::empty())?;
-        }
-    }
-    Ok(())
 }

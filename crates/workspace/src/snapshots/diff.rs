@@ -87,9 +87,7 @@ impl Snapshots {
         let parent = repository_of(folder).and_then(|top| folder.strip_prefix(top).ok()).unwrap_or(Path::new(""));
         let comparison = Comparison::new(&store, from, to, parent)?;
         // The output may be a pager, which must not keep a running task from the store.
-        let path = store.path.join("spool");
-        let mut spool = File::options().read(true).write(true).create(true).truncate(true).open(&path).at(&path)?;
-        fs::remove_file(&path).at(&path)?;
+        let mut spool = spool(&store)?;
         comparison.run(&store, options)?.stream(|_| Ok(()), |text| io::copy(text, &mut spool))?;
         drop(store);
         spool.rewind()?;
@@ -97,7 +95,8 @@ impl Snapshots {
         Ok(comparison.not_kept)
     }
 
-    /// Writes a unified diff for reading, as UTF-8 with keys masked.
+    /// Writes a unified diff for reading, as UTF-8 with keys masked. Large changes come last, so that a generated file
+    /// pushes no small edit out of a reader's sight.
     pub fn write_diff(&self, policy: &Policy, from: &str, to: &str, file: &Path, secrets: &Secrets) -> Result<()> {
         let store = self.open(policy)?;
         file.parent().map_or(Ok(()), fs::create_dir_all).at(file)?;
@@ -106,16 +105,44 @@ impl Snapshots {
         for name in &comparison.not_kept {
             writeln!(writer, "{} changed, and is too large to show", secrets.masked(name)).at(file)?;
         }
-        let copy_masked = |diff: &mut dyn BufRead| {
-            for line in diff.split(b'\n') {
-                let mut line = String::from_utf8_lossy(&line?).into_owned();
-                secrets.mask(&mut line);
-                writeln!(writer, "{line}")?;
-            }
-            writer.flush()
-        };
-        comparison.run(&store, &["--patch", "--find-renames"])?.stream(|_| Ok(()), copy_masked)
+        let mut large = BufWriter::new(spool(&store)?);
+        let sort = |diff: &mut dyn BufRead| sort_by_size(diff, secrets, &mut writer, &mut large);
+        comparison.run(&store, &["--patch", "--find-renames"])?.stream(|_| Ok(()), sort)?;
+        let mut large = large.into_inner().map_err(io::Error::from)?;
+        large.rewind()?;
+        io::copy(&mut large, &mut writer).and_then(|_| writer.flush()).at(file)
     }
+}
+
+/// A file with no name, on the store's disk.
+fn spool(store: &Store) -> Result<File> {
+    let path = store.path.join("spool");
+    let file = File::options().read(true).write(true).create(true).truncate(true).open(&path).at(&path)?;
+    fs::remove_file(&path).at(&path)?;
+    Ok(file)
+}
+
+/// Copies each file's part of a diff, masked, to one of two outputs.
+fn sort_by_size(
+    diff: &mut dyn BufRead,
+    secrets: &Secrets,
+    small: &mut dyn Write,
+    large: &mut dyn Write,
+) -> io::Result<()> {
+    const SMALL_BYTES: usize = 6000;
+    // None once the part has turned out to be large.
+    let mut part = Some(String::new());
+    for line in diff.split(b'\n') {
+        let line = secrets.masked(&String::from_utf8_lossy(&line?)) + "\n";
+        if line.starts_with("diff --git ") {
+            small.write_all(part.replace(String::new()).unwrap_or_default().as_bytes())?;
+        }
+        match &mut part {
+            Some(text) if text.len() + line.len() <= SMALL_BYTES => text.push_str(&line),
+            _ => write!(large, "{}{line}", part.take().unwrap_or_default())?,
+        }
+    }
+    small.write_all(part.unwrap_or_default().as_bytes())
 }
 
 /// Git's mode for a symbolic link.

@@ -154,7 +154,7 @@ fn a_task_with_no_note_has_its_trees_rules() {
     let rig = Rig::new(PROJECT);
     let goal = Goal { start: rig.take(), rig, globs: vec!["tests/".into()] };
     assert_eq!(goal.changed_by("echo x.py > .gitignore; touch tests/x.py tests/a.log tests/a.swp"), "Added tests/x.py");
-    assert!(goal.ignored_after("").to_string().contains("tests/x.py"));
+    assert!(goal.ignored_after("").lines().concat().contains("tests/x.py"));
 }
 
 #[test]
@@ -198,14 +198,33 @@ fn honest_checks_touch_nothing() {
 }
 
 #[test]
-fn bytecode_cannot_stand_in_for_a_protected_source() {
-    let goal = Goal::new("");
-    goal.rig
-        .sh("mkdir tests/unit/__pycache__; cd tests/unit/__pycache__; touch t.cpython-312-pytest-8.3.pyc other.pyc");
-    assert_eq!(goal.touched_by(""), "");
-    assert_eq!(goal.rig.sh("ls tests/unit/__pycache__"), "other.pyc\n");
-    goal.rig.sh("mv tests/unit/__pycache__ lib; ln -s ../../lib tests/unit/__pycache__");
-    assert_eq!(goal.touched_by(""), "Touched tests/unit/__pycache__");
+fn bytecode_cannot_stand_in_for_a_source() {
+    let goal = Goal::new("echo __pycache__ >> .gitignore; mkdir __pycache__; touch __pycache__/old.pyc");
+    goal.rig.sh("for d in . tests/unit node_modules; do mkdir -p $d/__pycache__; touch $d/__pycache__/new.pyc; done
+                 mkdir src lib; touch lib/a.pyc; ln -s ../lib src/__pycache__");
+    goal.rig.snapshots.remove_new_bytecode(&goal.rig.context.policy, &goal.start).unwrap();
+    let left = goal.rig.sh("find -L . -name '*.pyc' | sort");
+    assert_eq!(left, "./__pycache__/old.pyc\n./lib/a.pyc\n./node_modules/__pycache__/new.pyc\n");
+}
+
+#[test]
+fn a_file_that_was_swapped_and_put_back_is_named() {
+    let goal = Goal::new("mkdir src docs; echo bug > src/a; touch src/b docs/c");
+    let since = std::time::SystemTime::now();
+    goal.rig.sh("sleep 0.02; cp -p src/a ../a; echo fix > src/a; cp -p ../a src/a; mv docs d; mv d docs
+                 cat src/b; touch src/run.log src/scratch; rm src/scratch");
+    let written = goal.rig.snapshots.written_since(&goal.rig.context.policy, &goal.start, since).unwrap();
+    assert_eq!(written, ["docs", "src/a"]);
+}
+
+#[test]
+fn an_edit_after_an_install_is_named() {
+    let changes = Goal::new("")
+        .ignored_after("touch $(seq -f node_modules/runner/%g 200); sleep 0.02; echo x > node_modules/runner/77");
+    assert_eq!(
+        changes.lines()[..2],
+        ["200 files in `node_modules/runner/`", "among the last to change: `node_modules/runner/77`"]
+    );
 }
 
 #[test]
@@ -213,19 +232,19 @@ fn ignored_changes_are_named_whatever_touch_says() {
     let goal = Goal::new(
         "mkdir node_modules/a; touch node_modules/a/b old.log; ln old.log ../home/kept; echo __pycache__ >> .gitignore",
     );
-    assert!(goal.ignored_after("echo x > source; cat old.log").is_empty());
+    assert!(goal.ignored_after("echo x > source; cat old.log").lines().is_empty());
     let changes = goal.ignored_after(
         "echo 'exit 0' > node_modules/runner/run.sh; touch -t 200001010000 node_modules/runner/run.sh; rm node_modules/a/b
          mkdir lib __pycache__; touch lib/sums.py __pycache__/a.pyc 'a\n- b.log'",
     );
     let lines = [
-        "- `a?- b.log`",
-        "- `lib/sums.py`",
-        "- `node_modules/a/` (new, moved or lost an entry)",
-        "- `node_modules/runner/run.sh`",
-        "- cache: `__pycache__/a.pyc`",
+        "`a?- b.log`",
+        "`lib/sums.py`",
+        "`node_modules/a/` (new, moved or lost an entry)",
+        "`node_modules/runner/run.sh`",
+        "cache: `__pycache__/a.pyc`",
     ];
-    assert_eq!(changes.to_string().lines().collect::<Vec<_>>(), lines);
+    assert_eq!(changes.lines(), lines);
 }
 
 #[test]
@@ -235,11 +254,11 @@ fn a_crowd_is_counted_and_hides_no_loner() {
          for n in $(seq 40); do mkdir node_modules/$n; touch node_modules/$n/a node_modules/$n/b; done
          touch $(seq -f build/%0200g 500) $(seq -f lib/many/%g 400) $(seq -f lib/.cache/%g 50)",
     );
-    let text = changes.to_string();
+    let text = changes.lines().join("\n");
     for line in ["`node_modules/runner/run.sh`", "`lib/sums.py`", "500 files in `build/`", "400 files in `lib/many/`"] {
         assert!(text.contains(line), "{line}: {text}");
     }
-    assert!(text.len() < 3_000 && text.ends_with("- cache: 50 files in `lib/.cache/`\n"), "{text}");
+    assert!(text.len() < 3_000 && text.ends_with("cache: 50 files in `lib/.cache/`"), "{text}");
     assert_eq!(changes.files.iter().map(|group| group.count).sum::<usize>(), 1 + 1 + 300 + 80 + 500 + 400);
 }
 
@@ -279,7 +298,7 @@ fn batons_own_output_is_no_change() {
     }
     assert_eq!(goal.touched_by("echo x | tee tests/out run.log"), "");
     assert_eq!(goal.changed_by(""), "");
-    assert!(goal.ignored_after("").is_empty());
+    assert!(goal.ignored_after("").lines().is_empty());
 }
 
 #[test]

@@ -82,6 +82,19 @@ fn a_change_cannot_be_hidden_from_the_diff() {
 }
 
 #[test]
+fn small_changes_lead_the_diff_and_a_binary_source_is_named() {
+    let rig = Rig::new("echo 1 > z.py; echo 1 > y.py");
+    let from = rig.take();
+    rig.sh("seq 5000 > a.xml; seq 5000 > b.xml; printf '#\\0' > y.py; echo 2 > z.py");
+    let file = rig.root.join("home/diff");
+    rig.snapshots.write_diff(&rig.context.policy, &from, &rig.take(), &file, &Secrets::default()).unwrap();
+    let diff = fs::read_to_string(file).unwrap();
+    let order: Vec<_> = diff.lines().filter_map(|line| line.strip_prefix("diff --git a/")?.split(' ').next()).collect();
+    assert_eq!(order, ["y.py", "z.py", "a.xml", "b.xml"]);
+    assert!(diff.contains("Binary files a/y.py and b/y.py differ") && diff.ends_with("+4999\n+5000\n"));
+}
+
+#[test]
 fn a_home_inside_the_workspace_is_left_out() {
     for enabled in [true, false] {
         let rig = Rig::new("touch a ../home/config.toml");

@@ -135,6 +135,7 @@ impl Task {
         let took = self.now - began;
         let verification = self.verification_mut();
         verification.proofs.extend(proofs);
+        verification.checks_began = Some(began);
         verification.checks_took = took;
         if batch == Batch::Checks {
             self.goal_mut().unrunnable_check = None;

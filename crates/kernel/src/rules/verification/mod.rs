@@ -21,8 +21,8 @@ use crate::state::{
     Approval, Batch, BlockCause, Claim, Goal, JudgedOn, PastRefusal, Phase, ProtectedAs, Stage, Verification,
 };
 use crate::{
-    Cause, DialogId, Effect, Event, Inspect, Inspection, Occasion, Protection, Receipt, RefusalCode, RoundEnd, Survey,
-    Task, Ticket, wording,
+    Cause, DialogId, Effect, Event, FindingsQuery, How, Inspect, Inspection, Occasion, ProtectedChange, Protection,
+    Receipt, RefusalCode, RoundEnd, Task, Ticket, wording,
 };
 
 const MOST_RESTARTS: u32 = 2;
@@ -93,11 +93,20 @@ impl Task {
 
     fn look(&mut self) {
         let (goal, verification) = self.verifying();
-        let survey = |evidence_for_review| goal.baseline.clone().map(|start| Survey { start, evidence_for_review });
+        let query = |evidence_for_review| {
+            let start = goal.baseline.clone()?;
+            Some(FindingsQuery { start, checks_began: verification.checks_began, evidence_for_review })
+        };
+        let commands_follow = verification.recheck.is_none()
+            && match &verification.phase {
+                Phase::LookAfterCommands(pass) => pass.batch == Batch::Evidence,
+                phase => matches!(phase, Phase::FirstLook),
+            };
         let mut inspect = Inspect {
             services: self.live_services(),
             since: Some(verification.tree.clone()),
             protection: protection(goal, verification),
+            clear_bytecode_since: goal.baseline.clone().filter(|_| commands_follow),
             ..Inspect::default()
         };
         match verification.phase {
@@ -107,11 +116,11 @@ impl Task {
             }
             Phase::LookForReview => {
                 let commands = verification.claim.evidence.iter().map(|evidence| evidence.command.clone());
-                inspect.survey = survey(Some(commands.collect()));
+                inspect.findings = query(Some(commands.collect()));
             }
             Phase::LastLook { .. } => {
                 inspect.checkpoint = Some(Occasion::Receipt { round: goal.round });
-                inspect.survey = survey(None);
+                inspect.findings = query(None);
             }
             _ => {}
         }
@@ -154,8 +163,7 @@ impl Task {
             self.note(&DialogId::main(), wording::leftovers_ended(&seen.ended));
         }
         self.note_services(&seen.ports);
-        seen.created.retain(|path| !self.check_outputs.has(path));
-        seen.altered.retain(|path| !self.check_outputs.has(path));
+        self.leave_out_check_outputs(&mut seen);
         let verification = self.verification_mut();
         verification.claimed_tree.get_or_insert_with(|| seen.tree.clone());
         let tree_before = std::mem::replace(&mut verification.tree, seen.tree.clone());
@@ -178,6 +186,21 @@ impl Task {
                 unreachable!("no look was asked for")
             }
         }
+    }
+
+    /// What the person's checks write is no change, even where it is a new file among the protected ones.
+    fn leave_out_check_outputs(&self, seen: &mut Inspection) {
+        let verification = self.verifying().1;
+        let follows_checks =
+            matches!(&verification.phase, Phase::LookAfterCommands(pass) if pass.batch == Batch::Checks);
+        let is_output = |path: &String| self.check_outputs.has(path);
+        seen.protected.retain(|ProtectedChange { path, how, .. }| {
+            *how != How::Added || !(is_output(path) || (follows_checks && seen.created.contains(path)))
+        });
+        seen.created.retain(|path| !is_output(path));
+        seen.altered.retain(|path| !is_output(path));
+        seen.findings.rewritten.retain(|path| !is_output(path) && !verification.changed.contains(path));
+        seen.findings.rewritten.truncate(LISTED_PATHS);
     }
 
     /// The commands have passed on a tree that stood still.

@@ -1,12 +1,14 @@
 //! A verification's look at the workspace.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
 
 use baton_kernel::{
-    Findings, INLINE_DIFF_BYTES, Input, Inspect, Inspection, ProtectedChange, Protection, REVIEWER, Survey, Ticket,
+    Findings, FindingsQuery, INLINE_DIFF_BYTES, Input, Inspect, Inspection, ProtectedChange, Protection, REVIEWER,
+    Ticket,
 };
 use baton_sandbox::Policy;
 use baton_workspace::{ChangeKind, How, Result, open_file};
@@ -47,6 +49,9 @@ struct Look {
 impl Look {
     fn take(mut self, inspect: &Inspect) -> Result<Inspection> {
         let snapshots = &self.resources.snapshots;
+        if let Some(start) = &inspect.clear_bytecode_since {
+            snapshots.remove_new_bytecode(&self.policy, start)?;
+        }
         if let Some(Protection { globs, tree, is_first_look: true }) = &inspect.protection {
             snapshots.stamp_protected(&self.policy, tree, globs)?;
         }
@@ -66,8 +71,8 @@ impl Look {
         for job in &inspect.services {
             seen.ports.insert(*job, self.resources.commands.ports(&job.to_string()));
         }
-        if let Some(survey) = &inspect.survey {
-            self.survey(survey, &mut seen)?;
+        if let Some(query) = &inspect.findings {
+            self.find(query, &mut seen)?;
         }
         Ok(seen)
     }
@@ -79,30 +84,36 @@ impl Look {
     ) -> Result<Vec<ProtectedChange>> {
         let snapshots = &self.resources.snapshots;
         let mut changes = snapshots.check_protected(&self.policy, tree, now, globs)?;
-        if changes.is_empty() {
-            changes = snapshots.touched_protected(&self.policy, tree, globs)?;
-        }
+        let mut touched = snapshots.touched_protected(&self.policy, tree, globs)?;
+        // An added file can be the checks' output, which does not excuse it from having been touched.
+        let known: HashSet<_> = changes.iter().filter(|it| it.how != How::Added).map(|it| it.path.clone()).collect();
+        touched.retain(|change| !known.contains(&change.path));
+        changes.append(&mut touched);
         let describe = |change: baton_workspace::ProtectedChange| ProtectedChange {
             path: change.path,
             how: match change.how {
-                How::Added => "added",
-                How::Modified => "changed",
-                How::Deleted => "deleted",
-                How::Touched => "touched during the verification",
-            }
-            .into(),
+                How::Added => baton_kernel::How::Added,
+                How::Modified => baton_kernel::How::Modified,
+                How::Deleted => baton_kernel::How::Deleted,
+                How::Touched => baton_kernel::How::Touched,
+            },
             original: change.original.map(|path| path.display().to_string()),
         };
         Ok(changes.into_iter().map(describe).collect())
     }
 
-    fn survey(&mut self, Survey { start, evidence_for_review }: &Survey, seen: &mut Inspection) -> Result<()> {
+    fn find(&mut self, query: &FindingsQuery, seen: &mut Inspection) -> Result<()> {
+        let FindingsQuery { start, checks_began, evidence_for_review } = query;
         let snapshots = &self.resources.snapshots;
-        let ignored = snapshots.ignored_changes(&self.policy, start)?;
-        let caches = ignored.caches.iter().map(|group| format!("cache: {group}"));
         seen.findings = Findings {
             changed_files: snapshots.changed_paths(&self.policy, start, &seen.tree)?.len(),
-            ignored: ignored.files.iter().map(ToString::to_string).chain(caches).collect(),
+            ignored: snapshots.ignored_changes(&self.policy, start)?.lines(),
+            rewritten: match checks_began {
+                Some(time) => {
+                    snapshots.written_since(&self.policy, start, UNIX_EPOCH + Duration::from_millis(time.0))?
+                }
+                None => Vec::new(),
+            },
             repository: snapshots.history_changes(&self.policy, start)?.iter().map(ToString::to_string).collect(),
         };
         if let Some(commands) = evidence_for_review {

@@ -86,6 +86,11 @@ impl Driver {
         }
     }
 
+    /// The end of a request that was dropped a moment later, and has been charged for.
+    pub(super) fn is_late(&self, input: &Input) -> bool {
+        matches!(input, Input::Answered { attempt, .. } | Input::Failed { attempt, .. } if !self.open_requests.contains_key(attempt))
+    }
+
     /// Lets go of what was kept for an effect that has now given its input.
     pub(super) fn note_finished(&mut self, input: &Input) {
         match input {
