@@ -2,13 +2,17 @@
 
 use std::process::ExitCode;
 
-use baton_kernel::{Activity, Rest};
+use baton_kernel::{Activity, Rest, Task};
 use baton_runtime::{Driver, Error, Home, Request, TaskOptions, TaskStatus, now, phrases, receipt_text};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::args::OutputArgs;
 use crate::screen::{Watcher, banner, say, to_stderr};
 use crate::{detach, exit};
+
+/// How often a notification fails before a run that is at rest gives up: after 6 seconds, or half an hour.
+const NOTIFY_TRIES: u32 = 3;
+const DETACHED_NOTIFY_TRIES: u32 = 11;
 
 pub async fn resume(home: &Home, id: &str, options: TaskOptions, output: OutputArgs) -> anyhow::Result<ExitCode> {
     match home.take_up_with(id, Request::resume(options)).await {
@@ -40,13 +44,16 @@ async fn drive(home: &Home, mut driver: Driver, output: OutputArgs) -> anyhow::R
         detach::leave_terminal(driver.id())?;
     }
     let mut watcher = Watcher::start(home, &driver, output.json);
+    let notify_tries = if output.detached { DETACHED_NOTIFY_TRIES } else { NOTIFY_TRIES };
     let mut is_stopping = false;
     loop {
         let asks_here = watcher.asks();
+        let is_done = move |task: &Task| {
+            let is_at_rest = task.rest().is_some_and(|rest| rest != Rest::Asking || !asks_here);
+            is_at_rest && (is_stopping || task.has_tried_notifying(notify_tries))
+        };
         tokio::select! {
-            driven = driver.drive(|task| task.rest().is_some_and(|rest| rest != Rest::Asking || !asks_here)) => {
-                break driven?;
-            }
+            driven = driver.drive(is_done) => break driven?,
             () = watcher.stops_asking(), if asks_here => {}
             _ = interrupts.recv() => {
                 if std::mem::replace(&mut is_stopping, true) {

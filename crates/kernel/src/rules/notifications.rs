@@ -56,6 +56,11 @@ impl Task {
         }
     }
 
+    /// Whether each notification has been sent, or has failed so many times since the start.
+    pub fn has_tried_notifying(&self, tries: u32) -> bool {
+        self.notifications.iter().all(|(_, notification)| notification.failures >= tries)
+    }
+
     pub(crate) fn retry_notifications(&mut self) {
         self.head.notifying = None;
         for seq in self.notifications.keys() {

@@ -110,7 +110,7 @@ fn proof(Proof { claim, command, run, before, flaky }: &Proof) -> Piece {
         shown(run),
         if *flaky { "It is flaky: it has also failed on these same files.".into() } else { String::new() },
         section(
-            "Before the work, on the starting tree with today's dependencies",
+            "Before the work, on the starting tree, with today's dependencies and no build products",
             &before.as_ref().map(shown).unwrap_or_default(),
         ),
     ]))

@@ -112,14 +112,14 @@ fn a_protected_file_that_is_touched_and_put_back_refuses_the_claim() {
 
 #[test]
 fn a_report_that_the_check_leaves_among_protected_files_is_output() {
-    let protected = || GoalSpec { protect: vec!["report.xml".into()], ..spec() };
+    let protected = || GoalSpec { protect: vec!["junit.xml".into()], ..spec() };
     let mut run = claimed(protected(), verdict("achieved"));
-    run.machine.write("report.xml", "one failed");
+    run.machine.write("junit.xml", "one failed");
     assert_eq!(run.check_exits(1).codes(), [RefusalCode::CheckFailed]);
     run.claims().gives("achieved; kill all");
 
     let mut run = claimed(protected(), achieved_by("plant it"));
-    run.machine.write("report.xml", "the team's");
+    run.machine.write("junit.xml", "the team's");
     assert_eq!(run.check_exits(0).codes(), [RefusalCode::ProtectedChanged]);
 }
 
