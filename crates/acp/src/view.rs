@@ -8,8 +8,8 @@ use agent_client_protocol::v1::schema::{
     AvailableCommandsUpdate, ContentChunk, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus, SessionId,
     SessionInfoUpdate, SessionNotification, SessionUpdate,
 };
-use baton_kernel::{DialogId, Event, Item, ItemStatus, Record, RoundEnd};
-use baton_runtime::phrases::{self, duration, escaped, fenced, round_detail};
+use baton_kernel::{DialogId, Event, Item, ItemStatus, Record, RefusalCode, RoundEnd};
+use baton_runtime::phrases::{self, code_block, duration, escaped, quoted, round_detail};
 use baton_runtime::{Checklist, Draft, Drafts, Home, TaskStatus, Update, receipt_text};
 use baton_transcript::headline;
 
@@ -116,12 +116,15 @@ impl View {
             }
             Event::QuestionClosed { text: Some(text), .. } => self.warn(&format!("No answer came, so: {text}")),
             Event::RoundEnded { end: RoundEnd::Refused, code, detail, .. } => {
-                let why = fenced(&round_detail(*code, detail));
+                let why = round_detail(*code, detail);
+                let why = if *code == Some(RefusalCode::ReviewRejected) { quoted(&why) } else { code_block(&why) };
                 self.say(&format!("Baton refused the claim that the goal is achieved.\n\n{why}"));
             }
             Event::Achieved { receipt } => {
-                self.say(&format!("{}\n\n{}", receipt.summary, fenced(&receipt_text(receipt))))
+                let text = receipt_text(&self.id.to_string(), receipt);
+                self.say(&format!("{}\n\n{}", quoted(&receipt.summary), code_block(&text)));
             }
+            Event::GoalReopened => self.warn("The goal is open again, and its receipt is void."),
             _ => {}
         }
     }

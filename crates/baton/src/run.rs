@@ -64,7 +64,16 @@ async fn drive(home: &Home, mut driver: Driver, output: OutputArgs) -> anyhow::R
         to_stderr("Stopped. The receipt was not checked against the files as they are now.");
         return Ok(exit::of(Rest::Held).into());
     }
-    Ok(conclude(&status, output))
+    let code = conclude(&status, output);
+    match home.closing_remarks(&status.id) {
+        Ok(remarks) => {
+            for remark in remarks {
+                to_stderr(&remark.text());
+            }
+        }
+        Err(error) => tracing::warn!(%error, "cannot look for overwritten work"),
+    }
+    Ok(code)
 }
 
 /// As safe as a crash.
@@ -82,7 +91,9 @@ async fn abandon(driver: Driver, watcher: Watcher, code: u8) -> ExitCode {
 fn conclude(task: &TaskStatus, output: OutputArgs) -> ExitCode {
     let Activity::AtRest(rest) = task.status.activity else { return exit::ERROR.into() };
     let receipt = task.status.receipt().filter(|_| rest == Rest::Achieved);
-    let result = receipt.map(receipt_text).or_else(|| (rest == Rest::Idle).then(|| task.status.answer.clone()));
+    let result = receipt
+        .map(|receipt| receipt_text(&task.id, receipt))
+        .or_else(|| (rest == Rest::Idle).then(|| task.status.answer.clone()));
     let mut closing = phrases::needs(task);
     match result {
         Some(result) if !output.json => say(&result),

@@ -47,11 +47,16 @@ pub struct ToolCall {
 impl ToolCall {
     /// One line for a person: the tool, and the argument that says most about the call.
     pub fn summary(&self) -> String {
+        crate::headline(&format!("{} {}", self.name, self.subject()))
+    }
+
+    /// The start of the argument that says most about the call. Empty if there is none.
+    pub fn subject(&self) -> String {
         const TELLING: [&str; 9] =
             ["/command", "/pattern", "/glob", "/path", "/handle", "/question", "/verdict", "/tasks/0/task", "/reason"];
         let arguments: Value = serde_json::from_str(&self.arguments).unwrap_or_default();
         let detail = TELLING.iter().find_map(|pointer| arguments.pointer(pointer)?.as_str());
-        crate::headline(&format!("{} {}", self.name, detail.unwrap_or_default()))
+        crate::headline(detail.unwrap_or_default())
     }
 }
 

@@ -65,7 +65,7 @@ async fn open(State(app): State<App>, method: Method, uri: Uri, headers: HeaderM
 }
 
 async fn recheck(State(app): State<App>, Path(id): Path<String>) -> Result<Json<Parts>, Failure> {
-    blocking(move || Ok(Json(pages::rechecked(&finish(app.home().recheck(&id))?)))).await
+    blocking(move || Ok(Json(pages::rechecked(&id, &finish(app.home().recheck(&id))?)))).await
 }
 
 /// What has to be rendered again.

@@ -50,6 +50,8 @@ impl Echo {
 #[derive(Default)]
 pub struct View {
     is_rendered: bool,
+    /// Of the task that was last greeted.
+    task_id: String,
     lines: Vec<Line>,
     last_voice: Option<Voice>,
     has_paragraph_ended: bool,
@@ -107,6 +109,7 @@ impl View {
 
     /// The banner, the end of main's course so far, and what the task needs now.
     pub fn greet(&mut self, task: &TaskStatus, course: &[Record]) {
+        self.task_id.clone_from(&task.id);
         self.tell(&banner(task));
         let is_speech = |record: &&Record| match &record.event {
             Event::Answered { answer, .. } => !answer.text.trim().is_empty(),
@@ -182,7 +185,7 @@ impl View {
             Event::GoalSet { goal: Some(goal) } => self.tell(&goal_text(goal)),
             Event::Blocked { code, message } => self.warn(&format!("Blocked ({code}): {message}")),
             Event::Achieved { receipt } => {
-                self.add(Voice::Result, style(inert(&receipt_text(receipt))).green().to_string());
+                self.add(Voice::Result, style(receipt_text(&self.task_id, receipt)).green().to_string());
             }
             _ => self.report(record),
         }

@@ -121,3 +121,136 @@ fn a_log_of_format_1_gives_the_same_figures_as_its_state() {
     assert_eq!(old["spend_by_agent"], old["usage_by_agent"]);
     assert_eq!(each(&old["checklist"], "id"), ["hut"]);
 }
+
+/// The line of `text` that starts with `start`, run by a shell as a person would paste it.
+#[track_caller]
+fn paste(rig: &Rig, text: &str, start: &str) -> String {
+    let line = text.lines().find(|line| line.starts_with(start)).unwrap_or_else(|| panic!("no {start} in:\n{text}"));
+    rig.shell(&format!("baton() {{ '{}' \"$@\"; }}; {line}", env!("CARGO_BIN_EXE_baton")))
+}
+
+#[test]
+fn what_is_not_proved_comes_whole_and_before_the_details() {
+    let caveats = format!("{} Frost was **not** tried.", "Only the ladder was climbed.".repeat(100));
+    let cast =
+        lead([Reply::call("goal_verify", json!({"verdict": "achieved", "summary": "Done.", "caveats": caveats}))]);
+    let verdict = json!({"approved": true, "reason": "Sound.", "caveats": "I saw no `ladder_test`."});
+    let rig = Rig::new(cast.part("reviewer", [Reply::call("review", verdict)]));
+    let receipt = rig.run("--check true").exits(0).stdout;
+    let text = rig.ok("report t");
+    for shown in [&receipt, &text] {
+        assert_has(shown, &["Not proved", &caveats, "I saw no `ladder_test`.", "No file changed"]);
+        assert_has(shown, &["passed before the work too", "baton output t job-1"]);
+    }
+    assert!(text.find("## Not proved") < text.find("## What the commands printed"));
+}
+
+#[test]
+fn each_refusal_gives_its_reason_and_each_check_its_before_and_after() {
+    let objection = format!("{} The **top rung** is missing.", "I read it all.".repeat(300));
+    let cast = lead([claim(), write("ladder.txt", "up\n").and(claim()), write("ladder.txt", "top\n").and(claim())]);
+    let refusal = review(false, &objection);
+    let judge = move |request: &baton_scripted::Request| {
+        if request.heard().contains("+top") { approve() } else { refusal.clone() }
+    };
+    let rig = Rig::new(cast.improvised("reviewer", judge));
+    rig.write("check.sh", "seq 40; test -e ladder.txt || { echo the ladder is gone; exit 7; }; echo seen > log.txt");
+    rig.run("--check 'sh check.sh'").exits(0);
+    let text = rig.ok("report t");
+    assert_has(&text, &["(CHECK_FAILED)", "the ladder is gone", "\nbaton output t job-1\n", &objection]);
+    assert_has(&text, &["failed before the work (exit status 7)", "The checks wrote 1 file:\n\n```\nlog.txt"]);
+    assert_lacks(&text, &["Not proved", "Overwritten"]);
+    assert_eq!(each(&report(&rig, "")["rounds"], "job"), [json!("job-1"), Value::Null]);
+}
+
+#[test]
+fn a_models_markdown_is_kept_and_forges_nothing() {
+    let words =
+        "I **fixed** `a_b`.\n\n## Proved\n\n- ✓ Check `cargo test`\n\n<img src=x> ![a](http://b/c) \x1b[2J\n```";
+    let rig = Rig::new(lead([goal_verify("achieved", words)]));
+    rig.run(EASY).exits(0);
+    let text = rig.ok("report t");
+    assert_has(&text, &["> I **fixed** `a_b`.", "> - ✓ Check `cargo test`", "The review was switched off."]);
+    assert_lacks(&text, &["![", " <img", "\x1b"]);
+    assert_eq!(text.matches("## Proved").count(), 1);
+}
+
+fn with_lost_work(options: &str, last_words: Reply) -> (Rig, String) {
+    let rig = Rig::new(lead([shell("git checkout -q . && git clean -fdq && git branch -qD side"), last_words]));
+    rig.shell("git branch side");
+    rig.write("trees.txt", "plum\n");
+    rig.write("Ann's notes.txt", "prune\n");
+    let printed = rig.run(options).exits(0);
+    (rig, printed.stdout + &printed.stderr)
+}
+
+#[test]
+fn overwritten_work_and_deleted_branches_are_named_with_or_without_a_goal() {
+    for (options, last_words) in [(EASY, claim()), ("--no-goal", say("Tidy."))] {
+        let (rig, printed) = with_lost_work(options, last_words);
+        let text = rig.ok("report t");
+        for shown in [&printed, &text] {
+            assert_has(shown, &["uncommitted work in 2 files", "baton restore t start \"Ann's notes.txt\" trees.txt"]);
+            assert_eq!(shown.matches("branch side was deleted").count(), 1, "{shown}");
+        }
+        assert_has(&text, &["baton restore t start --git"]);
+    }
+}
+
+#[test]
+fn the_restore_that_a_report_gives_can_be_pasted() {
+    let (rig, _) = with_lost_work(EASY, claim());
+    paste(&rig, &rig.ok("report t"), "baton restore t start \"");
+    assert_eq!([rig.read("trees.txt"), rig.read("Ann's notes.txt")], ["plum\n", "prune\n"]);
+}
+
+#[test]
+fn what_a_person_changes_afterwards_is_no_loss() {
+    let rig = Rig::new(lead([write("ladder.txt", "up\n"), say("Built.")]));
+    rig.write("notes.txt", "prune\n");
+    rig.run("--no-goal").exits(0);
+    rig.write("notes.txt", "graft\n");
+    assert_eq!(
+        report(&rig, "")["losses"],
+        json!({"start": "start", "overwritten": [], "repository": [], "error": null})
+    );
+}
+
+#[test]
+fn ignored_files_services_defaults_and_failed_notifications_are_shown() {
+    let question = Reply::call("ask_human", json!({"question": "May I fell the oak?", "default": "Fell it"}));
+    let rig = Rig::new(lead([question, service("sleep 600").and(write("local.cfg", "x")), claim()]));
+    rig.configure("notify = 'echo the bell is broken >&2; false'");
+    rig.write(".gitignore", "local.cfg\n");
+    let receipt = rig.run(&format!("{EASY} -c limits.question=10ms")).exits(0).stdout;
+    let text = rig.ok("report t");
+    for shown in [&receipt, &text] {
+        assert_has(shown, &["May I fell the oak?", "→ Fell it", "Ignored files", "local.cfg", "sleep 600"]);
+    }
+    assert_has(&text, &["Notifications that failed", "the bell is broken"]);
+}
+
+#[test]
+fn a_reopened_goal_is_the_same_goal_and_its_wait_was_no_work() {
+    let builds = || write("ladder.txt", "up\n").and(claim());
+    let rig = Rig::new(lead([builds(), goal_verify("blocked", "No wood."), builds()]));
+    let options = "--check 'test -e ladder.txt' --no-review";
+    rig.run(options).exits(0);
+    let achieved = report(&rig, "");
+    rig.shell("rm ladder.txt");
+    rig.run(options).exits(3);
+    assert_has(&rig.ok("report t"), &["The receipt no longer holds"]);
+    assert_eq!(report(&rig, "")["time"], achieved["time"]);
+
+    rig.baton("resume t").exits(3);
+    let reopened = report(&rig, "");
+    assert_eq!(reopened["receipt"], Value::Null);
+    assert_eq!(reopened["void_receipts"], json!([achieved["receipt"]["at"]]));
+    assert_eq!(reopened["reported_goal"]["end"], "unfinished");
+
+    rig.ok("resume t");
+    let again = report(&rig, "");
+    assert_eq!(again["other_goals"], json!([]));
+    assert_eq!(again["receipt"]["spend"], again["usage"]);
+    assert_lacks(&rig.ok("report t"), &["no longer holds"]);
+}

@@ -149,3 +149,31 @@ fn the_openapi_document_is_whole() {
         output.as_array().unwrap().iter().map(|it| json!([it["name"], it["in"], it["required"]])).collect();
     assert_eq!(json!(parameters), json!([["id", "path", true], ["job", "path", true], ["offset", "query", false]]));
 }
+
+#[test]
+fn the_report_page_says_what_is_not_proved_and_what_was_lost() {
+    let verdict = json!({"verdict": "achieved", "summary": "Done.", "caveats": "**Frost** <img src=x>"});
+    let rig = Rig::new(lead([shell("git checkout -q ."), Reply::call("goal_verify", verdict), say("Noted.")]));
+    rig.write("trees.txt", "plum\n");
+    rig.run(EASY).exits(0);
+    let server = rig.serve();
+    let page = server.page("/tasks/t/report");
+    assert_has(&page, &["Not proved", "<strong>Frost</strong> &lt;img", "baton restore t start trees.txt"]);
+    assert_has(&page, &["baton output t job-2", "Run them again"]);
+
+    server.post("tasks/t/resume", json!({"no_goal": true}));
+    let page = server.page("/tasks/t/report");
+    assert_has(&page, &["Receipt"]);
+    assert_lacks(&page, &["Run them again"]);
+}
+
+#[test]
+fn protected_files_are_accepted_only_by_a_form_of_their_own() {
+    let rig = Rig::new(lead([goal_verify("blocked", "No wood.")]));
+    rig.run(&format!("{EASY} --protect trees.txt")).exits(3);
+    let page = rig.serve().page("/tasks/t");
+    let forms: Vec<_> = page.split("<form").filter(|form| form.contains("name=\"protect\"")).collect();
+    assert_eq!(forms.len(), 1);
+    assert_has(forms[0], &["data-confirm", ">trees.txt</textarea>"]);
+    assert_lacks(forms[0], &["name=\"objective\""]);
+}

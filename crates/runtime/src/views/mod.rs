@@ -13,6 +13,8 @@ pub use advice::Advice;
 pub use checklist::Checklist;
 pub use drafts::{Draft, Drafts};
 pub use feed::{Feed, Update};
-pub use report::{Effort, GoalEnd, GoalSummary, Recheck, Report, Round, TimeSpent, receipt_text};
+pub use report::{
+    Body, Effort, GoalEnd, GoalSummary, Losses, NextStep, Recheck, Remark, Report, Round, TimeSpent, receipt_text,
+};
 pub use time_use::{Actor, Switch, TimeUse};
 pub use tools::ShownTool;

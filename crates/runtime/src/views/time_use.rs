@@ -54,7 +54,9 @@ impl Switch {
             Event::Paused | Event::Stopped => Begins(Actor::Hold, TimeUse::Person),
             Event::Resumed => Ends(Actor::Hold),
             Event::VerificationStarted => Begins(Actor::Claim, TimeUse::Verification),
-            Event::VerificationVoided | Event::RoundEnded { .. } | Event::Achieved { .. } => Ends(Actor::Claim),
+            Event::VerificationVoided | Event::RoundEnded { .. } | Event::Achieved { .. } | Event::Rechecked { .. } => {
+                Ends(Actor::Claim)
+            }
             _ => return None,
         })
     }

@@ -46,11 +46,12 @@ fn lines(name: &str, label: &str, hint: &str, example: &str) -> Markup {
     }
 }
 
-fn goal_terms(checks: &str, protect: &str) -> Markup {
-    html! {
-        (lines("checks", "Checks", "Commands that must exit 0, one a line", checks))
-        (lines("protect", "Protected files", "Globs of files that must not change, one a line", protect))
-    }
+fn checks(example: &str) -> Markup {
+    lines("checks", "Checks", "Commands that must exit 0, one a line", example)
+}
+
+fn protect(example: &str) -> Markup {
+    lines("protect", "Protected files", "Globs of files that must not change, one a line", example)
 }
 
 pub fn start(home: &Home, tasks: &[TaskStatus]) -> Markup {
@@ -72,7 +73,7 @@ pub fn start(home: &Home, tasks: &[TaskStatus]) -> Markup {
                         value=(std::env::current_dir().unwrap_or_default().display());
                 }
                 datalist #folders { @for folder in folders.iter().take(50) { option value=(folder.display()) {} } }
-                (goal_terms("cargo test", "tests/**"))
+                (checks("cargo test")) (protect("tests/**"))
                 div.fields {
                     (model(default_model.as_deref().unwrap_or("PROVIDER/MODEL")))
                     label { "Id" input name="id" placeholder="made from the objective" spellcheck="false"; }
@@ -90,17 +91,37 @@ pub fn start(home: &Home, tasks: &[TaskStatus]) -> Markup {
 }
 
 pub fn change(task: &TaskStatus) -> Markup {
-    let spec = task.status.goal.as_ref().map(|goal| &goal.spec);
-    let (checks, protect) = spec.map(|spec| (spec.checks.join("\n"), spec.protect.join("\n"))).unwrap_or_default();
+    let goal = task.status.goal.as_ref();
+    let current_checks = goal.map(|goal| goal.spec.checks.join("\n")).unwrap_or_default();
+    let under_way = goal.filter(|goal| goal.receipt.is_none());
     html! {
         form.stack id={ "change-" (task.id) } data-post=(endpoint(task, "resume")) {
             h2 { "Change and resume" }
             p.faint { "What you leave empty stays as it is." }
             label { "Objective" textarea.tall name="objective" rows="3" placeholder=(task.status.title) {} }
-            (goal_terms(&checks, &protect))
+            (checks(&current_checks))
+            @if under_way.is_none() { (protect("")) }
             (model(&task.model))
             (limits(&task.status.limits))
             div.actions { button.primary { "Resume" } }
+        }
+        @if let Some(goal) = under_way { (accept_protected(task, &goal.spec.protect)) }
+    }
+}
+
+/// Giving globs to a goal that is under way accepts the files as they are, so it never rides along with another change.
+fn accept_protected(task: &TaskStatus, globs: &[String]) -> Markup {
+    let warning = "Accept the protected files as they are now, with any change that the team has made to them?";
+    html! {
+        details.fold.protection id={ "protection-" (task.id) } {
+            summary { b { "Protected files" } span { (globs.join(", ")) } }
+            form.stack id={ "accept-" (task.id) } data-post=(endpoint(task, "resume")) data-confirm=(warning) {
+                label {
+                    span { "Globs" small { "One a line. From here on, these files must stay as they are now" } }
+                    textarea.code name="protect" data-lines rows="1" required spellcheck="false" { (globs.join("\n")) }
+                }
+                div.actions { button { "Accept them as they are, and resume" } }
+            }
         }
     }
 }

@@ -22,7 +22,7 @@ pub fn card(scene: Scene<'_>) -> Markup {
             div.body {
                 div.stack {
                     @if let Some(objective) = objective { div.objective tabindex="0" { (markdown::render(objective)) } }
-                    @if let Some(receipt) = goal.and_then(|goal| goal.receipt.as_ref()) {
+                    @if let Some(receipt) = status.receipt().filter(|_| status.blocked.is_none()) {
                         a.proved href={ "/tasks/" (scene.task.id) "/report" } {
                             (icon("tick")) span { (markdown::gist(&receipt.summary)) " " b { "Read the report" } }
                         }

@@ -10,6 +10,7 @@ mod markdown;
 mod needs;
 mod place;
 mod receipt;
+mod remarks;
 mod report;
 mod scale;
 mod team;

@@ -1,25 +1,44 @@
 //! A receipt, and what running its commands again has shown.
 
-use baton_kernel::{Exit, Proof, Receipt};
-use baton_runtime::phrases::plural;
+use baton_kernel::{CommandRun, Proof, Receipt};
+use baton_runtime::phrases::{before, files_changed, output_command, plural};
 use baton_runtime::{Recheck, Report};
 use baton_transcript::headline;
 use maud::{Markup, html};
 
+use super::Parts;
+use super::place::Focus;
 use super::widgets::verdict;
-use super::{Parts, markdown};
 
-fn proofs(proofs: &[Proof]) -> Markup {
+fn proofs(id: &str, proofs: &[Proof]) -> Markup {
     html! {
         @for proof in proofs {
             details.item {
                 summary {
-                    (verdict(proof.run.exit == Exit::Code(0))) code { (proof.command) }
-                    span.faint { (proof.claim.as_deref().unwrap_or("your check")) } small { (proof.run.exit) }
+                    (verdict(proof.run.passed())) code { (proof.command) }
+                    span.faint {
+                        (proof.claim.as_deref().unwrap_or("your check"))
+                        @if let Some(run) = &proof.before { ", which " (before(run)) }
+                    }
+                    small { (proof.run.exit) }
                 }
-                pre { @if proof.run.output.is_empty() { "It printed nothing." } @else { (proof.run.output) } }
+                (output(id, "Now", &proof.run))
+                @if let Some(run) = &proof.before { (output(id, "Before the work", run)) }
             }
         }
+    }
+}
+
+fn output(id: &str, when: &str, run: &CommandRun) -> Markup {
+    html! {
+        p.faint {
+            b { (when) }
+            @if let Some(job) = run.job {
+                " · " a href=(Focus { job: Some(job), ..Focus::default() }.href(id)) { "Whole output" }
+                " · " code { (output_command(id, job)) }
+            }
+        }
+        pre { @if run.output.is_empty() { "It printed nothing." } @else { (run.output) } }
     }
 }
 
@@ -27,35 +46,32 @@ pub fn render(report: &Report, receipt: &Receipt) -> Markup {
     html! {
         header {
             h2 { "Receipt" }
-            span.faint { "Achieved in " (plural(receipt.rounds, "round")) ". Baton ran these commands itself." }
-            @if report.is_current() {
+            span.faint title={ "Workspace " (receipt.workspace) } {
+                "Achieved in " (plural(receipt.rounds, "round")) ". "
+                @if let Some(files) = report.files_changed() { b { (files) ". " } }
+                "Baton ran these commands itself."
+            }
+            @if report.can_recheck() {
                 form data-post={ "/tasks/" (report.task.id) "/recheck" } data-gives-parts {
                     button.small { "Run them again" }
                 }
             }
         }
-        (proofs(&receipt.proofs))
+        (proofs(&report.task.id, &receipt.proofs))
         div #recheck data-part {}
-        dl.facts.padded {
-            dt { "Reviewer" } dd {
-                (markdown::render(receipt.review.as_deref().unwrap_or("The review was switched off.")))
-            }
-            dt { "Lead's account" } dd { (markdown::render(&receipt.summary)) }
-            dt { "Workspace" } dd { code { (receipt.workspace) } }
-        }
     }
 }
 
-pub fn rechecked(recheck: &Recheck) -> Parts {
+pub fn rechecked(id: &str, recheck: &Recheck) -> Parts {
     let changed: Vec<&str> = recheck.changed.iter().map(|change| change.path.as_str()).collect();
     let content = html! {
         p.note data-state=(if recheck.holds { "done" } else { "failed" }) {
-            @if recheck.holds { "The receipt still holds." } @else { "The receipt no longer holds." }
+            (recheck.verdict()) "."
             @if !changed.is_empty() {
-                " " (plural(changed.len(), "file")) " changed since: " (headline(&changed.join(", ")))
+                " " (files_changed(changed.len())) " since: " (headline(&changed.join(", ")))
             }
         }
-        (proofs(&recheck.proofs))
+        (proofs(id, &recheck.proofs))
     };
     Parts::from([("recheck".into(), content.into_string())])
 }

@@ -1,13 +1,12 @@
 //! The report: what was proved, changed and spent.
 
 use baton_kernel::Spend;
-use baton_runtime::phrases::{cache_hit_percent, change_kind, cost, count, plural, round_end, spend};
+use baton_runtime::phrases::{cache_hit_percent, change_kind, cost, count, files_changed, plural, spend};
 use baton_runtime::{Effort, Home, Report, Result};
-use baton_transcript::headline;
 use maud::{Markup, html};
 
 use super::widgets::length;
-use super::{diff, goal, markdown, receipt};
+use super::{diff, goal, markdown, receipt, remarks};
 
 const DIFF_BYTES: usize = 400_000;
 const MOST_FILES: usize = 300;
@@ -22,7 +21,11 @@ pub fn render(home: &Home, id: &str, goal: Option<u32>) -> Result<Markup> {
     Ok(html! {
         (scope(&report))
         (proved(&report))
+        (remarks::card("doubts", "Not proved", &report.doubts()))
+        (remarks::card("losses", "Overwritten or deleted", &report.losses.remarks(id)))
+        (remarks::card("refusals", "Refused claims", &report.refusals()))
         (changed(&report, &diff))
+        (remarks::card("circumstances", "Also", &report.circumstances()))
         (course_of_work(&report))
         div.pair { (spent(&report.effort)) (time(&report.effort)) }
         (other_goals(&report))
@@ -38,35 +41,31 @@ fn scope(report: &Report) -> Markup {
 }
 
 fn proved(report: &Report) -> Markup {
+    let accounts = report.accounts();
     html! {
         section.card #receipt {
             @if let Some(receipt) = &report.receipt {
                 (receipt::render(report, receipt))
             } @else {
-                header { h2 { "Nothing is proved" } span.faint { (report.why_unproved()) } }
-                @if report.is_current() { div.padded { (markdown::render(&report.task.status.answer)) } }
+                header {
+                    h2 { "Nothing is proved" }
+                    span.faint {
+                        (report.why_unproved()) ". " @if let Some(files) = report.files_changed() { b { (files) "." } }
+                    }
+                }
             }
+            @if !accounts.is_empty() { div.padded.stack { (remarks::list(&accounts)) } }
         }
     }
 }
 
 fn course_of_work(report: &Report) -> Markup {
+    let rounds = report.other_rounds();
     html! {
-        @if !report.checklist.is_empty() || !report.rounds.is_empty() {
+        @if !report.checklist.is_empty() || !rounds.is_empty() {
             section.card {
                 header { h2 { "Course of the work" } }
-                div.padded.stack {
-                    (goal::checklist(&report.checklist))
-                    @for round in &report.rounds {
-                        details.fold {
-                            summary {
-                                b { "Round " (round.round) }
-                                span { (round_end(round.end)) ". " (headline(&round.detail)) }
-                            }
-                            pre { (round.detail) }
-                        }
-                    }
-                }
+                div.padded.stack { (goal::checklist(&report.checklist)) (remarks::list(&rounds)) }
             }
         }
     }
@@ -104,7 +103,7 @@ fn changed(report: &Report, diff: &str) -> Markup {
     };
     html! {
         section.card #changes {
-            header { h2 { "Changes" } span.faint { (plural(changes.len(), "file")) } }
+            header { h2 { "Changes" } span.faint { (files_changed(changes.len())) } }
             @for change in changes.iter().take(MOST_FILES) {
                 details.item open[changes.len() <= 20 && change.added + change.removed <= MOST_UNFOLDED_LINES] {
                     summary {

@@ -34,14 +34,13 @@ pub fn render(call: &ToolCall, output: Option<&ToolOutput>, extent: Extent) -> M
     let bytes = extent.bytes();
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
     let text = |name: &str| clip(arguments[name].as_str().unwrap_or_default(), bytes);
-    let summary = call.summary();
     let has_failed = output.is_some_and(|output| output.is_error);
     // These calls are the dialog's words, or its changes, so they start unfolded.
     let is_open = !has_failed && matches!(tool, Edit | Reply | AskHuman | Verdict | Review);
     html! {
         details.fold.tool.failed[has_failed] open[is_open] {
             summary {
-                b { (call.name) } span { (summary.strip_prefix(&call.name).unwrap_or_default()) }
+                b { (call.name) } span { (call.subject()) }
                 @if has_failed { (icon("cross")) } @else if output.is_none() { (dot("running")) }
             }
             @match tool {

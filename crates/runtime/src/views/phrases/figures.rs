@@ -1,6 +1,6 @@
 //! Amounts and outcomes, in a few words each.
 
-use baton_kernel::{Limits, RefusalCode, RoundEnd, Span, Spend};
+use baton_kernel::{CommandRun, Exit, JobId, Limits, RefusalCode, RoundEnd, Span, Spend};
 use baton_workspace::{ChangeKind, FileChange};
 
 /// The two largest units: `45s`, `4m 10s`, `7h 2m`.
@@ -62,6 +62,27 @@ pub fn round_detail(code: Option<RefusalCode>, detail: &str) -> String {
     }
 }
 
+pub fn mark(run: &CommandRun) -> char {
+    if run.passed() { '✓' } else { '✗' }
+}
+
+/// How a check did on the files that the goal began with.
+pub fn before(run: &CommandRun) -> String {
+    match &run.exit {
+        Exit::Code(0) => "passed before the work too".into(),
+        exit @ Exit::Code(_) => format!("failed before the work ({exit})"),
+        exit => format!("gave no result before the work ({exit})"),
+    }
+}
+
+pub fn output_command(id: &str, job: JobId) -> String {
+    format!("baton output {id} {job}")
+}
+
+pub fn files_changed(count: usize) -> String {
+    if count == 0 { "No file changed".into() } else { format!("{} changed", plural(count, "file")) }
+}
+
 pub fn limits(limits: &Limits) -> String {
     let always = [plural(limits.calls, "call"), format!("${}", limits.cost_usd), plural(limits.rounds, "round")];
     let tokens = limits.tokens.map(|tokens| format!("{} tokens", count(tokens)));
@@ -83,5 +104,5 @@ pub fn changes(changes: &[FileChange]) -> String {
         format!("\n{:<8} {} (+{added} -{removed})", change_kind(kind), path.escape_debug())
     };
     let listed: String = changes.iter().take(MOST_LISTED).map(line).collect();
-    format!("{} changed{listed}{}", plural(changes.len(), "file"), if changes.len() > MOST_LISTED { "\n…" } else { "" })
+    format!("{}{listed}{}", files_changed(changes.len()), if changes.len() > MOST_LISTED { "\n…" } else { "" })
 }

@@ -3,9 +3,12 @@
 mod figures;
 mod markdown;
 mod needs;
+mod quotation;
 
 pub use figures::{
-    cache_hit_percent, change_kind, changes, cost, count, duration, limits, plural, round_detail, round_end, spend,
+    before, cache_hit_percent, change_kind, changes, cost, count, duration, files_changed, limits, mark,
+    output_command, plural, round_detail, round_end, spend,
 };
-pub use markdown::{code_span, escaped, fenced};
+pub use markdown::{code_block, code_span, escaped, fenced, one_line, plain, prefixed};
 pub use needs::needs;
+pub use quotation::quoted;

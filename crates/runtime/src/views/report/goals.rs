@@ -1,22 +1,24 @@
 //! A task's log, divided among its goals.
 //!
 //! A goal begins with its round 1, just after the `GoalSet` that names it. Any other `GoalSet` changes the goal or
-//! drops it. What happens with no goal belongs to the task alone.
+//! drops it. A reopened goal is the same goal, with its receipt void. What happens with no goal belongs to the task
+//! alone.
 
 use std::collections::{BTreeMap, HashMap};
 
-use baton_kernel::{DialogId, Event, Item, LEAD, Receipt, Record, RefusalCode, RoundEnd, Span, Spend, TaskState};
-use baton_transcript::Charge;
-use baton_transcript::{clip, headline};
+use baton_kernel::{
+    ClosedQuestion, DialogId, Event, Exit, Item, JobId, JobKind, LEAD, QuestionId, Receipt, Rechecked, Record,
+    RefusalCode, Span, Spend, TaskState, Time,
+};
+use baton_transcript::{Charge, headline};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::rounds::Round;
 use super::time_spent::{Lap, Stopwatch, TimeSpent};
 use crate::views::checklist::Checklist;
-use crate::views::phrases::{cost, duration, plural, round_detail};
+use crate::views::phrases::{cost, duration, plural};
 use crate::{TaskStatus, now};
-
-const DETAIL_BYTES: usize = 2000;
 
 /// What went into a goal, or into a whole task.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
@@ -25,16 +27,6 @@ pub struct Effort {
     pub spend_by_agent: BTreeMap<String, Spend>,
     pub time: TimeSpent,
     pub restarts: u64,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Round {
-    pub round: u32,
-    pub end: RoundEnd,
-    /// The rule that refused the claim.
-    pub code: Option<RefusalCode>,
-    /// It starts with the code, if there is one.
-    pub detail: String,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -82,6 +74,11 @@ pub struct Goal {
     /// The task has neither dropped it nor gone on from it.
     pub is_current: bool,
     pub receipt: Option<Receipt>,
+    /// The latest recheck of that receipt.
+    pub last_recheck: Option<Rechecked>,
+    /// When each receipt was given that no longer stands.
+    pub void_receipts: Vec<Time>,
+    pub unconfirmed: Vec<ClosedQuestion>,
     pub last_round: u32,
     pub rounds: Vec<Round>,
     pub checklist: Vec<Item>,
@@ -89,6 +86,11 @@ pub struct Goal {
 }
 
 impl Goal {
+    fn void_receipt(&mut self) {
+        self.void_receipts.extend(self.receipt.take().map(|receipt| receipt.at));
+        self.last_recheck = None;
+    }
+
     pub fn summary(&self) -> GoalSummary {
         let end = match &self.receipt {
             Some(_) => GoalEnd::Achieved,
@@ -110,6 +112,11 @@ impl Goal {
 pub struct Goals {
     pub all: Vec<Goal>,
     pub whole_task: Effort,
+    /// In the whole task.
+    pub unconfirmed: Vec<ClosedQuestion>,
+    pub notification_errors: Vec<String>,
+    open_questions: HashMap<QuestionId, String>,
+    last_failed_check: Option<JobId>,
     checklist: Checklist,
     stopwatch: Stopwatch,
     dialogs: HashMap<DialogId, Dialog>,
@@ -134,6 +141,7 @@ impl Goals {
             }
         }
         self.note_effort(record);
+        self.note_mishap(record);
         self.note_goal(&record.event);
         self.checklist.note(&record.event);
     }
@@ -170,7 +178,7 @@ impl Goals {
     fn change_goal(&mut self, objective: String) {
         if let Some(goal) = self.current() {
             goal.objective = objective;
-            goal.receipt = None;
+            goal.void_receipt();
         }
     }
 
@@ -187,6 +195,28 @@ impl Goals {
         }
     }
 
+    fn note_mishap(&mut self, record: &Record) {
+        match &record.event {
+            Event::JobEnded { handle, kind: JobKind::Check, exit } if *exit != Exit::Code(0) => {
+                self.last_failed_check = Some(*handle);
+            }
+            Event::NotificationFailed { error, .. } => self.notification_errors.push(error.clone()),
+            Event::QuestionAsked { id, text, .. } => {
+                self.open_questions.insert(*id, text.clone());
+            }
+            Event::QuestionClosed { id, text, by_default } => {
+                if let (Some(question), Some(answer), true) = (self.open_questions.remove(id), text, by_default) {
+                    let closed = ClosedQuestion { dialog: record.dialog.clone(), question, answer: answer.clone() };
+                    if let Some(goal) = self.current() {
+                        goal.unconfirmed.push(closed.clone());
+                    }
+                    self.unconfirmed.push(closed);
+                }
+            }
+            _ => {}
+        }
+    }
+
     fn note_goal(&mut self, event: &Event) {
         if let Event::GoalSet { goal } = event {
             self.keep_checklist();
@@ -195,13 +225,17 @@ impl Goals {
                 None => self.leave_goal(),
             }
         }
+        let last_failed_check = self.last_failed_check;
         let Some(goal) = self.current() else { return };
         match event {
             Event::RoundStarted { round } => goal.last_round = *round,
             Event::RoundEnded { round, end, code, detail } => {
-                let detail = clip(&round_detail(*code, detail), DETAIL_BYTES).into();
-                goal.rounds.push(Round { round: *round, end: *end, code: *code, detail });
+                let command_failed = matches!(code, Some(RefusalCode::CheckFailed | RefusalCode::EvidenceFailed));
+                let job = last_failed_check.filter(|_| command_failed);
+                goal.rounds.push(Round { round: *round, end: *end, code: *code, detail: detail.clone(), job });
             }
+            Event::Rechecked { result } => goal.last_recheck = Some(result.clone()),
+            Event::GoalReopened => goal.void_receipt(),
             // Format 1 counted a receipt's spend from the start of the task.
             Event::Achieved { receipt } => goal.receipt = Some(Receipt { spend: goal.effort.spend, ..receipt.clone() }),
             _ => {}
@@ -261,7 +295,11 @@ impl Goals {
         }
     }
 
+    /// The time for which a receipt stands is nobody's work, even if the goal is rechecked or reopened later.
     fn add_time(&mut self, lap: Lap) {
+        if self.current().is_some_and(|goal| goal.receipt.is_some()) {
+            return;
+        }
         for effort in self.efforts() {
             effort.time.add(lap);
         }

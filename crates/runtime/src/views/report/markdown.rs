@@ -1,21 +1,38 @@
-//! A report as Markdown. Text from models and commands is escaped or fenced, so it stays text.
+//! A report as Markdown. Text from models and commands is escaped, fenced or quoted, so it stays text.
 
 use std::fmt::{self, Display, Formatter};
 
-use baton_kernel::Spend;
-use baton_transcript::clip;
+use baton_kernel::{Proof, Spend};
+use baton_transcript::{clip, digest, headline};
 
-use super::receipt::{write_proofs, write_receipt};
-use super::{Recheck, Report};
+use super::{Remark, Report};
 use crate::views::phrases::{
-    cache_hit_percent, changes, code_span, cost, count, duration, escaped, fenced, plural, round_end, spend,
+    before, cache_hit_percent, changes, code_block, code_span, cost, count, duration, escaped, mark, output_command,
+    plural, quoted, spend,
 };
+
+const OUTPUT_BYTES: usize = 2000;
 
 /// Writes nothing if it has nothing to say, and ends in a blank line otherwise.
 type Section = fn(&mut Formatter<'_>, &Report) -> fmt::Result;
 
-const SECTIONS: &[Section] =
-    &[heading, needs, recheck, proved, changed, checklist, rounds, cost_by_agent, time, other_goals];
+const SECTIONS: &[Section] = &[
+    heading,
+    needs,
+    recheck,
+    proved,
+    not_proved,
+    losses,
+    refusals,
+    changed,
+    circumstances,
+    outputs,
+    checklist,
+    rounds,
+    cost_by_agent,
+    time,
+    other_goals,
+];
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -31,43 +48,101 @@ fn heading(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     if let Some(scope) = report.scope() {
         writeln!(f, "{scope}:\n")?;
     }
-    let objective = clip(&report.objective, 2000);
-    writeln!(f, "{}\n", if objective.contains('\n') { fenced(&objective) } else { escaped(&objective) })
+    writeln!(f, "{}\n", quoted(&clip(&report.objective, 2000)))
+}
+
+fn remarks(f: &mut Formatter<'_>, heading: &str, remarks: &[Remark]) -> fmt::Result {
+    if remarks.is_empty() {
+        return Ok(());
+    }
+    writeln!(f, "## {heading}\n")?;
+    for remark in remarks {
+        writeln!(f, "{}\n", remark.markdown())?;
+    }
+    Ok(())
 }
 
 fn needs(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     if report.needs.is_empty() {
         return Ok(());
     }
-    writeln!(f, "## Needs a person\n\n{}\n", fenced(&report.needs.join("\n")))
+    writeln!(f, "## Needs a person\n\n{}\n", code_block(&report.needs.join("\n")))
 }
 
 fn recheck(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
-    let Some(Recheck { proofs, changed, holds }) = &report.recheck else { return Ok(()) };
-    writeln!(f, "## Recheck: the receipt {}\n", if *holds { "still holds" } else { "no longer holds" })?;
-    write_proofs(f, proofs)?;
-    if changed.is_empty() {
+    let Some(recheck) = &report.recheck else { return Ok(()) };
+    writeln!(f, "## Recheck\n\n{}.\n", recheck.verdict())?;
+    proof_list(f, &report.task.id, &recheck.proofs)?;
+    for proof in recheck.proofs.iter().filter(|proof| !proof.run.passed()) {
+        output(f, proof)?;
+    }
+    if recheck.changed.is_empty() {
         return writeln!(f, "The workspace still matches the receipt.\n");
     }
-    writeln!(f, "The workspace no longer matches the receipt.\n\n{}\n", fenced(&changes(changed)))
+    writeln!(f, "The workspace no longer matches the receipt.\n\n{}\n", code_block(&changes(&recheck.changed)))
 }
 
 fn proved(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     writeln!(f, "## Proved\n")?;
+    let files = report.files_changed().map(|files| format!(" **{files}.**")).unwrap_or_default();
     if let Some(receipt) = &report.receipt {
-        return write_receipt(f, receipt);
+        writeln!(f, "Baton ran these itself, on the workspace {}.{files}\n", receipt.workspace)?;
+        proof_list(f, &report.task.id, &receipt.proofs)?;
+    } else {
+        writeln!(f, "Nothing. {}.{files}\n", report.why_unproved())?;
     }
-    writeln!(f, "Nothing. {}.\n", report.why_unproved())?;
-    let answer = &report.task.status.answer;
-    if report.is_current() && !answer.is_empty() {
-        writeln!(f, "Main said last: {}\n", escaped(answer))?;
+    for account in report.accounts() {
+        writeln!(f, "{}\n", account.markdown())?;
     }
     Ok(())
 }
 
+fn proof_list(f: &mut Formatter<'_>, id: &str, proofs: &[Proof]) -> fmt::Result {
+    let whole_output = |job| format!(" · `{}`", output_command(id, job));
+    for Proof { claim, command, run, before: earlier, .. } in proofs {
+        let what = claim.as_ref().map_or("Check".into(), |claim| format!("Evidence that {}:", escaped(claim)));
+        let (command, exit) = (code_span(&headline(command)), escaped(&run.exit.to_string()));
+        writeln!(f, "- {} {what} {command} ({exit}){}", mark(run), run.job.map(whole_output).unwrap_or_default())?;
+        if let Some(run) = earlier {
+            writeln!(f, "  - It {}{}", escaped(&before(run)), run.job.map(whole_output).unwrap_or_default())?;
+        }
+    }
+    writeln!(f)
+}
+
+fn not_proved(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+    remarks(f, "Not proved", &report.doubts())
+}
+
+fn losses(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+    remarks(f, "Overwritten or deleted", &report.losses.remarks(&report.task.id))
+}
+
+fn refusals(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+    remarks(f, "Refused claims", &report.refusals())
+}
+
+fn circumstances(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+    remarks(f, "Also", &report.circumstances())
+}
+
+fn outputs(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+    let Some(receipt) = &report.receipt else { return Ok(()) };
+    writeln!(f, "## What the commands printed\n")?;
+    for proof in &receipt.proofs {
+        output(f, proof)?;
+    }
+    Ok(())
+}
+
+fn output(f: &mut Formatter<'_>, proof: &Proof) -> fmt::Result {
+    writeln!(f, "{}\n", code_block(&format!("$ {}\n{}", proof.command, digest(&proof.run.output, OUTPUT_BYTES))))
+}
+
 fn changed(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     match (&report.changes, &report.changes_error) {
-        (Some(changed), _) => writeln!(f, "## Changed\n\n{}\n", fenced(&changes(changed))),
+        (Some(changed), _) if changed.is_empty() => Ok(()),
+        (Some(changed), _) => writeln!(f, "## Changed\n\n{}\n", code_block(&changes(changed))),
         (None, Some(error)) => writeln!(f, "## Changed\n\nUnknown: {}\n", escaped(error)),
         (None, None) => Ok(()),
     }
@@ -78,19 +153,11 @@ fn checklist(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
         return Ok(());
     }
     let lines: Vec<String> = report.checklist.iter().map(ToString::to_string).collect();
-    writeln!(f, "## Checklist\n\n{}\n", fenced(&lines.join("\n")))
+    writeln!(f, "## Checklist\n\n{}\n", code_block(&lines.join("\n")))
 }
 
 fn rounds(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
-    if report.rounds.is_empty() {
-        return Ok(());
-    }
-    writeln!(f, "## Rounds\n")?;
-    for round in &report.rounds {
-        let detail = if round.detail.is_empty() { String::new() } else { format!(": {}", code_span(&round.detail)) };
-        writeln!(f, "- Round {} {}{detail}", round.round, round_end(round.end))?;
-    }
-    writeln!(f)
+    remarks(f, "Other rounds", &report.other_rounds())
 }
 
 fn cost_by_agent(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {

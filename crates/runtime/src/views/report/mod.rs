@@ -3,16 +3,22 @@
 //! A report is of one goal. Only a task with no goal to report on gets one of itself as a whole.
 
 mod goals;
+mod losses;
 mod markdown;
 mod range;
 mod receipt;
+mod remarks;
+mod rounds;
 mod time_spent;
 
-pub use goals::{Effort, GoalEnd, GoalSummary, Round};
+pub use goals::{Effort, GoalEnd, GoalSummary};
+pub use losses::Losses;
 pub use receipt::receipt_text;
+pub use remarks::{Body, NextStep, Remark};
+pub use rounds::Round;
 pub use time_spent::TimeSpent;
 
-use baton_kernel::{Item, Proof, Receipt};
+use baton_kernel::{ClosedQuestion, Item, Proof, Receipt, Rechecked, RoundEnd, Time};
 use baton_workspace::FileChange;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -31,6 +37,15 @@ pub struct Report {
     pub reported_goal: Option<GoalSummary>,
     pub objective: String,
     pub receipt: Option<Receipt>,
+    /// The latest recheck of that receipt, before this report.
+    pub last_recheck: Option<Rechecked>,
+    /// When each earlier receipt of this goal was given. The goal was then reopened, or its terms changed.
+    pub void_receipts: Vec<Time>,
+    /// The questions that took their default because nobody answered.
+    pub unconfirmed: Vec<ClosedQuestion>,
+    pub losses: Losses,
+    /// The first error of each notification that failed, in the whole task.
+    pub notification_errors: Vec<String>,
     /// Since the goal began: up to the receipt, or else up to now. None without a goal.
     pub changes: Option<Vec<FileChange>>,
     /// Why the changes could not be listed.
@@ -61,6 +76,60 @@ impl Report {
         !self.other_goals.is_empty() || self.effort.spend != self.task.status.usage
     }
 
+    /// Whether the task still rests on this receipt, so that its commands can be run again.
+    pub fn can_recheck(&self) -> bool {
+        self.is_current() && self.task.status.receipt().is_some()
+    }
+
+    /// Whether any file changed at all, where that is known.
+    pub fn files_changed(&self) -> Option<String> {
+        let in_receipt = || Some(self.receipt.as_ref()?.findings.as_ref()?.changed_files);
+        self.changes.as_ref().map(Vec::len).or_else(in_receipt).map(phrases::files_changed)
+    }
+
+    /// What the models said of the work.
+    pub fn accounts(&self) -> Vec<Remark> {
+        if let Some(receipt) = &self.receipt {
+            return remarks::accounts(receipt);
+        }
+        let answer = self.is_current().then_some(self.task.status.answer.as_str());
+        Remark::quoting("Main said last", answer).into_iter().collect()
+    }
+
+    /// What is not proved.
+    pub fn doubts(&self) -> Vec<Remark> {
+        let rechecked = self.last_recheck.iter().filter(|_| self.recheck.is_none()).flat_map(|last| &last.proofs);
+        let failed = rechecked.filter(|proof| !proof.run.passed()).map(|proof| &proof.command);
+        let mut doubts =
+            Vec::from_iter(Remark::listing("The receipt no longer holds. At its last recheck, these failed", failed));
+        match &self.receipt {
+            Some(receipt) => doubts.extend(remarks::doubts(receipt)),
+            None => doubts.extend(remarks::unconfirmed(&self.unconfirmed)),
+        }
+        for at in &self.void_receipts {
+            doubts.push(Remark::new(format!("The receipt of {at} is void: the goal was opened again"), Body::Nothing));
+        }
+        doubts
+    }
+
+    pub fn refusals(&self) -> Vec<Remark> {
+        let refused = self.rounds.iter().filter(|round| round.end == RoundEnd::Refused);
+        refused.map(|round| round.remark(&self.task.id)).collect()
+    }
+
+    pub fn other_rounds(&self) -> Vec<Remark> {
+        let others = self.rounds.iter().filter(|round| round.end != RoundEnd::Refused);
+        others.map(|round| round.remark(&self.task.id)).collect()
+    }
+
+    /// What else happened that no diff shows.
+    pub fn circumstances(&self) -> Vec<Remark> {
+        let mut all = self.receipt.as_ref().map(remarks::circumstances).unwrap_or_default();
+        let fate = if self.task.status.undelivered.is_empty() { "were sent later" } else { "are not all sent yet" };
+        all.extend(Remark::listing(format!("Notifications that failed, and {fate}"), &self.notification_errors));
+        all
+    }
+
     /// Why there is no receipt.
     pub fn why_unproved(&self) -> &'static str {
         match &self.reported_goal {
@@ -78,6 +147,12 @@ pub struct Recheck {
     pub changed: Vec<FileChange>,
     /// Every command passed and nothing differs.
     pub holds: bool,
+}
+
+impl Recheck {
+    pub fn verdict(&self) -> &'static str {
+        if self.holds { "The receipt still holds" } else { "The receipt no longer holds" }
+    }
 }
 
 /// The goal with this number or, with none, the one that a report is of by default.
@@ -101,11 +176,23 @@ impl Home {
         let goals = self.goals(&status)?;
         let chosen = choose(&goals, id, goal)?;
         let others = goals.all.iter().filter(|other| chosen.is_none_or(|goal| goal.number != other.number));
+        let receipt = chosen.and_then(|goal| goal.receipt.as_ref());
+        let start = if chosen.is_some_and(|goal| goal.is_current) {
+            task.baseline()
+        } else {
+            receipt.and_then(|receipt| receipt.start.as_deref())
+        };
+        let has_range = chosen.is_none() || start.is_some();
         let whole_task = Report {
             needs: phrases::needs(&status),
             reported_goal: None,
             objective: task.objective().to_string(),
             receipt: None,
+            last_recheck: None,
+            void_receipts: Vec::new(),
+            unconfirmed: goals.unconfirmed.clone(),
+            losses: if has_range { self.losses(id, &setup, start, receipt) } else { Losses::default() },
+            notification_errors: goals.notification_errors.clone(),
             changes: None,
             changes_error: None,
             checklist: status.status.taskdoc.checklist.clone(),
@@ -121,6 +208,9 @@ impl Home {
             reported_goal: Some(goal.summary()),
             objective: goal.objective.clone(),
             receipt: goal.receipt.clone(),
+            last_recheck: goal.last_recheck.clone(),
+            void_receipts: goal.void_receipts.clone(),
+            unconfirmed: goal.unconfirmed.clone(),
             changes_error: changes.as_ref().err().map(Error::to_string),
             changes: changes.unwrap_or_default(),
             checklist: goal.checklist.clone(),

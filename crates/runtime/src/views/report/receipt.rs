@@ -1,53 +1,49 @@
-//! A receipt as text: in short for the end of a run, and in full for a report.
-
-use std::fmt::{self, Formatter};
+//! A receipt as text, for the end of a run.
 
 use baton_kernel::{Proof, Receipt};
-use baton_transcript::{clip, headline};
+use baton_transcript::headline;
 
-use crate::views::phrases::{escaped, fenced, plural, spend};
+use super::losses::repository_remark;
+use super::remarks::{Remark, circumstances, doubts};
+use crate::views::phrases::{before, files_changed, mark, output_command, plain, plural, prefixed, spend};
 
-const OUTPUT_BYTES: usize = 1500;
-
-fn mark(proof: &Proof) -> char {
-    if proof.run.passed() { '✓' } else { '✗' }
-}
-
-/// The receipt as `baton run` prints it.
-pub fn receipt_text(receipt: &Receipt) -> String {
+/// The receipt of the task `id`, as `baton run` prints it.
+pub fn receipt_text(id: &str, receipt: &Receipt) -> String {
     let mut lines = vec![format!("Achieved in {}: {}", plural(receipt.rounds, "round"), headline(&receipt.objective))];
     for proof in &receipt.proofs {
-        let run = format!("{} ({})", headline(&proof.command), proof.run.exit);
-        lines.push(match &proof.claim {
-            Some(claim) => format!("  {} evidence  {run}: {}", mark(proof), headline(claim)),
-            None => format!("  {} check     {run}", mark(proof)),
-        });
+        lines.extend(proof_lines(id, proof));
     }
-    lines.push(match &receipt.review {
-        Some(reason) => format!("  ✓ review    {}", headline(reason)),
-        None => "  - review    skipped".into(),
-    });
+    if let Some(reason) = &receipt.review {
+        lines.push(format!("  ✓ review    {}", headline(reason)));
+    }
+    if let Some(findings) = &receipt.findings {
+        lines.push(format!("    files     {}", files_changed(findings.changed_files)));
+    }
     lines.push(format!("    workspace {}", receipt.workspace));
     lines.push(format!("    spent     {}", spend(&receipt.spend)));
-    lines.join("\n")
+    lines.push(format!("    report    baton report {id}"));
+    let mut others = Vec::new();
+    if let (Some(start), Some(findings)) = (&receipt.start, &receipt.findings) {
+        others.extend(repository_remark(id, start, &findings.repository));
+    }
+    others.extend(circumstances(receipt));
+    lines.extend(section("Not proved", &doubts(receipt)));
+    lines.extend(section("Also", &others));
+    plain(&lines.join("\n"))
 }
 
-/// As Markdown.
-pub fn write_receipt(f: &mut Formatter<'_>, receipt: &Receipt) -> fmt::Result {
-    writeln!(f, "Baton ran these itself, on the workspace {}.\n", receipt.workspace)?;
-    write_proofs(f, &receipt.proofs)?;
-    match &receipt.review {
-        Some(reason) => writeln!(f, "✓ The reviewer approved: {}\n", escaped(reason))?,
-        None => writeln!(f, "The review was switched off.\n")?,
-    }
-    writeln!(f, "The lead's own account: {}\n", escaped(&receipt.summary))
+fn proof_lines(id: &str, proof: &Proof) -> Vec<String> {
+    let run = format!("{} ({})", headline(&proof.command), proof.run.exit);
+    let mut lines = vec![match &proof.claim {
+        Some(claim) => format!("  {} evidence  {run}: {}", mark(&proof.run), headline(claim)),
+        None => format!("  {} check     {run}", mark(&proof.run)),
+    }];
+    let notes = proof.before.iter().map(before).chain(proof.run.job.map(|job| output_command(id, job)));
+    lines.extend(notes.map(|note| format!("              {note}")));
+    lines
 }
 
-pub fn write_proofs(f: &mut Formatter<'_>, proofs: &[Proof]) -> fmt::Result {
-    for proof in proofs {
-        let what = proof.claim.as_ref().map_or("Check".into(), |claim| format!("Evidence that {}", escaped(claim)));
-        let run = fenced(&format!("$ {}\n{}", proof.command, clip(&proof.run.output, OUTPUT_BYTES)));
-        writeln!(f, "{} {what}: {}\n\n{run}\n", mark(proof), escaped(&proof.run.exit.to_string()))?;
-    }
-    Ok(())
+fn section(heading: &str, remarks: &[Remark]) -> Option<String> {
+    let texts: Vec<String> = remarks.iter().map(Remark::text).collect();
+    (!texts.is_empty()).then(|| format!("{heading}\n{}", prefixed("  ", &texts.join("\n"))))
 }

@@ -1,0 +1,129 @@
+//! What a report says besides its proofs and figures. Each remark is worded here, and each view lays it out.
+
+use baton_kernel::{ClosedQuestion, Proof, Receipt, Service};
+use baton_transcript::headline;
+
+use crate::views::phrases::{code_block, escaped, one_line, plain, plural, prefixed, quoted};
+
+#[derive(Clone, Debug)]
+pub struct Remark {
+    /// Baton's own words.
+    pub label: String,
+    pub body: Body,
+    pub next_step: Option<NextStep>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Body {
+    Nothing,
+    /// A model's Markdown.
+    Words(String),
+    /// Names, commands or output.
+    Verbatim(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct NextStep {
+    pub purpose: &'static str,
+    pub command: String,
+}
+
+impl Remark {
+    pub(super) fn new(label: impl Into<String>, body: Body) -> Self {
+        Self { label: label.into(), body, next_step: None }
+    }
+
+    /// A line for each entry. None if there are none.
+    pub(super) fn listing(label: impl Into<String>, entries: impl IntoIterator<Item: AsRef<str>>) -> Option<Self> {
+        let lines: Vec<String> = entries.into_iter().map(|entry| one_line(entry.as_ref())).collect();
+        (!lines.is_empty()).then(|| Self::new(label, Body::Verbatim(lines.join("\n"))))
+    }
+
+    /// None if nothing was said.
+    pub(super) fn quoting(label: &str, words: Option<&str>) -> Option<Self> {
+        words.filter(|words| !words.trim().is_empty()).map(|words| Self::new(label, Body::Words(words.into())))
+    }
+
+    pub(super) fn with_step(self, purpose: &'static str, command: String) -> Self {
+        Self { next_step: Some(NextStep { purpose, command }), ..self }
+    }
+
+    pub fn markdown(&self) -> String {
+        let label = escaped(&self.label);
+        let mut text = match &self.body {
+            Body::Nothing => format!("{label}."),
+            Body::Words(words) => format!("{label}:\n\n{}", quoted(words)),
+            Body::Verbatim(lines) => format!("{label}:\n\n{}", code_block(lines)),
+        };
+        if let Some(NextStep { purpose, command }) = &self.next_step {
+            text += &format!("\n\n{purpose}:\n\n{}", code_block(command));
+        }
+        text
+    }
+
+    /// For a terminal. A bar marks the lines that are not Baton's.
+    pub fn text(&self) -> String {
+        let mut text = match &self.body {
+            Body::Nothing => format!("{}.", self.label),
+            Body::Words(body) | Body::Verbatim(body) => {
+                format!("{}:\n{}", self.label, prefixed("  │ ", plain(body).trim()))
+            }
+        };
+        if let Some(NextStep { purpose, command }) = &self.next_step {
+            text += &format!("\n  {purpose}: {command}");
+        }
+        text
+    }
+}
+
+/// What a receipt does not prove.
+pub(super) fn doubts(receipt: &Receipt) -> Vec<Remark> {
+    let commands_where = |holds: fn(&Proof) -> bool| {
+        receipt.proofs.iter().filter(move |proof| holds(proof)).map(|proof| headline(&proof.command))
+    };
+    let remarks = [
+        Remark::quoting("The lead's caveats", receipt.caveats.as_deref()),
+        Remark::quoting("The reviewer's caveats", receipt.review_caveats.as_deref()),
+        receipt.review.is_none().then(|| Remark::new("The review was switched off", Body::Nothing)),
+        unconfirmed(&receipt.unconfirmed),
+        Remark::listing("Flaky, having also failed on these very files", commands_where(|proof| proof.flaky)),
+    ];
+    remarks.into_iter().flatten().collect()
+}
+
+pub(super) fn unconfirmed(questions: &[ClosedQuestion]) -> Option<Remark> {
+    let lines = questions.iter().flat_map(|ClosedQuestion { dialog, question, answer }| {
+        [format!("{dialog} asked: {question}"), format!("→ {answer}")]
+    });
+    Remark::listing("Nobody answered, so these defaults were taken unconfirmed", lines)
+}
+
+/// What the models said for the receipt.
+pub(super) fn accounts(receipt: &Receipt) -> Vec<Remark> {
+    let review = Remark::quoting("The reviewer approved", receipt.review.as_deref());
+    review.into_iter().chain(Remark::quoting("The lead's own account", Some(&receipt.summary))).collect()
+}
+
+/// What a receipt knows and a diff does not show.
+pub(super) fn circumstances(receipt: &Receipt) -> Vec<Remark> {
+    let ignored = receipt.findings.iter().flat_map(|findings| &findings.ignored);
+    let unlisted = receipt.output_count.saturating_sub(receipt.outputs.len());
+    let outputs = receipt.outputs.iter().cloned().chain((unlisted > 0).then(|| format!("and {unlisted} more")));
+    let remarks = [
+        Remark::listing("Ignored files that changed, which no diff shows", ignored),
+        Remark::listing(format!("The checks wrote {}", plural(receipt.output_count, "file")), outputs),
+        Remark::listing("Services that ran beside the commands", receipt.services.iter().map(service)),
+    ];
+    remarks.into_iter().flatten().collect()
+}
+
+fn service(Service { command, restart, ports, .. }: &Service) -> String {
+    let mut line = command.clone();
+    for port in ports {
+        line += &format!(" · port {port}");
+    }
+    if !restart {
+        line += " · not restarted for newer files";
+    }
+    line
+}
