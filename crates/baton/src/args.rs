@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::path::PathBuf;
 
-use baton_kernel::{Handle, MESSAGE_BYTES, QuestionId};
-use baton_runtime::{Error, Overrides, TaskOptions, read_text};
+use baton_kernel::{Handle, JobId, MESSAGE_BYTES, QuestionId, Span};
+use baton_runtime::{DiffForm, DiffQuery, Error, Overrides, TaskOptions, read_text};
 use clap::{Args, Parser, Subcommand};
 
 /// Runs a team of LLM agents on a goal, unattended, until the goal is proved.
@@ -97,6 +97,55 @@ pub enum Verb {
         /// Report on the task's Nth goal, not on the current or the last achieved one
         #[arg(long, value_name = "N", conflicts_with = "recheck")]
         goal: Option<u32>,
+    },
+    /// Print all that a command has printed
+    #[command(allow_missing_positional = true, after_help = examples(&["output nightly job-7"]))]
+    Output {
+        id: Option<String>,
+        /// The command's handle, such as job-7
+        job: JobId,
+    },
+    /// List the saved states of a task's files
+    #[command(after_help = examples(&["checkpoints nightly"]))]
+    Checkpoints {
+        id: Option<String>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print what a task changed, as a patch that `git apply` takes
+    #[command(after_help = examples(&["diff nightly --stat", "diff nightly --from round-1 --to round-2 > round.patch"]))]
+    Diff {
+        id: Option<String>,
+        #[command(flatten)]
+        args: DiffArgs,
+    },
+    /// Put files back as a checkpoint has them; what they replace is saved first
+    #[command(after_help = examples(&[
+        "restore nightly start",
+        "restore nightly round-2 src/parser.rs docs",
+        "restore nightly start --git"
+    ]))]
+    Restore {
+        id: String,
+        /// A name that `baton checkpoints` lists
+        checkpoint: String,
+        /// Only these files and folders
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// Also bring back the branches, tags and stashes that are missing
+        #[arg(long)]
+        git: bool,
+    },
+    /// Free finished tasks' space; their first and last checkpoints stay
+    #[command(after_help = examples(&["gc --dry-run", "gc --older-than 7d"]))]
+    Gc {
+        /// Only tasks in which nothing has happened for this long
+        #[arg(long, default_value = "30d", value_name = "AGE")]
+        older_than: Span,
+        /// Only say what would be freed
+        #[arg(long)]
+        dry_run: bool,
     },
     /// Send a message to main or another dialog
     #[command(allow_missing_positional = true, after_help = examples(&["send nightly \"Leave the lexer alone\""]))]
@@ -209,6 +258,29 @@ pub struct RunArgs {
     pub output: OutputArgs,
     #[command(flatten)]
     place: TaskArgs,
+}
+
+#[derive(Args)]
+pub struct DiffArgs {
+    /// Begin at this checkpoint, not at the start
+    #[arg(long, value_name = "CHECKPOINT")]
+    from: Option<String>,
+    /// End at this checkpoint, not where the task left the files
+    #[arg(long, value_name = "CHECKPOINT")]
+    to: Option<String>,
+    /// Show the task's Nth goal, not the current or the last achieved one
+    #[arg(long, value_name = "N", conflicts_with_all = ["from", "to"])]
+    goal: Option<u32>,
+    /// Print a line for each file instead of the patch
+    #[arg(long)]
+    stat: bool,
+}
+
+impl DiffArgs {
+    pub fn into_query(self) -> DiffQuery {
+        let Self { from, to, goal, stat } = self;
+        DiffQuery { goal, from, to, form: if stat { DiffForm::Stat } else { DiffForm::Patch } }
+    }
 }
 
 /// Where a run is shown.

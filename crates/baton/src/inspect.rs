@@ -1,15 +1,16 @@
-//! `status`, `log` and `report`: looking at tasks without driving them.
+//! `status`, `log`, `report` and `output`: looking at tasks without driving them.
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use baton_kernel::{DialogId, Event, Record, TaskState};
+use baton_kernel::{DialogId, Event, JobId, Record, TaskState};
 use baton_runtime::{Error, Home, Update, now};
 use serde::Serialize;
 
 use crate::screen::{self, Detail, say};
+use crate::stream;
 
-fn say_json(value: &impl Serialize) -> anyhow::Result<()> {
+pub fn say_json(value: &impl Serialize) -> anyhow::Result<()> {
     say(&serde_json::to_string_pretty(value)?);
     Ok(())
 }
@@ -68,6 +69,11 @@ pub async fn log(home: &Home, id: &str, json: bool, follow: bool, dialog: Option
         }
     }
     screen::note_written(out.flush());
+    Ok(())
+}
+
+pub fn output(home: &Home, id: &str, job: JobId) -> anyhow::Result<()> {
+    stream::print(|output| home.write_output(id, job, output))?;
     Ok(())
 }
 

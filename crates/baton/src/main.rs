@@ -2,6 +2,7 @@
 
 mod args;
 mod chat;
+mod checkpoints;
 mod demo;
 mod detach;
 mod doctor;
@@ -9,11 +10,12 @@ mod exit;
 mod inspect;
 mod run;
 mod screen;
+mod stream;
 mod trail;
 
 use std::process::ExitCode;
 
-use baton_runtime::{Error, Home, NewTask, Request};
+use baton_runtime::{Error, GcMode, Home, NewTask, Request, Restore};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use tokio::runtime::Builder;
@@ -93,6 +95,16 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
         Verb::Stop { id } => store(&home, &find(id)?, Request::Stop).await?,
         Verb::Report { id, json, recheck, goal } => {
             return inspect::report(&home, &find(id)?, goal, json, recheck).await;
+        }
+        Verb::Output { id, job } => inspect::output(&home, &find(id)?, job)?,
+        Verb::Checkpoints { id, json } => checkpoints::list(&home, &find(id)?, json)?,
+        Verb::Diff { id, args } => checkpoints::diff(&home, &find(id)?, &args.into_query())?,
+        Verb::Restore { id, checkpoint, paths, git } => {
+            let restore = Restore { checkpoint, paths, with_history: git };
+            return checkpoints::restore(&home, &find(Some(id))?, &restore).await;
+        }
+        Verb::Gc { older_than, dry_run } => {
+            return Ok(checkpoints::gc(&home, older_than, if dry_run { GcMode::DryRun } else { GcMode::Free }).await);
         }
         Verb::Interrupt { id, dialog } => {
             store(&home, &find(id)?, Request::Interrupt { dialog: dialog.as_str().into() }).await?;

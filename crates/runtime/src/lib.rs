@@ -10,6 +10,7 @@ mod request;
 mod team;
 mod views;
 
+pub use baton_workspace::{Checkpoint, Restored, RestoredRef};
 pub use config::Config;
 pub use config::overrides::Overrides;
 pub use config::setup::{NewTask, TaskOptions};
@@ -17,7 +18,9 @@ pub use config::text::read_text;
 pub use driver::{Driver, LockedTask, Mailbox, now};
 pub use error::{Error, Result};
 pub use home::Home;
+pub use home::checkpoints::{Restore, RestoreOutcome};
 pub use home::doctor::{Finding, Health};
+pub use home::gc::{Freed, GcMode};
 pub use home::status::TaskStatus;
 pub use home::supervisor::{News, Supervisor};
 pub use request::{Request, slash};

@@ -10,6 +10,7 @@ mod crashes;
 mod demo;
 mod formats;
 mod goal;
+mod keeping;
 mod kills;
 mod main_job;
 mod mistakes;

@@ -2,18 +2,21 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use baton_commands::{Commands, Spec, find_secrets};
-use baton_kernel::{Author, Folder, GoalSpec, Span};
+use baton_kernel::{Author, Folder, GoalSpec, Span, Task};
 use baton_mcp::{Servers, Surroundings};
 use baton_sandbox::Policy;
 use baton_transcript::Secrets;
 use baton_workspace::{Protected, Snapshots};
 
 use crate::{Config, phrases};
+
+/// The kernel names a throwaway checkout with this and a number.
+const SCRATCH_PREFIX: &str = "scratch-";
 
 #[derive(Clone)]
 pub struct Resources {
@@ -82,6 +85,32 @@ impl Resources {
 
     pub fn forget_checkout(&mut self, name: &str) {
         self.checkouts.remove(name);
+    }
+
+    /// The throwaway checkouts that a crash left behind.
+    pub fn stray_checkouts(&self, task: &Task) -> baton_workspace::Result<Vec<String>> {
+        let entries = match std::fs::read_dir(self.snapshots.checkout_path("")) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries?,
+        };
+        let mut names = Vec::new();
+        for entry in entries {
+            let name = entry?.file_name().to_string_lossy().into_owned();
+            let is_scratch = name.strip_prefix(SCRATCH_PREFIX).is_some_and(|number| number.parse::<u64>().is_ok());
+            if is_scratch && task.scratch_name() != Some(&name) {
+                names.push(name);
+            }
+        }
+        Ok(names)
+    }
+
+    /// Removes the checkouts that were merged or have strayed. Only the holder of the task's lock may call this.
+    pub fn remove_spent_checkouts(&self, task: &Task) -> baton_workspace::Result<()> {
+        self.snapshots.remove_merged_checkouts()?;
+        for name in self.stray_checkouts(task)? {
+            self.snapshots.discard(&name)?;
+        }
+        Ok(())
     }
 
     /// The files that `write` and `edit` refuse.

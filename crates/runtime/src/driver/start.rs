@@ -141,7 +141,7 @@ impl Driver {
         }
         self.resources.leave_out_own_output();
         let tidied = self.resources.name_old_trees(&self.task);
-        if let Err(error) = tidied.and_then(|()| self.resources.snapshots.remove_merged_checkouts()) {
+        if let Err(error) = tidied.and_then(|()| self.resources.remove_spent_checkouts(&self.task)) {
             tracing::warn!(task = self.id, %error, "cannot tidy the task's snapshots and checkouts");
         }
         self.has_begun = true;

@@ -1,7 +1,10 @@
 //! Baton's home: where tasks are, and what is stored of them.
 
+pub mod checkpoints;
 mod create;
 pub mod doctor;
+pub mod gc;
+mod output;
 mod recheck;
 mod remove;
 mod requests;

@@ -13,6 +13,7 @@ pub use advice::Advice;
 pub use checklist::Checklist;
 pub use drafts::{Draft, Drafts};
 pub use feed::{Feed, Update};
+pub use report::{DiffForm, DiffGaps, DiffQuery};
 pub use report::{Effort, GoalEnd, GoalSummary, Recheck, Report, Round, TimeSpent, receipt_text};
 pub use time_use::{Actor, Switch, TimeUse};
 pub use tools::ShownTool;

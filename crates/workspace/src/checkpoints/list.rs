@@ -124,6 +124,11 @@ impl List {
         self.records.iter().filter(|record| record.label == START)
     }
 
+    /// Where the task left the files. A `restore` holds what a person had made of them.
+    pub fn latest_of_task(&self) -> Option<&Record> {
+        self.records.iter().rfind(|record| record.label != RESTORE)
+    }
+
     /// The latest checkpoint, if `new` would only repeat it.
     pub fn repeated(&self, new: &NewCheckpoint, tree: &str) -> Option<&Record> {
         self.records.last().filter(|last| {

@@ -65,10 +65,12 @@ fn choose(store: &Store, folder: &Path, trees: [&str; 2], kept: &Kept, paths: &[
         known.extend(differences(store, EMPTY_TREE, tree)?.into_iter().map(|file| file.path));
     }
     let find = |path: &PathBuf| {
-        let chosen = inside(folder, path).filter(|_| !path.as_os_str().is_empty());
-        chosen.filter(|chosen| known.iter().any(|file| file.starts_with(chosen))).ok_or_else(|| {
-            Error::Invalid(format!("`{}` matches no file of the checkpoint or the workspace", path.display()))
-        })
+        let refused = |why: &str| Error::Invalid(format!("`{}` {why}", path.display()));
+        let chosen = inside(folder, path).ok_or_else(|| refused("matches no file: it is outside the workspace"))?;
+        if path.as_os_str().is_empty() || !known.iter().any(|file| file.starts_with(&chosen)) {
+            return Err(refused("matches no file of the checkpoint or the workspace"));
+        }
+        Ok(chosen)
     };
     paths.iter().map(find).collect()
 }

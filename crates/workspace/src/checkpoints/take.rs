@@ -89,6 +89,11 @@ impl Snapshots {
         Ok(List::read(&self.store_path())?.records.into_iter().map(|record| record.checkpoint).collect())
     }
 
+    /// The latest checkpoint that is not a `restore`.
+    pub fn latest_of_task(&self) -> Result<Option<Checkpoint>> {
+        Ok(List::read(&self.store_path())?.latest_of_task().map(|record| record.checkpoint.clone()))
+    }
+
     /// The checkpoint of that name, or the newest whose tree has that hash.
     pub fn find(&self, name_or_tree: &str) -> Result<Checkpoint> {
         Ok(List::read(&self.store_path())?.find(name_or_tree)?.checkpoint.clone())

@@ -17,10 +17,11 @@ const RECENT: u64 = 32;
 const WHOLE_TAKEN: usize = 2;
 
 impl Snapshots {
-    /// For a finished task: keeps only the pinned checkpoints and what open checkouts need, and returns the bytes
-    /// freed. Of a task from before checkpoints, pin every tree that matters first; with none pinned, nothing goes.
+    /// For a finished task: keeps only the pinned checkpoints, the task's latest and what open checkouts need, and
+    /// returns the bytes freed. Of a task from before checkpoints, pin every tree that matters first; with none pinned,
+    /// nothing goes.
     pub fn gc(&self, policy: &Policy) -> Result<u64> {
-        let Some((store, mut list)) = self.open_if_pinned(policy)? else { return Ok(0) };
+        let Some((store, mut list)) = self.open_to_collect(policy)? else { return Ok(0) };
         let before = packs::total_bytes(&store)?;
         list.records.retain(is_pinned);
         list.save()?;
@@ -31,17 +32,22 @@ impl Snapshots {
 
     /// About what [`Self::gc`] would free. Changes nothing.
     pub fn gc_dry_run(&self, policy: &Policy) -> Result<u64> {
-        let Some((store, list)) = self.open_if_pinned(policy)? else { return Ok(0) };
+        let Some((store, list)) = self.open_to_collect(policy)? else { return Ok(0) };
         let needed = packs::needed_bytes(&store, &lasting_roots(&store, &list)?)?;
         Ok(packs::total_bytes(&store)?.saturating_sub(needed))
     }
 
-    fn open_if_pinned(&self, policy: &Policy) -> Result<Option<(Store, List)>> {
+    /// The list has the task's latest checkpoint pinned, but is not saved.
+    fn open_to_collect(&self, policy: &Policy) -> Result<Option<(Store, List)>> {
         if !List::read(&self.store_path())?.records.iter().any(is_pinned) {
             return Ok(None);
         }
         let store = self.open(policy)?;
-        let list = List::read(&store.path)?;
+        let mut list = List::read(&store.path)?;
+        let latest = list.latest_of_task().map(|record| record.checkpoint.name.clone());
+        if let Some(record) = list.records.iter_mut().find(|record| Some(&record.checkpoint.name) == latest.as_ref()) {
+            record.keep = Keep::Always;
+        }
         Ok(Some((store, list)))
     }
 }

@@ -65,7 +65,7 @@ fn few_versions_of_a_large_product_stay() {
     let before = stored_bytes(&rig);
     let freed = rig.snapshots.gc(policy).unwrap();
     assert!(freed > 9 * MB && freed.abs_diff(expected) < MB && freed.abs_diff(before - stored_bytes(&rig)) < MB);
-    assert_eq!(rig.checkpoint_names(), ["start", "receipt", "restore"]);
+    assert_eq!(rig.checkpoint_names(), ["start", "receipt", "round-12", "restore"]);
     rig.restore("receipt", &[]);
     product[0] = 1;
     assert!(fs::read(rig.work.join("product")).unwrap() == product);

@@ -9,6 +9,7 @@ mod receipt;
 mod time_spent;
 
 pub use goals::{Effort, GoalEnd, GoalSummary, Round};
+pub use range::{DiffForm, DiffGaps, DiffQuery};
 pub use receipt::receipt_text;
 pub use time_spent::TimeSpent;
 
@@ -31,7 +32,7 @@ pub struct Report {
     pub reported_goal: Option<GoalSummary>,
     pub objective: String,
     pub receipt: Option<Receipt>,
-    /// Since the goal began: up to the receipt, or else up to now. None without a goal.
+    /// From the start to where the task left the files. None until the first snapshot is taken.
     pub changes: Option<Vec<FileChange>>,
     /// Why the changes could not be listed.
     pub changes_error: Option<String>,
@@ -101,13 +102,14 @@ impl Home {
         let goals = self.goals(&status)?;
         let chosen = choose(&goals, id, goal)?;
         let others = goals.all.iter().filter(|other| chosen.is_none_or(|goal| goal.number != other.number));
+        let changes = self.changes_of(id, chosen, &task, &setup);
         let whole_task = Report {
             needs: phrases::needs(&status),
             reported_goal: None,
             objective: task.objective().to_string(),
             receipt: None,
-            changes: None,
-            changes_error: None,
+            changes_error: changes.as_ref().err().map(Error::to_string),
+            changes: changes.unwrap_or_default(),
             checklist: status.status.taskdoc.checklist.clone(),
             rounds: Vec::new(),
             effort: goals.whole_task.clone(),
@@ -116,13 +118,10 @@ impl Home {
             task: status,
         };
         let Some(goal) = chosen else { return Ok(whole_task) };
-        let changes = self.changes_of(id, Some(goal), &task, &setup);
         Ok(Report {
             reported_goal: Some(goal.summary()),
             objective: goal.objective.clone(),
             receipt: goal.receipt.clone(),
-            changes_error: changes.as_ref().err().map(Error::to_string),
-            changes: changes.unwrap_or_default(),
             checklist: goal.checklist.clone(),
             rounds: goal.rounds.clone(),
             effort: goal.effort.clone(),
