@@ -122,10 +122,11 @@ fn a_log_of_format_1_gives_the_same_figures_as_its_state() {
     assert_eq!(each(&old["checklist"], "id"), ["hut"]);
 }
 
-/// The line of `text` that starts with `start`, run by a shell as a person would paste it.
+/// Has a shell run the first line's worth of `text` that begins with `start`, as a person would paste it.
 #[track_caller]
 fn paste(rig: &Rig, text: &str, start: &str) -> String {
-    let line = text.lines().find(|line| line.starts_with(start)).unwrap_or_else(|| panic!("no {start} in:\n{text}"));
+    let at = text.find(start).unwrap_or_else(|| panic!("no {start} in:\n{text}"));
+    let line = text[at..].lines().next().unwrap();
     rig.shell(&format!("baton() {{ '{}' \"$@\"; }}; {line}", env!("CARGO_BIN_EXE_baton")))
 }
 
@@ -160,6 +161,7 @@ fn each_refusal_gives_its_reason_and_each_check_its_before_and_after() {
     assert_has(&text, &["(CHECK_FAILED)", "the ladder is gone", "\nbaton output t job-1\n", &objection]);
     assert_has(&text, &["failed before the work (exit status 7)", "The checks wrote 1 file:\n\n```\nlog.txt"]);
     assert_lacks(&text, &["Not proved", "Overwritten"]);
+    assert_has(&paste(&rig, &text, "baton output t job-1\n"), &["40\nthe ladder is gone"]);
     assert_eq!(each(&report(&rig, "")["rounds"], "job"), [json!("job-1"), Value::Null]);
 }
 
@@ -198,10 +200,12 @@ fn overwritten_work_and_deleted_branches_are_named_with_or_without_a_goal() {
 }
 
 #[test]
-fn the_restore_that_a_report_gives_can_be_pasted() {
-    let (rig, _) = with_lost_work(EASY, claim());
+fn the_restores_that_a_report_and_a_receipt_give_can_be_pasted() {
+    let (rig, printed) = with_lost_work(EASY, claim());
     paste(&rig, &rig.ok("report t"), "baton restore t start \"");
     assert_eq!([rig.read("trees.txt"), rig.read("Ann's notes.txt")], ["plum\n", "prune\n"]);
+    paste(&rig, &printed, "baton restore");
+    rig.shell("git rev-parse --verify side");
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! What was the person's before the task began and is now changed or gone, with the commands that bring it back.
 
-use baton_kernel::Receipt;
-use baton_workspace::Checkpoint;
+use baton_kernel::{Task, TaskState};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::goals::Goal;
 use super::remarks::{Body, Remark};
 use crate::config::setup::Setup;
 use crate::views::phrases::plural;
@@ -42,54 +42,54 @@ impl Losses {
         let end_of_options = if paths.iter().any(|path| path.starts_with('-')) { " --" } else { "" };
         // Only a NUL cannot be quoted, and no path has one.
         let Ok(paths) = shlex::try_join(paths.iter().map(String::as_str)) else { return Some(remark) };
-        Some(remark.with_step("To put them back as they were", format!("{restore}{end_of_options} {paths}")))
+        Some(
+            remark.with_step(
+                "To put them back, at the top of the workspace",
+                format!("{restore}{end_of_options} {paths}"),
+            ),
+        )
     }
 }
 
 /// `start` is a checkpoint's name or its tree.
 pub(super) fn repository_remark(id: &str, start: &str, changes: &[String]) -> Option<Remark> {
     let remark = Remark::listing("The git repository has changed since the start", changes)?;
-    Some(remark.with_step("To bring back branches, tags and stashes", format!("baton restore {id} {start} --git")))
-}
-
-fn has_label(checkpoint: &Checkpoint, label: &str) -> bool {
-    checkpoint.name.split('.').next() == Some(label)
+    Some(remark.with_step(
+        "To bring back branches, tags and stashes, and undo all changes to files",
+        format!("baton restore {id} {start} --git"),
+    ))
 }
 
 impl Home {
-    /// Since the start with the tree `start` or, with none, since the task's first. Blocks.
-    pub(super) fn losses(&self, id: &str, setup: &Setup, start: Option<&str>, receipt: Option<&Receipt>) -> Losses {
-        let found = self.find_losses(id, setup, start, receipt);
+    /// In the range of the goal or, with none, of the whole task. Blocks.
+    pub(super) fn losses(&self, id: &str, goal: Option<&Goal>, task: &Task, setup: &Setup) -> Losses {
+        let found = self.find_losses(id, goal, task, setup);
         found.unwrap_or_else(|error| Losses { error: Some(error.to_string()), ..Losses::default() })
     }
 
-    fn find_losses(&self, id: &str, setup: &Setup, start: Option<&str>, receipt: Option<&Receipt>) -> Result<Losses> {
+    fn find_losses(&self, id: &str, goal: Option<&Goal>, task: &Task, setup: &Setup) -> Result<Losses> {
+        let range = self.range(id, goal, task);
         let mut resources = self.resources(id, setup)?;
-        let checkpoints = resources.snapshots.checkpoints()?;
-        let mut starts = checkpoints.iter().filter(|checkpoint| has_label(checkpoint, "start"));
-        let start = match start {
-            Some(tree) => starts.rfind(|start| start.tree == tree),
-            None => starts.next(),
-        };
-        let Some(start) = start else { return Ok(Losses::default()) };
-        // What a restore saved is the person's doing.
-        let last = checkpoints.iter().rfind(|checkpoint| !has_label(checkpoint, "restore")).unwrap_or(start);
-        let end = receipt.map_or(&last.tree, |receipt| &receipt.workspace);
+        let Some(tree) = range.start(&resources)? else { return Ok(Losses::default()) };
+        let Some(start) = resources.snapshots.start_name(&tree)? else { return Ok(Losses::default()) };
+        let end = range.end(&mut resources)?;
         let policy = resources.policy(&None);
         let snapshots = &resources.snapshots;
-        let repository = match receipt.and_then(|receipt| receipt.findings.as_ref()) {
+        let repository = match goal.and_then(|goal| goal.receipt.as_ref()?.findings.as_ref()) {
             Some(findings) => findings.repository.clone(),
-            None => snapshots.history_changes(&policy, &start.name)?.iter().map(ToString::to_string).collect(),
+            None => snapshots.history_changes(&policy, &start)?.iter().map(ToString::to_string).collect(),
         };
-        let overwritten = snapshots.overwritten_work(&policy, &start.name, end)?;
-        Ok(Losses { start: start.name.clone(), overwritten, repository, error: None })
+        let overwritten = snapshots.overwritten_work(&policy, &start, &end)?;
+        Ok(Losses { start, overwritten, repository, error: None })
     }
 
-    /// The losses to name when a run ends, less those that its receipt names. Blocks.
+    /// The losses to name when a run ends, less those that its receipt names. It does not read the log. Blocks.
     pub fn closing_remarks(&self, id: &str) -> Result<Vec<Remark>> {
         let (task, setup) = self.load(id)?;
-        let mut losses = self.losses(id, &setup, task.baseline(), task.receipt());
-        if task.receipt().is_some() {
+        let goal =
+            task.goal_spec().map(|_| Goal { is_current: true, receipt: task.receipt().cloned(), ..Goal::default() });
+        let mut losses = self.find_losses(id, goal.as_ref(), &task, &setup)?;
+        if task.status().state == TaskState::Achieved {
             losses.repository.clear();
         }
         Ok(losses.remarks(id))

@@ -13,6 +13,7 @@ mod time_spent;
 
 pub use goals::{Effort, GoalEnd, GoalSummary};
 pub use losses::Losses;
+pub use range::{DiffForm, DiffGaps, DiffQuery};
 pub use receipt::receipt_text;
 pub use remarks::{Body, NextStep, Remark};
 pub use rounds::Round;
@@ -46,7 +47,7 @@ pub struct Report {
     pub losses: Losses,
     /// The first error of each notification that failed, in the whole task.
     pub notification_errors: Vec<String>,
-    /// Since the goal began: up to the receipt, or else up to now. None without a goal.
+    /// From the start to where the task left the files. None until the first snapshot is taken.
     pub changes: Option<Vec<FileChange>>,
     /// Why the changes could not be listed.
     pub changes_error: Option<String>,
@@ -176,13 +177,7 @@ impl Home {
         let goals = self.goals(&status)?;
         let chosen = choose(&goals, id, goal)?;
         let others = goals.all.iter().filter(|other| chosen.is_none_or(|goal| goal.number != other.number));
-        let receipt = chosen.and_then(|goal| goal.receipt.as_ref());
-        let start = if chosen.is_some_and(|goal| goal.is_current) {
-            task.baseline()
-        } else {
-            receipt.and_then(|receipt| receipt.start.as_deref())
-        };
-        let has_range = chosen.is_none() || start.is_some();
+        let changes = self.changes_of(id, chosen, &task, &setup);
         let whole_task = Report {
             needs: phrases::needs(&status),
             reported_goal: None,
@@ -191,10 +186,10 @@ impl Home {
             last_recheck: None,
             void_receipts: Vec::new(),
             unconfirmed: goals.unconfirmed.clone(),
-            losses: if has_range { self.losses(id, &setup, start, receipt) } else { Losses::default() },
+            losses: if changes.is_ok() { self.losses(id, chosen, &task, &setup) } else { Losses::default() },
             notification_errors: goals.notification_errors.clone(),
-            changes: None,
-            changes_error: None,
+            changes_error: changes.as_ref().err().map(Error::to_string),
+            changes: changes.unwrap_or_default(),
             checklist: status.status.taskdoc.checklist.clone(),
             rounds: Vec::new(),
             effort: goals.whole_task.clone(),
@@ -203,7 +198,6 @@ impl Home {
             task: status,
         };
         let Some(goal) = chosen else { return Ok(whole_task) };
-        let changes = self.changes_of(id, Some(goal), &task, &setup);
         Ok(Report {
             reported_goal: Some(goal.summary()),
             objective: goal.objective.clone(),
@@ -211,8 +205,6 @@ impl Home {
             last_recheck: goal.last_recheck.clone(),
             void_receipts: goal.void_receipts.clone(),
             unconfirmed: goal.unconfirmed.clone(),
-            changes_error: changes.as_ref().err().map(Error::to_string),
-            changes: changes.unwrap_or_default(),
             checklist: goal.checklist.clone(),
             rounds: goal.rounds.clone(),
             effort: goal.effort.clone(),

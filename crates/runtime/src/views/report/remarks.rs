@@ -16,7 +16,7 @@ pub struct Remark {
 #[derive(Clone, Debug)]
 pub enum Body {
     Nothing,
-    /// A model's Markdown.
+    /// Markdown that holds a model's words.
     Words(String),
     /// Names, commands or output.
     Verbatim(String),
@@ -106,11 +106,12 @@ pub(super) fn accounts(receipt: &Receipt) -> Vec<Remark> {
 
 /// What a receipt knows and a diff does not show.
 pub(super) fn circumstances(receipt: &Receipt) -> Vec<Remark> {
-    let ignored = receipt.findings.iter().flat_map(|findings| &findings.ignored);
+    // These lines are Markdown already.
+    let ignored = receipt.findings.as_ref().map(|findings| prefixed("- ", &findings.ignored.join("\n")));
     let unlisted = receipt.output_count.saturating_sub(receipt.outputs.len());
     let outputs = receipt.outputs.iter().cloned().chain((unlisted > 0).then(|| format!("and {unlisted} more")));
     let remarks = [
-        Remark::listing("Ignored files that changed, which no diff shows", ignored),
+        Remark::quoting("Ignored files that changed, which no diff shows", ignored.as_deref()),
         Remark::listing(format!("The checks wrote {}", plural(receipt.output_count, "file")), outputs),
         Remark::listing("Services that ran beside the commands", receipt.services.iter().map(service)),
     ];
