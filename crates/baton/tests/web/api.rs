@@ -30,7 +30,7 @@ fn a_task_goes_from_start_to_receipt() {
     assert_has(&server.page("/tasks/t/report"), &["Receipt", "+quince"]);
     let timeline = server.get("tasks/t/timeline");
     let lanes: Vec<_> = timeline["lanes"].as_array().unwrap().iter().map(|lane| &lane["id"]).collect();
-    assert_eq!(lanes, ["main", "worker-1", "job-1", "job-2"]);
+    assert_eq!(lanes, ["main", "worker-1", "job-1", "job-2", "job-3"]);
     assert_has(&timeline["lanes"][0].to_string(), &["call-1, job-1", "the end of job-1", "asking"]);
     assert_lacks(&timeline.to_string(), &["\"to\":null"]);
     for path in ["tasks/t/log", "tasks/t/dialogs/main/courses/1"] {
