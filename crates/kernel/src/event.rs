@@ -144,6 +144,8 @@ pub enum Event {
     VerificationRestarted {
         changed: Vec<String>,
     },
+    /// The checks that follow run on the starting tree.
+    ComparisonStarted,
     VerificationVoided,
     RoundEnded {
         round: u32,

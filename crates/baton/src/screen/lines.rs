@@ -1,6 +1,6 @@
 //! An event as a line for a person.
 
-use baton_kernel::{CallKind, Cause, CheckoutEnd, Event, Exit, JobKind, Record, RoundEnd};
+use baton_kernel::{CallKind, Cause, CheckoutEnd, Event, Exit, JobKind, REVIEWER, Record, RoundEnd};
 use baton_runtime::ShownTool;
 use baton_runtime::phrases::{cost, duration, round_detail};
 use baton_transcript::{Answer, headline};
@@ -55,6 +55,7 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
     let quote = |text: &str| if detail == Detail::Transcript { format!("\n{}", text.trim()) } else { headline(text) };
     let good_if = |holds: bool| if holds { Good } else { Bad };
     match &record.event {
+        Event::DialogOpened { agent, .. } if agent == REVIEWER => (Plain, "reviews the claim".into()),
         Event::DialogOpened { agent, .. } => (Minor, format!("opened, as {agent}")),
         Event::DialogClosed => (Minor, "closed".into()),
         Event::CourseStarted { forced: false } => (Plain, format!("handed off to course {}", record.course)),
@@ -113,6 +114,7 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
         Event::RoundStarted { round } => (Plain, format!("round {round}")),
         Event::VerdictGiven { verdict, summary } => (Plain, format!("verdict {verdict}: {}", quote(summary))),
         Event::VerificationStarted => (Minor, "Baton verifies the claim".into()),
+        Event::ComparisonStarted => (Plain, "the checks now run on the starting tree, where they may well fail".into()),
         Event::VerificationVoided => (Bad, "the verification is void".into()),
         Event::RoundEnded { end: RoundEnd::Refused, code, detail, .. } => {
             (Bad, format!("claim refused: {}", quote(&round_detail(*code, detail))))
@@ -126,7 +128,9 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
         Event::Unblocked { code } => (Good, format!("no longer blocked ({code})")),
         Event::Charged { agent, charge } => (Minor, format!("{agent} spent {} on no answer", cost(&(*charge).into()))),
         Event::ImagesDropped => (Bad, "the service refused an image; going on without".into()),
-        Event::CheckoutClosed { end: CheckoutEnd::Merged, note } => (Plain, quote(note)),
+        Event::CheckoutClosed { end: CheckoutEnd::Merged, note } => {
+            (Plain, format!("its caller is told: {}", quote(note)))
+        }
         Event::CheckoutClosed { end: CheckoutEnd::HandedBack, note } => {
             (Bad, format!("gets its conflict back: {}", quote(note)))
         }

@@ -40,7 +40,7 @@ use self::listener::Listener;
 use self::loaded::Loaded;
 use self::mailbox::QueuedRequest;
 use self::requests::Recipient;
-use self::surroundings::Survey;
+use self::surroundings::PendingSurroundings;
 use crate::config::setup::{SETUP_KEY, Setup};
 use crate::driver::resources::Resources;
 use crate::error::{InTask, remove_if_present};
@@ -78,7 +78,7 @@ pub struct Driver {
     background: Background,
     clock: ClockWatch,
     /// Of a task that this driver has created.
-    survey: Option<Survey>,
+    pending_surroundings: Option<PendingSurroundings>,
     updates: broadcast::Sender<Update>,
     mailbox: Mailbox,
     requests: mpsc::Receiver<QueuedRequest>,

@@ -16,7 +16,7 @@ use super::listener::Listener;
 use super::loaded::Loaded;
 use super::locked::{LockedTask, UnsavedTask};
 use super::mailbox::Mailbox;
-use super::surroundings::Survey;
+use super::surroundings::PendingSurroundings;
 use crate::error::InTask;
 use crate::home::socket::Lock;
 use crate::home::trouble;
@@ -78,11 +78,11 @@ impl LockedTask {
 
 impl Driver {
     pub(crate) fn create(home: &Home, id: &str, mut unsaved: UnsavedTask, lock: Lock) -> Result<Self> {
-        let survey = Survey::begin(unsaved.workspace());
+        let surroundings = PendingSurroundings::begin(unsaved.workspace());
         let (locked, loaded) = unsaved.save(home, id, lock)?;
         let mut driver = Self::new(locked, loaded)?;
         driver.created_task = true;
-        driver.survey = Some(survey);
+        driver.pending_surroundings = Some(surroundings);
         Ok(driver)
     }
 
@@ -118,7 +118,7 @@ impl Driver {
             open_snapshots: HashMap::new(),
             background: Background::new(),
             clock: ClockWatch::new(),
-            survey: None,
+            pending_surroundings: None,
             updates: broadcast::Sender::new(WAITING_UPDATES),
             mailbox,
             requests,
@@ -134,7 +134,12 @@ impl Driver {
         let workspace = self.resources.policy(&None);
         let mut surroundings = self.task.surroundings().clone();
         if Path::new(&surroundings.workspace) != workspace.folder() {
-            surroundings = self.survey.take().unwrap_or_else(|| Survey::begin(workspace)).finish().await;
+            surroundings = self
+                .pending_surroundings
+                .take()
+                .unwrap_or_else(|| PendingSurroundings::begin(workspace))
+                .finish()
+                .await;
             if !self.resources.withheld.is_empty() {
                 surroundings.facts += &format!("\nWithheld from your commands: {}", self.resources.withheld.join(", "));
             }

@@ -16,12 +16,12 @@ const PATIENCE: Duration = Duration::from_millis(300);
 const NAMED_FILES: usize = 8;
 
 /// Begins at once, so that git works while the task is being stored.
-pub struct Survey {
+pub struct PendingSurroundings {
     policy: Arc<Policy>,
     git_status: Option<JoinHandle<io::Result<Child>>>,
 }
 
-impl Survey {
+impl PendingSurroundings {
     pub fn begin(policy: Arc<Policy>) -> Self {
         let own_policy = policy.clone();
         let is_in_git = baton_workspace::head_of(policy.folder()).is_some();

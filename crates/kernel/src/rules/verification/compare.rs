@@ -4,7 +4,7 @@
 
 use crate::rules::jobs::NewJob;
 use crate::state::Phase;
-use crate::{Author, CommandRun, DialogId, Exit, JobKind, Span, Task};
+use crate::{Author, CommandRun, DialogId, Event, Exit, JobKind, Span, Task};
 
 const LEAST_TIME: Span = Span::minutes(2);
 
@@ -12,6 +12,7 @@ impl Task {
     pub(super) fn compare_next_check(&mut self) {
         let (goal, verification) = self.verifying();
         let Phase::Comparing { running: None, until } = verification.phase else { return };
+        let is_first = until.is_none();
         let until = until.unwrap_or(self.now + verification.checks_took.max(LEAST_TIME));
         let next = goal.spec.checks.iter().find(|check| !self.dossier.checks_before.contains_key(*check));
         let Some(check) = next.filter(|_| self.settings.compare).cloned() else {
@@ -29,6 +30,9 @@ impl Task {
                     timeout: Some(until - self.now),
                     ..NewJob::new(JobKind::Check, check)
                 };
+                if is_first {
+                    self.announce(Event::ComparisonStarted);
+                }
                 let running = Some(self.start_job(&DialogId::main(), job));
                 return self.enter(Phase::Comparing { running, until: Some(until) });
             }

@@ -86,6 +86,10 @@ pub(super) fn doubts(receipt: &Receipt) -> Vec<Remark> {
         Remark::quoting("The reviewer's caveats", receipt.review_caveats.as_deref()),
         receipt.review.is_none().then(|| Remark::new("The review was switched off", Body::Nothing)),
         unconfirmed(&receipt.unconfirmed),
+        Remark::listing(
+            "Written while the checks ran and put back, so the checks may have seen other content",
+            receipt.findings.iter().flat_map(|findings| &findings.rewritten),
+        ),
         Remark::listing("Flaky, having also failed on these very files", commands_where(|proof| proof.flaky)),
     ];
     remarks.into_iter().flatten().collect()
