@@ -4,15 +4,15 @@ use std::process::ExitCode;
 
 use baton_kernel::Span;
 use baton_runtime::phrases::{duration, plural};
-use baton_runtime::{DiffQuery, Freed, GcMode, Home, Restore, RestoreOutcome};
+use baton_runtime::{DiffQuery, Freed, GcMode, Home, Restore, RestoreOutcome, RestoredRef};
 use indicatif::DecimalBytes;
 
 use crate::inspect::say_json;
 use crate::screen::{one_line, say, to_stderr};
 use crate::stream;
 
-/// So many of the files that a restore wrote, or deleted, are named.
-const NAMED_FILES: usize = 20;
+/// The length of each list of what a restore did.
+const MOST_NAMED: usize = 20;
 
 pub fn list(home: &Home, id: &str, json: bool) -> anyhow::Result<()> {
     let checkpoints = home.checkpoints(id)?;
@@ -50,11 +50,8 @@ pub fn diff(home: &Home, id: &str, query: &DiffQuery) -> anyhow::Result<()> {
 /// Fails if any file is left as it was.
 pub async fn restore(home: &Home, id: &str, restore: &Restore) -> anyhow::Result<ExitCode> {
     let RestoreOutcome { files, refs, notice_error } = home.restore(id, restore).await?;
-    for restored in &refs {
-        say(&format!("Git: {}", one_line(&restored.to_string())));
-    }
-    if restore.with_history && refs.is_empty() {
-        say("Git: no branch, tag or stash is missing");
+    if restore.with_history {
+        name_refs(&refs);
     }
     name_files("Put back", &files.written);
     name_files("Deleted", &files.deleted);
@@ -75,16 +72,35 @@ pub async fn restore(home: &Home, id: &str, restore: &Restore) -> anyhow::Result
     Ok(if files.skipped.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+fn name_refs(refs: &[RestoredRef]) {
+    if refs.is_empty() {
+        return say("No branch, tag or stash is missing.");
+    }
+    say("In git:");
+    // One that is under another name now can be found only if it is named, so those are all shown.
+    let mut back = Vec::new();
+    for restored in refs {
+        match restored {
+            RestoredRef::Recovered { .. } => say(&format!("  {}", one_line(&restored.to_string()))),
+            RestoredRef::Back { .. } | RestoredRef::Stash { .. } => back.push(restored.to_string()),
+        }
+    }
+    name_first(&back);
+}
+
 fn name_files(what_happened: &str, paths: &[String]) {
-    if paths.is_empty() {
-        return;
+    if !paths.is_empty() {
+        say(&format!("{what_happened} {}:", plural(paths.len(), "file")));
+        name_first(paths);
     }
-    say(&format!("{what_happened} {}:", plural(paths.len(), "file")));
-    for path in paths.iter().take(NAMED_FILES) {
-        say(&format!("  {}", one_line(path)));
+}
+
+fn name_first(items: &[String]) {
+    for item in items.iter().take(MOST_NAMED) {
+        say(&format!("  {}", one_line(item)));
     }
-    if paths.len() > NAMED_FILES {
-        say(&format!("  and {} more", paths.len() - NAMED_FILES));
+    if items.len() > MOST_NAMED {
+        say(&format!("  and {} more", items.len() - MOST_NAMED));
     }
 }
 

@@ -76,7 +76,7 @@ fn paths_start_where_the_person_stands_and_bad_input_changes_nothing() {
         ("diff t --to nowhere", "no checkpoint `nowhere`"),
         ("restore t start a ../user", "outside the workspace"),
         ("restore t start a missing", "matches no file"),
-        ("output t job-9", "no output of job-9"),
+        ("output t job-9", "has had no job-9"),
         ("gc --older-than soon", "soon"),
     ];
     for (arguments, problem) in refusals {
@@ -182,11 +182,15 @@ fn a_driver_removes_the_throwaway_checkouts_of_a_crash() {
 }
 
 #[test]
-fn a_task_of_format_1_has_a_start_to_compare_with() {
+fn a_task_of_format_1_keeps_its_start_through_gc() {
     let rig = Rig::new(Cast::default());
     let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.tar.gz");
     rig.shell(&format!("mkdir {0}/tasks && tar -xzf {archive} -C {0}/tasks", rig.home.display()));
+    rig.ok("stop t");
+    assert_has(&rig.ok("gc --older-than 0s"), &["Freed"]);
     assert_eq!(checkpoint_names(&rig), ["start"]);
+    // Comparing a tree fails if the store has lost it.
+    assert_eq!(rig.ok("diff t --to start"), "");
 }
 
 #[test]

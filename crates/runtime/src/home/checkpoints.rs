@@ -14,7 +14,7 @@ use crate::{Error, Home, LockedTask, Request, Result};
 #[derive(Clone, Debug)]
 pub struct Restore {
     pub checkpoint: String,
-    /// None means all. A relative one starts at the current folder if that is in the workspace, and else at its top.
+    /// No paths means all. A relative one starts at the current folder if that is in the workspace, else at its top.
     pub paths: Vec<PathBuf>,
     /// The branches, tags and stashes too.
     pub with_history: bool,
