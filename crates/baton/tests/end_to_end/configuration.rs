@@ -101,8 +101,10 @@ fn files_saved_on_windows_give_the_same_requests() {
         rig.write("AGENTS.md", save("# Rules\n\nMind the crème brûlée.\n"));
         rig.write(".baton/agents/pruner.md", save("---\ndescription: Prunes.\ntools: [read]\n---\nCut\nwith care.\n"));
         rig.write("objective.md", save("Prune the pêcher.\nThen rest.\n"));
+        // Agents are told of git's state only if git answers in time.
+        rig.shell("rm -rf .git");
         rig.ok(&format!("run -f objective.md --id t {EASY}"));
-        ["main", "pruner"].map(|speaker| rig.requests(speaker)[0].body.clone())
+        ["main", "pruner"].map(|speaker| rig.requests(speaker)[0].body.replace(rig.project.to_str().unwrap(), "."))
     };
     let clean = requests(str::to_string);
     assert_has(&clean[0], &["crème brûlée", r"Prune the pêcher.\nThen rest."]);

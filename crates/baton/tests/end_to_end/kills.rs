@@ -12,6 +12,8 @@ const DEFAULT_KILLS: usize = 48;
 const KILLS_FOR_EVERY_BOUNDARY: usize = 140;
 const OPTIONS: &str = "--check 'echo check >> ledger' --protect .gitignore";
 const GENERATIONS: usize = 17;
+/// The check runs on the starting tree too.
+const JOBS: usize = 8;
 const RESULTS: [&str; 5] = ["Ran both.", "Edited it.", "Painted it.", "Worked apart.", "main-2"];
 
 /// Each of the two tests makes half.
@@ -67,7 +69,7 @@ fn assert_all_happened_once(rig: &Rig) {
     assert!(log.iter().zip(1..).all(|(event, seq)| event["seq"] == seq));
     assert_eq!(
         ["answered", "call_settled", "job_ended", "achieved"].map(|kind| of(kind).count()),
-        [GENERATIONS, 5, 7, 1]
+        [GENERATIONS, 5, JOBS, 1]
     );
     of("job_ended").for_each(|event| assert_eq!(event["exit"]["code"], 0, "{event}"));
     of("tool_finished").for_each(|event| assert_ne!(event["output"]["is_error"], true, "{event}"));

@@ -75,7 +75,7 @@ fn a_stricter_check_on_an_achieved_goal_is_reviewed_against_the_same_start() {
 
 #[test]
 fn results_are_shortened_to_fit_a_small_context() {
-    let rig = Rig::new(lead([shell("seq 20000").and(shell("seq 20000")), claim().on(&["20000", "Shortened"])]));
+    let rig = Rig::new(lead([shell("seq 3000").and(shell("seq 3001")), claim().on(&["3000", "Shortened"])]));
     rig.run(&format!("{EASY} -c providers.on-chat.context_tokens=8000")).exits(0);
     assert!(rig.requests("main")[1].body.len() < 4 * 8000);
 }

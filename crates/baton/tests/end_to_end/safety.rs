@@ -87,7 +87,7 @@ fn programs_planted_in_the_workspace_never_run_unconfined() {
         rig.write(format!("bin/{program}"), format!("#!/bin/sh\necho {program} >> {}\n", escaped.display()));
     }
     rig.shell("chmod +x bin/*");
-    rig.configure(&format!("notify = 'cat > {}'", notified.display()));
+    rig.configure(&format!("notify = 'cat >> {}'", notified.display()));
     let path = format!("{}/bin:{}", rig.project.display(), std::env::var("PATH").unwrap());
     for (mut command, code) in
         [(rig.run_command("--no-goal"), 4), (rig.command("fork t"), 0), (rig.command("doctor"), 0)]
@@ -95,5 +95,5 @@ fn programs_planted_in_the_workspace_never_run_unconfined() {
         rig.spawn(command.env("PATH", &path)).exits(code);
     }
     assert_eq!(rig.read(escaped), "");
-    assert_has(&rig.read(notified), &["Go on?"]);
+    assert_has(&rig.read(notified), &["Go on?", "baton doctor"]);
 }

@@ -84,19 +84,13 @@ fn a_thread_remembers_and_a_fresh_look_does_not() {
     let cast = lead([
         Reply::call("taskdoc", json!({"section": "constraints", "text": "Spare the saplings."}))
             .and(thread("keeper: count")),
-        say("Waiting.").not_on("Twelve."),
         thread("And again").on(&["Twelve."]),
         Reply::call("fresh_look", json!({"question": "doubter: is twelve many?"})).on(&["Still twelve."]),
         say("Done.").on(&["Not very."]),
     ]);
-    let gate = Gate::default();
-    let keeper =
-        [reply("Twelve.").on(&["Spare the saplings."]).behind(&gate), reply("Still twelve.").on(&["And again"])];
+    let keeper = [reply("Twelve.").on(&["Spare the saplings."]), reply("Still twelve.").on(&["And again"])];
     let rig = Rig::new(cast.part("keeper", keeper).part("doubter", [say("Not very.").not_on("saplings")]));
-    let run = rig.run("--no-goal");
-    rig.until(|| rig.calls("main") == 2);
-    gate.open();
-    run.exits(0);
+    rig.run("--no-goal").exits(0);
     assert!(rig.requests("doubter")[0].tools.is_empty());
 }
 
@@ -105,7 +99,14 @@ fn isolated_work_is_merged_unless_it_conflicts() {
     let (first, second) = (Gate::default(), Gate::default());
     let cast = lead([isolate("early: go").and(isolate("late: go")), say("Done.").on(&["trees.txt", "Late is done."])])
         .part("early", [shell("cp draft.txt trees.txt; touch early.txt"), reply("Early is done.").behind(&first)])
-        .part("late", [shell("echo fig > trees.txt; touch late.txt"), reply("Late is done.").behind(&second)]);
+        .part(
+            "late",
+            [
+                shell("echo fig > trees.txt; touch late.txt"),
+                reply("Late is done.").behind(&second),
+                reply("I leave it.").on(&["conflict"]),
+            ],
+        );
     let rig = Rig::new(cast);
     rig.write("draft.txt", "never committed\n");
     let run = rig.run("--no-goal");

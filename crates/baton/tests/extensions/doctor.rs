@@ -38,7 +38,9 @@ fn every_problem_is_named_at_once() {
 #[test]
 fn a_broken_file_or_a_missing_workspace_is_a_problem_and_no_sandbox_is_a_note() {
     let rig = Rig::new(Cast::default());
-    assert_has(&rig.ok("doctor -c sandbox.enabled=false"), &["note  sandbox    off", "its price is unknown"]);
+    assert_has(&rig.ok("doctor -c sandbox.enabled=false"), &["note  sandbox    off", "$0 in and $0 out"]);
+    let hosted = rig.ok("doctor -c providers.on-chat.base_url=https://models.example.com/v1");
+    assert_has(&hosted, &["note  model", "The price of on-chat/first is unknown"]);
     rig.configure("modle = 'x'");
     let report = rig.baton("doctor -C nowhere").exits(2).stdout;
     assert_eq!(to_fix(&report), ["config", "workspace"]);

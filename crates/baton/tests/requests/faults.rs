@@ -46,12 +46,23 @@ fn an_achieved_task_needs_a_key_only_to_go_on() {
         command.env_remove("TEST_KEY");
         command
     };
-    assert_has(&rig.spawn(rig.run_command(EASY).env_remove("TEST_KEY")).exits(0).stdout, &["Achieved"]);
-    assert_has(&rig.spawn(&mut keyless("resume t")).exits(0).stdout, &["Achieved"]);
+    assert_has(&rig.spawn(rig.run_command(EASY).env_remove("TEST_KEY")).exits(0).stderr, &["It was achieved"]);
+    assert_has(&rig.spawn(&mut keyless("resume t")).exits(0).stderr, &["It was achieved"]);
     assert_has(&chat(&rig, &mut keyless("chat t"), "\n/status").exits(0).stdout, &["achieved"]);
     assert_has(&chat(&rig, &mut keyless("chat t"), "Thanks").exits(2).stderr, &["TEST_KEY"]);
     assert_has(&rig.spawn(&mut keyless("resume t --objective Next")).exits(2).stderr, &["TEST_KEY"]);
     assert_eq!(rig.status()["state"], "achieved");
+}
+
+#[test]
+fn a_receipt_is_checked_without_a_key_but_reopened_only_with_one() {
+    let rig = Rig::new(lead([claim()]));
+    rig.run("--no-review --check 'grep pear trees.txt'").exits(0);
+    rig.write("trees.txt", "felled\n");
+    let resume = || rig.spawn(rig.command("resume t").env_remove("TEST_KEY"));
+    resume().exits(3);
+    assert_has(&resume().exits(2).stderr, &["TEST_KEY"]);
+    assert_eq!(rig.status()["blocked"]["code"], "stale_receipt");
 }
 
 #[test]

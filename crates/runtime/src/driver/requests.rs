@@ -1,6 +1,6 @@
 //! One request, one transition: a request is checked whole, and is then one input of the kernel.
 
-use baton_kernel::{self as kernel, Input, Recheck, Resume, Task, Words};
+use baton_kernel::{self as kernel, Input, Recheck, Resume, Task, TaskState, Words};
 use baton_transcript::Secrets;
 
 use super::loaded::{Loaded, require_programs};
@@ -38,8 +38,8 @@ impl Recipient<'_> {
     ) -> Result<(kernel::Request, Option<Loaded>)> {
         let checked = match request {
             Request::Resume { options, words } => {
-                let (resume, loaded) = self.check_resume(&options, words)?;
-                return Ok((kernel::Request::Resume(resume), Some(loaded)));
+                let (checked, loaded) = self.check_resume(&options, words)?;
+                return Ok((checked, Some(loaded)));
             }
             Request::Say(words) => kernel::Request::Say(masked(words, &secrets()?)),
             Request::Send { to, text } => kernel::Request::Send { to, text: secrets()?.masked(&text) },
@@ -55,7 +55,7 @@ impl Recipient<'_> {
         Ok((checked, None))
     }
 
-    fn check_resume(&self, options: &TaskOptions, words: Option<Words>) -> Result<(Resume, Loaded)> {
+    fn check_resume(&self, options: &TaskOptions, words: Option<Words>) -> Result<(kernel::Request, Loaded)> {
         let mut setup = self.setup.clone();
         setup.workspace = real_folder(options.workspace.as_ref().unwrap_or(&setup.workspace))?;
         setup.overrides.extend(options.overrides.clone());
@@ -64,10 +64,15 @@ impl Recipient<'_> {
         let secrets = &loaded.resources.secrets;
         let goal = options.goal(self.task.goal_spec(), &loaded.setup.workspace, secrets)?;
         require_programs(&goal.checks, &loaded)?;
-        // Even an achieved goal needs its models here, since it is reopened if its checks now fail.
+        // With no usable model an achieved goal cannot be reopened, but its receipt can still be checked.
+        let is_same_goal = self.task.goal_after(&goal).is_ok_and(|after| after.as_ref() == self.task.goal_spec());
+        let is_nothing_new = is_same_goal && goal.objective.is_none() && words.is_none();
+        if loaded.models.is_err() && is_nothing_new && self.task.status().state == TaskState::Achieved {
+            return Ok((kernel::Request::Recheck(Recheck::Block), loaded));
+        }
         let settings = Some(loaded.models()?.settings.clone());
         let words = words.map(|words| masked(words, secrets));
-        Ok((Resume { settings, goal, words }, loaded))
+        Ok((kernel::Request::Resume(Resume { settings, goal, words }), loaded))
     }
 }
 
