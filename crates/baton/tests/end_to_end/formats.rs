@@ -4,6 +4,8 @@ use crate::rig::Rig;
 use crate::words::*;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+/// What `write_fixture` writes. It must not be a released format.
+const NEWEST: &str = "format-2";
 const OPTIONS: &str = "--check 'test -e hut.txt' --protect trees.txt";
 
 fn item(status: &str) -> Reply {
@@ -31,12 +33,21 @@ fn write_fixture() {
     run.crash();
     rig.write("finish", "");
     rig.until(|| rig.processes().is_empty());
-    let (archive, tasks) = (format!("{FIXTURES}/new-format.tar.gz"), rig.home.join("tasks"));
+    let (archive, tasks) = (format!("{FIXTURES}/{NEWEST}.tar.gz"), rig.home.join("tasks"));
     rig.shell(&format!("tar -czf {archive} --exclude '*.sock' --exclude '*-shm' -C {} t", tasks.display()));
 }
 
 #[test]
 fn a_task_of_format_1_is_finished_from_the_middle_of_its_work() {
+    finish_fixture("format-1");
+}
+
+#[test]
+fn a_task_of_format_2_is_finished_from_the_middle_of_its_work() {
+    finish_fixture("format-2");
+}
+
+fn finish_fixture(name: &str) {
     let finish = item("done").and(claim()).on(&["Quick is done.", "Oak it is.", "Built."]);
     let cast = Cast::default()
         .improvised(
@@ -48,12 +59,13 @@ fn a_task_of_format_1_is_finished_from_the_middle_of_its_work() {
         .part("reviewer", [approve().on(&["+early", "+logs"])]);
     let rig = Rig::new(cast);
     rig.write("plan.txt", "early\n");
-    rig.shell(&format!("mkdir {0}/tasks && tar -xzf {FIXTURES}/format-1.tar.gz -C {0}/tasks", rig.home.display()));
+    rig.shell(&format!("mkdir {0}/tasks && tar -xzf {FIXTURES}/{name}.tar.gz -C {0}/tasks", rig.home.display()));
 
     assert_eq!(rig.in_flight(), ["call-2", "call-3", "job-1"]);
     rig.baton("resume t -C .").exits(4);
     rig.ok("answer t Oak.");
-    assert_has(&rig.ok("resume t"), &["Achieved", "test -e hut.txt"]);
+    rig.ok("resume t");
+    assert_eq!(rig.status()["goal"]["receipt"]["proofs"][0]["command"], "test -e hut.txt");
     assert_eq!(rig.heard_by("main").matches(FINISHED).count(), 1);
     assert_eq!((rig.read("hut.txt").as_str(), rig.has("started"), rig.calls("quick")), ("logs\n", false, 0));
     assert_has(&rig.ok("log t"), &["Which wood?", "restarted"]);
