@@ -137,6 +137,74 @@ fn kills_at_random_times_lose_and_double_nothing() {
     println!("{kills} kills at random times");
 }
 
+const MERGED_FILES: usize = 40;
+
+/// The callee adds to many files, and to one that its caller has changed since the checkout opened.
+fn merging_pair() -> Rig {
+    let resolve = "grep -v '^[<=>|]' trees.txt | sort -u -o trees.txt";
+    let cast = lead([
+        isolate("hermit: go"),
+        shell("echo plum >> trees.txt").on(&["Shall I?"]),
+        reply("Go on."),
+        say("Done.").on(&["Sown.", "Settled.", "merged"]),
+    ])
+    .part(
+        "hermit",
+        [
+            shell("for row in rows/*; do echo seed >> $row; done; rm weed.txt; echo fig >> trees.txt"),
+            ask_back("Shall I?"),
+            reply("Sown.").on(&["Go on."]),
+            shell(resolve).on(&["conflict"]),
+            reply("Settled."),
+        ],
+    );
+    let rig = Rig::new(cast);
+    rig.write("weed.txt", "thistle\n");
+    for row in 0..MERGED_FILES {
+        rig.write(format!("rows/{row}"), "soil\n");
+    }
+    rig
+}
+
+fn assert_merged_once(rig: &Rig) {
+    assert_eq!(rig.read("trees.txt"), "apple\nfig\npear\nplum\n");
+    assert_eq!(rig.shell("cat rows/*"), "soil\nseed\n".repeat(MERGED_FILES));
+    assert_eq!(rig.shell("git status --porcelain"), " M trees.txt\n?? rows/\n");
+    let endings: Vec<Value> = rig.events("checkout_closed").iter().map(|event| event["end"].clone()).collect();
+    assert_eq!(endings, ["handed_back", "merged"]);
+    rig.until(|| !rig.stores("rows/0"));
+}
+
+/// Every run is killed within its first four commits, until the work is done.
+#[test]
+#[cfg_attr(not(debug_assertions), ignore = "only a debug build can kill itself at a commit")]
+fn a_merge_and_its_conflict_survive_kills_all_the_way_through() {
+    let rig = merging_pair();
+    let mut kills = 0;
+    while rig.status()["state"] != "idle" {
+        let boundary = 1 + kills % 8;
+        rig.spawn(rig.run_command("--no-goal").env("BATON_KILL_AT_COMMIT", boundary.to_string())).was_killed();
+        kills += 1;
+        assert!(kills < 200, "the runs get no further");
+    }
+    assert!(kills > 8, "the runs did not kill themselves");
+    rig.run("--no-goal").exits(0);
+    assert_merged_once(&rig);
+}
+
+#[test]
+fn a_merge_that_is_killed_among_its_files_ends_whole() {
+    let rig = merging_pair();
+    let mut run = rig.run("--no-goal");
+    // A poll would sleep through the whole merge.
+    while !rig.read("rows/0").contains("seed") && !run.has_ended() {
+        std::thread::yield_now();
+    }
+    drop(run);
+    rig.run("--no-goal").exits(0);
+    assert_merged_once(&rig);
+}
+
 /// Says where a failing test was.
 struct OnFailure(String);
 

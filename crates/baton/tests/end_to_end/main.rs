@@ -4,16 +4,19 @@
 //! A model call that a script has no line for fails its test, so every test also shows that nothing spins.
 #![cfg(test)]
 
+mod checkouts;
 mod configuration;
 mod control;
 mod crashes;
 mod demo;
 mod formats;
 mod goal;
+mod guards;
 mod kills;
 mod main_job;
 mod mistakes;
 mod providers;
+mod receipts;
 mod reports;
 mod rig;
 mod safety;

@@ -71,6 +71,11 @@ impl Rig {
         self.project.join(path).exists()
     }
 
+    /// Whether any file in Baton's home has a path that ends so.
+    pub fn stores(&self, ending: &str) -> bool {
+        files_under(&self.home).iter().any(|path| path.ends_with(ending))
+    }
+
     fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("TEST_KEY", KEY);
