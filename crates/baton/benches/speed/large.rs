@@ -4,12 +4,12 @@ use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use crate::steps::Stopwatch;
+use crate::steps::{Stopwatch, sample};
 use crate::words::*;
-use crate::{is_installed, median, show, timed};
+use crate::{commit_all, is_installed, median, scaled, show, timed};
 
 pub fn fan_out() {
-    for callees in [100, 1000] {
+    for callees in [100, 1000].map(scaled) {
         let stopwatch = Stopwatch::new(Api::Chat, move |request| match (request.speaker(), request.answers()) {
             ("main", 0) => delegate(&vec!["part: do it"; callees]),
             ("main", _) => say("Done."),
@@ -24,18 +24,23 @@ pub fn fan_out() {
 }
 
 pub fn long_task() {
-    const GENERATIONS: usize = 10_000;
+    const GENERATIONS: usize = scaled(10_000);
+    const TENTH: usize = GENERATIONS / 10;
     const COURSE: usize = 200;
     let count = AtomicUsize::new(0);
     let stopwatch = Stopwatch::new(Api::Chat, move |_| match count.fetch_add(1, Ordering::Relaxed) + 1 {
         GENERATIONS.. => say("Done."),
         number if number % COURSE == 0 => new_course("Go on."),
-        number => read(&format!("{}.txt", number % 100)),
+        number => read(&format!("{}.txt", number % COURSE)),
     });
     let (rig, run) = (&stopwatch.rig, "run go --no-goal --id long -c limits.calls=20000");
+    // Reading a file again within a course would count as spinning.
+    for index in 0..COURSE {
+        rig.write(format!("{index}.txt"), sample(index));
+    }
     let (_, steps) = stopwatch.run(run, 0);
-    show("read step, first 1,000 generations", median(steps[..1000].iter().copied()));
-    show("read step, last 1,000 of 10,000", median(steps[steps.len() - 1000..].iter().copied()));
+    show(&format!("read step, first {TENTH} generations"), median(steps[..TENTH].iter().copied()));
+    show(&format!("read step, last {TENTH} of {GENERATIONS}"), median(steps[steps.len() - TENTH..].iter().copied()));
     let restart = |_| {
         rig.ok("send long again");
         stopwatch.run(run, 0).0
@@ -50,7 +55,7 @@ pub fn long_task() {
 pub fn many_tasks() {
     let rig = Stopwatch::new(Api::Chat, |_| say("Done.")).rig;
     let mut made = 0;
-    for tasks in [100, 1000] {
+    for tasks in [100, 1000].map(scaled) {
         for _ in std::mem::replace(&mut made, tasks)..tasks {
             timed(&mut rig.command("run go --no-goal"), 0);
         }
@@ -60,7 +65,7 @@ pub fn many_tasks() {
 
 pub fn repository() {
     const NEEDLE: &str = "fn needle_[0-9]+";
-    for files in [10_000, 100_000] {
+    for files in [10_000, 100_000].map(scaled) {
         let stopwatch = Stopwatch::new(Api::Chat, |request| match (request.speaker(), request.answers()) {
             ("main", 0) => read("trees.txt"),
             ("main", 1) => search(NEEDLE),
@@ -76,12 +81,7 @@ pub fn repository() {
             let name = if index % 5000 == 0 { "needle" } else { "straw" };
             rig.write(format!("src/{}/{index}.rs", index / 100), format!("fn {name}_{index}() {{}}\n").repeat(20));
         }
-        let commit =
-            "git add . && git -c user.name=Test -c user.email=test@example.invalid -c gc.auto=0 commit -qm Grow";
-        timed(
-            Command::new("sh").args(["-c", &format!("{commit} && git repack -qad && sync")]).current_dir(&rig.project),
-            0,
-        );
+        commit_all(rig);
         let (start, steps) = stopwatch.run(&format!("run go {EASY}"), 0);
         show(&format!("{files} files: launch to first request of a goal"), start);
         show(&format!("{files} files: first tool result, after the first snapshot"), steps[0]);

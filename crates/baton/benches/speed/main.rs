@@ -6,6 +6,7 @@
     reason = "a benchmark fails loudly and prints its figures"
 )]
 
+mod keeping;
 mod large;
 #[allow(dead_code, reason = "shared with the tests")]
 #[path = "../../tests/end_to_end/rig.rs"]
@@ -19,7 +20,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 fn main() {
-    let groups: [(&str, fn()); 7] = [
+    let groups: [(&str, fn()); 9] = [
         ("steps", steps::by_wire_format),
         ("syncs", steps::syncs),
         ("history", steps::with_long_history),
@@ -27,6 +28,8 @@ fn main() {
         ("long-task", large::long_task),
         ("many-tasks", large::many_tasks),
         ("repository", large::repository),
+        ("checkpoint", keeping::checkpoint),
+        ("checkout", keeping::checkout),
     ];
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     for (name, run) in groups {
@@ -35,6 +38,20 @@ fn main() {
             run();
         }
     }
+}
+
+/// A debug build only shows that the benchmark runs, for which a small size is enough.
+const fn scaled(size: usize) -> usize {
+    if cfg!(debug_assertions) { size / 50 } else { size }
+}
+
+/// Leaves git and the disk nothing to do during a measurement.
+fn commit_all(rig: &rig::Rig) {
+    let commit = "git add . && git -c user.name=Test -c user.email=test@example.invalid -c gc.auto=0 commit -qm Grow";
+    timed(
+        Command::new("sh").args(["-c", &format!("{commit} && git repack -qad && sync")]).current_dir(&rig.project),
+        0,
+    );
 }
 
 fn median(times: impl IntoIterator<Item = Duration>) -> Duration {

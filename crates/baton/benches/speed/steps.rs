@@ -13,6 +13,11 @@ use crate::{is_installed, median, show, timed};
 const STEPS: usize = 100;
 const STARTS: usize = 21;
 
+/// A source file of about 2 kB.
+pub fn sample(index: usize) -> String {
+    format!("file {index}\n{}", "let total = price * count + shipping_cost;\n".repeat(47))
+}
+
 /// A rig that notes when each request arrived and when it was answered.
 pub struct Stopwatch {
     pub rig: Rig,
@@ -30,10 +35,7 @@ impl Stopwatch {
         });
         let rig = Rig::around(api, server.unwrap());
         for index in 0..STEPS {
-            rig.write(
-                format!("{index}.txt"),
-                format!("file {index}\n{}", "let total = price * count + shipping_cost;\n".repeat(47)),
-            );
+            rig.write(format!("{index}.txt"), sample(index));
         }
         Self { rig, marks }
     }
@@ -97,11 +99,11 @@ pub fn syncs() {
 pub fn with_long_history() {
     const FILLING_STEPS: usize = 90;
     let stopwatch = Stopwatch::new(Api::Chat, |request| match request.answers() {
-        index @ ..FILLING_STEPS => read(&format!("long-{}.txt", index % 2)),
+        index @ ..FILLING_STEPS => read(&format!("long-{index}.txt")),
         index @ ..120 => read(&format!("{}.txt", index - FILLING_STEPS)),
         _ => say("Done."),
     });
-    for index in 0..2 {
+    for index in 0..FILLING_STEPS {
         stopwatch.rig.write(format!("long-{index}.txt"), format!("{}\n", "x".repeat(99)).repeat(440));
     }
     let (_, steps) = stopwatch.run("run go --no-goal -c providers.on-chat.context_tokens=9000000", 0);
