@@ -13,9 +13,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::import::rearrange;
-use super::{EMPTY_TREE, Snapshots, Store, blobs, inside};
-use crate::git::{Call, fields};
-use crate::globs::Globs;
+use super::{Snapshots, Store, blobs};
+use crate::git::{GitCommand, fields};
 use crate::ignores::repository_of;
 use crate::{At, Error, Result};
 
@@ -62,19 +61,6 @@ impl Snapshots {
         Ok(differences.iter().map(|difference| (difference.name(), difference.kind())).collect())
     }
 
-    /// A hash of `tree` less the files and folders at `paths`. It serves to compare, and names no lasting snapshot.
-    pub fn hash_without(&self, policy: &Policy, tree: &str, paths: &[String]) -> Result<String> {
-        require_hash(tree)?;
-        let paths: Vec<_> = paths.iter().filter_map(|path| inside(policy.folder(), Path::new(path))).collect();
-        if paths.is_empty() {
-            return Ok(tree.into());
-        }
-        if paths.iter().any(|path| path.as_os_str().is_empty()) {
-            return Ok(EMPTY_TREE.into());
-        }
-        rearrange(&self.open(policy)?, tree, &paths, Path::new(""))
-    }
-
     /// Writes a patch that `git apply` takes, with renames and binary files. It has the files' exact bytes, keys
     /// included, so it is for the person and never for a model. Returns the changed files that it had to leave out,
     /// because their content was not kept.
@@ -101,9 +87,7 @@ impl Snapshots {
         let parent = repository_of(folder).and_then(|top| folder.strip_prefix(top).ok()).unwrap_or(Path::new(""));
         let comparison = Comparison::new(&store, from, to, parent)?;
         // The output may be a pager, which must not keep a running task from the store.
-        let path = store.path.join("spool");
-        let mut spool = File::options().read(true).write(true).create(true).truncate(true).open(&path).at(&path)?;
-        fs::remove_file(&path).at(&path)?;
+        let mut spool = spool(&store)?;
         comparison.run(&store, options)?.stream(|_| Ok(()), |text| io::copy(text, &mut spool))?;
         drop(store);
         spool.rewind()?;
@@ -111,7 +95,8 @@ impl Snapshots {
         Ok(comparison.not_kept)
     }
 
-    /// Writes a unified diff for reading, as UTF-8 with keys masked.
+    /// Writes a unified diff for reading, as UTF-8 with keys masked. Large changes come last, so that a generated file
+    /// pushes no small edit out of a reader's sight.
     pub fn write_diff(&self, policy: &Policy, from: &str, to: &str, file: &Path, secrets: &Secrets) -> Result<()> {
         let store = self.open(policy)?;
         file.parent().map_or(Ok(()), fs::create_dir_all).at(file)?;
@@ -120,24 +105,48 @@ impl Snapshots {
         for name in &comparison.not_kept {
             writeln!(writer, "{} changed, and is too large to show", secrets.masked(name)).at(file)?;
         }
-        let copy_masked = |diff: &mut dyn BufRead| {
-            for line in diff.split(b'\n') {
-                let mut line = String::from_utf8_lossy(&line?).into_owned();
-                secrets.mask(&mut line);
-                writeln!(writer, "{line}")?;
-            }
-            writer.flush()
-        };
-        comparison.run(&store, &["--patch", "--find-renames"])?.stream(|_| Ok(()), copy_masked)
-    }
-
-    /// The files that `globs` cover and that were added, changed or deleted.
-    pub fn protected_changes(&self, policy: &Policy, from: &str, to: &str, globs: &[String]) -> Result<Vec<String>> {
-        let globs = Globs::new(globs)?;
-        let differences = differences(&self.open(policy)?, from, to)?;
-        Ok(differences.iter().filter(|difference| globs.cover(&difference.path)).map(Difference::name).collect())
+        let mut large = BufWriter::new(spool(&store)?);
+        let sort = |diff: &mut dyn BufRead| sort_by_size(diff, secrets, &mut writer, &mut large);
+        comparison.run(&store, &["--patch", "--find-renames"])?.stream(|_| Ok(()), sort)?;
+        let mut large = large.into_inner().map_err(io::Error::from)?;
+        large.rewind()?;
+        io::copy(&mut large, &mut writer).and_then(|_| writer.flush()).at(file)
     }
 }
+
+/// A file with no name, on the store's disk.
+fn spool(store: &Store) -> Result<File> {
+    let path = store.path.join("spool");
+    let file = File::options().read(true).write(true).create(true).truncate(true).open(&path).at(&path)?;
+    fs::remove_file(&path).at(&path)?;
+    Ok(file)
+}
+
+/// Copies each file's part of a diff, masked, to one of two outputs.
+fn sort_by_size(
+    diff: &mut dyn BufRead,
+    secrets: &Secrets,
+    small: &mut dyn Write,
+    large: &mut dyn Write,
+) -> io::Result<()> {
+    const SMALL_BYTES: usize = 6000;
+    // None once the part has turned out to be large.
+    let mut part = Some(String::new());
+    for line in diff.split(b'\n') {
+        let line = secrets.masked(&String::from_utf8_lossy(&line?)) + "\n";
+        if line.starts_with("diff --git ") {
+            small.write_all(part.replace(String::new()).unwrap_or_default().as_bytes())?;
+        }
+        match &mut part {
+            Some(text) if text.len() + line.len() <= SMALL_BYTES => text.push_str(&line),
+            _ => write!(large, "{}{line}", part.take().unwrap_or_default())?,
+        }
+    }
+    small.write_all(part.unwrap_or_default().as_bytes())
+}
+
+/// Git's mode for a symbolic link.
+pub const SYMLINK: u32 = 0o120_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
@@ -192,7 +201,7 @@ impl Comparison {
         Ok(Self { from, to, differences, not_kept })
     }
 
-    fn run<'a>(&self, store: &'a Store, options: &[&str]) -> Result<Call<'a>> {
+    fn run<'a>(&self, store: &'a Store, options: &[&str]) -> Result<GitCommand<'a>> {
         compare(store, options, &self.from, &self.to)
     }
 }
@@ -205,7 +214,7 @@ pub fn require_hash(text: &str) -> Result<()> {
     if is_hash(text) { Ok(()) } else { Err(Error::Invalid(format!("`{text}` is not the hash of a snapshot"))) }
 }
 
-fn compare<'a>(store: &'a Store, options: &[&str], from: &str, to: &str) -> Result<Call<'a>> {
+fn compare<'a>(store: &'a Store, options: &[&str], from: &str, to: &str) -> Result<GitCommand<'a>> {
     require_hash(from)?;
     require_hash(to)?;
     Ok(store.git.command("diff-tree", &[&["-r"], options, &[from, to]].concat()))

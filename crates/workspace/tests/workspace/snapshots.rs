@@ -73,11 +73,25 @@ fn a_change_cannot_be_hidden_from_the_diff() {
     let diff = fs::read_to_string(file).unwrap();
     assert!(diff.contains("-exit 1\n+exit 0\n") && diff.contains("+[key withheld]\n"), "{diff}");
     for (glob, found) in [("*.sh", "tests/t.sh"), ("tests", "tests/t.sh"), ("./tests/", "tests/t.sh"), ("g*", "gone")] {
-        assert_eq!(rig.snapshots.protected_changes(policy, &from, &to, &[glob.into()]).unwrap(), [found]);
+        let changes = rig.snapshots.check_protected(policy, &from, &to, &[glob.into()]).unwrap();
+        assert_eq!(changes.iter().map(|change| &change.path).collect::<Vec<_>>(), [found]);
     }
     rig.sh("echo '*' > tests/.gitignore");
     assert!(rig.names(&rig.take()).ends_with("tests/.gitignore tests/t.sh"));
     assert!(["[a", "", "../*"].iter().all(|glob| require_covered_file(glob, ".".as_ref()).is_err()));
+}
+
+#[test]
+fn small_changes_lead_the_diff_and_a_binary_source_is_named() {
+    let rig = Rig::new("echo 1 > z.py; echo 1 > y.py");
+    let from = rig.take();
+    rig.sh("seq 5000 > a.xml; seq 5000 > b.xml; printf '#\\0' > y.py; echo 2 > z.py");
+    let file = rig.root.join("home/diff");
+    rig.snapshots.write_diff(&rig.context.policy, &from, &rig.take(), &file, &Secrets::default()).unwrap();
+    let diff = fs::read_to_string(file).unwrap();
+    let order: Vec<_> = diff.lines().filter_map(|line| line.strip_prefix("diff --git a/")?.split(' ').next()).collect();
+    assert_eq!(order, ["y.py", "z.py", "a.xml", "b.xml"]);
+    assert!(diff.contains("Binary files a/y.py and b/y.py differ") && diff.ends_with("+4999\n+5000\n"));
 }
 
 #[test]
