@@ -4,6 +4,7 @@
 //! A model call that a script has no line for fails its test, so every test also shows that nothing spins.
 #![cfg(test)]
 
+mod checkouts;
 mod configuration;
 mod control;
 mod crashes;
@@ -11,10 +12,12 @@ mod demo;
 mod formats;
 mod goal;
 mod keeping;
+mod guards;
 mod kills;
 mod main_job;
 mod mistakes;
 mod providers;
+mod receipts;
 mod reports;
 mod rig;
 mod safety;
