@@ -16,6 +16,8 @@ pub struct Receipt {
     pub caveats: Option<String>,
     /// The person's checks, and then main's evidence.
     pub proofs: Vec<Proof>,
+    /// The globs of the files that stayed as the person had them.
+    pub protected: Vec<String>,
     /// The reviewer's reason for approving; none if the person chose no review.
     pub review: Option<String>,
     pub review_caveats: Option<String>,

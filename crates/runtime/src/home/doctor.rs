@@ -23,7 +23,7 @@ pub enum Health {
     Fine,
     /// A task would run, but perhaps not as its user expects.
     Doubtful,
-    /// A task would not run.
+    /// Something that the person has set up would not work.
     Broken,
 }
 

@@ -7,6 +7,9 @@ use super::count_line_ends;
 /// A sentence on the first such character, if the file holds `old` but for these.
 pub fn describe(text: &[u8], old: &[u8]) -> Option<String> {
     let (text, old) = (String::from_utf8_lossy(text), String::from_utf8_lossy(old));
+    if old.strip_suffix('\n').is_some_and(|line| !line.trim().is_empty() && text.ends_with(line)) {
+        return Some("The file ends without the line end that `old` has. ".into());
+    }
     let wanted: String = visible(&old).map(|(_, letter)| letter).collect();
     let all: String = visible(&text).map(|(_, letter)| letter).collect();
     let found = memmem::find(all.as_bytes(), wanted.as_bytes()).filter(|_| !wanted.is_empty())?;

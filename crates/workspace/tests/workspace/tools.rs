@@ -239,6 +239,7 @@ fn a_miss_on_an_invisible_character_names_it() {
     let cases = [
         ("x\na\u{a0}b\n", "a b", "Line 2 has a no-break space (U+00A0) where `old` has a space."),
         ("x\nla\u{200b}mp\n", "x\nlamp", "Line 2 has a zero-width space (U+200B) where `old` has `m`."),
+        ("x\nlamp", "lamp\n", "The file ends without the line end that `old` has."),
         ("lamp\n", "la\u{2060}mp", "has `m` where `old` has an invisible character (U+2060)."),
         ("x\n\tlamp\n", "    lamp", "Line 2 has a tab where `old` has a space."),
         ("a \nb\n", "a\nb", "Line 1 has a space where `old` has a line end."),

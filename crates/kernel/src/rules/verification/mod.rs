@@ -285,6 +285,7 @@ impl Task {
             summary: verification.claim.summary.clone(),
             caveats: verification.claim.caveats.clone(),
             proofs: self.proofs(),
+            protected: goal.spec.protect.clone(),
             review,
             review_caveats: review_caveats.flatten(),
             start: goal.baseline.clone(),

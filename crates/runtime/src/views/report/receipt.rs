@@ -13,6 +13,9 @@ pub fn receipt_text(id: &str, receipt: &Receipt) -> String {
     for proof in &receipt.proofs {
         lines.extend(proof_lines(id, proof));
     }
+    if !receipt.protected.is_empty() {
+        lines.push(format!("  ✓ protected {}", headline(&receipt.protected.join(", "))));
+    }
     if let Some(reason) = &receipt.review {
         lines.push(format!("  ✓ review    {}", headline(reason)));
     }

@@ -102,10 +102,14 @@ pub(super) fn unconfirmed(questions: &[ClosedQuestion]) -> Option<Remark> {
     Remark::listing("Nobody answered, so these defaults were taken unconfirmed", lines)
 }
 
-/// What the models said for the receipt.
+/// What speaks for the receipt besides its commands.
 pub(super) fn accounts(receipt: &Receipt) -> Vec<Remark> {
-    let review = Remark::quoting("The reviewer approved", receipt.review.as_deref());
-    review.into_iter().chain(Remark::quoting("The lead's own account", Some(&receipt.summary))).collect()
+    let remarks = [
+        Remark::listing("The protected files are as you had them", &receipt.protected),
+        Remark::quoting("The reviewer approved", receipt.review.as_deref()),
+        Remark::quoting("The lead's own account", Some(&receipt.summary)),
+    ];
+    remarks.into_iter().flatten().collect()
 }
 
 /// What a receipt knows and a diff does not show.
