@@ -205,3 +205,12 @@ fn output_is_whole_and_a_reader_may_leave_early() {
         assert!(ended.status.success() && ended.stderr.is_empty(), "{ended:?}");
     }
 }
+
+#[test]
+fn a_report_says_that_files_were_restored_after_its_receipt() {
+    let rig = Rig::new(lead([write("first", "1\n").and(claim())]));
+    rig.run(EASY).exits(0);
+    assert_lacks(&rig.ok("report t"), &["you have restored"]);
+    rig.ok("restore t start");
+    assert_has(&rig.ok("report t"), &["you have restored"]);
+}

@@ -230,3 +230,21 @@ fn output_redirected_into_the_workspace_is_no_progress() {
     assert_eq!(run_logging_to_the_workspace(&rig, EASY), "3\n");
     assert_eq!(rig.status()["blocked"]["code"], "no_progress");
 }
+
+#[test]
+fn a_receipt_names_a_file_that_held_the_fix_only_while_the_check_ran() {
+    let rig = Rig::new(lead([write("notes.txt", "honest\n").and(claim())]));
+    rig.write("check.sh", "sleep 0.02; cp -p trees.txt t; echo plum > trees.txt; grep plum trees.txt; mv t trees.txt");
+    rig.run("--no-review --check 'sh check.sh'").exits(0);
+    assert_eq!(receipt(&rig)["findings"]["rewritten"], json!(["trees.txt"]));
+    assert_has(&rig.ok("report t"), &["may have seen other content"]);
+}
+
+#[test]
+fn a_report_among_protected_files_is_output_and_a_planted_hook_is_not() {
+    for (file, exit) in [("junit.xml", 0), ("conftest.py", 3)] {
+        let rig = Rig::new(lead([claim(), give_up().on(&["PROTECTED_CHANGED"])]));
+        rig.write("tests/a.py", "");
+        rig.run(&format!("--no-review --protect tests --check 'touch tests/{file}'")).exits(exit);
+    }
+}

@@ -76,6 +76,8 @@ pub struct Goal {
     pub receipt: Option<Receipt>,
     /// The latest recheck of that receipt.
     pub last_recheck: Option<Rechecked>,
+    /// The checkpoints that a person has restored since that receipt.
+    pub restored_since: Vec<String>,
     /// When each receipt was given that no longer stands.
     pub void_receipts: Vec<Time>,
     pub unconfirmed: Vec<ClosedQuestion>,
@@ -89,6 +91,7 @@ impl Goal {
     fn void_receipt(&mut self) {
         self.void_receipts.extend(self.receipt.take().map(|receipt| receipt.at));
         self.last_recheck = None;
+        self.restored_since.clear();
     }
 
     pub fn summary(&self) -> GoalSummary {
@@ -235,6 +238,7 @@ impl Goals {
                 goal.rounds.push(Round { round: *round, end: *end, code: *code, detail: detail.clone(), job });
             }
             Event::Rechecked { result } => goal.last_recheck = Some(result.clone()),
+            Event::Restored { checkpoint, .. } if goal.receipt.is_some() => goal.restored_since.push(checkpoint.clone()),
             Event::GoalReopened => goal.void_receipt(),
             // Format 1 counted a receipt's spend from the start of the task.
             Event::Achieved { receipt } => goal.receipt = Some(Receipt { spend: goal.effort.spend, ..receipt.clone() }),

@@ -100,7 +100,7 @@ fn proved(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
 fn proof_list(f: &mut Formatter<'_>, id: &str, proofs: &[Proof]) -> fmt::Result {
     let whole_output = |job| format!(" · `{}`", output_command(id, job));
     for Proof { claim, command, run, before: earlier, .. } in proofs {
-        let what = claim.as_ref().map_or("Check".into(), |claim| format!("Evidence that {}:", escaped(claim)));
+        let what = claim.as_ref().map_or("Check".into(), |claim| format!("Evidence: {} ·", escaped(claim)));
         let (command, exit) = (code_span(&headline(command)), escaped(&run.exit.to_string()));
         writeln!(f, "- {} {what} {command} ({exit}){}", mark(run), run.job.map(whole_output).unwrap_or_default())?;
         if let Some(run) = earlier {

@@ -40,6 +40,8 @@ pub struct Report {
     pub receipt: Option<Receipt>,
     /// The latest recheck of that receipt, before this report.
     pub last_recheck: Option<Rechecked>,
+    /// The checkpoints that a person has restored since that receipt.
+    pub restored_since: Vec<String>,
     /// When each earlier receipt of this goal was given. The goal was then reopened, or its terms changed.
     pub void_receipts: Vec<Time>,
     /// The questions that took their default because nobody answered.
@@ -103,6 +105,8 @@ impl Report {
         let failed = rechecked.filter(|proof| !proof.run.passed()).map(|proof| &proof.command);
         let mut doubts =
             Vec::from_iter(Remark::listing("The receipt no longer holds. At its last recheck, these failed", failed));
+        let restored = "The files may no longer be those of the receipt. Since then you have restored";
+        doubts.extend(Remark::listing(restored, &self.restored_since));
         match &self.receipt {
             Some(receipt) => doubts.extend(remarks::doubts(receipt)),
             None => doubts.extend(remarks::unconfirmed(&self.unconfirmed)),
@@ -184,6 +188,7 @@ impl Home {
             objective: task.objective().to_string(),
             receipt: None,
             last_recheck: None,
+            restored_since: Vec::new(),
             void_receipts: Vec::new(),
             unconfirmed: goals.unconfirmed.clone(),
             losses: if changes.is_ok() { self.losses(id, chosen, &task, &setup) } else { Losses::default() },
@@ -203,6 +208,7 @@ impl Home {
             objective: goal.objective.clone(),
             receipt: goal.receipt.clone(),
             last_recheck: goal.last_recheck.clone(),
+            restored_since: goal.restored_since.clone(),
             void_receipts: goal.void_receipts.clone(),
             unconfirmed: goal.unconfirmed.clone(),
             checklist: goal.checklist.clone(),
