@@ -1,14 +1,16 @@
 //! Finding the secrets that a person has lying about, in variables and in `.env` files.
 
+mod env_files;
 mod recognise;
 mod tracked;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use baton_transcript::Secrets;
 
-use recognise::secret_in;
+use env_files::env_files;
+use recognise::secrets_in;
 
 /// These hold no secret, but lead to something that acts with the person's rights.
 const CONNECTIONS: [&str; 2] = ["SSH_AUTH_SOCK", "TMUX"];
@@ -31,7 +33,7 @@ pub fn find_secrets(
     let as_text = |text: OsString| text.to_string_lossy().into_owned();
     let variables: Vec<_> = variables.into_iter().map(|(name, value)| (as_text(name), as_text(value))).collect();
     let mut candidates: Vec<String> =
-        variables.iter().filter_map(|(name, value)| secret_in(name, value)).map(String::from).collect();
+        variables.iter().flat_map(|(name, value)| secrets_in(name, value)).map(String::from).collect();
 
     // A secret is as much one under another name, as part of a header say.
     let in_variables = Secrets::new(candidates.iter().cloned());
@@ -44,8 +46,9 @@ pub fn find_secrets(
     withheld.sort();
 
     for text in env_files(workspace).iter().filter_map(|path| read_small_file(path)) {
-        candidates
-            .extend(assignments(&text).into_iter().filter_map(|(name, value)| Some(secret_in(name, value)?.into())));
+        for (name, value) in assignments(&text) {
+            candidates.extend(secrets_in(name, value).into_iter().map(String::from));
+        }
     }
     candidates.retain(|candidate| !keys.values().contains(candidate));
     if candidates.is_empty() {
@@ -55,24 +58,6 @@ pub fn find_secrets(
     let workspace = workspace.to_path_buf();
     let secrets = keys.with_candidates(candidates, move |values| tracked::without_tracked(values, &workspace, &path));
     FoundSecrets { secrets, variables: withheld }
-}
-
-/// All `.env*` at the top, and the two usual names one folder down. Walking the whole tree would slow every start.
-fn env_files(workspace: &Path) -> Vec<PathBuf> {
-    const MOST_FOLDERS: usize = 200;
-    let mut files = Vec::new();
-    let mut folders = Vec::new();
-    for entry in std::fs::read_dir(workspace).into_iter().flatten().flatten() {
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            folders.push(entry.path());
-        } else if entry.file_name().as_encoded_bytes().starts_with(b".env") {
-            files.push(entry.path());
-        }
-    }
-    for folder in folders.iter().take(MOST_FOLDERS) {
-        files.extend([folder.join(".env"), folder.join(".env.local")]);
-    }
-    files
 }
 
 /// Not a pipe or a device, which could keep its reader for ever.

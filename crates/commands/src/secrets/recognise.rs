@@ -5,8 +5,28 @@ use std::path::{Path, PathBuf};
 
 use baton_transcript::Secrets;
 
-/// The part of a variable's value that is secret.
-pub fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
+/// The parts of a variable's value that are secret.
+pub fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+    let mut secrets = Vec::new();
+    if let Some(secret) = secret_in(name, value) {
+        secrets.push(secret);
+        // Tools show a key of several lines a line at a time. In a `.env` file its line breaks may be written `\n`.
+        let lines = secret.lines().flat_map(|line| line.split("\\n")).map(str::trim);
+        secrets.extend(lines.filter(|line| *line != secret && looks_random(line)));
+    }
+    secrets.extend(settings(value).filter_map(|(name, value)| secret_in(name, value)));
+    secrets
+}
+
+/// Each `name=value` in a connection string, a query or a list of options.
+fn settings(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    // Between semicolons, a password may hold the other separators.
+    let separators: &[char] = if text.contains(';') { &[';'] } else { &['?', '&', ',', ' ', '\n'] };
+    let pairs = text.split(separators).filter_map(|setting| setting.split_once('='));
+    pairs.map(|(name, value)| (name.trim(), value.trim_matches(['"', '\''])))
+}
+
+fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     let value = value.trim();
     if value.len() < Secrets::LEAST_BYTES {
         return None;
@@ -21,7 +41,8 @@ pub fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
             (name.contains("WEBHOOK") || name.ends_with("DSN")) && value.split(['/', '@']).any(looks_random);
         return is_secret.then_some(value);
     }
-    if !is_secret_name(&name) || is_path(value) {
+    // A key is also what a cache or a store looks things up by.
+    if !is_secret_name(&name) || is_path(value) || (name.ends_with("KEY") && is_label(value)) {
         return None;
     }
     let value = ["Bearer ", "Basic "].iter().find_map(|scheme| value.strip_prefix(scheme)).unwrap_or(value);
@@ -31,7 +52,7 @@ pub fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
 fn is_secret_name(name: &str) -> bool {
     /// These may end a longer word, as in `PGPASSWORD`.
     const ENDINGS: &[&str] = &["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL"];
-    const WORDS: &[&str] = &["PASS", "PWD", "PAT", "AUTH", "AUTHORIZATION", "JWT", "COOKIE", "SALT", "CREDS"];
+    const WORDS: &[&str] = &["PASS", "PW", "PWD", "PAT", "AUTH", "AUTHORIZATION", "JWT", "COOKIE", "SALT", "CREDS"];
     /// As the last word, these say that the variable is only about a secret.
     const ABOUT: &[&str] = &["FILE", "PATH", "DIR", "NAME", "ID", "ARN", "SOCK", "HOST", "DOMAIN", "USER", "MODEL"];
     let words: Vec<_> = name.split(|character: char| !character.is_ascii_alphabetic()).collect();
@@ -43,7 +64,7 @@ fn is_secret_name(name: &str) -> bool {
         && !name.ends_with("SECRET_ID")
         && !name.ends_with("ACCESS_KEY_ID");
     let is_public = words.iter().any(|word| matches!(*word, "PUBLIC" | "PUBLISHABLE"));
-    name != "PWD" && words.iter().any(names_secret) && !is_about_one && !is_public
+    words.iter().any(names_secret) && !is_about_one && !is_public
 }
 
 /// The password, or a token in the user's place. A password too short to mask alone is taken with what precedes it.
@@ -63,6 +84,19 @@ fn secret_in_url(value: &str) -> Option<&str> {
 fn is_path(value: &str) -> bool {
     let top = || Path::new(value).components().take(2).collect::<PathBuf>();
     ["~/", "./", "../"].iter().any(|start| value.starts_with(start)) || (value.starts_with('/') && top().exists())
+}
+
+/// Words and versions, joined as in `linux-x64-node20`.
+fn is_label(value: &str) -> bool {
+    let parts: Vec<_> = value.split(['-', '_', '/', '.', ':']).collect();
+    let is_plain =
+        |part: &&str| part.bytes().all(|byte| byte.is_ascii_alphanumeric()) && !is_mixed(part) && !is_long_jumble(part);
+    let is_word = |part: &&str| {
+        let letters = part.trim_end_matches(|character: char| character.is_ascii_digit());
+        let is_hex = letters.bytes().all(|byte| byte.is_ascii_hexdigit());
+        letters.len() >= 4 && letters.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) && !is_hex
+    };
+    parts.len() >= 3 && parts.iter().all(is_plain) && parts.iter().any(is_word)
 }
 
 fn looks_random(text: &str) -> bool {
@@ -103,6 +137,9 @@ mod tests {
             ("PGPASSWORD", "qzkxvbnmwrtphgfd"),
             ("npm_config__authToken", "7f3a9c1e-4b2d-48e6-a0c5-91d7e3b8f264"),
             ("SIGNING_KEY_2", "-----BEGIN KEY-----\nh3Jq8vTz1Wm5Kd9X\n-----END KEY-----"),
+            ("API_KEY", "live-west-h3Jq8vTz1Wm5"),
+            ("API_KEY", "abcd1234-12ab-4cd5-ab12-123456abcdef"),
+            ("DB_PW", "horse7-staple4-lamp9"),
             ("CHAT_WEBHOOK_URL", "https://chat.example/hooks/h3Jq8vTz1Wm5Kd9X"),
         ];
         for (name, value) in whole {
@@ -110,6 +147,26 @@ mod tests {
         }
         assert_eq!(secret_in("DATABASE_URL", "postgres://app:h3Jq8vTz1Wm5@db/app"), Some("h3Jq8vTz1Wm5"));
         assert_eq!(secret_in("QUEUE", "amqp://app:h3Jq8vT@mq"), Some("amqp://app:h3Jq8vT"));
+    }
+
+    #[test]
+    fn each_random_line_of_a_key_is_a_secret_too() {
+        for line_break in ["\n", "\r\n", "\\n"] {
+            let key = ["-----BEGIN KEY-----", "h3Jq8vTz1Wm5", "k2Lp9+Qw7Zr4X", "-----END KEY-----"].join(line_break);
+            assert_eq!(secrets_in("PRIVATE_KEY", &key), [key.as_str(), "h3Jq8vTz1Wm5", "k2Lp9+Qw7Zr4X"]);
+        }
+    }
+
+    #[test]
+    fn a_setting_inside_a_value_is_judged_by_its_own_name() {
+        for (value, secret) in [
+            ("Protocol=https;AccountName=a1b2c3d4e5f6;AccountKey=h3Jq8vTz1Wm5==", "h3Jq8vTz1Wm5=="),
+            ("Server=db; Pwd=h3Jq,8vT&z1Wm5;", "h3Jq,8vT&z1Wm5"),
+            ("jdbc:postgresql://db/app?user=app&password=h3Jq8vTz1Wm5&ssl=true", "h3Jq8vTz1Wm5"),
+            ("host=db password='h3Jq8vTz1Wm5' port=5432", "h3Jq8vTz1Wm5"),
+        ] {
+            assert_eq!(secrets_in("STORE", value), [secret]);
+        }
     }
 
     #[test]
@@ -124,12 +181,16 @@ mod tests {
             ("GIT_COMMIT", "7f3a9c1e4b2d48e6a0c591d7e3b8f2647f3a9c1e"),
             ("GIT_AUTHOR_NAME", "h3Jq8vTz1Wm5Kd9X"),
             ("SSH_KEY", "/etc/keys/h3Jq8vTz1Wm5"),
+            ("CACHE_KEY", "linux-x64-node20-v3"),
+            ("S3_KEY", "uploads/2024q1/report_v2.csv"),
+            ("PWD", "/tmp/h3Jq8vTz1Wm5"),
+            ("JDBC_URL", "jdbc:postgresql://db/app?password=postgres&session=h3Jq8vTz1Wm5"),
             ("TOKEN_FILE", "keys/h3Jq8vTz1Wm5"),
             ("TOKEN_URL", "https://login.example/7f3a9c1e4b2d48e6/token"),
             ("STRIPE_PUBLISHABLE_KEY", "pk_h3Jq8vTz1Wm5Kd9X"),
         ];
         for (name, value) in ordinary {
-            assert_eq!(secret_in(name, value), None, "{name}={value}");
+            assert!(secrets_in(name, value).is_empty(), "{name}={value}");
         }
     }
 }
