@@ -8,25 +8,28 @@ pub type Arguments = Map<String, Value>;
 
 const TOOLS: &[(&str, &str)] = &[
     ("shell", "bash terminal execcommand shellcommand localshell containerexec runshellcommand executebash"),
-    ("shell", "executecommand runcommand"),
+    ("shell", "executecommand runcommand runterminalcmd runterminalcommand runinterminal"),
     ("read", "readfile view viewimage ls listdir listdirectory listfiles"),
     ("write", "writefile writetofile createfile"),
     ("edit", "replace strreplace editfile multiedit"),
     ("search", "grep grepfiles grepsearch searchfiles searchfilecontent glob find"),
 ];
 
+/// What the arguments go under in the JSON of a whole call.
+pub const ENVELOPES: [&str; 5] = ["arguments", "parameters", "args", "input", "action_input"];
+
 /// Editors that are several tools in one, and the tool that each of their commands is.
 const EDITORS: &str = "strreplaceeditor strreplacebasededittool fileeditor";
 const EDITOR_COMMANDS: &[(&str, &str)] = &[("read", "view"), ("write", "create"), ("edit", "strreplace")];
 
 const ARGUMENTS: &[(&str, &str)] = &[
-    ("path", "filepath file filename absolutepath dirpath directory targetfile"),
+    ("path", "filepath file filename absolutepath dirpath directory targetfile relativeworkspacepath"),
     ("old", "oldstring oldstr oldtext"),
     ("new", "newstring newstr newtext"),
     ("all", "replaceall allowmultiple"),
     ("content", "contents filetext text"),
     ("offset", "startline"),
-    ("pattern", "regex"),
+    ("pattern", "regex query"),
     ("glob", "include includepattern filepattern"),
     ("context", "c contextlines"),
     ("command", "cmd"),
@@ -77,8 +80,15 @@ fn look_up<'a>(table: &[(&str, &str)], name: &str, ours: &[&'a str]) -> Option<&
     ours.iter().copied().find(|our| plain(our) == spelling).or_else(|| ours.iter().copied().find(is_alias))
 }
 
+/// Without a namespace, or tokens of the model's format that leaked in, as in `functions.shell<|channel|>commentary`.
+pub fn bare_name(name: &str) -> &str {
+    let name = name.split_once("<|").map_or(name, |(name, _)| name);
+    let inside = |namespace: &&str| name.strip_prefix(namespace)?.strip_prefix(['.', ':']);
+    ["functions", "default_api", "tools"].iter().find_map(inside).unwrap_or(name)
+}
+
 pub fn tool<'a>(name: &str, offered: &[&'a str]) -> Option<&'a str> {
-    look_up(TOOLS, name.strip_prefix("functions.").unwrap_or(name), offered)
+    look_up(TOOLS, bare_name(name), offered)
 }
 
 pub fn is_editor(name: &str) -> bool {
@@ -123,8 +133,19 @@ pub fn translate(called: &str, tool: &str, arguments: &mut Arguments) {
                 arguments.shift_remove("edits");
             }
         }
+        "goal_verify" | "review" => {
+            if let Some(caveats) = arguments.get_mut("caveats")
+                && let Some(lines) = strings(caveats)
+            {
+                *caveats = lines.join("\n").into();
+            }
+        }
         _ => {}
     }
+}
+
+fn strings(list: &Value) -> Option<Vec<&str>> {
+    list.as_array()?.iter().map(Value::as_str).collect()
 }
 
 /// Takes out the first argument among `names` that `read` understands.
@@ -173,10 +194,17 @@ fn translate_command(arguments: &mut Arguments) {
     arguments.insert(name.into(), command.into());
 }
 
-/// A command, which Codex gives as a program and its arguments.
+/// A command, which Codex gives as a program and its arguments. That list may be in quotes.
 fn command_line(command: &Value) -> Option<String> {
-    let Value::Array(words) = command else { return command.as_str().map(String::from) };
-    let words: Vec<&str> = words.iter().map(Value::as_str).collect::<Option<_>>()?;
+    let Some(text) = command.as_str() else { return joined(command) };
+    // `[ "$A" ]` is JSON too, but the shell's test.
+    let is_list = |list: &Value| text.starts_with("[\"") || list.get(1).is_some();
+    let list = serde_json::from_str(text).ok().filter(is_list);
+    Some(list.and_then(|list| joined(&list)).unwrap_or_else(|| text.into()))
+}
+
+fn joined(list: &Value) -> Option<String> {
+    let words = strings(list)?;
     match words[..] {
         [script] | ["bash" | "/bin/bash", "-c" | "-lc", script] => Some(script.into()),
         // With a space in the first, it may as well be a list of commands.
@@ -216,14 +244,18 @@ fn translate_search(called: &str, arguments: &mut Arguments) {
     {
         arguments.insert("glob".into(), glob);
     }
-    if let Some(mut pattern) = arguments.get("pattern").and_then(Value::as_str).map(String::from) {
+    if let Some(name) = arguments.keys().find(|name| argument(name, &["pattern"]).is_some()).cloned()
+        && let Some(mut pattern) = arguments[&name].as_str().map(String::from)
+    {
         if take_switch(arguments, "literal fixedstrings") {
             pattern = escaped(&pattern);
         }
-        if take_switch(arguments, "i ignorecase caseinsensitive") {
+        let is_off = |value: &Value| (value == false || value == "false").then_some(());
+        if take_switch(arguments, "i ignorecase caseinsensitive") || take(arguments, "casesensitive", is_off).is_some()
+        {
             pattern.insert_str(0, "(?i)");
         }
-        arguments.insert("pattern".into(), pattern.into());
+        arguments.insert(name, pattern.into());
     }
     // Showing more than was asked for changes no meaning.
     take(arguments, "limit headlimit maxresults", number);

@@ -4,6 +4,7 @@ mod aliases;
 mod call_as_text;
 mod digest;
 mod failure;
+mod loose_json;
 mod mend;
 mod secrets;
 mod text;

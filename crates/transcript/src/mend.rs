@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::ToolCall;
 use crate::aliases::{self, Arguments};
+use crate::loose_json::parse_loosely;
 
 /// The call to run in place of `call`, or none if there is nothing to mend.
 /// `schema` gives the schema of each built-in tool among those `offered`.
@@ -14,18 +15,20 @@ pub fn mend_call(call: &ToolCall, offered: &[&str], schema: impl Fn(&str) -> Opt
         return None;
     }
     let written: Option<Value> = serde_json::from_str(&call.arguments).ok();
-    let mut arguments = match written.clone() {
+    let arguments = match written.clone() {
         None if call.arguments.trim().is_empty() => Arguments::new(),
         None => into_object(parse_loosely(&call.arguments)?)?,
         Some(value) => into_object(value)?,
     };
-    let tool = match call.name.as_str() {
+    let called = aliases::bare_name(&call.name);
+    let mut arguments = unwrapped(arguments, called);
+    let tool = match called {
         name if offered.contains(&name) => name,
         name if aliases::is_editor(name) => aliases::editor_tool(&mut arguments, offered)?,
         name => aliases::tool(name, offered)?,
     };
     let schema = schema(tool)?;
-    aliases::translate(&call.name, tool, &mut arguments);
+    aliases::translate(called, tool, &mut arguments);
     let mended = Value::Object(mend_object(in_its_list(arguments, &schema), &schema));
     let is_changed = tool != call.name || written.as_ref() != Some(&mended);
     is_changed.then(|| ToolCall { id: call.id.clone(), name: tool.into(), arguments: mended.to_string() })
@@ -40,19 +43,11 @@ fn into_object(value: Value) -> Option<Arguments> {
     }
 }
 
-/// JSON, with raw line breaks and tabs allowed in strings. JSON that is cut off stays an error.
-pub(crate) fn parse_loosely(text: &str) -> Option<Value> {
-    let (mut json, mut in_string, mut is_escaped) = (String::with_capacity(text.len()), false, false);
-    for letter in text.chars() {
-        if in_string && !is_escaped && letter < ' ' {
-            json += &format!("\\u{:04x}", u32::from(letter));
-        } else {
-            json.push(letter);
-        }
-        in_string ^= letter == '"' && !is_escaped;
-        is_escaped = letter == '\\' && !is_escaped;
-    }
-    serde_json::from_str(&json).ok()
+/// The arguments, out of the envelope that a whole call has: `{"arguments": {...}}`, perhaps with the tool's name.
+fn unwrapped(arguments: Arguments, called: &str) -> Arguments {
+    let has_name = arguments.get("name").is_some_and(|name| name == called);
+    let inner = aliases::ENVELOPES.iter().find_map(|key| into_object(arguments.get(*key)?.clone()));
+    inner.filter(|_| arguments.len() == 1 + usize::from(has_name)).unwrap_or(arguments)
 }
 
 fn names_in(schema: &Value) -> Vec<&str> {
@@ -98,13 +93,20 @@ fn mend_object(mut arguments: Arguments, schema: &Value) -> Arguments {
 }
 
 fn is_blank(value: &Value) -> bool {
-    value.is_null() || value == ""
+    value.is_null()
+        || value == ""
+        || value.as_array().is_some_and(Vec::is_empty)
+        || value.as_object().is_some_and(Arguments::is_empty)
 }
 
 /// Models fill in optional arguments that they mean to leave out. An offset of zero is a place, though.
 fn stands_for_nothing(name: &str, value: &Value, schema: &Value) -> bool {
     let is_zero = value.as_f64() == Some(0.0) && name != "offset" && schema["type"] != "boolean";
-    is_blank(value) || is_zero
+    // Where text is wanted, these words are text.
+    let says_none =
+        schema["type"] != "string" && matches!(value.as_str(), Some("None" | "none" | "null" | "undefined"));
+    let is_proper_list = value.is_array() && schema["type"] == "array";
+    (is_blank(value) && !is_proper_list) || is_zero || says_none
 }
 
 fn mend_value(value: &mut Value, schema: &Value) {

@@ -5,7 +5,7 @@ use baton_transcript::{ToolCall, is_call_written_as_text, mend_call};
 use serde_json::{Value, json};
 
 const OFFERED: &[&str] =
-    &["read", "search", "write", "edit", "shell", "output", "reply", "delegate", "checklist", "mcp__a__b"];
+    &["read", "search", "write", "edit", "shell", "output", "reply", "delegate", "checklist", "review", "mcp__a__b"];
 
 /// `fields` are `name:type`, with a `?` after the optional ones.
 fn object(fields: &str) -> Value {
@@ -35,6 +35,7 @@ fn schema(tool: &str) -> Option<Value> {
         "shell" => object("command:string background:boolean? restart:boolean? timeout_s:number?"),
         "output" => object("handle:string offset:integer?"),
         "reply" => object("text:string to:string?"),
+        "review" => object("approved:boolean caveats:string?"),
         "delegate" => list("tasks", object("agent:string task:string thread:string? isolate:boolean?")),
         "checklist" => {
             let mut item = object("id:string status:string text:string? note:string?");
@@ -147,6 +148,44 @@ fn values_take_the_type_that_the_schema_gives() {
 }
 
 #[test]
+fn what_surrounds_a_name_or_the_arguments_is_taken_off() {
+    assert_mended(
+        r#"
+        shell<|channel|>commentary {"arguments": {"command": "ls"}}
+        shell {"command": "ls"}
+        default_api.shell {"name": "shell", "parameters": "{\"cmd\": \"ls\"}"}
+        shell {"command": "ls"}
+        functions.Bash {"command": "ls", "timeout": 1500}
+        shell {"command": "ls", "timeout_s": 1.5}
+        run_terminal_cmd {"command": "[\"bash\", \"-lc\", \"a | b\"]"}
+        shell {"command": "a | b"}
+        grep_search {"query": "a", "case_sensitive": false}
+        search {"pattern": "(?i)a"}
+        "#,
+    );
+}
+
+#[test]
+fn empty_arguments_and_slips_in_json_are_mended() {
+    assert_mended(
+        r#"
+        shell {"command": "ls", "env": {}, "flags": [], "timeout_s": "None", "background": "null"}
+        shell {"command": "ls"}
+        review {"approved": true, "caveats": []}
+        review {"approved": true}
+        review {"approved": true, "caveats": ["a", "b"]}
+        review {"approved": true, "caveats": "a\nb"}
+        shell {"command": ["echo", "a,}",], }
+        shell {"command": "echo 'a,}'"}
+        shell {"command": "grep \"a\|b\.\" c"}
+        shell {"command": "grep \"a\\|b\\.\" c"}
+        read ```json {"path": "a"} ```
+        read {"path": "a"}
+        "#,
+    );
+}
+
+#[test]
 fn correct_calls_and_doubtful_ones_are_left_alone() {
     let calls = r#"
         edit {"path": "a", "old": "1", "new": "", "all": false}
@@ -162,6 +201,16 @@ fn correct_calls_and_doubtful_ones_are_left_alone() {
         write {"path": "a", "content": 1.10}
         edit {"path": "a", "old": "b", "new": "c", "expected_replacements": 2}
         edit {"path": "a", "edits": [{"old": "b", "new": "c"}, {"old": "d", "new": "e"}]}
+        write {"path": "a", "content": "cut off",
+        write {"path": "a", "content": "cut\| of\"}
+        search {"pattern": "None"}
+        search {"pattern": "\bword\s"}
+        shell {"command": "echo it\'s"}
+        shell {"command": "[ \"$A\" ]"}
+        shell {"command": "ls", "env": {"A": "1"}}
+        shell {"command": "ls", "arguments": {"command": "pwd"}}
+        shell {"name": "read", "arguments": {"command": "ls"}}
+        docker.shell {"command": "ls"}
         shell {"command": "C-c", "is_input": "true"}
         shell {"command": ["cd a", "make"]}
         str_replace_editor {"command": "undo_edit", "path": "a"}
@@ -192,6 +241,15 @@ fn a_call_written_as_text_is_recognised() {
         "Looking.\n<read_file>\n<path>a</path>\n</read_file>",
         &format!("Let me look.\n{json}\n"),
         &format!("```json\n{json}\n```"),
+        &format!("It is missing. I will run it:\n\n```json\n{json}\n```\nThen we know."),
+        &format!("{json}\nThis lists the files."),
+        &format!("```xml\n<tool_call>\n{json}\n</tool_call>\n```"),
+        "```\n<function=shell>\n<parameter=command>ls</parameter>\n</function>\n```",
+        "Listing.\n```tool_code\nprint(default_api.shell(command=\"ls\"))\n```",
+        "shell(command=\"ls\")",
+        "Listing.\nshell(command=\"ls\")",
+        "Let me look.\n```python\nshell(\n    command=\"ls\"\n)\n```",
+        "Thought: look first.\nAction: shell\nAction Input: {\"command\": \"ls\"}",
     ];
     for text in texts {
         assert!(is_call_written_as_text(text, OFFERED), "{text}");
@@ -210,7 +268,16 @@ fn an_answer_about_calls_is_an_answer() {
         "{\"name\": \"lamp\", \"arguments\": {}}",
         "{\"name\": \"search\", \"version\": \"1.0\"}",
         "{\"name\": \"search\", \"parameters\": {\"type\": \"object\", \"properties\": {}}}",
-        "```\n<function=shell>\n<parameter=command>ls</parameter>\n</function>\n```",
+        "The parser now takes:\n```json\n{\"name\": \"shell\", \"arguments\": {\"command\": \"ls\"}}\n```",
+        "Let me give an example:\n```json\n{\"name\": \"shell\", \"arguments\": {\"command\": \"ls\"}}\n```",
+        "I will use:\n```xml\n<tool_call>{\"name\": \"weather\", \"arguments\": {\"city\": \"Oslo\"}}</tool_call>\n```",
+        "Gemini writes:\n```tool_code\nprint(default_api.shell(command=\"ls\"))\n```\nBoth forms now parse.",
+        "ReAct is:\n```\nAction: shell\nAction Input: ls\n```",
+        "The API will return:\n```json\n{\"name\": \"shell\", \"arguments\": {\"command\": \"ls\"}}\n```",
+        "[done] It takes `<function=shell><parameter=command>ls</parameter></function>`.",
+        "Action: edit\nOwner: Ann",
+        "search(pattern=\"a\") now returns a list.",
+        "Call it so:\n```python\nsearch(pattern=\"a\")\n```",
         "<reply>All done.</reply>",
         "```sh\nls\n```",
     ];
