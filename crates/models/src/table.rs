@@ -5,14 +5,17 @@ use crate::price::Price;
 
 const MODELS: &str = include_str!("../data/models.txt");
 const ANY_HOST: &str = "*";
-/// How ids end when they carry a date or a revision. A `0` stands for any digit.
-const DATED_ENDINGS: [&str; 5] = ["-v0", "-00000000", "-0000-00-00", "-0000", "-latest"];
+/// How ids end when they carry a window, a date or a revision. A `0` stands for any digit. Any other ending, such as
+/// `-mini`, makes another model.
+const ENDINGS: [&str; 7] = ["[0m]", "-v0", "-00000000", "-0000-00-00", "-0000", "-000", "-latest"];
+/// Hosts and makers that are joined to a name with a dash.
+const DASHED_PREFIXES: [&str; 3] = ["databricks-", "anthropic-", "openai-"];
 
 /// What the table says of the model `id` at `host`.
 pub(crate) fn find(host: &str, id: &str) -> Option<ModelConfig> {
     let mut name = bare_name(id);
     let mut names = vec![name];
-    for ending in DATED_ENDINGS {
+    for ending in ENDINGS {
         if let Some(shorter) = strip_ending(name, ending) {
             name = shorter;
             names.push(name);
@@ -43,11 +46,11 @@ fn bare_name(id: &str) -> &str {
     let name = id.rsplit_once('/').map_or(id, |(_, name)| name);
     let mut name = name.split_once([':', '@']).map_or(name, |(name, _)| name);
     while let Some((prefix, rest)) = name.split_once('.')
-        && prefix.bytes().all(|byte| byte.is_ascii_alphabetic())
+        && prefix.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-')
     {
         name = rest;
     }
-    name
+    DASHED_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name)
 }
 
 fn strip_ending<'a>(name: &'a str, pattern: &str) -> Option<&'a str> {
@@ -118,6 +121,22 @@ fn number<T: std::str::FromStr>(column: &str) -> Option<T> {
 mod tests {
     use super::*;
     use crate::price::ASSUMED_PRICE;
+
+    #[test]
+    fn a_host_or_a_revision_is_the_same_model_and_a_variant_is_not() {
+        for (id, listed) in [
+            ("us-gov.anthropic.claude-sonnet-5-6", "claude-sonnet-5-6"),
+            ("databricks-claude-sonnet-5-6", "claude-sonnet-5-6"),
+            ("claude-sonnet-5-6-20261101[1m]", "claude-sonnet-5-6"),
+            ("gemini-3.8-flash-001", "gemini-3.8-flash"),
+            ("databricks-gpt-5-mini", "gpt-5-mini"),
+        ] {
+            assert_eq!(find("", id), Some(find("", listed).unwrap()), "{id}");
+        }
+        for id in ["claude-sonnet-5-6-mini", "databricks-gpt-5-pro", "gemini-3.8-flash-lite-001", "tiny-gpt-5"] {
+            assert_eq!(find("", id), None, "{id}");
+        }
+    }
 
     #[test]
     fn every_row_is_sound_and_is_found_by_its_id() {
