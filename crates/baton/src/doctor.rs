@@ -28,7 +28,7 @@ pub async fn run(home: &Home, options: TaskOptions, depth: Depth) -> anyhow::Res
         show(&format!("{mark:<4}  {topic:<9}  {}", one_line(text)));
     }
     if findings.iter().any(|finding| finding.health == Health::Broken) {
-        say("\n`baton run` cannot work until the lines marked FIX are dealt with.");
+        say("\nNot ready: what is marked FIX does not work.");
         return Ok(crate::exit::USAGE.into());
     }
     say(match depth {

@@ -38,8 +38,17 @@ fn every_problem_is_named_at_once() {
 #[test]
 fn a_broken_file_or_a_missing_workspace_is_a_problem_and_no_sandbox_is_a_note() {
     let rig = Rig::new(Cast::default());
-    assert_has(&rig.ok("doctor -c sandbox.enabled=false"), &["note  sandbox    off", "its price is unknown"]);
+    assert_has(&rig.ok("doctor -c sandbox.enabled=false"), &["note  sandbox    off", "cost $0 in and $0 out"]);
     rig.configure("modle = 'x'");
     let report = rig.baton("doctor -C nowhere").exits(2).stdout;
     assert_eq!(to_fix(&report), ["config", "workspace"]);
+}
+
+#[test]
+fn a_failing_notification_is_a_problem_but_is_not_said_to_stop_a_run() {
+    let rig = Rig::new(Cast::default());
+    rig.configure("notify = 'false'");
+    let report = rig.baton("doctor").exits(2).stdout;
+    assert_eq!(to_fix(&report), ["notify"]);
+    assert_has(&report, &["Not ready: what is marked FIX does not work."]);
 }
