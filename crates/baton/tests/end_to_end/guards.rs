@@ -156,3 +156,11 @@ fn the_live_doctor_names_a_bad_key_without_showing_it() {
     assert_has(&report, &["FIX", "is revoked"]);
     assert_lacks(&report, &[KEY]);
 }
+
+#[test]
+fn a_run_stays_to_send_its_last_notification_again() {
+    let rig = Rig::new(lead([claim()]));
+    rig.configure("notify = 'test -e tried || { touch tried; exit 1; }; cat >> notified'");
+    rig.run(EASY).exits(0);
+    assert_eq!(json_lines(&rig.read(rig.home.join("notified"))).len(), 1);
+}

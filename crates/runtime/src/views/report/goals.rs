@@ -238,7 +238,9 @@ impl Goals {
                 goal.rounds.push(Round { round: *round, end: *end, code: *code, detail: detail.clone(), job });
             }
             Event::Rechecked { result } => goal.last_recheck = Some(result.clone()),
-            Event::Restored { checkpoint, .. } if goal.receipt.is_some() => goal.restored_since.push(checkpoint.clone()),
+            Event::Restored { checkpoint, .. } if goal.receipt.is_some() => {
+                goal.restored_since.push(checkpoint.clone())
+            }
             Event::GoalReopened => goal.void_receipt(),
             // Format 1 counted a receipt's spend from the start of the task.
             Event::Achieved { receipt } => goal.receipt = Some(Receipt { spend: goal.effort.spend, ..receipt.clone() }),
