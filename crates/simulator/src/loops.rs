@@ -20,7 +20,7 @@ pub struct Loop {
 
 impl Loop {
     pub fn new(dice: &mut Dice) -> Self {
-        Self { kind: dice.below(9), answers_left: 8 + dice.below(16) }
+        Self { kind: dice.below(11), answers_left: 8 + dice.below(16) }
     }
 
     /// None once the model has come to its senses.
@@ -37,6 +37,8 @@ impl Loop {
             5 => vec![call("delegate", &json!({ "tasks": [{ "agent": WORKERS[0], "task": AGAIN }] }))],
             6 => vec![call("new_course", &json!({ "handoff": format!("go on {left}") }))],
             7 => vec![failing, call("goal_verify", &json!({ "verdict": "continue", "summary": AGAIN }))],
+            8 => vec![call("apply_patch", &json!({ "input": format!("patch {left}") }))],
+            9 => vec![call("shell", &json!({ "command": FAILS, "timeout_s": 600 + left }))],
             _ => vec![call("taskdoc", &json!({ "section": "progress", "text": format!("step {left}") }))],
         })
     }

@@ -243,7 +243,7 @@ impl Task {
         self.triggers.take_where(&callee, |trigger| trigger.cause.owed() == Some(handle));
         self.record(&caller, Event::CallSettled { handle, callee: callee.clone(), outcome, text: text.clone() });
         if notice == Notice::Tell {
-            self.note_result(&caller, &call.request, &format!("{outcome}\n{text}"));
+            self.note_reply(&caller, &call.request, &format!("{outcome}\n{text}"));
             self.settled.insert(handle, Settled { call, outcome, text });
         }
         self.close_batch(&caller, batch);

@@ -222,7 +222,7 @@ impl Task {
         // A file must be shown as it is, to be edited. So a false tag stays, and a true one says that it is false.
         acting.saw_false_tag |= imitates_tag(&output.text);
         acting.waiting = None;
-        self.note_tool_result(id, &call, &output.text);
+        self.note_tool_result(id, &call, &output);
         let room = self.room_for_result(id);
         if output.text.len() > room {
             output.text = format!("{}\n{}", clip(&output.text, room), wording::SHORTENED);

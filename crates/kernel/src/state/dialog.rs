@@ -52,8 +52,9 @@ pub(crate) struct Dialog {
 pub(crate) struct Novelty {
     /// A hash of each of its latest calls with its result, the oldest first.
     pub recent: Vec<u32>,
-    /// How many of those it had before its context was emptied, and may have once more.
-    pub from_earlier_course: usize,
+    /// How many of those, from the oldest on, it may have once more as neither news nor a repeat.
+    #[serde(default)]
+    pub excused: usize,
     pub course_had_news: bool,
     pub is_next_fresh: bool,
     /// Stale generations since the last news.

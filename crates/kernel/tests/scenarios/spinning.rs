@@ -1,5 +1,7 @@
 //! Generations that follow from nothing new, and the honest work that looks like them.
 
+use baton_transcript::{Image, ToolCall, ToolOutput};
+
 use crate::prelude::*;
 use crate::trace::Outcomes;
 
@@ -34,6 +36,29 @@ fn runs(run: &mut Run, command: &str, output: &str) -> Outcomes {
     run.last_exits(1, output)
 }
 
+/// Main calls a tool that the runtime runs, and gets this from it.
+fn gets(run: &mut Run, call: ToolCall, output: ToolOutput) -> Outcomes {
+    run.slow = true;
+    let mut effects = run.calls("main", [call]).effects;
+    if let Some(checkpoint) = effects.iter().find(|effect| matches!(effect, Effect::Checkpoint { .. })) {
+        let saved = run.machine.perform(checkpoint.clone());
+        effects = run.input(saved).effects;
+    }
+    let Some(&Effect::RunTool { step, .. }) = effects.last() else { panic!("no tool runs: {effects:?}") };
+    let outcomes = run.input(Input::ToolFinished { step, output });
+    run.catches_up();
+    outcomes
+}
+
+fn edit(path: &str, old: &str) -> ToolCall {
+    call("edit", json!({"path": path, "old": old, "new": "x"}))
+}
+
+fn picture(base64: &str) -> ToolOutput {
+    let image = Image { media_type: "image/png".into(), base64: base64.into() };
+    ToolOutput { images: vec![image], ..ToolOutput::ok("[image/png, 8x8]") }
+}
+
 /// After one reading, the dialog reads the same file nine times more, and is warned at the fifth.
 fn loop_nine_times(run: &mut Run, dialog: &str) {
     for stale in 0..=9 {
@@ -65,13 +90,95 @@ fn a_cycle_of_several_calls_is_a_loop() {
     let in_turn = |run: &mut Run, count| run.calls("main", [read(&format!("file {}", count % 3))]);
     assert_eq!(calls_until_blocked(Run::chat(), in_turn), 13);
     let do_and_undo = |run: &mut Run, count| run.calls("main", [write("a", &format!("{}", count % 2))]);
-    assert_eq!(calls_until_blocked(Run::chat(), do_and_undo), 12);
+    assert_eq!(calls_until_blocked(Run::chat(), do_and_undo), 13);
 }
 
 #[test]
 fn a_result_that_differs_only_in_its_time_is_no_news() {
     let failing = |run: &mut Run, count| runs(run, "test", &format!("1 failed in 0.{count}s"));
     assert_eq!(calls_until_blocked(Run::chat(), failing), 11);
+}
+
+#[test]
+fn a_failure_that_differs_only_in_its_temporary_folder_is_no_news_but_another_file_in_it_is() {
+    let same_file = |run: &mut Run, count| runs(run, "test", &format!("no /tmp/tmp.x{count}/out.txt"));
+    assert_eq!(calls_until_blocked(Run::chat(), same_file), 11);
+    assert_left_alone(Run::chat(), |run, count| runs(run, "test", &format!("no /tmp/project/{count}.txt")));
+}
+
+#[test]
+fn the_time_of_day_is_no_news_but_an_offset_of_its_length_is() {
+    let clock = |run: &mut Run, count: u64| runs(run, "date +%s", &(run.now.0 / 1000 + count).to_string());
+    assert_eq!(calls_until_blocked(Run::chat(), clock), 11);
+    assert_left_alone(Run::chat(), |run, count| runs(run, "copy", &format!("offset {}", (1 << 30) + count)));
+}
+
+#[test]
+fn a_call_that_never_ran_is_no_news_for_its_other_arguments() {
+    let cut_off = |run: &mut Run, count| {
+        let arguments = format!(r#"{{"command": "{}"#, "x".repeat(count as usize));
+        run.calls("main", [ToolCall { arguments, ..shell("") }])
+    };
+    let unknown_tool = |run: &mut Run, count| run.calls("main", [call("apply_patch", json!({"input": count}))]);
+    let unknown_argument = |run: &mut Run, count| run.calls("main", [call("shell", json!({"cmd": count}))]);
+    let refused_edit =
+        |run: &mut Run, count| gets(run, edit("a", &format!("guess {count}")), ToolOutput::error("not found"));
+    assert_eq!(calls_until_blocked(Run::chat(), cut_off), 11);
+    assert_eq!(calls_until_blocked(Run::chat(), unknown_tool), 11);
+    assert_eq!(calls_until_blocked(Run::chat(), unknown_argument), 11);
+    assert_eq!(calls_until_blocked(Run::chat(), refused_edit), 11);
+}
+
+#[test]
+fn failing_in_one_place_after_another_is_left_alone() {
+    let missing = || ToolOutput::error("not found");
+    assert_left_alone(Run::chat(), |run, count| gets(run, read(&format!("file {count}")), missing()));
+    assert_left_alone(Run::chat(), |run, count| gets(run, edit(&format!("file {count}"), "old"), missing()));
+    assert_left_alone(Run::chat(), |run, count| runs(run, &format!("which tool{count}"), "not found"));
+}
+
+#[test]
+fn a_longer_timeout_makes_no_other_call() {
+    let patient = |run: &mut Run, count| {
+        run.calls("main", [call("shell", json!({"command": "test", "timeout_s": 30 + count}))]);
+        run.last_exits(1, "1 failed")
+    };
+    assert_eq!(calls_until_blocked(Run::chat(), patient), 11);
+}
+
+#[test]
+fn an_image_is_news_if_its_bytes_are() {
+    assert_eq!(calls_until_blocked(Run::chat(), |run, _| gets(run, read("shot.png"), picture("AAAA"))), 11);
+    assert_left_alone(Run::chat(), |run, count| gets(run, read("shot.png"), picture(&format!("AA{count}"))));
+}
+
+#[test]
+fn checking_everything_again_after_each_edit_or_reply_is_left_alone() {
+    assert_left_alone(Run::chat(), |run, count| match count % 7 {
+        0 => run.calls("main", [write("a", &format!("try {count}"))]),
+        check => runs(run, &format!("check {check}"), ""),
+    });
+    assert_left_alone(Run::chat(), |run, count| match count % 13 {
+        0 => {
+            run.calls("main", [thread("porter", "port the next module")]);
+            run.calls("worker-1", [reply(&format!("ported module {count}"))])
+        }
+        file => run.calls("main", [read(&format!("file {file}"))]),
+    });
+}
+
+#[test]
+fn only_an_edit_that_is_new_and_made_excuses_checking_again() {
+    let edit_check_undo = |run: &mut Run, count: u64| match count % 2 {
+        0 => runs(run, "test", "1 failed"),
+        _ => run.calls("main", [write("a", &format!("{}", count % 4))]),
+    };
+    assert_eq!(calls_until_blocked(Run::chat(), edit_check_undo), 15);
+
+    let mut run = Run::chat();
+    run.calls("main", [read("a")]);
+    gets(&mut run, edit("a", "guess"), ToolOutput::error("not found"));
+    assert_eq!(calls_until_blocked(run, |run, _| run.calls("main", [read("a")])), 12);
 }
 
 #[test]
@@ -113,7 +220,7 @@ fn the_same_assignment_with_the_same_outcome_is_a_loop() {
         run.calls("main", [delegate(&["lex"])]);
         run.calls(&format!("worker-{count}"), [reply("I could not")])
     };
-    assert_eq!(calls_until_blocked(Run::chat(), gives_up), 11);
+    assert_eq!(calls_until_blocked(Run::chat(), gives_up), 12);
 }
 
 #[test]
@@ -128,7 +235,7 @@ fn a_callee_that_asks_the_same_question_each_time_does_not_hide_the_loop() {
         run.calls("main", [reply("any")]);
         run.calls(&worker, [reply("I could not")])
     };
-    assert_eq!(calls_until_blocked(Run::chat(), asks_and_gives_up), 12);
+    assert_eq!(calls_until_blocked(Run::chat(), asks_and_gives_up), 14);
 }
 
 #[test]

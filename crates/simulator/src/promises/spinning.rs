@@ -7,7 +7,7 @@ use baton_kernel::{Cause, DialogId, Event, Input, Record, Source};
 use crate::Checked;
 use crate::loops::{AGAIN, GIVES_UP};
 
-/// Ten stale generations, and a few for what a new course may read again.
+/// Ten stale generations, and a few for what may come once more after a new course, an edit or a reply.
 const MOST_REPEATS: u32 = 14;
 
 #[derive(Default)]
