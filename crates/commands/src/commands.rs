@@ -75,7 +75,7 @@ impl Commands {
                 Ended { exit, output: format!("[output unreadable: {error}]"), is_whole: false, total_bytes: 0 }
             }
         };
-        shell::explain_denial(&mut ended.output, &ended.exit, spec.policy.settings());
+        shell::explain_denial(&mut ended.output, &ended.exit, &spec.policy);
         ended
     }
 
@@ -85,6 +85,16 @@ impl Commands {
             warn!(name, %error, "the folder of commands could not be made");
         }
         ending::end(&self.state(name)).await;
+    }
+
+    /// Whether the command has started, or was ended before it could.
+    pub fn is_known(&self, name: &str) -> bool {
+        self.state(name).status().is_ok_and(|status| status.is_claimed())
+    }
+
+    /// Whether anyone has ended the command, by name or with all the others.
+    pub fn was_ended(&self, name: &str) -> bool {
+        self.state(name).status().is_ok_and(|status| status.cancelled)
     }
 
     /// Ends every command that has been run so far, and what finished ones left running.

@@ -46,8 +46,12 @@ impl Environment {
             let is_withheld = is_key || (spec.author != Author::Person && among(&self.secret_variables));
             !is_withheld || among(&spec.policy.settings().env)
         };
+        let mut caches = spec.policy.cache_variables(&spec.command);
+        // The person's own setting stands, however they spell it.
+        caches.retain(|(name, _)| !std::env::vars_os().any(|(own, _)| own.eq_ignore_ascii_case(name)));
         std::env::vars_os()
             .filter(allowed)
+            .chain(caches.into_iter().map(|(name, path)| (name.into(), path.into())))
             .chain(UNATTENDED.iter().map(|(name, value)| (name.into(), value.into())))
             .chain([("PWD".into(), spec.policy.folder().into())])
             .chain(self.extra.iter().chain(&spec.variables).map(|(name, value)| (name.into(), value.clone())))

@@ -5,7 +5,7 @@ use std::io::{self, PipeWriter};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use baton_sandbox::{Confinement, Settings};
+use baton_sandbox::{Confinement, Policy};
 use rustix::process::Pid;
 
 use crate::request::Request;
@@ -54,7 +54,7 @@ fn plain_words(line: &str) -> Option<Vec<&str>> {
 }
 
 /// The kernel does not say that the sandbox was the cause, so this goes by how the output looks.
-pub fn explain_denial(output: &mut String, exit: &Exit, settings: &Settings) {
+pub fn explain_denial(output: &mut String, exit: &Exit, policy: &Policy) {
     const NETWORK: &[&str] = &["etwork is unreachable", "ENETUNREACH", "ot resolve", "name resolution", "EAI_AGAIN"];
     const FILES: &[&str] = &["ermission denied", "EACCES"];
     const PROCESSES: &[&str] = &["peration not permitted", "EPERM"];
@@ -63,11 +63,16 @@ pub fn explain_denial(output: &mut String, exit: &Exit, settings: &Settings) {
         Exit::Code(0) => output.lines().any(|line| line.ends_with(signs[0])),
         _ => signs.iter().any(|sign| output.contains(sign)),
     };
+    let settings = policy.settings();
+    let is_file_denied = shows(FILES) || (cfg!(target_os = "macos") && shows(PROCESSES));
     let advice = if !settings.enabled {
         return;
     } else if !settings.network && shows(NETWORK) {
         "The sandbox denies the network. The user can allow it with `sandbox.network = true` in config.toml."
-    } else if shows(FILES) || (cfg!(target_os = "macos") && shows(PROCESSES)) {
+    } else if is_file_denied && policy.names_originals(output) {
+        "An isolated checkout cannot use the original files. Use their copies in your folder, and build or install \
+         again whatever still names the originals."
+    } else if is_file_denied {
         "If the sandbox denied this, the user can allow the path with `sandbox.write` or `sandbox.read` in config.toml."
     } else if shows(PROCESSES) {
         "In the sandbox a command has no special powers and signals only its own processes: cancel a job to end it. \

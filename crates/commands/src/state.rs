@@ -40,6 +40,7 @@ pub struct Status {
     pub tree: Option<Tree>,
     pub exit: Option<(Exit, u64)>,
     pub gone: bool,
+    pub cancelled: bool,
     written: bool,
 }
 
@@ -135,7 +136,7 @@ fn parse(lines: &[u8], metadata: &std::fs::Metadata) -> Status {
         match serde_json::from_slice(line) {
             Ok(Record::Started { at }) => status.tree = Some(tree(metadata, at)),
             Ok(Record::Exited { exit, total_bytes }) => status.exit = Some((exit, total_bytes)),
-            Ok(Record::Cancelled) => {}
+            Ok(Record::Cancelled) => status.cancelled = true,
             Ok(Record::Gone) => status.gone = true,
             // What a power cut left of a line may have been the start mark.
             Err(_) => status.tree = status.tree.or(Some(tree(metadata, SystemTime::UNIX_EPOCH))),

@@ -93,6 +93,10 @@ pub enum Input {
         end: CheckoutEnd,
         note: String,
     },
+    /// In place of `CheckoutOpened` or `ScratchOpened`: the setup command was ended, and the checkout is gone.
+    SetupCut {
+        name: String,
+    },
     ScratchOpened {
         name: String,
         result: Result<(), String>,

@@ -166,6 +166,7 @@ impl Task {
             Input::Inspected { attempt, result } => self.inspected(attempt, result),
             Input::CheckoutOpened { dialog, result } => self.checkout_opened(&dialog, result),
             Input::CheckoutClosed { dialog, end, note } => self.checkout_closed(&dialog, end, note),
+            Input::SetupCut { name } => self.setup_cut(&name),
             Input::ScratchOpened { name, result } => self.scratch_opened(name, result),
             Input::Notified { seq, result } => self.notified(seq, result),
         }

@@ -5,6 +5,7 @@
 
 mod git;
 mod places;
+mod pnpm;
 mod policy;
 mod rules;
 

@@ -25,6 +25,7 @@ const VARIABLES: &[(&str, Option<&str>)] = &[
     ("XDG_DATA_HOME", Some("$HOME/.local/share")),
     ("CARGO_HOME", Some("$HOME/.cargo")),
     ("npm_config_cache", Some("$HOME/.npm")),
+    ("PNPM_HOME", Some(if cfg!(target_os = "macos") { "$HOME/Library/pnpm" } else { "$XDG_DATA_HOME/pnpm" })),
     ("PIP_CACHE_DIR", Some("$XDG_CACHE_HOME/pip")),
     ("UV_CACHE_DIR", Some("$HOME/.cache/uv")),
     ("GOPATH", Some("$HOME/go")),
@@ -40,7 +41,7 @@ const CACHES: &[(&str, &[&str])] = &[
     ("cargo", &["$CARGO_HOME/.package-cache", "$CARGO_HOME/.package-cache-mutate"]),
     ("npm", &["$npm_config_cache/", "$XDG_CACHE_HOME/node-gyp/"]),
     ("corepack", &["$HOME/.cache/node/corepack/"]),
-    ("pnpm", &["$XDG_DATA_HOME/pnpm/store/", "$XDG_CACHE_HOME/pnpm/"]),
+    ("pnpm", &["$PNPM_HOME/store/", "$XDG_CACHE_HOME/pnpm/"]),
     ("yarn", &["$XDG_CACHE_HOME/yarn/", "$HOME/.yarn/berry/"]),
     ("bun", &["$HOME/.bun/install/cache/"]),
     ("deno", &["$XDG_CACHE_HOME/deno/"]),
@@ -137,7 +138,7 @@ fn program_folders(policy: &Policy) -> Vec<PathBuf> {
 }
 
 /// The path that `$NAME` or `$NAME/rest` stands for.
-fn expand(policy: &Policy, place: &str) -> Option<PathBuf> {
+pub fn expand(policy: &Policy, place: &str) -> Option<PathBuf> {
     let (name, rest) = place[1..].split_once('/').unwrap_or((&place[1..], ""));
     let base = match policy.variable(name) {
         Some(value) => policy.locate(value),

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use crate::rules::{Access, Rules, resolve};
-use crate::{Confinement, places};
+use crate::{Confinement, places, pnpm};
 
 /// The `[sandbox]` table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -180,6 +180,18 @@ impl Policy {
         } else {
             Err(denied(real))
         }
+    }
+
+    /// Whether `text` names a place that is hidden from this work only, as a checkout's source is.
+    pub fn names_originals(&self, text: &str) -> bool {
+        // The checkout may lie inside its source.
+        let text = text.replace(&*self.folder.to_string_lossy(), "");
+        self.hidden.iter().any(|hidden| text.contains(&*hidden.to_string_lossy()))
+    }
+
+    /// The variables that `command` needs so that its tools find their usual caches from inside the sandbox.
+    pub fn cache_variables(&self, command: &str) -> Vec<(&'static str, PathBuf)> {
+        if self.settings.enabled { pnpm::variables(self, command) } else { Vec::new() }
     }
 
     pub(crate) fn hidden(&self) -> &[PathBuf] {

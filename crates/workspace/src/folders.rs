@@ -14,7 +14,8 @@ pub enum FolderKind {
 
 const DEPENDENCIES: &[&str] =
     &["node_modules", ".venv", "venv", "vendor", "bower_components", "Pods", "__pypackages__", ".yarn", ".pixi"];
-const BUILDS: &[&str] = &["target", "build", "_build", "dist", ".next", ".nuxt", ".svelte-kit", "zig-out"];
+const BUILDS: &[&str] =
+    &["target", "build", "_build", "dist", ".next", ".nuxt", ".svelte-kit", "zig-out", "coverage", "htmlcov"];
 const CACHES: &[&str] = &[
     "__pycache__",
     ".pytest_cache",
@@ -29,6 +30,9 @@ const CACHES: &[&str] = &[
     ".parcel-cache",
     ".nyc_output",
     ".zig-cache",
+    ".pnpm-store",
+    ".vite",
+    ".vite-temp",
 ];
 
 /// What a folder holds, if it is a well-known one. This means something only for a folder that is ignored or new:
@@ -42,4 +46,11 @@ pub fn kind_of(folder: &Path) -> Option<FolderKind> {
     } else {
         CACHES.contains(&name).then_some(FolderKind::Cache)
     }
+}
+
+/// Whether `folder` can only have been filled by an installer. `holds` says if it has an entry of a given name.
+pub fn is_installed(folder: &Path, holds: impl Fn(&str) -> bool) -> bool {
+    // The marker alone would let one stray file hide a folder of sources.
+    let is_environment = holds("pyvenv.cfg") && folder.join("bin/python").symlink_metadata().is_ok();
+    is_environment || folder.ends_with("node_modules") || folder.ends_with(".pnpm-store")
 }

@@ -13,6 +13,7 @@ mod globs;
 mod guard;
 mod ignores;
 mod lock;
+mod question;
 mod snapshots;
 mod walk;
 

@@ -7,7 +7,9 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
 
 use crate::disk::Draft;
+use crate::folders;
 use crate::ignores::{Ignores, git_dirs, repository_of};
+use crate::question::Question;
 
 /// Threads share a large folder in pieces of this many entries.
 const BATCH_ENTRIES: usize = 64;
@@ -27,7 +29,10 @@ pub enum Standing {
 }
 
 /// A walk that honours ignore files, in git or not, takes in dotfiles and follows no symlinks.
-pub struct Walk {
+/// What is in an [installed](folders::is_installed) folder counts as ignored, unless the project has files there.
+pub struct Walk<'a> {
+    start: &'a Path,
+    has_project_files: &'a (dyn Fn(&Path) -> bool + Sync),
     ignore_files: &'static [&'static str],
     in_git: bool,
     queue: Mutex<Queue>,
@@ -46,17 +51,28 @@ enum Job {
     Visit(Vec<Entry>),
 }
 
-impl Walk {
+impl<'a> Walk<'a> {
     /// With no repository to bound them, the ignore files above `start` count only as far up as `folder`.
-    pub fn new(start: &Path, folder: &Path, ignore_files: &'static [&'static str]) -> Self {
+    pub fn new(start: &'a Path, folder: &Path, ignore_files: &'static [&'static str]) -> Self {
         let repository = repository_of(start);
         let top = repository.unwrap_or(if repository_of(folder).is_none() { folder } else { start });
-        let walk =
-            Self { ignore_files, in_git: repository.is_some(), queue: Mutex::default(), changed: Condvar::new() };
+        let walk = Self {
+            start,
+            has_project_files: &has_tracked_files,
+            ignore_files,
+            in_git: repository.is_some(),
+            queue: Mutex::default(),
+            changed: Condvar::new(),
+        };
         let above: Vec<_> = start.ancestors().skip(1).take_while(|parent| parent.starts_with(top)).collect();
         let enter = |ignores, parent: &&Path| walk.enter(parent, ignores, |name| parent.join(name).exists());
         let jobs = vec![(Job::List(start.into()), above.iter().rfold(Ignores::default(), enter))];
         Self { queue: Mutex::new(Queue { jobs, running: 0 }), ..walk }
+    }
+
+    /// Says which folders have files of the project, in place of asking git what it tracks.
+    pub fn with_project_files(self, has_project_files: &'a (dyn Fn(&Path) -> bool + Sync)) -> Self {
+        Self { has_project_files, ..self }
     }
 
     /// Calls `visit` on all below the start, and enters a folder if it says true. Returns each thread's state.
@@ -121,7 +137,12 @@ impl Walk {
         let listed = fs::read_dir(folder).into_iter().flatten().map_while(Result::ok);
         let mut named: Vec<_> = listed.map(|listed| (listed.file_name(), listed)).collect();
         named.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
-        let ignores = self.enter(folder, above, |wanted| named.iter().any(|(name, _)| name == wanted));
+        let holds = |wanted: &str| named.binary_search_by(|(name, _)| name.as_os_str().cmp(wanted.as_ref())).is_ok();
+        let is_installed = !matches!(above, Ignores::Everything)
+            && folder != self.start
+            && folders::is_installed(folder, holds)
+            && !(self.has_project_files)(folder);
+        let ignores = if is_installed { Ignores::Everything } else { self.enter(folder, above, holds) };
         let mut entries = named
             .into_iter()
             .filter(|(name, _)| !is_bookkeeping(name))
@@ -139,6 +160,20 @@ impl Walk {
         let above = if self.in_git && exclude.is_some() { Ignores::default() } else { above };
         let own = self.ignore_files.iter().filter(|name| holds(name)).map(|name| folder.join(name));
         above.with(folder, exclude.into_iter().chain(own))
+    }
+}
+
+/// In doubt it has, so that nothing is hidden.
+fn has_tracked_files(folder: &Path) -> bool {
+    if repository_of(folder).is_none() {
+        return false;
+    }
+    match Question::ask(folder, &["ls-files", "-z"]).and_then(Question::answer) {
+        Ok(tracked) => !tracked.is_empty(),
+        Err(error) => {
+            tracing::warn!(folder = %folder.display(), %error, "could not tell what git tracks");
+            true
+        }
     }
 }
 

@@ -17,6 +17,7 @@ mod providers;
 mod reports;
 mod rig;
 mod safety;
+mod setup;
 mod soak;
 mod tasks;
 mod team;

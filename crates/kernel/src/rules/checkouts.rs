@@ -5,10 +5,11 @@
 //!                                   ▲────── the first conflict ────────┘
 //! ```
 //!
-//! The callee runs only while it is open, and its call settles only once it has closed.
+//! The callee runs only while it is open, and its call settles only once it has closed. A stop or a cancellation cuts
+//! the setup command of one that is opening, which leaves none.
 
 use super::calls::Notice;
-use crate::state::{Checkout, CheckoutStage, Ending};
+use crate::state::{Checkout, CheckoutStage, Ending, Hold};
 use crate::{CallId, Cause, CheckoutEnd, DialogId, Effect, Event, Fate, Folder, Outcome, Piece, Task, wording};
 
 impl Task {
@@ -78,7 +79,7 @@ impl Task {
         let dialog = &self.dialogs[id];
         match dialog.checkout.as_ref().map(|checkout| &checkout.stage) {
             None => {
-                let Some(handle) = self.isolated_assignment(id) else { return };
+                let Some(handle) = self.isolated_assignment(id).filter(|_| !self.is_stopped()) else { return };
                 let origin = self.folder_of(&self.calls[&handle].work.owner);
                 let checkout = Checkout {
                     name: handle.to_string(),
@@ -106,6 +107,45 @@ impl Task {
                 self.request_checkout_work(id);
             }
             Some(CheckoutStage::Opening | CheckoutStage::Closing { .. }) => {}
+        }
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.head.hold == Some(Hold::Stopped) && !self.is_achieved()
+    }
+
+    /// Whether the checkout `name`, which is opening, is still of use. If not, its setup command is to be ended.
+    pub fn wants_checkout(&self, name: &str) -> bool {
+        let is_for_a_call = self.opening_dialog(name).is_some_and(|id| self.isolated_assignment(id).is_some());
+        !self.is_stopped() && (is_for_a_call || self.scratch_name() == Some(name))
+    }
+
+    pub fn has_opened(&self, name: &str) -> bool {
+        let mut checkouts = self.dialogs.iter().filter_map(|(_, dialog)| dialog.checkout.as_ref());
+        self.open_scratch_folder().as_deref() == Some(name)
+            || checkouts.any(|checkout| checkout.name == name && !matches!(checkout.stage, CheckoutStage::Opening))
+    }
+
+    fn opening_dialog(&self, name: &str) -> Option<&DialogId> {
+        let (id, checkout) = self.moving_checkouts().find(|(_, checkout)| checkout.name == name)?;
+        matches!(checkout.stage, CheckoutStage::Opening).then_some(id)
+    }
+
+    /// A setup command may be running.
+    pub(crate) fn is_opening_a_checkout(&self) -> bool {
+        self.is_opening_scratch()
+            || self.moving_checkouts().any(|(_, checkout)| matches!(checkout.stage, CheckoutStage::Opening))
+    }
+
+    /// Whoever still needs the checkout asks for it again.
+    pub(crate) fn setup_cut(&mut self, name: &str) {
+        if let Some(id) = self.opening_dialog(name).cloned() {
+            self.dialogs[&id].checkout = None;
+            self.touch(&id);
+            self.touch_moving_checkouts();
+        } else if self.scratch_name() == Some(name) {
+            self.forget_scratch();
+            self.touch_running();
         }
     }
 

@@ -201,8 +201,9 @@ impl Task {
         for job in self.jobs.keys() {
             self.cancel_job(job, why);
         }
+        let may_have_commands = self.head.last.job > 0 || self.is_opening_a_checkout();
         // If a dead driver began this, it is going nowhere.
-        if self.head.last.job > 0 && !(self.head.ending_commands && self.driven) {
+        if may_have_commands && !(self.head.ending_commands && self.driven) {
             self.head.ending_commands = true;
             self.emit(Effect::EndAllCommands);
         }

@@ -72,6 +72,8 @@ pub struct Driver {
     side_work: JoinSet<Option<Input>>,
     open_requests: HashMap<Ticket, OpenRequest>,
     open_snapshots: HashMap<Ticket, Cancel>,
+    /// By checkout, the names of the setup commands that are due or running.
+    open_setups: HashMap<String, String>,
     revocable: HashMap<Revocable, AbortHandle>,
     /// Kept until the results that they vouch for are stored.
     spent_journals: Vec<PathBuf>,
@@ -248,6 +250,7 @@ impl Driver {
             tracing::debug!(task = self.id, kind = effects::kind(&effect), "effect");
             self.start(effect)?;
         }
+        self.end_unwanted_setups();
         // Dropping a request counts its cost at once.
         if self.task.last_seq() > seq { self.commit() } else { Ok(()) }
     }

@@ -116,6 +116,7 @@ impl Driver {
             side_work: JoinSet::new(),
             open_requests: HashMap::new(),
             open_snapshots: HashMap::new(),
+            open_setups: HashMap::new(),
             background: Background::new(),
             clock: ClockWatch::new(),
             survey: None,

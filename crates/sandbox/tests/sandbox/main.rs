@@ -206,3 +206,16 @@ fn a_folder_can_be_hidden_from_one_policy_and_lent_in_part() {
     rig.expect(&policy, &cases);
     assert!(matches!(policy.check_read(&rig.path("other/a")), Err(Denied::Original(..))));
 }
+
+#[test]
+fn pnpm_is_told_its_store_where_it_is_used_and_has_no_other() {
+    let rig = Rig::new();
+    let store = |command| rig.policy("work").cache_variables(command).pop().map(|(_, path)| path);
+    let usual = Some(rig.path("user/.local/share/pnpm/store"));
+    assert_eq!(store("npm test"), None);
+    assert_eq!(store("pnpm add lamp"), usual);
+    rig.put("work/pnpm-lock.yaml", "");
+    assert_eq!(store("make"), usual);
+    rig.put("user/.npmrc", "store-dir=/elsewhere");
+    assert_eq!(store("pnpm add lamp"), None);
+}

@@ -101,6 +101,8 @@ struct Work<'a> {
     /// The snapshot of the callee's folder.
     result: String,
     changes: Vec<Difference>,
+    /// Changed by the setup command alone, and so not among `changes`.
+    set_up: Vec<PathBuf>,
 }
 
 impl<'a> Work<'a> {
@@ -123,7 +125,9 @@ impl<'a> Work<'a> {
             }
             changes.retain(|change| change.before != change.after);
         }
-        Ok(Self { store, place, record, callee, caller, callers_folder: folder, result, changes })
+        let is_set_up = |change: &mut Difference| record.set_up.get(&change.name()) == Some(&change.after);
+        let set_up = changes.extract_if(.., is_set_up).map(|change| change.path).collect();
+        Ok(Self { store, place, record, callee, caller, callers_folder: folder, result, changes, set_up })
     }
 
     fn close(&self, how: Closing) -> Result<Closed> {
@@ -217,7 +221,7 @@ impl<'a> Work<'a> {
         let leftovers = leftovers::keep(self.store, self.place, &self.record, &self.result, &[])?;
         let patch = self.place.patch();
         let fill = |file: &mut _| {
-            snapshots::patch(self.store, &self.record.base, &self.result, file).map_err(io::Error::other)
+            snapshots::patch(self.store, &self.record.base, &self.result, &self.set_up, file).map_err(io::Error::other)
         };
         Draft::file(&patch, &patch, None, fill).and_then(Draft::commit).at(&patch)?;
         let versions = place::below(&self.place.unmerged(), &self.record.prefix);

@@ -60,8 +60,11 @@ pub struct Leftovers {
     /// Files written outside the workspace.
     pub outside: Vec<String>,
     pub deleted_outside: Vec<String>,
-    /// Dependency and build folders whose changes were too large to keep.
+    /// Build folders whose changes were too large to keep.
     pub not_kept: Vec<String>,
+    /// Dependency folders in which it installed something.
+    #[serde(default)]
+    pub installed: Vec<String>,
     /// Branches, tags and stashes, by the repository that is kept for them.
     pub commits: Vec<(PathBuf, Vec<String>)>,
 }
@@ -108,7 +111,7 @@ fn write_handed_back(
 ) -> fmt::Result {
     write!(
         f,
-        "Your reply was not delivered: your changes conflict with what your caller's folder has gained meanwhile. \
+        "Your reply is held back: your changes conflict with what your caller's folder has gained meanwhile. \
          Those changes are now in your folder too, uncommitted; do not undo them with git."
     )?;
     let marked: Vec<_> = conflicts.iter().filter(|path| !unmarked.contains(path)).cloned().collect();
@@ -124,7 +127,7 @@ fn write_handed_back(
             versions.display()
         )?;
     }
-    write!(f, "\nThen test, and give your whole reply again.")
+    write!(f, "\nThen test, and reply with what you did about it. Your caller will get both replies.")
 }
 
 impl fmt::Display for Leftovers {
@@ -139,7 +142,11 @@ impl fmt::Display for Leftovers {
             write!(f, "\nIts deletions outside the workspace were not merged: {}.", list(&self.deleted_outside))?;
         }
         if !self.not_kept.is_empty() {
-            write!(f, "\nIt also installed or built in {}; do that again if you need it.", list(&self.not_kept))?;
+            write!(f, "\nIt also built in {}; do that again if you need it.", list(&self.not_kept))?;
+        }
+        if !self.installed.is_empty() {
+            let folders = list(&self.installed);
+            write!(f, "\nIt installed packages in {folders}. No merge carries those: install again in your folder.")?;
         }
         for (repository, refs) in &self.commits {
             let git_dir = quoted(repository);

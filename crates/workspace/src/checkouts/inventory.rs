@@ -108,14 +108,12 @@ impl Inventory {
         let own = (root.kind == Kind::Folder).then(|| kind_of(&path)).flatten();
         match inherited.filter(|kind| *kind == FolderKind::Dependencies).or(own) {
             Some(FolderKind::Cache) => {}
-            Some(FolderKind::Build) => self.carried.left_out.push(name),
+            Some(FolderKind::Build) => self.carried.unbuilt.push(name),
             Some(FolderKind::Dependencies) => {
                 if dependencies == Dependencies::Copy {
                     let admits = |item: &Item| item.kind != Kind::Folder || source.is_open(&item.path);
                     self.copies.push(items::descend(&source.top, &root.path, admits).collect());
                     self.carried.copied.push(name);
-                } else {
-                    self.carried.left_out.push(name);
                 }
                 self.excluded.push(root.path.clone());
                 self.dependency_folders.push(root.path);

@@ -33,24 +33,31 @@ pub fn keep(store: &Store, place: &Place, record: &Record, result: &str, set_asi
     }
     disk::remove_tree(&place.unmerged()).at(&place.unmerged())?;
     let mut leftovers = Leftovers::default();
-    for (tool_folder, mut files) in written {
-        let too_large = tool_folder.as_ref().filter(|_| items::room(&files) > MOST_KEPT_OF_TOOLS_BYTES);
-        if let Some(folder) = too_large {
-            leftovers.not_kept.push(names::of(folder) + "/");
+    for (tool_folder, files) in written {
+        let is_too_large = tool_folder.is_some() && items::room(&files) > MOST_KEPT_OF_TOOLS_BYTES;
+        if !is_too_large {
+            files.iter().try_for_each(|file| keep_item(place, file))?;
+        }
+        let Some(folder) = tool_folder else {
+            name_each(&files, record, &mut leftovers);
+            continue;
+        };
+        let name = names::of(&folder) + "/";
+        let is_dependencies = kind_of(&top.join(&folder)) == Some(FolderKind::Dependencies);
+        if is_dependencies && files.iter().all(|file| is_installers_note(&folder, &file.path)) {
             continue;
         }
-        for file in &files {
-            keep_item(place, file)?;
-        }
-        if let Some(folder) = tool_folder.filter(|_| files.len() > MOST_NAMED_OF_TOOLS) {
-            leftovers.ignored.push(format!("{}/ ({} files)", folder.display(), files.len()));
+        if !is_too_large && files.len() <= MOST_NAMED_OF_TOOLS {
+            name_each(&files, record, &mut leftovers);
             continue;
         }
-        files.sort_by(|one, other| one.path.cmp(&other.path));
-        for file in files {
-            let is_inside = file.path.starts_with(&record.prefix);
-            let list = if is_inside { &mut leftovers.ignored } else { &mut leftovers.outside };
-            list.push(names::of(&file.path));
+        if !is_too_large {
+            leftovers.ignored.push(format!("{name} ({} files)", files.len()));
+        }
+        if is_dependencies {
+            leftovers.installed.push(name);
+        } else if is_too_large {
+            leftovers.not_kept.push(name);
         }
     }
     leftovers.deleted_outside = deleted_outside(&store.git, &top, record)?;
@@ -62,6 +69,24 @@ pub fn keep(store: &Store, place: &Place, record: &Record, result: &str, set_asi
         disk::sync_tree(&place.unmerged()).at(&place.unmerged())?;
     }
     Ok(leftovers)
+}
+
+fn name_each(files: &[Item], record: &Record, leftovers: &mut Leftovers) {
+    let mut paths: Vec<_> = files.iter().map(|file| &file.path).collect();
+    paths.sort();
+    for path in paths {
+        let list = if path.starts_with(&record.prefix) { &mut leftovers.ignored } else { &mut leftovers.outside };
+        list.push(names::of(path));
+    }
+}
+
+/// What an installer writes even when it adds no package, as when `uv run` links the project again.
+fn is_installers_note(dependencies: &Path, file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let is_in = |folder: &str| file.parent() == Some(&dependencies.join(folder));
+    let is_metadata = file.iter().any(|part| part.as_encoded_bytes().ends_with(b".dist-info"));
+    let is_editable_link = name.ends_with(".pth") || name.starts_with("__editable__");
+    is_metadata || is_editable_link || is_in("bin") || is_in(".bin") || (is_in("") && name.starts_with('.'))
 }
 
 /// The unmerged files that changed since the checkout was ready, by the dependency or build folder that they are in.

@@ -19,7 +19,7 @@ use super::repository::Repository;
 use super::{apply, environment, items, merge, remove};
 use crate::ignores::repository_of;
 use crate::lock::PathLock;
-use crate::snapshots::{Snapshots, Store, placeholder};
+use crate::snapshots::{Snapshots, Store, differences, placeholder};
 use crate::{At, Error, Result, disk};
 
 /// Left free for the task's own database and the work itself.
@@ -68,11 +68,19 @@ impl Snapshots {
         fill(self.open(workspace)?, &place, workspace, record, dependencies)
     }
 
-    /// Says that the setup command has ended, so that the ignored files it wrote are not taken for the callee's work.
-    pub fn finish_setup(&self, name: &str) -> Result<()> {
+    /// Says that the setup command has ended, so that what it wrote is not taken for the callee's work.
+    pub fn finish_setup(&self, name: &str, workspace: &Policy) -> Result<()> {
         let (place, _lock) = lock_unclosed(self, name)?;
         let record = Record::load(&place)?;
-        save_as_ready(&place, &mut record.ok_or_else(|| Error::Invalid(format!("the checkout `{name}` is not open")))?)
+        let mut record = record.ok_or_else(|| Error::Invalid(format!("the checkout `{name}` is not open")))?;
+        if record.scratch.is_none() {
+            let store = self.open(workspace)?;
+            let tree = store.take(&environment::own_policy(&place, &record, workspace))?;
+            record.forget_listing(&place)?;
+            let changes = differences(&store, &record.base, &tree)?;
+            record.set_up = changes.into_iter().map(|change| (change.name(), change.after)).collect();
+        }
+        save_as_ready(&place, &mut record)
     }
 }
 

@@ -26,12 +26,16 @@ pub struct Opened {
     pub slot: Option<u32>,
 }
 
-/// What became of the source's ignored files and folders, by their paths from the top. Caches go unmentioned.
+/// What became of the source's ignored files and folders, by their paths from the top. Caches go unmentioned,
+/// as do dependencies that are left to the setup command.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Carried {
     pub copied: Vec<String>,
     pub linked: Vec<String>,
     pub left_out: Vec<String>,
+    /// Build folders, which are left out too.
+    #[serde(default)]
+    pub unbuilt: Vec<String>,
 }
 
 impl fmt::Display for Opened {
@@ -45,7 +49,7 @@ impl fmt::Display for Opened {
                 self.top.display()
             )?;
         }
-        let Carried { copied, linked, left_out } = &self.carried;
+        let Carried { copied, linked, left_out, unbuilt } = &self.carried;
         let mut parts = Vec::new();
         for (fate, paths) in [("copied", copied), ("linked read-only", linked), ("left out", left_out)] {
             if !paths.is_empty() {
@@ -54,6 +58,10 @@ impl fmt::Display for Opened {
         }
         if !parts.is_empty() {
             write!(f, "\nIgnored files {}.", parts.join("; "))?;
+        }
+        if !unbuilt.is_empty() {
+            let folders = names::list(unbuilt, SHOWN);
+            write!(f, "\nBuild output was left out: {folders}. Build first, if what you run needs it.")?;
         }
         match self.slot {
             Some(slot) => write!(f, "\n$BATON_SLOT is {slot}: add it to the ports that you listen on."),

@@ -1,5 +1,6 @@
 //! What is remembered about an open checkout.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -9,6 +10,7 @@ use super::closed::Closed;
 use super::history::History;
 use super::opened::{Carried, Opened};
 use super::place::{self, Place, below};
+use crate::snapshots::Entry;
 use crate::{At, Result, disk};
 
 /// Format 1 stored only `base` and `history`.
@@ -29,6 +31,8 @@ pub struct Record {
     pub is_unfinished: bool,
     /// What changed after this is the callee's doing.
     pub ready_at: Option<SystemTime>,
+    /// The unignored files that the setup command changed, as it left them.
+    pub set_up: BTreeMap<String, Option<Entry>>,
     pub carried: Carried,
     /// Real paths in the source that may be read from the checkout.
     pub lent: Vec<PathBuf>,

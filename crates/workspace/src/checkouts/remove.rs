@@ -24,8 +24,13 @@ impl Snapshots {
         if record.is_some_and(|record| record.scratch.is_none()) {
             return Err(Error::Invalid(format!("the checkout `{name}` holds a callee's work; close it instead")));
         }
-        remove_with_record(&place)?;
-        disk::remove_tree(&place.records()).at(&place.records())
+        remove_all(&place)
+    }
+
+    /// Removes a checkout of either kind whose setup command has not finished, so that nobody has worked there.
+    pub fn discard_unused(&self, name: &str) -> Result<()> {
+        let (place, _lock) = Place::lock(self, name)?;
+        remove_all(&place)
     }
 
     /// Takes up the removals that a crash cut short. With none to do, it lists one folder.
@@ -43,6 +48,11 @@ impl Snapshots {
         }
         Ok(())
     }
+}
+
+fn remove_all(place: &Place) -> Result<()> {
+    remove_with_record(place)?;
+    disk::remove_tree(&place.records()).at(&place.records())
 }
 
 /// The record goes first, so that it never speaks of files that are gone.

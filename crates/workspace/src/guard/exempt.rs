@@ -125,8 +125,17 @@ impl Exemptions {
         if self.is_in_start(folder) && !self.files.contains_key(&marker) && self.folder.join(marker).exists() {
             return false;
         }
+        !self.tracks_files_in(folder)
+    }
+
+    /// Whether git or the snapshot had files there at the start.
+    pub fn had_files_in(&self, folder: &Path) -> bool {
+        self.is_in_start(folder) || self.tracks_files_in(folder)
+    }
+
+    fn tracks_files_in(&self, folder: &Path) -> bool {
         let prefix = format!("{}/", folder.display());
-        !self.note.tracked.range(prefix.clone()..).next().is_some_and(|file| file.starts_with(&prefix))
+        self.note.tracked.range(prefix.clone()..).next().is_some_and(|file| file.starts_with(&prefix))
     }
 
     fn is_in_start(&self, folder: &Path) -> bool {

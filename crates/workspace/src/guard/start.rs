@@ -1,24 +1,22 @@
 //! The facts about a start that its snapshot does not hold.
 
 use std::collections::BTreeSet;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::time::{Duration, SystemTime};
-use std::{env, fs, thread};
+use std::time::SystemTime;
+use std::{env, fs};
 
 use baton_sandbox::Policy;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::clock::Moment;
-use crate::ignores::{git_dirs, has_special_files, read_setting, repository_of};
+use crate::ignores::{git_dirs, read_setting, repository_of};
+use crate::question::Question;
 use crate::snapshots::require_hash;
-use crate::{At, Error, Result, Snapshots, disk};
+use crate::{At, Result, Snapshots, disk};
 
 const NOTE: &str = "start.json";
-const GIT_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Serialize, Deserialize)]
 pub struct Note {
@@ -56,46 +54,6 @@ impl Note {
 fn default_global_file() -> Option<PathBuf> {
     let config = env::var_os("XDG_CONFIG_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
     Some(config.or_else(|| Some(env::home_dir()?.join(".config")))?.join("git/ignore"))
-}
-
-/// A git command that only reads. Unlike our others it has the user's settings, since they are what is asked for.
-struct Question(std::process::Child);
-
-impl Question {
-    fn ask(folder: &Path, arguments: &[&str]) -> Result<Self> {
-        let mut command = Command::new("git");
-        // With these, no setting in the repository can make it run a program.
-        command.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "safe.directory=*"]);
-        command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "").env("GIT_OPTIONAL_LOCKS", "0");
-        command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-        if folder.ancestors().find(|parent| parent.join(".git").exists()).is_some_and(has_special_files) {
-            command.env("GIT_DIR", "/dev/null");
-        }
-        command.args(arguments).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-        command.spawn().map(Self).map_err(Error::NoGit)
-    }
-
-    /// The fields of its output. A broken repository gives none, as it does for a snapshot.
-    fn answer(mut self) -> Result<Vec<String>> {
-        let (sender, receiver) = mpsc::channel();
-        let mut stdout = self.0.stdout.take().ok_or_else(|| io::Error::other("git has no output"))?;
-        thread::spawn(move || {
-            let mut bytes = Vec::new();
-            sender.send(stdout.read_to_end(&mut bytes).map(|_| bytes))
-        });
-        let late = "git gave no answer; look for a pipe or device among the files that the repository's .git names";
-        let bytes =
-            receiver.recv_timeout(GIT_PATIENCE).map_err(|_| io::Error::new(io::ErrorKind::TimedOut, late))??;
-        Ok(String::from_utf8_lossy(&bytes).split_terminator('\0').map(String::from).collect())
-    }
-}
-
-impl Drop for Question {
-    fn drop(&mut self) {
-        if let Err(error) = self.0.kill().and_then(|()| self.0.wait()) {
-            tracing::warn!("could not end git: {error}");
-        }
-    }
 }
 
 impl Snapshots {

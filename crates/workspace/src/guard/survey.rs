@@ -76,7 +76,9 @@ impl Survey<'_> {
             }
             true
         };
-        let walk = Walk::new(&self.folder, &self.folder, &[".gitignore"]);
+        let had_files =
+            |folder: &Path| folder.strip_prefix(&self.folder).is_ok_and(|inner| self.exemptions.had_files_in(inner));
+        let walk = Walk::new(&self.folder, &self.folder, &[".gitignore"]).with_project_files(&had_files);
         walk.run_with_ignored(Vec::new, visit).into_iter().flatten().collect()
     }
 

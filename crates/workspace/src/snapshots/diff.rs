@@ -148,7 +148,7 @@ fn sort_by_size(
 /// Git's mode for a symbolic link.
 pub const SYMLINK: u32 = 0o120_000;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub mode: u32,
     pub blob: String,
@@ -236,7 +236,10 @@ pub fn differences(store: &Store, from: &str, to: &str) -> Result<Vec<Difference
     Ok(differences.filter(|difference| !left_out.contains(&difference.path)).collect())
 }
 
-/// Writes a patch that `git apply` takes, binary files included.
-pub fn patch(store: &Store, from: &str, to: &str, file: &mut File) -> Result<()> {
-    compare(store, &["--binary", "--full-index"], from, to)?.stream(|_| Ok(()), |patch| io::copy(patch, file).map(drop))
+/// Writes a patch that `git apply` takes, binary files included, of all but the files `except`.
+pub fn patch(store: &Store, from: &str, to: &str, except: &[PathBuf], file: &mut File) -> Result<()> {
+    let from = rearrange(store, from, except, Path::new(""))?;
+    let to = rearrange(store, to, except, Path::new(""))?;
+    compare(store, &["--binary", "--full-index"], &from, &to)?
+        .stream(|_| Ok(()), |patch| io::copy(patch, file).map(drop))
 }

@@ -3,10 +3,11 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::fs::{self, Metadata};
+use std::ops::Bound;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use baton_sandbox::Policy;
@@ -47,7 +48,19 @@ impl<'a> Scanner<'a> {
         if !self.is_open(self.folder) {
             return Ok(Files::new());
         }
-        let walk = Walk::new(self.folder, self.folder, &[".gitignore"]);
+        let mut tracked = match repository_of(self.folder) {
+            Some(top) => self.tracked(records, top, self.folder)?,
+            None => Vec::new(),
+        };
+        let kept: Vec<_> = kept.collect();
+        let in_order = OnceLock::new();
+        let has_project_files = |folder: &Path| {
+            let paths: &BTreeSet<_> = in_order.get_or_init(|| git::fields(&tracked).chain(kept.clone()).collect());
+            let prefix = [self.relative(folder), b"/"].concat();
+            let mut after = paths.range::<[u8], _>((Bound::Included(&prefix[..]), Bound::Unbounded));
+            after.next().is_some_and(|path| path.starts_with(&prefix))
+        };
+        let walk = Walk::new(self.folder, self.folder, &[".gitignore"]).with_project_files(&has_project_files);
         let (mut files, mut repositories) = (Files::new(), Vec::new());
         for found in walk.run(Found::default, |found, entry| self.visit(entry, found)) {
             files.extend(found.files);
@@ -55,13 +68,11 @@ impl<'a> Scanner<'a> {
         }
         self.git.cancel().check()?;
         files.sort();
-        let own = repository_of(self.folder).map(|top| (top, self.folder));
-        let mut tracked = Vec::new();
-        for (top, folder) in own.into_iter().chain(repositories.iter().map(|top| (top.as_path(), top.as_path()))) {
-            tracked.extend(self.tracked(records, top, folder)?);
+        for top in &repositories {
+            tracked.extend(self.tracked(records, top, top)?);
         }
         self.add_missed(&mut files, git::fields(&tracked));
-        self.add_missed(&mut files, kept);
+        self.add_missed(&mut files, kept.into_iter());
         // A new `.gitignore` that ignores itself would hide its neighbours, and leave no trace of it.
         let mut folders: Vec<_> =
             files.iter().map(|(path, _)| &path[..memchr::memrchr(b'/', path).map_or(0, |end| end + 1)]).collect();

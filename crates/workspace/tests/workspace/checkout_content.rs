@@ -35,7 +35,7 @@ fn ignored_files_are_copied_linked_or_left_out() {
     let carried = rig.open("c").carried;
     assert_eq!(carried.copied, [".env", "node_modules"]);
     assert_eq!(carried.linked, ["data", "models/big"]);
-    assert_eq!(carried.left_out, ["target"]);
+    assert_eq!(carried.unbuilt, ["target"]);
     let script = "cat .env data/rows node_modules/dep/x; head -c1 models/big; git status --short; test ! -e target
                   fails touch data/new; fails tee data/rows; fails cat $SOURCE/a; fails touch $SOURCE/new
                   git log --format=%s; echo mine > node_modules/dep/x";
@@ -44,9 +44,10 @@ fn ignored_files_are_copied_linked_or_left_out() {
     assert_eq!(rig.sh("cat data/rows node_modules/dep/x"), "rows\ndep\n");
 
     let opened = rig.snapshots.open_checkout("s", &rig.context.policy, Dependencies::LeaveToSetup).unwrap();
-    assert_eq!(opened.carried.left_out, ["node_modules", "target"]);
+    let told = opened.to_string();
+    assert!(told.contains("target. Build first") && !told.contains("node_modules"), "{told}");
     rig.inside("s", "test -e .env; test ! -e node_modules; mkdir node_modules; touch node_modules/installed");
-    rig.snapshots.finish_setup("s").unwrap();
+    rig.snapshots.finish_setup("s", &rig.context.policy).unwrap();
     assert_eq!(rig.close("s", MERGE).to_string(), "It changed no files.");
 }
 

@@ -8,6 +8,7 @@ mod checkpoints;
 mod crashes;
 mod guard;
 mod history;
+mod installed;
 mod restoring;
 mod rewrites;
 mod rig;

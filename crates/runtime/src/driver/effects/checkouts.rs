@@ -14,11 +14,17 @@ const SETUP_TIMEOUT: Span = Span::minutes(30);
 impl Driver {
     pub(super) fn open_checkout(&mut self, dialog: DialogId, name: String, from: &Folder) {
         let from = self.resources.policy(from);
-        let opening =
-            self.open(name, move |snapshots, name, dependencies| snapshots.open_checkout(name, &from, dependencies));
+        let opening = self.open(name.clone(), move |snapshots, name, dependencies| {
+            snapshots.open_checkout(name, &from, dependencies)
+        });
+        let setup = self.resources.config.setup.as_ref();
+        let setup = setup.map(|command| format!("\nIts dependencies come from `{command}`, which has been run there."));
         self.work.spawn(async move {
-            let describe = |opened| format!("You work in your own checkout, and your reply merges it back.\n{opened}");
-            Input::CheckoutOpened { dialog, result: opening.await.map(describe) }
+            let Some(opened) = opening.await.transpose() else { return Input::SetupCut { name } };
+            let setup = setup.unwrap_or_default();
+            let describe =
+                |opened| format!("You work in your own checkout, and your reply merges it back.\n{opened}{setup}");
+            Input::CheckoutOpened { dialog, result: opened.map(describe) }
         });
     }
 
@@ -27,26 +33,50 @@ impl Driver {
         let opening = self.open(name.clone(), move |snapshots, name, dependencies| {
             snapshots.open_scratch(name, &workspace, &tree, start.as_deref(), dependencies)
         });
-        self.work.spawn(async move { Input::ScratchOpened { name, result: opening.await.map(drop) } });
+        self.work.spawn(async move {
+            match opening.await.transpose() {
+                Some(opened) => Input::ScratchOpened { name, result: opened.map(drop) },
+                None => Input::SetupCut { name },
+            }
+        });
     }
 
-    /// The person's setup command, if they gave one, stands in for the copying of dependencies.
-    fn open<F>(&mut self, name: String, make: F) -> impl Future<Output = Result<Opened, String>> + use<F>
+    /// The person's setup command, if they gave one, stands in for the copying of dependencies. None if it is cut.
+    fn open<F>(&mut self, name: String, make: F) -> impl Future<Output = Result<Option<Opened>, String>> + use<F>
     where
         F: FnOnce(&Snapshots, &str, Dependencies) -> baton_workspace::Result<Opened> + Send + 'static,
     {
         self.background.give_way();
         let mut resources = self.resources.clone();
-        let setup = resources.config.setup.clone();
+        let setup = resources.setup_of(&name);
+        if let Some(setup) = &setup {
+            self.open_setups.insert(name.clone(), setup.name.clone());
+        }
         let dependencies = if setup.is_some() { Dependencies::LeaveToSetup } else { Dependencies::Copy };
         async move {
+            // An earlier run may have been ended while no driver was there to clear up after it.
+            if setup.as_ref().is_some_and(|setup| !resources.commands.is_known(&setup.name)) {
+                resources.discard_unused(&name).await?;
+            }
             let (snapshots, own_name) = (resources.snapshots.clone(), name.clone());
             let opened = blocking(move || make(&snapshots, &own_name, dependencies)).await;
             let opened = opened.map_err(|error| error.to_string())?;
-            if let Some(command) = setup {
-                resources.run_setup(command, name).await?;
+            match setup {
+                Some(setup) => resources.run_setup(setup, name, opened).await,
+                None => Ok(Some(opened)),
             }
-            Ok(opened)
+        }
+    }
+
+    pub(in crate::driver) fn end_unwanted_setups(&mut self) {
+        // One whose checkout has opened is over, and what it left running is the callee's to use.
+        self.open_setups.retain(|checkout, _| !self.task.has_opened(checkout));
+        for (_, name) in self.open_setups.extract_if(|checkout, _| !self.task.wants_checkout(checkout)) {
+            let commands = self.resources.commands.clone();
+            self.side_work.spawn(async move {
+                commands.end(&name).await;
+                None
+            });
         }
     }
 
@@ -106,17 +136,41 @@ fn checkpoint_merge(snapshots: &Snapshots, workspace: &Policy, callee: &DialogId
     }
 }
 
+/// One run of the setup command.
+struct Setup {
+    command: String,
+    name: String,
+}
+
 impl Resources {
-    async fn run_setup(&mut self, command: String, checkout: String) -> Result<(), String> {
-        let name = format!("setup-{checkout}");
+    /// A run that a crash left is picked up. One that was ended has used up its name.
+    fn setup_of(&self, checkout: &str) -> Option<Setup> {
+        let command = self.config.setup.clone()?;
+        let mut names = (1_u32..).map(|run| format!("setup-{checkout}-{run}"));
+        Some(Setup { command, name: names.find(|name| !self.commands.was_ended(name))? })
+    }
+
+    async fn run_setup(&mut self, setup: Setup, checkout: String, opened: Opened) -> Result<Option<Opened>, String> {
+        let Setup { command, name } = setup;
         let spec = self.spec(command.clone(), Author::Person, &Some(checkout.clone()), Some(SETUP_TIMEOUT));
         let ended = self.commands.run(&name, spec).await;
+        if self.commands.was_ended(&name) {
+            // Its shell has exited, but others of its processes may still be writing.
+            self.commands.end(&name).await;
+            return self.discard_unused(&checkout).await.map(|()| None);
+        }
         match commands::exit(ended.exit) {
             Exit::Code(0) => {
-                let snapshots = self.snapshots.clone();
-                blocking(move || snapshots.finish_setup(&checkout)).await.map_err(|error| error.to_string())
+                let (snapshots, workspace) = (self.snapshots.clone(), self.policy(&None));
+                let finished = blocking(move || snapshots.finish_setup(&checkout, &workspace)).await;
+                finished.map(|()| Some(opened)).map_err(|error| error.to_string())
             }
             exit => Err(format!("the setup `{command}` failed ({exit}):\n{}", digest(&ended.output, 4000))),
         }
+    }
+
+    async fn discard_unused(&self, checkout: &str) -> Result<(), String> {
+        let (snapshots, checkout) = (self.snapshots.clone(), checkout.to_owned());
+        blocking(move || snapshots.discard_unused(&checkout)).await.map_err(|error| error.to_string())
     }
 }
