@@ -21,6 +21,7 @@ mod receipts;
 mod reports;
 mod rig;
 mod safety;
+mod setup;
 mod soak;
 mod tasks;
 mod team;
