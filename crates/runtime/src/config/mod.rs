@@ -2,6 +2,7 @@
 
 pub mod name;
 pub mod overrides;
+pub mod project;
 pub mod setup;
 pub mod text;
 
