@@ -228,6 +228,13 @@ pub enum Verb {
         #[command(flatten)]
         args: TaskArgs,
     },
+    /// Write .baton/config.toml, with the setup and the checks that the project uses
+    #[command(after_help = examples(&["init"]))]
+    Init {
+        /// The project, instead of the current folder
+        #[arg(short = 'C', value_name = "DIR")]
+        workspace: Option<PathBuf>,
+    },
     /// Print a completion script for a shell
     #[command(after_help = examples(&["completions bash > ~/.local/share/bash-completion/completions/baton"]))]
     Completions { shell: clap_complete::Shell },

@@ -19,13 +19,16 @@ pub async fn run(home: &Home, options: TaskOptions, depth: Depth) -> anyhow::Res
     if depth == Depth::Live {
         findings.push(home.try_model(&options).await);
     }
-    for Finding { topic, health, text } in &findings {
+    for Finding { topic, health, text, lines_to_copy } in &findings {
         let mark = match health {
             Health::Fine => style("ok").green(),
             Health::Doubtful => style("note").yellow(),
             Health::Broken => style("FIX").red().bold(),
         };
         show(&format!("{mark:<4}  {topic:<9}  {}", one_line(text)));
+        if !lines_to_copy.is_empty() {
+            say(&format!("\n{}", lines_to_copy.trim_end()));
+        }
     }
     if findings.iter().any(|finding| finding.health == Health::Broken) {
         say("\nNot ready: what is marked FIX does not work.");

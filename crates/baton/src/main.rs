@@ -7,6 +7,7 @@ mod demo;
 mod detach;
 mod doctor;
 mod exit;
+mod init;
 mod inspect;
 mod run;
 mod screen;
@@ -119,6 +120,7 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
         Verb::Doctor { args, live } => {
             return doctor::run(&home, args.into_options()?, if live { Depth::Live } else { Depth::Local }).await;
         }
+        Verb::Init { workspace } => init::run(&home, workspace.as_deref())?,
         Verb::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "baton", &mut script);

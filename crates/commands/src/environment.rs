@@ -1,6 +1,6 @@
 //! The variables that a command gets.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use baton_transcript::Secrets;
 
@@ -27,6 +27,11 @@ const UNATTENDED: &[(&str, &str)] = &[
     ("PYTHONUNBUFFERED", "1"),
 ];
 
+/// Where `git -c` keeps its settings, which win over every file.
+const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";
+/// The sandbox hides signing keys, so git would fail for a person who signs.
+const UNSIGNED: &str = "'commit.gpgSign=false' 'tag.gpgSign=false' 'tag.forceSignAnnotated=false' 'push.gpgSign=false'";
+
 #[derive(Clone)]
 pub struct Environment {
     /// The providers' keys. A variable that holds one reaches no command.
@@ -46,15 +51,22 @@ impl Environment {
             let is_withheld = is_key || (spec.author != Author::Person && among(&self.secret_variables));
             !is_withheld || among(&spec.policy.settings().env)
         };
-        let mut caches = spec.policy.cache_variables(&spec.command);
-        // The person's own setting stands, however they spell it.
-        caches.retain(|(name, _)| !std::env::vars_os().any(|(own, _)| own.eq_ignore_ascii_case(name)));
-        std::env::vars_os()
-            .filter(allowed)
+        let caches = spec.policy.cache_variables(&spec.command);
+        let inherited: Vec<_> = std::env::vars_os().filter(allowed).collect();
+        let unsigned = spec.policy.settings().enabled.then(|| without_signing(&inherited));
+        inherited
+            .into_iter()
+            .chain(unsigned)
             .chain(caches.into_iter().map(|(name, path)| (name.into(), path.into())))
             .chain(UNATTENDED.iter().map(|(name, value)| (name.into(), value.into())))
             .chain([("PWD".into(), spec.policy.folder().into())])
             .chain(self.extra.iter().chain(&spec.variables).map(|(name, value)| (name.into(), value.clone())))
             .collect()
     }
+}
+
+fn without_signing(inherited: &[(OsString, OsString)]) -> (OsString, OsString) {
+    let own = inherited.iter().filter(|(name, value)| name == GIT_SETTINGS && !value.is_empty());
+    let settings: Vec<&OsStr> = own.map(|(_, value)| value.as_os_str()).chain([UNSIGNED.as_ref()]).collect();
+    (GIT_SETTINGS.into(), settings.join(" ".as_ref()))
 }

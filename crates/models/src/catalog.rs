@@ -99,6 +99,11 @@ impl Catalog {
         Ok(model)
     }
 
+    /// Whether the user has a `[models]` table of this name.
+    pub(crate) fn describes(&self, name: &str) -> bool {
+        self.models.contains_key(name)
+    }
+
     fn listed(&self, route: &Route, id: &str) -> ModelConfig {
         let listed = table::find(route.url.host_str().unwrap_or_default(), id).unwrap_or_default();
         if self.is_format_1 {

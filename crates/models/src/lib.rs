@@ -21,6 +21,7 @@ mod prompt;
 mod reader;
 mod request;
 mod route;
+mod sibling;
 mod sse;
 mod table;
 mod tally;

@@ -25,6 +25,12 @@ pub(crate) fn find(host: &str, id: &str) -> Option<ModelConfig> {
     names.into_iter().find_map(row_named).map(read)
 }
 
+/// The id with the highest version after `family`. The rows are in order.
+pub(crate) fn newest(family: &str) -> Option<&'static str> {
+    let is_version = |rest: &str| rest.bytes().all(|byte| byte.is_ascii_digit() || b"-.".contains(&byte));
+    rows(ANY_HOST).map(id_of).filter(|id| id.strip_prefix(family).is_some_and(is_version)).last()
+}
+
 /// What format 1 knew of a model. It had few rows, and found them by `claude-sonnet-5-6` or `a/claude-sonnet-5.6`.
 pub(crate) fn find_in_format_1(id: &str) -> Option<ModelConfig> {
     let id = id.rsplit('/').next()?;

@@ -12,6 +12,7 @@ mod views;
 
 pub use baton_workspace::{Checkpoint, Restored, RestoredRef};
 pub use config::Config;
+pub use config::init::WrittenSettings;
 pub use config::overrides::Overrides;
 pub use config::setup::{NewTask, TaskOptions};
 pub use config::text::read_text;

@@ -4,6 +4,7 @@
 //! and the operating system enforces on commands.
 
 mod git;
+mod own_cache;
 mod places;
 mod pnpm;
 mod policy;
@@ -45,6 +46,9 @@ impl Confinement {
             return Ok(Self(None));
         }
         places::create_missing(policy);
+        if let Err(error) = own_cache::prepare(policy) {
+            tracing::debug!(%error, "could not prepare Baton's own cache folder");
+        }
         system::Confinement::new(policy).map(|confinement| Self(Some(confinement)))
     }
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::{Policy, git};
+use crate::{Policy, git, own_cache};
 
 const SHARED: &[&str] =
     &["/tmp", "/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
@@ -31,6 +31,7 @@ const VARIABLES: &[(&str, Option<&str>)] = &[
     ("GOPATH", Some("$HOME/go")),
     ("GOCACHE", Some("$XDG_CACHE_HOME/go-build")),
     ("GOMODCACHE", Some("$GOPATH/pkg/mod")),
+    ("MAVEN_USER_HOME", Some("$HOME/.m2")),
     ("GRADLE_USER_HOME", Some("$HOME/.gradle")),
 ];
 
@@ -102,9 +103,13 @@ pub fn writable(policy: &Policy) -> Vec<PathBuf> {
     paths.extend(expand(policy, "$TMPDIR"));
     paths.extend(policy.settings().write.iter().map(|path| policy.locate(path)));
     let programs = program_folders(policy);
-    let caches = CACHES.iter().flat_map(|(_, places)| *places).filter_map(|place| expand(policy, place));
+    let caches = caches(policy).chain([own_cache::folder(policy)]);
     paths.extend(caches.filter(|cache| !programs.iter().any(|folder| folder.starts_with(cache))));
     paths
+}
+
+pub fn caches(policy: &Policy) -> impl Iterator<Item = PathBuf> {
+    CACHES.iter().flat_map(|(_, places)| *places).filter_map(|place| expand(policy, place))
 }
 
 pub fn hidden(policy: &Policy) -> Vec<PathBuf> {
@@ -119,10 +124,15 @@ pub fn hidden(policy: &Policy) -> Vec<PathBuf> {
 /// Makes the caches of installed programs, which a confined command could not. One that fails stays unwritable.
 pub fn create_missing(policy: &Policy) {
     let programs = program_folders(policy);
+    // A project may bring its own, as `mvnw` and `gradlew` do.
+    let is_installed = |program: &str| {
+        programs.iter().any(|folder| folder.join(program).exists())
+            || policy.folder().join(format!("{program}w")).exists()
+    };
     for (program, places) in CACHES {
         let paths = places.iter().filter_map(|place| Some((expand(policy, place)?, place.ends_with('/'))));
         let mut missing = paths.filter(|(path, _)| path.symlink_metadata().is_err()).peekable();
-        if missing.peek().is_some() && programs.iter().any(|folder| folder.join(program).exists()) {
+        if missing.peek().is_some() && is_installed(program) {
             for (path, is_folder) in missing {
                 let made = if is_folder { fs::create_dir_all(&path) } else { fs::File::create_new(&path).map(drop) };
                 if let Err(error) = made {

@@ -21,7 +21,9 @@ pub fn variables(policy: &Policy, command: &str) -> Vec<(&'static str, PathBuf)>
         return Vec::new();
     }
     let Some(store) = expand(policy, "$PNPM_HOME/store") else { return Vec::new() };
-    STORE_VARIABLES.map(|name| (name, store.clone())).into()
+    // The person's own setting stands, however they spell it.
+    let is_unset = |name: &&str| !std::env::vars_os().any(|(own, _)| own.eq_ignore_ascii_case(name));
+    STORE_VARIABLES.into_iter().filter(is_unset).map(|name| (name, store.clone())).collect()
 }
 
 fn project_has(policy: &Policy, name: &str) -> bool {

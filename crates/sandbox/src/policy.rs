@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use crate::rules::{Access, Rules, resolve};
-use crate::{Confinement, places, pnpm};
+use crate::{Confinement, own_cache, places, pnpm};
 
 /// The `[sandbox]` table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -189,9 +189,13 @@ impl Policy {
         self.hidden.iter().any(|hidden| text.contains(&*hidden.to_string_lossy()))
     }
 
-    /// The variables that `command` needs so that its tools find their usual caches from inside the sandbox.
+    /// The variables that `command` needs so that its tools find caches that they can write.
     pub fn cache_variables(&self, command: &str) -> Vec<(&'static str, PathBuf)> {
-        if self.settings.enabled { pnpm::variables(self, command) } else { Vec::new() }
+        if self.settings.enabled {
+            [own_cache::variables(self), pnpm::variables(self, command)].concat()
+        } else {
+            Vec::new()
+        }
     }
 
     pub(crate) fn hidden(&self) -> &[PathBuf] {

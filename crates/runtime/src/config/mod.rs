@@ -1,8 +1,11 @@
 //! The user's `config.toml`.
 
+pub mod init;
+pub mod mcp_json;
 pub mod name;
 pub mod overrides;
 pub mod project;
+pub mod repository;
 pub mod setup;
 pub mod text;
 
@@ -18,7 +21,8 @@ use serde::{Deserialize, Serialize};
 use toml::Table;
 
 use crate::config::overrides::Overrides;
-use crate::config::text::line_at;
+use crate::config::repository::Terms;
+use crate::config::text::located;
 use crate::{Error, Result, read_text};
 
 const FILE_BYTES: usize = 1_000_000;
@@ -33,15 +37,24 @@ pub struct Config {
     pub setup: Option<String>,
     pub providers: BTreeMap<String, ProviderConfig>,
     pub models: BTreeMap<String, ModelConfig>,
+    pub agents: BTreeMap<String, AgentConfig>,
     pub limits: Limits,
     pub goal: GoalConfig,
     pub sandbox: baton_sandbox::Settings,
     pub mcp: BTreeMap<String, baton_mcp::Settings>,
     #[serde(skip)]
+    pub(crate) terms: Terms,
+    #[serde(skip)]
     pub(crate) is_format_1: bool,
     /// What the rest was read from.
     #[serde(skip)]
     source: Table,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AgentConfig {
+    pub model: String,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -70,10 +83,7 @@ impl Config {
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
             Err(error) => return Err(in_file(error.to_string())),
         };
-        let located = |error: toml::de::Error| {
-            let line = line_at(&text, error.span().map_or(0, |span| span.start));
-            in_file(format!("line {line}: {}", error.message()))
-        };
+        let located = |error| in_file(located(&text, &error));
         let mut table: Table = text.parse().map_err(located)?;
         overrides.lay_over(&mut table);
         let mut config: Self = serde_path_to_error::deserialize(table.clone()).map_err(|error| {
@@ -82,6 +92,7 @@ impl Config {
             toml::from_str::<Self>(&text).err().map_or_else(in_overrides, located)
         })?;
         config.source = table;
+        config.terms = overrides.terms()?;
         config.limits.check().map_err(Error::Usage)?;
         for (name, server) in &config.mcp {
             server.check().map_err(|problem| Error::Usage(format!("mcp.{name}: {problem}")))?;
@@ -141,6 +152,7 @@ impl Config {
     pub(crate) fn fix_in(&self, overrides: &mut Overrides) -> Result<()> {
         overrides.set("model", self.model_name()?);
         overrides.set("effort", self.effort);
+        overrides.set("agents", &self.agents);
         overrides.set("limits", &self.limits);
         overrides.set("goal", &self.goal);
         overrides.mark_fixed();

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize, Serializer};
 use toml::{Table, Value};
 
+use super::repository::Terms;
 use crate::{Error, Result};
 
 /// Marks the overrides of a task that has begun: what was unset then stays unset, which TOML has no value for.
@@ -41,14 +42,39 @@ impl Overrides {
         merge(&mut self.0, more.0);
     }
 
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.0.contains_key(key)
+    }
+
+    /// Drops each key that `stronger` sets.
+    pub(super) fn yield_to(&mut self, stronger: &Self) {
+        remove_shared(&mut self.0, &stronger.0);
+    }
+
+    /// Each key and its value, as `-c` takes them.
+    pub(super) fn assignments(&self) -> Vec<String> {
+        assignments(&self.0)
+    }
+
+    pub(super) fn terms(&self) -> Result<Terms> {
+        serde_path_to_error::deserialize(self.0.clone())
+            .map_err(|error| Error::Usage(format!("{}: {}", error.path(), error.inner().message())))
+    }
+
+    /// The names under `[agents]`.
+    pub(crate) fn agents(&self) -> impl Iterator<Item = &String> {
+        self.0.get("agents").and_then(Value::as_table).into_iter().flat_map(Table::keys)
+    }
+
     pub(super) fn mark_fixed(&mut self) {
         self.set(FIXED, true);
     }
 
     pub(super) fn lay_over(&self, file: &mut Table) {
         let mut keys = self.0.clone();
+        keys.retain(|key, _| !Terms::KEYS.contains(&key));
         if keys.remove(FIXED).is_some() {
-            file.retain(|key, _| !["effort", "limits"].contains(&key));
+            file.retain(|key, _| !["effort", "agents", "limits"].contains(&key));
         }
         merge(file, keys);
     }
@@ -67,6 +93,30 @@ impl Overrides {
         }
         keys.serialize(serializer)
     }
+}
+
+impl From<Table> for Overrides {
+    fn from(keys: Table) -> Self {
+        Self(keys)
+    }
+}
+
+fn remove_shared(weaker: &mut Table, stronger: &Table) {
+    weaker.retain(|key, value| match (value, stronger.get(key)) {
+        (Value::Table(weaker), Some(Value::Table(stronger))) => {
+            remove_shared(weaker, stronger);
+            true
+        }
+        (_, rival) => rival.is_none(),
+    });
+}
+
+fn assignments(table: &Table) -> Vec<String> {
+    let of_entry = |(key, value): (&String, &Value)| match value {
+        Value::Table(inner) => assignments(inner).iter().map(|rest| format!("{key}.{rest}")).collect(),
+        value => vec![format!("{key} = {value}")],
+    };
+    table.iter().flat_map(of_entry).collect()
 }
 
 fn merge(under: &mut Table, over: Table) {

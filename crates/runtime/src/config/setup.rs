@@ -8,6 +8,7 @@ use baton_transcript::Secrets;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::repository::Terms;
 use crate::error::InTask;
 use crate::{Error, Overrides, Result};
 
@@ -56,18 +57,27 @@ pub struct TaskOptions {
 
 impl TaskOptions {
     /// The part that is about the goal, with its new globs checked and its text free of secrets.
-    pub(crate) fn goal(&self, current: Option<&GoalSpec>, workspace: &Path, secrets: &Secrets) -> Result<GoalChange> {
+    pub(crate) fn goal(
+        &self,
+        current: Option<&GoalSpec>,
+        workspace: &Path,
+        terms: &Terms,
+        secrets: &Secrets,
+    ) -> Result<GoalChange> {
+        let is_first_goal = current.is_none() && self.objective.is_some() && !self.no_goal;
         // In a glob a leading `/` means the top of the workspace, so a whole path would protect nothing.
         let top = format!("{}/", workspace.display());
         let from_top = |glob: &String| glob.strip_prefix(&top).map_or(glob.clone(), |rest| format!("./{rest}"));
-        let protect: Vec<String> = self.protect.iter().map(from_top).collect();
+        let protect: Vec<String> =
+            Terms::joined(&terms.protect, &self.protect, is_first_goal).iter().map(from_top).collect();
         for glob in protect.iter().filter(|glob| current.is_none_or(|goal| !goal.protect.contains(glob))) {
-            baton_workspace::require_covered_file(glob, workspace).map_err(Error::usage)?;
+            baton_workspace::require_covered_file(glob, workspace)
+                .map_err(|error| Error::Usage(format!("{error}{}", terms.origin_of(glob))))?;
         }
         let masked = |texts: &[String]| texts.iter().map(|text| secrets.masked(text)).collect();
         Ok(GoalChange {
             objective: self.objective.as_ref().map(|text| secrets.masked(text.trim())),
-            checks: masked(&self.checks),
+            checks: masked(&Terms::joined(&terms.checks, &self.checks, is_first_goal)),
             protect: masked(&protect),
             no_review: self.no_review,
             no_goal: self.no_goal,

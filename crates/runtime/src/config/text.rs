@@ -16,6 +16,10 @@ pub fn read_text(source: impl Read, limit_bytes: usize) -> Result<String, String
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
+pub(crate) fn located(text: &str, error: &toml::de::Error) -> String {
+    format!("line {}: {}", line_at(text, error.span().map_or(0, |span| span.start)), error.message())
+}
+
 /// The number of the line that holds the byte at `offset`.
 pub(crate) fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()

@@ -3,7 +3,7 @@
 use crate::config::setup::{Setup, real_folder};
 use crate::driver::resources::Resources;
 use crate::team::Team;
-use crate::team::models::Models;
+use crate::team::models::{Models, require_agents};
 use crate::{Error, Result};
 
 pub struct Loaded {
@@ -26,6 +26,7 @@ impl Loaded {
 
 fn usable_models(setup: &Setup, resources: &Resources, team: &Team) -> Result<Models> {
     real_folder(&setup.workspace)?;
+    require_agents(setup.overrides.agents(), &team.agents)?;
     let models = Models::resolve(&team.agents, &resources.config)?;
     if resources.config.sandbox.enabled {
         baton_sandbox::level().map_err(Error::usage)?;
@@ -37,7 +38,10 @@ fn usable_models(setup: &Setup, resources: &Resources, team: &Team) -> Result<Mo
 pub fn require_programs(checks: &[String], loaded: &Loaded) -> Result<()> {
     for check in checks.iter().filter(|_| loaded.resources.config.setup.is_none()) {
         if let Some(program) = baton_commands::missing_program(check, &loaded.setup.workspace) {
-            return Err(Error::Usage(format!("the check `{check}` cannot run: there is no program {program} on PATH")));
+            let origin = loaded.resources.config.terms.origin_of(check);
+            return Err(Error::Usage(format!(
+                "the check `{check}` cannot run: there is no program {program} on PATH{origin}"
+            )));
         }
     }
     Ok(())

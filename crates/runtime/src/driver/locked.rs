@@ -11,11 +11,14 @@ use futures_util::FutureExt;
 
 use super::loaded::{Loaded, require_programs};
 use super::requests::Recipient;
+use super::resources::Resources;
+use crate::config::repository::RepositorySettings;
 use crate::config::setup::{SETUP_KEY, Setup, TEAM_KEY, real_folder, stored};
 use crate::error::InTask;
 use crate::home::socket::Lock;
 use crate::team::Team;
-use crate::{Config, Home, Request, Result, TaskOptions, TaskStatus, now};
+use crate::team::models::{absent_agents, require_agents};
+use crate::{Config, Home, Overrides, Request, Result, TaskOptions, TaskStatus, now};
 
 pub struct LockedTask {
     pub(super) home: Home,
@@ -41,12 +44,12 @@ impl UnsavedTask {
     pub async fn new(home: &Home, id: &str, options: &TaskOptions) -> Result<Self> {
         let workspace = real_folder(options.workspace.as_deref().unwrap_or(Path::new(".")))?;
         let mut setup = Setup { workspace, overrides: options.overrides.clone(), first_format: FORMAT_VERSION };
-        Config::load(home.path(), &options.overrides)?.fix_in(&mut setup.overrides)?;
         let mut resources = home.resources(id, &setup)?;
-        let mut team = Team::assemble(&resources.policy(&None), &resources.secrets)?;
+        let mut team = read_workspace(home, &mut resources, &mut setup.overrides, options)?;
         let loaded = Loaded::new(setup, resources, &team);
         let mut task = Task::new(loaded.models()?.settings.clone(), now());
-        let goal = options.goal(None, &loaded.setup.workspace, &loaded.resources.secrets)?;
+        let goal =
+            options.goal(None, &loaded.setup.workspace, &loaded.resources.config.terms, &loaded.resources.secrets)?;
         require_programs(&goal.checks, &loaded)?;
         task.apply(Input::Request(kernel::Request::SetGoal(goal)), now())?;
         team.add_server_tools(&loaded.resources.servers).await?;
@@ -67,6 +70,28 @@ impl UnsavedTask {
         let id = id.to_string();
         Ok((LockedTask { home: home.clone(), id, task, store, setup, setup_rows: Vec::new(), team, lock }, loaded))
     }
+}
+
+/// Reads what a workspace gives a task once and for all: its team, and its settings, which join `overrides`.
+fn read_workspace(
+    home: &Home,
+    resources: &mut Resources,
+    overrides: &mut Overrides,
+    asked: &TaskOptions,
+) -> Result<Team> {
+    let policy = resources.policy(&None);
+    let repository = RepositorySettings::read(&policy, &resources.secrets, &resources.config, asked)?;
+    let mut team = Team::assemble(&policy, &resources.secrets)?;
+    overrides.extend(repository.overrides);
+    require_agents(overrides.agents(), &team.agents)?;
+    // The repository has no say in the sandbox, the providers or the servers, so the other resources stand.
+    let mut config = Config::load(home.path(), overrides)?;
+    let absent = absent_agents(&config, &team.agents);
+    config.agents.retain(|name, _| team.agents.contains_key(name));
+    config.fix_in(overrides)?;
+    resources.config = Arc::new(Config::load(home.path(), overrides)?);
+    team.notices.extend(repository.summary.into_iter().chain(repository.warnings).chain(absent));
+    Ok(team)
 }
 
 impl LockedTask {

@@ -62,7 +62,8 @@ impl Recipient<'_> {
         let resources = self.home.resources(self.id, &setup)?;
         let loaded = Loaded::new(setup, resources, self.team);
         let secrets = &loaded.resources.secrets;
-        let goal = options.goal(self.task.goal_spec(), &loaded.setup.workspace, secrets)?;
+        let goal =
+            options.goal(self.task.goal_spec(), &loaded.setup.workspace, &loaded.resources.config.terms, secrets)?;
         require_programs(&goal.checks, &loaded)?;
         // With no usable model an achieved goal cannot be reopened, but its receipt can still be checked.
         let is_same_goal = self.task.goal_after(&goal).is_ok_and(|after| after.as_ref() == self.task.goal_spec());

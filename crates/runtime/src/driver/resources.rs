@@ -126,6 +126,7 @@ impl Resources {
 
     /// A command that may start.
     pub fn spec(&mut self, command: String, author: Author, folder: &Folder, timeout: Option<Span>) -> Spec {
+        let is_repositorys = self.config.terms.repository_commands.contains(&command);
         Spec {
             command,
             policy: self.policy(folder),
@@ -134,6 +135,7 @@ impl Resources {
             author: match author {
                 Author::Agent => baton_commands::Author::Agent,
                 Author::Evidence => baton_commands::Author::Evidence,
+                Author::Person if is_repositorys => baton_commands::Author::Agent,
                 Author::Person => baton_commands::Author::Person,
             },
             variables: folder.as_ref().map(|name| self.checkout(name).variables.clone()).unwrap_or_default(),

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use baton_kernel::{self as kernel, Input, Recheck};
 use baton_models::Client;
-use baton_transcript::Secrets;
 use tokio::sync::broadcast;
 use tokio::task::JoinSet;
 
@@ -16,6 +15,7 @@ use super::listener::Listener;
 use super::loaded::Loaded;
 use super::locked::{LockedTask, UnsavedTask};
 use super::mailbox::Mailbox;
+use super::resources::Resources;
 use super::surroundings::PendingSurroundings;
 use crate::error::InTask;
 use crate::home::socket::Lock;
@@ -51,7 +51,7 @@ impl LockedTask {
         }
         let loaded = self.read_configuration()?;
         // A different command must not quietly get the old task.
-        if let Some(difference) = self.difference_from(asked, &loaded.resources.secrets)? {
+        if let Some(difference) = self.difference_from(asked, &loaded.resources)? {
             let advice = "choose a new --id, or change it with `baton resume`";
             return Err(Error::Usage(format!("task {} has another {difference}; {advice}", self.id)));
         }
@@ -61,7 +61,8 @@ impl LockedTask {
         Driver::new(self, loaded)
     }
 
-    fn difference_from(&self, asked: &TaskOptions, secrets: &Secrets) -> Result<Option<&'static str>> {
+    fn difference_from(&self, asked: &TaskOptions, resources: &Resources) -> Result<Option<&'static str>> {
+        let Resources { secrets, config, .. } = resources;
         if asked.objective.as_ref().is_some_and(|text| secrets.masked(text.trim()) != self.task.objective()) {
             return Ok(Some("objective"));
         }
@@ -71,7 +72,8 @@ impl LockedTask {
             return Ok(Some("workspace"));
         }
         let current = self.task.goal_spec();
-        let wanted = self.task.goal_after(&asked.goal(current, workspace, secrets)?).map_err(Error::Usage)?;
+        let wanted =
+            self.task.goal_after(&asked.goal(current, workspace, &config.terms, secrets)?).map_err(Error::Usage)?;
         Ok((wanted.as_ref() != current).then_some("goal: its checks, protected files or review differ"))
     }
 }
@@ -158,7 +160,7 @@ impl Driver {
     /// What a person who leaves this task alone should know first.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings: Vec<String> = self.models.iter().flat_map(Models::warnings).collect();
-        warnings.extend(self.team.left_out_tools.iter().cloned());
+        warnings.extend(self.team.notices.iter().chain(&self.team.left_out_tools).cloned());
         if !self.resources.withheld.is_empty() {
             let names = self.resources.withheld.join(", ");
             warnings.push(format!("Withheld from the agents' commands: {names}. `sandbox.env` passes one on."));

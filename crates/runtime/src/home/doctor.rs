@@ -8,15 +8,16 @@ use baton_mcp::{Listing, Servers};
 use baton_models::{Client, LiveCheck};
 use rustix::fs::Access;
 
-use crate::config::environment;
+use crate::config::repository::{REPOSITORY_FILE, RepositorySettings};
 use crate::config::setup::real_folder;
+use crate::config::{environment, mcp_json};
 use crate::driver::effects::notify::Notification;
 use crate::driver::resources::Resources;
 use crate::team::agents::Agent;
-use crate::team::models::assumed_price;
-use crate::team::models::own_model;
+use crate::team::models::{absent_agents, assumed_price, own_model, require_agents};
+use crate::team::workspace_file::Found;
 use crate::team::{self, instructions, skills};
-use crate::{Config, Error, Home, Result, TaskOptions, phrases};
+use crate::{Config, Error, Home, Overrides, Result, TaskOptions, phrases};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Health {
@@ -33,14 +34,29 @@ pub struct Finding {
     pub health: Health,
     /// What was found and, unless that is fine, what to do about it.
     pub text: String,
+    /// For `config.toml`. Mostly empty.
+    pub lines_to_copy: String,
 }
 
 impl Finding {
+    fn new(topic: &'static str, health: Health, text: String) -> Self {
+        Self { topic, health, text, lines_to_copy: String::new() }
+    }
+
     fn of(topic: &'static str, outcome: Result<String>) -> Self {
         match outcome {
-            Ok(text) => Self { topic, health: Health::Fine, text },
-            Err(error) => Self { topic, health: Health::Broken, text: error.to_string() },
+            Ok(text) => Self::new(topic, Health::Fine, text),
+            Err(error) => Self::new(topic, Health::Broken, error.to_string()),
         }
+    }
+
+    fn note(topic: &'static str, text: String) -> Self {
+        Self::new(topic, Health::Doubtful, text)
+    }
+
+    fn with_notes(topic: &'static str, outcome: Result<(String, Vec<String>)>) -> Vec<Self> {
+        let notes = outcome.iter().flat_map(|(_, notes)| notes.clone()).map(|text| Self::note(topic, text));
+        std::iter::once(Self::of(topic, outcome.clone().map(|(text, _)| text))).chain(notes).collect()
     }
 }
 
@@ -62,7 +78,7 @@ impl Home {
             findings.push(self.try_notifying(&config, &workspace).await);
             let resources = Resources::new(config, self.path(), &self.tasks_folder(), &workspace);
             findings.push(Finding::of("withheld", Ok(listed(resources.withheld.clone()))));
-            findings.extend(extensions(resources).await);
+            findings.extend(extensions(self.path(), resources, options).await);
         }
         findings
     }
@@ -148,36 +164,62 @@ fn model(config: &Config) -> Finding {
         None => (Health::Fine, format!("A million tokens cost ${} in and ${} out.", cost.input, cost.output)),
     };
     let (name, address, tokens) = (model.name(), model.address(), model.context_tokens());
-    Finding {
-        topic: "model",
-        health,
-        text: format!("{name} at {address}, with room for {tokens} tokens of input. {price}"),
-    }
+    Finding::new("model", health, format!("{name} at {address}, with room for {tokens} tokens of input. {price}"))
 }
 
 fn sandbox(settings: &baton_sandbox::Settings) -> Finding {
     if !settings.enabled {
         let text = "off, so commands can do all that you can; `sandbox.enabled = true` confines them".into();
-        return Finding { topic: "sandbox", health: Health::Doubtful, text };
+        return Finding::note("sandbox", text);
     }
     let network = if settings.network { "allowed" } else { "off" };
     let level = baton_sandbox::level().map(|level| format!("{level}; the network is {network}"));
     Finding::of("sandbox", level.map_err(Error::usage))
 }
 
-async fn extensions(mut resources: Resources) -> Vec<Finding> {
-    let (policy, secrets) = (resources.policy(&None), &resources.secrets);
-    let files = instructions::from_root(&policy, secrets);
-    let paths = files.map(|files| listed(files.iter().map(|(path, _)| path.display().to_string())));
-    let agents = team::agents(&policy, secrets);
-    let roster = agents.clone().and_then(|agents| roster(&agents, &resources.config));
-    let mut findings = vec![Finding::of("AGENTS.md", paths), Finding::of("agents", roster)];
-    let (sound, broken): (Vec<_>, Vec<_>) =
-        skills::find(&policy, secrets).into_iter().map(|skill| Ok(skill?.name)).partition(Result::is_ok);
-    findings.push(Finding::of("skills", Ok(listed(sound.into_iter().flatten()))));
-    findings.extend(broken.into_iter().map(|skill| Finding::of("skills", skill)));
-    findings.extend(servers(&resources.servers, &agents.unwrap_or_default()).await);
+/// Adds the repository's settings to `overrides` and to the configuration, as a new task would.
+fn repository(home: &Path, resources: &mut Resources, overrides: &mut Overrides, asked: &TaskOptions) -> Vec<Finding> {
+    let read = RepositorySettings::read(&resources.policy(&None), &resources.secrets, &resources.config, asked);
+    let applied = read.and_then(|settings| {
+        overrides.extend(settings.overrides.clone());
+        resources.config = Config::load(home, overrides)?.into();
+        Ok(settings)
+    });
+    let absent = || format!("none; `baton init` writes {REPOSITORY_FILE}");
+    Finding::with_notes(
+        "settings",
+        applied.map(|settings| (settings.summary.unwrap_or_else(absent), settings.warnings)),
+    )
+}
+
+async fn extensions(home: &Path, mut resources: Resources, asked: &TaskOptions) -> Vec<Finding> {
+    let mut overrides = asked.overrides.clone();
+    let mut findings = repository(home, &mut resources, &mut overrides, asked);
+    let (policy, secrets, config) = (resources.policy(&None), &resources.secrets, &resources.config);
+    let files = instructions::from_root(&policy, secrets)
+        .map(|files| (listed(files.usable.iter().map(|(path, _)| path.display().to_string())), files.warnings));
+    findings.extend(Finding::with_notes("AGENTS.md", files));
+    let agents = team::roster::find(&policy, secrets);
+    let described = agents.as_ref().map_err(Error::clone).and_then(|Found { usable, warnings }| {
+        require_agents(overrides.agents(), usable)?;
+        Ok((roster(usable, config)?, [warnings.clone(), absent_agents(config, usable)].concat()))
+    });
+    findings.extend(Finding::with_notes("agents", described));
+    let skills = skills::find(&policy, secrets);
+    findings.extend(Finding::with_notes("skills", Ok((listed(skills.usable.into_keys()), skills.warnings))));
+    findings.extend(servers(&resources.servers, &agents.unwrap_or_default().usable).await);
+    findings.extend(foreign_servers(mcp_json::lines_to_copy(&policy, secrets, config)));
     findings
+}
+
+fn foreign_servers(lines: Result<String>) -> Option<Finding> {
+    let advice = "Baton does not start the servers in .mcp.json. They would run outside the sandbox, with any file of \
+                  this repository that they name. Copy those that you trust into your config.toml:";
+    match lines {
+        Ok(lines) if lines.is_empty() => None,
+        Ok(lines) => Some(Finding { lines_to_copy: lines, ..Finding::note("MCP", advice.into()) }),
+        Err(error) => Some(Finding::note("MCP", error.to_string())),
+    }
 }
 
 fn roster(agents: &BTreeMap<String, Agent>, config: &Config) -> Result<String> {

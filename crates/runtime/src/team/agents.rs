@@ -1,10 +1,12 @@
 //! Agent files: YAML front matter, then the prompt.
 
 use baton_kernel::{EXTERNAL_TOOL_PREFIX, Role, WORK_TOOLS, offered_tools};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::front_matter::parse_front_matter;
 use crate::config::text::line_at;
+
+pub const NAME_RULE: &str = "an agent's name may hold only letters, digits, `-` and `_`";
 
 pub const BUILT_IN: [(&str, &str); 4] = [
     ("lead", include_str!("../../../../prompts/agents/lead.md")),
@@ -21,6 +23,9 @@ pub struct Agent {
     /// None means all.
     pub tools: Option<Vec<String>>,
     pub prompt: String,
+    /// From a file for another program. Its `model` is then only a wish, in that program's words.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_foreign: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -36,31 +41,24 @@ struct FrontMatter {
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "`tools` must be a list of names, such as [read, search]")]
-enum Names {
+pub(super) enum Names {
     List(Vec<String>),
     CommaSeparated(String),
 }
 
-/// The front matter, with all that stands before it so that its lines keep their numbers, and the body.
-fn split_front_matter(text: &str) -> Result<(&str, &str), String> {
-    let mut offset = 0;
-    let mut fences = text.split_inclusive('\n').filter_map(|line| {
-        offset += line.len();
-        (line.trim_end() == "---").then_some((offset - line.len(), offset))
-    });
-    let Some((opening, _)) = fences.next().filter(|(start, _)| text[..*start].trim().is_empty()) else {
-        return Ok(("", text));
-    };
-    let unclosed = || format!("line {}: the front matter has no closing `---`", line_at(text, opening));
-    fences.next().map(|(start, end)| (&text[..start], &text[end..])).ok_or_else(unclosed)
-}
-
-/// The front matter's fields and its text, and the body. The error starts with the line at fault.
-pub fn parse_front_matter<T: DeserializeOwned + Default>(text: &str) -> Result<(T, &str, &str), String> {
-    let (head, body) = split_front_matter(text)?;
-    let fields: Option<T> = serde_yaml_ng::from_str(head)
-        .map_err(|error| format!("line {}: {error}", error.location().map_or(1, |at| at.line())))?;
-    Ok((fields.unwrap_or_default(), head, body))
+impl Names {
+    /// A comma or a space inside brackets, as in `Bash(git log)`, parts nothing.
+    pub(super) fn into_list(self) -> Vec<String> {
+        let mut is_inside = false;
+        let parts = |char: char| {
+            is_inside = char == '(' || (is_inside && char != ')');
+            !is_inside && [',', ' '].contains(&char)
+        };
+        match self {
+            Self::List(names) => names,
+            Self::CommaSeparated(text) => text.split(parts).filter(|name| !name.is_empty()).map(Into::into).collect(),
+        }
+    }
 }
 
 /// The name under which models know a server's tool.
@@ -78,17 +76,12 @@ impl Agent {
     /// The error starts with the line at fault.
     pub fn parse(text: &str) -> Result<Self, String> {
         let (FrontMatter { description, model, tools, .. }, head, body) = parse_front_matter(text)?;
-        let tools = tools.map(|names| match names {
-            Names::List(names) => names,
-            Names::CommaSeparated(text) => {
-                text.split([',', ' ']).filter(|name| !name.is_empty()).map(Into::into).collect()
-            }
-        });
+        let tools = tools.map(Names::into_list);
         let tools = tools.map(|names| names.iter().map(|name| known_tool(name, head)).collect()).transpose()?;
         if body.trim().is_empty() {
             return Err(format!("line {}: the prompt after the front matter is empty", line_at(text, head.len())));
         }
-        Ok(Self { description: description.trim().into(), model, tools, prompt: body.trim().into() })
+        Ok(Self { description: description.trim().into(), model, tools, prompt: body.trim().into(), is_foreign: false })
     }
 
     pub fn work_tools(&self) -> Vec<String> {

@@ -1,5 +1,5 @@
-//! AGENTS.md. Those at and above the workspace go into the prompt. One below it joins a tool's result when a dialog
-//! first works beneath it, so nothing walks the tree and no earlier request changes.
+//! AGENTS.md, or CLAUDE.md in its place. Those at and above the workspace go into the prompt. One below it joins a
+//! tool's result when a dialog first works beneath it, so nothing walks the tree and no earlier request changes.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -11,20 +11,25 @@ use baton_transcript::{RESULT_BYTES, Secrets, ToolOutput};
 use baton_workspace::ToolContext;
 
 use crate::Result;
-use crate::team::workspace_file::read_workspace_file;
+use crate::team::workspace_file::{Found, folders_up, read_workspace_file};
 
-const FILE_NAME: &str = "AGENTS.md";
+const OWN_NAME: &str = "AGENTS.md";
+/// In each folder, the first of these that exists counts.
+const NAMES: [&str; 3] = [OWN_NAME, "CLAUDE.md", ".claude/CLAUDE.md"];
 
 /// Each file's path and text, from the repository's root down to the workspace.
-pub fn from_root(policy: &Policy, secrets: &Secrets) -> Result<Vec<(PathBuf, String)>> {
-    let depth = policy.folder().ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
-    let mut files = Vec::new();
-    for levels_up in (0..=depth).rev() {
-        let path = PathBuf::from("../".repeat(levels_up) + FILE_NAME);
-        let text = read_workspace_file(policy, &path, secrets)?.filter(|text| !text.trim().is_empty());
-        files.extend(text.map(|text| (path, text.trim().to_string())));
+pub fn from_root(policy: &Policy, secrets: &Secrets) -> Result<Found<Vec<(PathBuf, String)>>> {
+    let mut found = Found::<Vec<_>>::default();
+    for path in folders_up(policy).iter().rev().filter_map(|folder| file_of(policy, folder)) {
+        let read = read_workspace_file(policy, &path, secrets);
+        let text = if path.ends_with(OWN_NAME) { read? } else { found.unless_broken(read).flatten() };
+        found.usable.extend(text.filter(|text| !text.trim().is_empty()).map(|text| (path, text.trim().to_string())));
     }
-    Ok(files)
+    Ok(found)
+}
+
+fn file_of(policy: &Policy, folder: &Path) -> Option<PathBuf> {
+    NAMES.iter().map(|name| folder.join(name)).find(|path| policy.folder().join(path).is_file())
 }
 
 pub fn for_prompt(files: &[(PathBuf, String)]) -> String {
@@ -48,7 +53,7 @@ impl Delivered {
         Self(Arc::new(Mutex::new(paths)))
     }
 
-    /// Appends the files above `file` that are new to the dialog, outermost first. Costs one `stat` a folder.
+    /// Appends the files above `file` that are new to the dialog, outermost first. Costs three `stat`s a folder.
     pub fn add_new(&self, result: &mut ToolOutput, file: &Path, context: &ToolContext, secrets: &Secrets) {
         let root = context.policy.folder();
         let Some(folders) = file.strip_prefix(root).ok().and_then(Path::parent) else { return };
@@ -56,10 +61,9 @@ impl Delivered {
         let mut folder = PathBuf::new();
         for name in folders {
             folder.push(name);
-            let path = folder.join(FILE_NAME);
-            if delivered.contains(&path) {
+            let Some(path) = file_of(&context.policy, &folder).filter(|path| !delivered.contains(path)) else {
                 continue;
-            }
+            };
             let Some(text) = read_workspace_file(&context.policy, &path, secrets).transpose() else { continue };
             let real = root.join(&path);
             if real != file && context.seen.get(&real.to_string_lossy()).is_none() {

@@ -2,13 +2,15 @@
 //! task begins, so that neither an agent nor a new Baton can change a request's prefix.
 
 pub mod agents;
+mod foreign;
+mod front_matter;
 pub mod instructions;
 pub mod models;
+pub mod roster;
 pub mod skills;
-mod workspace_file;
+pub mod workspace_file;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use baton_kernel::{EXTERNAL_TOOL_PREFIX, LEAD, REVIEWER, Role, offered_tools, tool_schema};
@@ -18,12 +20,8 @@ use baton_transcript::{Secrets, ToolSpec};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::config::name::is_plain_name;
-use crate::team::agents::{Agent, BUILT_IN, external_name, means};
-use crate::team::workspace_file::{in_file, read_workspace_file};
+use crate::team::agents::{Agent, external_name, means};
 use crate::{Error, Result};
-
-const AGENTS_FOLDER: &str = ".baton/agents";
 
 #[derive(Serialize, Deserialize)]
 pub struct Team {
@@ -40,6 +38,9 @@ pub struct Team {
     /// A line for each tool of an MCP server that no service would take.
     #[serde(default)]
     pub left_out_tools: Vec<String>,
+    /// What the person should know of the workspace's files: the settings that apply, and what was skipped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<String>,
 }
 
 /// Made once, since every call is held against its schema.
@@ -63,27 +64,10 @@ fn built_in_tools() -> Vec<ToolSpec> {
     sections.map(spec).collect()
 }
 
-/// The built-in agents, and those that the workspace adds or replaces.
-pub fn agents(policy: &Policy, secrets: &Secrets) -> Result<BTreeMap<String, Agent>> {
-    let built_in = |(name, text): (&str, &str)| (name.into(), Agent::parse(text).expect("built-in agents parse"));
-    let mut agents: BTreeMap<String, Agent> = BUILT_IN.map(built_in).into();
-    for entry in std::fs::read_dir(policy.folder().join(AGENTS_FOLDER)).into_iter().flatten().flatten() {
-        let path = Path::new(AGENTS_FOLDER).join(entry.file_name());
-        let file_name = entry.file_name().to_string_lossy().to_lowercase();
-        let Some(name) = file_name.strip_suffix(".md").filter(|name| !name.starts_with('.')) else { continue };
-        let Some(text) = read_workspace_file(policy, &path, secrets)? else { continue };
-        if !is_plain_name(name) {
-            return Err(in_file(&path, "an agent's name may hold only letters, digits, `-` and `_`"));
-        }
-        agents.insert(name.to_string(), Agent::parse(&text).map_err(|problem| in_file(&path, problem))?);
-    }
-    Ok(agents)
-}
-
-/// An agent must not work without a tool that its author counted on.
+/// An agent must not work without a tool that its author counted on. A foreign one counted on another program's servers.
 pub fn check_external_tools(agents: &BTreeMap<String, Agent>, tools: &[Tool]) -> Result<()> {
-    let mut entries =
-        agents.iter().flat_map(|(name, agent)| agent.tools.iter().flatten().map(move |entry| (name, entry)));
+    let own = agents.iter().filter(|(_, agent)| !agent.is_foreign);
+    let mut entries = own.flat_map(|(name, agent)| agent.tools.iter().flatten().map(move |entry| (name, entry)));
     let is_unknown =
         |entry: &str| entry.starts_with(EXTERNAL_TOOL_PREFIX) && !tools.iter().any(|tool| means(entry, tool));
     entries.find(|(_, entry)| is_unknown(entry)).map_or(Ok(()), |(name, entry)| {
@@ -99,15 +83,18 @@ pub fn server_error(name: &str, problem: &str) -> Error {
 
 impl Team {
     pub fn assemble(policy: &Policy, secrets: &Secrets) -> Result<Self> {
+        let (agents, skills) = (roster::find(policy, secrets)?, skills::find(policy, secrets));
+        let files = instructions::from_root(policy, secrets)?;
         Ok(Self {
-            agents: agents(policy, secrets)?,
+            agents: agents.usable,
             preamble: include_str!("../../../../prompts/team.md").trim().into(),
             fresh_look: include_str!("../../../../prompts/fresh-look.md").trim().into(),
-            project: instructions::for_prompt(&instructions::from_root(policy, secrets)?),
-            skills: skills::for_prompt(&skills::find(policy, secrets).into_iter().collect::<Result<Vec<_>>>()?),
+            project: instructions::for_prompt(&files.usable),
+            skills: skills::for_prompt(&skills.usable),
             tools: built_in_tools(),
             external_tools: Vec::new(),
             left_out_tools: Vec::new(),
+            notices: [files.warnings, agents.warnings, skills.warnings].concat(),
         })
     }
 

@@ -46,10 +46,33 @@ impl Models {
     }
 }
 
-/// The model that an agent's file asks for, if it asks for one.
+/// The model that the configuration or else an agent's file asks for, if either asks for one.
 pub fn own_model(name: &str, agent: &Agent, config: &Config) -> Result<Option<Model>> {
-    let own = agent.model.as_ref().map(|model| config.resolve(model)).transpose();
-    own.map_err(|error| Error::Usage(format!("agent {name}: {error}")))
+    let wanted = match (config.agents.get(name), &agent.model) {
+        (Some(configured), _) => Some(configured.model.clone()),
+        (None, Some(wish)) if agent.is_foreign => {
+            config.model_name().ok().and_then(|model| config.catalog().sibling(&model, wish))
+        }
+        (None, in_file) => in_file.clone(),
+    };
+    let own = wanted.map(|model| config.resolve(&model)).transpose();
+    own.map_err(|error| {
+        Error::Usage(format!("agent {name}: {error}; `-c agents.{name}.model=…` gives it another model"))
+    })
+}
+
+/// A name that was given for this task or this repository must be an agent's.
+pub fn require_agents<'a>(mut names: impl Iterator<Item = &'a String>, agents: &BTreeMap<String, Agent>) -> Result<()> {
+    names.find(|name| !agents.contains_key(*name)).map_or(Ok(()), |name| {
+        let known = agents.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+        Err(Error::Usage(format!("agents.{name}: there is no such agent; choose from {known}")))
+    })
+}
+
+/// The user's own file may name an agent that only other repositories have, so that is no error.
+pub fn absent_agents(config: &Config, agents: &BTreeMap<String, Agent>) -> Vec<String> {
+    let absent = config.agents.keys().filter(|name| !agents.contains_key(*name));
+    absent.map(|name| format!("agents.{name} in config.toml is not used: there is no such agent here.")).collect()
 }
 
 /// What a person should know of a model whose price is unknown.

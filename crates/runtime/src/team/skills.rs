@@ -1,5 +1,6 @@
 //! Skills in the Agent Skills format. The prompt holds only their descriptions, and an agent reads the rest.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use baton_sandbox::Policy;
@@ -7,17 +8,13 @@ use baton_transcript::Secrets;
 use serde::Deserialize;
 
 use crate::Result;
-use crate::team::agents::parse_front_matter;
-use crate::team::workspace_file::{in_file, read_workspace_file};
+use crate::team::front_matter::{parse_front_matter, required_description};
+use crate::team::workspace_file::{Found, entries_up, in_file, read_workspace_file};
 
-const FOLDER: &str = ".agents/skills";
-const MOST_SKILLS: usize = 500;
-/// The format's own limit. Skills written for other programs overstep it, so the rest is dropped rather than refused.
-const DESCRIPTION_CHARS: usize = 1024;
+/// Of two skills with one name, the first that is found counts.
+const FOLDERS: [&str; 2] = [".agents/skills", ".claude/skills"];
 
 pub struct Skill {
-    /// That of its folder, which the format requires `name` to equal.
-    pub name: String,
     path: PathBuf,
     description: String,
 }
@@ -25,62 +22,40 @@ pub struct Skill {
 #[derive(Default, Deserialize)]
 struct FrontMatter {
     description: Option<String>,
+    /// Marks a skill that only a person may start, such as a deployment.
+    #[serde(default, rename = "disable-model-invocation")]
+    is_for_people: bool,
 }
 
-/// The workspace's skills by name. A folder without a SKILL.md is not one.
-pub fn find(policy: &Policy, secrets: &Secrets) -> Vec<Result<Skill>> {
-    let entries = std::fs::read_dir(policy.folder().join(FOLDER)).into_iter().flatten().flatten();
-    let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    names.retain(|name| !name.starts_with('.'));
-    if names.len() > MOST_SKILLS {
-        return vec![Err(in_file(Path::new(FOLDER), format!("it holds more than the limit of {MOST_SKILLS} skills")))];
+/// The workspace's skills, by the names of their folders. A folder without a SKILL.md is not one.
+pub fn find(policy: &Policy, secrets: &Secrets) -> Found<BTreeMap<String, Skill>> {
+    let mut found = Found::<BTreeMap<_, _>>::default();
+    let folders = FOLDERS.iter().flat_map(|folder| entries_up(policy, folder)).collect();
+    for folder in found.within_limit(folders) {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if !found.usable.contains_key(&name) {
+            let skill = found.unless_broken(read(policy, &folder.join("SKILL.md"), secrets)).flatten();
+            found.usable.extend(skill.map(|skill| (name, skill)));
+        }
     }
-    names.sort();
-    let load = |name: String| {
-        let path = Path::new(FOLDER).join(&name).join("SKILL.md");
-        let Some(text) = read_workspace_file(policy, &path, secrets)? else { return Ok(None) };
-        let description = description(&text).map_err(|problem| in_file(&path, problem))?;
-        Ok(Some(Skill { name, path, description }))
-    };
-    names.into_iter().map(load).filter_map(Result::transpose).collect()
+    found
 }
 
-fn description(text: &str) -> Result<String, String> {
-    let (FrontMatter { description }, ..) = parse_front_matter(text)
-        .map_err(|problem| format!("{problem}; the front matter is YAML, so quote a value that holds a colon"))?;
-    let line = description.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
-    if line.is_empty() {
-        return Err("a skill starts with front matter whose `description` says when to use it".into());
+fn read(policy: &Policy, path: &Path, secrets: &Secrets) -> Result<Option<Skill>> {
+    let Some(text) = read_workspace_file(policy, path, secrets)? else { return Ok(None) };
+    let (FrontMatter { description, is_for_people }, ..) =
+        parse_front_matter(&text).map_err(|problem| in_file(path, problem))?;
+    if is_for_people {
+        return Ok(None);
     }
-    Ok(line.chars().take(DESCRIPTION_CHARS).collect())
+    let description = required_description(description.as_deref()).map_err(|problem| in_file(path, problem))?;
+    Ok(Some(Skill { path: path.into(), description }))
 }
 
-pub fn for_prompt(skills: &[Skill]) -> String {
+pub fn for_prompt(skills: &BTreeMap<String, Skill>) -> String {
     if skills.is_empty() {
         return String::new();
     }
-    let lines = skills.iter().map(|skill| format!("- {}: {}", skill.path.display(), skill.description));
+    let lines = skills.values().map(|skill| format!("- {}: {}", skill.path.display(), skill.description));
     include_str!("../../../../prompts/skills.md").to_string() + &lines.collect::<Vec<_>>().join("\n")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_description_is_one_bounded_line_whatever_else_the_front_matter_holds() {
-        let text =
-            "---\nname: pdf\ndescription: |\n  Fills forms.\n  Use for PDFs.\nmetadata:\n  version: 2\n---\nBody";
-        assert_eq!(description(text).unwrap(), "Fills forms. Use for PDFs.");
-        let long = format!("---\ndescription: {}\n---\n", "灯".repeat(2000));
-        assert_eq!(description(&long).unwrap().chars().count(), DESCRIPTION_CHARS);
-    }
-
-    #[test]
-    fn a_skill_needs_a_description_in_valid_front_matter() {
-        for text in ["Only a body.", "---\nname: pdf\n---\nBody", "---\ndescription:\n---\nBody"] {
-            assert!(description(text).unwrap_err().contains("`description`"), "{text}");
-        }
-        assert!(description("---\nname: pdf\ndescription: Use when: forms\n---\n").unwrap_err().starts_with("line 3"));
-    }
 }
