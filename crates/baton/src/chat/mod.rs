@@ -32,6 +32,9 @@ pub async fn run(home: &Home, id: Option<String>, options: TaskOptions) -> anyho
         Err(error) => return Err(error.into()),
     };
     if let Some(driver) = &mut driver {
+        for warning in driver.warnings() {
+            crate::screen::to_stderr(&warning);
+        }
         driver.drive(|_| true).await?;
     }
     let mut conversation = Conversation::open(home, &id)?;

@@ -31,8 +31,11 @@ fn every_problem_is_named_at_once() {
     rig.write(".baton/agents/keeper.md", "---\ntools: [chainsaw]\n---\nKeep.");
     rig.write(rig.home.join("tasks"), "a file");
     let report = rig.spawn(rig.command("doctor").env_remove("TEST_KEY").env("PATH", "/nowhere")).exits(2).stdout;
-    assert_eq!(to_fix(&report), ["home", "git", "model", "agents", "skills", "MCP"]);
-    assert_has(&report, &["set BATON_HOME", "install it", "set TEST_KEY", "keeper.md: line 2", "fix [mcp.barn]"]);
+    assert_eq!(to_fix(&report), ["home", "git", "model", "agents", "MCP"]);
+    assert_has(
+        &report,
+        &["set BATON_HOME", "install it", "set TEST_KEY", "keeper.md: line 2", "note  skills", "fix [mcp.barn]"],
+    );
 }
 
 #[test]

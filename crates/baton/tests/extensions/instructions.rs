@@ -20,14 +20,13 @@ fn a_skill_is_listed_by_its_description_and_read_on_demand() {
 }
 
 #[test]
-fn a_broken_or_hidden_skill_is_named() {
-    let rig = Rig::new(Cast::default());
+fn a_broken_or_hidden_skill_is_named_and_skipped() {
+    let rig = Rig::new(lead([say("Done.")]));
     rig.write(PRUNING, "Cut above a bud.");
-    assert_has(&rig.run("--no-goal").exits(2).stderr, &[PRUNING, "description"]);
-    rig.write("../user/.ssh/sample", "---\ndescription: made-up credential\n---\n");
-    rig.shell(&format!("ln -sf ~/.ssh/sample {PRUNING}"));
-    assert_has(&rig.run("--no-goal").exits(2).stderr, &[PRUNING, "The sandbox hides"]);
-    assert!(rig.task_names().is_empty());
+    rig.write("../user/.ssh/SKILL.md", "---\ndescription: made-up credential\n---\n");
+    rig.shell("ln -s ~/.ssh .agents/skills/linked");
+    assert_has(&rig.run("--no-goal").exits(0).stderr, &[PRUNING, "description", "linked/SKILL.md: The sandbox hides"]);
+    assert_lacks(&rig.requests("main")[0].system, &["SKILL.md", "made-up credential"]);
 }
 
 #[test]

@@ -48,17 +48,20 @@ impl Models {
 
 /// The model that the configuration or else an agent's file asks for, if either asks for one.
 pub fn own_model(name: &str, agent: &Agent, config: &Config) -> Result<Option<Model>> {
-    let wanted = match (config.agents.get(name), &agent.model) {
-        (Some(configured), _) => Some(configured.model.clone()),
-        (None, Some(wish)) if agent.is_foreign => {
-            config.model_name().ok().and_then(|model| config.catalog().sibling(&model, wish))
-        }
-        (None, in_file) => in_file.clone(),
+    let wanted = match config.agents.get(name) {
+        Some(configured) => Some(&configured.model),
+        None if agent.is_foreign => return Ok(agent.model.as_ref().and_then(|wish| granted(wish, config))),
+        None => agent.model.as_ref(),
     };
-    let own = wanted.map(|model| config.resolve(&model)).transpose();
+    let own = wanted.map(|model| config.resolve(model)).transpose();
     own.map_err(|error| {
         Error::Usage(format!("agent {name}: {error}; `-c agents.{name}.model=…` gives it another model"))
     })
+}
+
+/// The model that a foreign file names, if the task's provider has it and it takes the task's settings.
+fn granted(wish: &str, config: &Config) -> Option<Model> {
+    config.resolve(&config.catalog().sibling(&config.model_name().ok()?, wish)?).ok()
 }
 
 /// A name that was given for this task or this repository must be an agent's.

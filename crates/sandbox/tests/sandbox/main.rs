@@ -147,6 +147,38 @@ fn caches_are_writable_and_programs_are_not() {
 }
 
 #[test]
+fn batons_own_cache_shares_only_what_is_known_or_named() {
+    let rig = Rig::new();
+    for file in ["pip/a", "ms-playwright/a", "huggingface/token", "lamp/a"] {
+        rig.put(&format!("user/.cache/{file}"), "dummy");
+    }
+    rig.put("user/state/cache/of-servers", "dummy");
+    let own = |name| format!("user/state/sandbox-cache/{name}");
+    let named = Settings { write: vec!["~/.cache/lamp".into()], ..Settings::default() };
+    assert!(succeeds(&rig.policy_with(&named, "work", &[]), &format!("echo shared > ../{}", own("lamp/a"))));
+    let policy = rig.policy("work");
+    assert!(succeeds(&policy, &format!("cd ../{} && mkdir lamp && echo own > lamp/a && ! mv $PWD ../moved", own(""))));
+    assert_eq!(fs::read_to_string(rig.path("user/.cache/lamp/a")).unwrap(), "shared\n");
+    rig.expect(&policy, &[(&own("pip/a"), May::Write), (&own("ms-playwright/a"), May::Read)]);
+    rig.expect(&policy, &[(&own("huggingface/token"), May::Nothing), ("user/.cache/lamp/a", May::Read)]);
+    rig.expect(&policy, &[("user/state/cache/of-servers", May::Nothing)]);
+    let on_path = rig.policy_with(&Settings::default(), "work", &[("PATH", &own("lamp"))]);
+    rig.expect(&on_path, &[(&own("lamp/a"), May::Nothing)]);
+}
+
+#[test]
+fn tools_are_sent_to_batons_cache_unless_the_users_would_serve_better() {
+    let rig = Rig::new();
+    let names = |settings| -> Vec<&str> {
+        rig.policy_with(&settings, "work", &[]).cache_variables("make").into_iter().map(|(name, _)| name).collect()
+    };
+    assert_eq!(names(Settings::default()), ["XDG_CACHE_HOME", "MAVEN_USER_HOME"]);
+    assert_eq!(names(Settings { network: false, ..Settings::default() }), ["XDG_CACHE_HOME"]);
+    assert_eq!(names(Settings { write: vec!["~/.cache".into()], ..Settings::default() }), ["MAVEN_USER_HOME"]);
+    assert!(names(Settings { enabled: false, ..Settings::default() }).is_empty());
+}
+
+#[test]
 fn a_grant_swapped_for_a_link_gains_nothing() {
     let rig = Rig::new();
     symlink("../other", rig.path("work/target")).unwrap();
@@ -210,7 +242,10 @@ fn a_folder_can_be_hidden_from_one_policy_and_lent_in_part() {
 #[test]
 fn pnpm_is_told_its_store_where_it_is_used_and_has_no_other() {
     let rig = Rig::new();
-    let store = |command| rig.policy("work").cache_variables(command).pop().map(|(_, path)| path);
+    let store = |command| {
+        let variables = rig.policy("work").cache_variables(command);
+        variables.into_iter().find(|(name, _)| *name == "npm_config_store_dir").map(|(_, path)| path)
+    };
     let usual = Some(rig.path("user/.local/share/pnpm/store"));
     assert_eq!(store("npm test"), None);
     assert_eq!(store("pnpm add lamp"), usual);
