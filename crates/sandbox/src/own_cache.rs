@@ -26,12 +26,23 @@ pub fn variables(policy: &Policy) -> Vec<(&'static str, PathBuf)> {
     let mut variables = Vec::new();
     if is_closed("$XDG_CACHE_HOME") {
         variables.push(("XDG_CACHE_HOME", folder(policy)));
+        variables.extend(poetry_cache(policy).map(|path| ("POETRY_CACHE_DIR", path)));
     }
     // `mvnw` downloads Maven to this place. With no network, only the user's copy could serve.
     if policy.settings().network && is_closed("$MAVEN_USER_HOME/wrapper") {
         variables.push(("MAVEN_USER_HOME", folder(policy).join("maven")));
     }
     variables
+}
+
+/// Poetry writes its cache's path into the scripts of the user's environments, so it is not led there through a link.
+/// None if the user has chosen a place.
+fn poetry_cache(policy: &Policy) -> Option<PathBuf> {
+    let usual = expand(policy, "$XDG_CACHE_HOME/pypoetry").filter(|path| path.exists())?;
+    let files = [expand(policy, "$XDG_CONFIG_HOME/pypoetry/config.toml")?, policy.folder().join("poetry.toml")];
+    let mut settings = files.iter().filter(|file| file.is_file()).flat_map(fs::read_to_string);
+    let is_chosen = policy.variable("POETRY_CACHE_DIR").is_some() || settings.any(|text| text.contains("cache-dir"));
+    (!is_chosen).then_some(usual)
 }
 
 fn is_opened_by_user(policy: &Policy, path: &Path) -> bool {

@@ -17,6 +17,7 @@ const VARIABLES: &[(&str, Option<&str>)] = &[
     ("VIRTUAL_ENV", None),
     ("CONDA_PREFIX", None),
     ("UV_PROJECT_ENVIRONMENT", None),
+    ("POETRY_CACHE_DIR", None),
     ("PYTHONPATH", None),
     ("NODE_PATH", None),
     ("GIT_CONFIG_GLOBAL", None),

@@ -221,7 +221,7 @@ mod tests {
         let scripts = ("package.json", r#"{"scripts": {"test": "jest", "lint": "eslint --fix", "typecheck": "tsc"}}"#);
         let untested = ("package.json", r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#);
         let makefile = ("Makefile", "all:\ncheck: all\n");
-        let cases: [(&[(&str, &str)], &str, &str); 7] = [
+        let cases: [(&[_], _, _); 7] = [
             (&[("Cargo.toml", ""), makefile], "", "cargo test --workspace"),
             (&[makefile], "", "make check"),
             (&[scripts, ("pnpm-lock.yaml", "")], "pnpm install --frozen-lockfile", "pnpm run typecheck; pnpm run test"),

@@ -176,6 +176,10 @@ fn tools_are_sent_to_batons_cache_unless_the_users_would_serve_better() {
     assert_eq!(names(Settings { network: false, ..Settings::default() }), ["XDG_CACHE_HOME"]);
     assert_eq!(names(Settings { write: vec!["~/.cache".into()], ..Settings::default() }), ["MAVEN_USER_HOME"]);
     assert!(names(Settings { enabled: false, ..Settings::default() }).is_empty());
+    rig.put("user/.cache/pypoetry/a", "dummy");
+    assert!(names(Settings::default()).contains(&"POETRY_CACHE_DIR"));
+    rig.put("user/.config/pypoetry/config.toml", "cache-dir = '/elsewhere'");
+    assert!(!names(Settings::default()).contains(&"POETRY_CACHE_DIR"));
 }
 
 #[test]
