@@ -19,6 +19,7 @@ pub fn commands() -> Vec<AvailableCommand> {
     let cancel = AvailableCommand::new("cancel", "End a job, a timer or a call");
     vec![
         goal.input(AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(slash::GOAL_USAGE))),
+        AvailableCommand::new("approve", "Approve the plan that main has proposed"),
         AvailableCommand::new("status", "Show what is under way, and what has been spent"),
         AvailableCommand::new("resume", "Lift every hold and block, and carry on"),
         AvailableCommand::new("stop", "Stop work that goes on between turns"),

@@ -110,6 +110,9 @@ impl View {
                 self.echo(text);
             }
             Event::GoalSet { goal: Some(goal) } => self.echo(&format!("/goal {}", goal.objective)),
+            Event::QuestionAsked { text, is_plan: true, .. } => {
+                self.say(&format!("**The plan:**\n\n{text}\n\n{}", phrases::APPROVE_HINT));
+            }
             Event::QuestionAsked { text, default, .. } => {
                 let default = default.as_ref().map(|text| format!("\n\nWith no answer: {}", escaped(text)));
                 self.say(&format!("**{} asks:** {text}{}", record.dialog, default.unwrap_or_default()));
@@ -121,8 +124,14 @@ impl View {
                 self.say(&format!("Baton refused the claim that the goal is achieved.\n\n{why}"));
             }
             Event::Achieved { receipt } => {
-                let text = receipt_text(&self.id.to_string(), receipt);
+                let text = receipt_text(&self.id.to_string(), receipt, None);
                 self.say(&format!("{}\n\n{}", quoted(&receipt.summary), code_block(&text)));
+            }
+            Event::Delivered { delivery } => {
+                self.say(&format!("On the branch {}", escaped(&phrases::delivery(delivery))))
+            }
+            Event::CandidateJudged { candidate } => {
+                self.say(&escaped(&format!("Candidate {}: {}", candidate.result(), candidate.idea)));
             }
             Event::GoalReopened => self.warn("The goal is open again, and its receipt is void."),
             _ => {}

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use baton_kernel::{Handle, JobId, MESSAGE_BYTES, QuestionId, Span};
-use baton_runtime::{DiffForm, DiffQuery, Error, Overrides, TaskOptions, read_text};
+use baton_runtime::{BranchOptions, DiffForm, DiffQuery, Error, MeasureOptions, Overrides, TaskOptions, read_text};
 use clap::{Args, Parser, Subcommand};
 
 /// Runs a team of LLM agents on a goal, unattended, until the goal is proved.
@@ -33,6 +33,8 @@ pub enum Verb {
     /// Work on a goal until nothing more can happen without a person
     #[command(after_help = examples(&[
         "run \"Fix the failing tests\" --check \"cargo test\" --protect \"tests/\"",
+        "run -f issue.md --check \"cargo test\" --branch fix/123 --pr",
+        "run \"Speed up the parser\" --minimize ./bench.sh --check \"cargo test\" --protect bench.sh",
         "run -f goal.md --id nightly -c limits.cost_usd=20",
         "run --no-goal \"Explain how the parser recovers from errors\""
     ]))]
@@ -165,6 +167,9 @@ pub enum Verb {
         #[arg(long)]
         question: Option<QuestionId>,
     },
+    /// Approve the plan that a task with `--plan` has proposed
+    #[command(after_help = examples(&["approve nightly"]))]
+    Approve { id: Option<String> },
     /// Let the turns under way finish and start no more; jobs go on
     #[command(after_help = examples(&["pause nightly"]))]
     Pause { id: Option<String> },
@@ -203,6 +208,8 @@ pub enum Verb {
     Chat {
         /// A task to go on with, or the name of a new one
         id: Option<String>,
+        #[command(flatten)]
+        branch: BranchArgs,
         #[command(flatten)]
         args: TaskArgs,
     },
@@ -259,12 +266,58 @@ pub struct RunArgs {
     #[arg(long)]
     no_review: bool,
     /// No goal loop: end when the task is idle, and print main's last text
-    #[arg(long, conflicts_with_all = ["checks", "protect"])]
+    #[arg(long, conflicts_with_all = ["checks", "protect", "plan", "branch", "minimize", "maximize"])]
     no_goal: bool,
+    /// Change no file until you approve a plan
+    #[arg(long)]
+    plan: bool,
+    #[command(flatten)]
+    pub branch: BranchArgs,
+    #[command(flatten)]
+    measure: MeasureArgs,
     #[command(flatten)]
     pub output: OutputArgs,
     #[command(flatten)]
     place: TaskArgs,
+}
+
+#[derive(Args)]
+pub struct BranchArgs {
+    /// Work in a checkout of the task's own, and commit the verified files to this new branch
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    /// The commit that the branch starts from, instead of HEAD
+    #[arg(long, value_name = "REF")]
+    from: Option<String>,
+    /// Push the branch, and open a pull request
+    #[arg(long)]
+    pr: bool,
+    /// Give up a pull request that cannot be opened
+    #[arg(long, conflicts_with = "pr")]
+    no_pr: bool,
+}
+
+impl BranchArgs {
+    pub fn into_options(self) -> BranchOptions {
+        let Self { branch, from, pr, no_pr } = self;
+        BranchOptions { name: branch, from, pull_request: (pr || no_pr).then_some(pr), is_attempt: false }
+    }
+}
+
+#[derive(Args)]
+struct MeasureArgs {
+    /// Keep the version for which this command prints the lowest number last
+    #[arg(long, value_name = "CMD")]
+    minimize: Option<String>,
+    /// Keep the version for which this command prints the highest number last
+    #[arg(long, value_name = "CMD", conflicts_with = "minimize")]
+    maximize: Option<String>,
+    /// The score that is good enough
+    #[arg(long, value_name = "N", allow_hyphen_values = true)]
+    target: Option<f64>,
+    /// Run a slow measure at most so often on one version in one comparison
+    #[arg(long, value_name = "N")]
+    samples: Option<u32>,
 }
 
 #[derive(Args)]
@@ -337,8 +390,20 @@ impl TaskArgs {
 
 impl RunArgs {
     pub fn into_options(self, objective: Option<String>) -> Result<TaskOptions, Error> {
-        let Self { checks, protect, no_review, no_goal, place, output: _ } = self;
-        Ok(TaskOptions { objective, checks, protect, no_review, no_goal, ..place.into_options()? })
+        let Self { checks, protect, no_review, no_goal, plan, branch, measure, place, output: _ } = self;
+        let MeasureArgs { minimize, maximize, target, samples } = measure;
+        let (branch, measure) = (branch.into_options(), MeasureOptions { minimize, maximize, target, samples });
+        Ok(TaskOptions {
+            objective,
+            checks,
+            protect,
+            no_review,
+            no_goal,
+            plan,
+            branch,
+            measure,
+            ..place.into_options()?
+        })
     }
 }
 

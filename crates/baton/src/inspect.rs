@@ -64,7 +64,8 @@ pub async fn log(home: &Home, id: &str, json: bool, follow: bool, dialog: Option
         if !screen::note_written(print(&record)) {
             break;
         }
-        if matches!(record.event, Event::Achieved { .. }) && home.status(id)?.status.state == TaskState::Achieved {
+        let may_be_last = matches!(record.event, Event::Achieved { .. } | Event::Delivered { .. });
+        if may_be_last && home.status(id)?.status.state == TaskState::Achieved {
             feed = home.history(id, record.seq);
         }
     }

@@ -16,7 +16,7 @@ mod trail;
 
 use std::process::ExitCode;
 
-use baton_runtime::{Error, GcMode, Home, NewTask, Request, Restore};
+use baton_runtime::{Error, GcMode, Home, NewTask, Request, Restore, TaskOptions};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use tokio::runtime::Builder;
@@ -92,6 +92,7 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
         Verb::Log { id, json, follow, dialog } => inspect::log(&home, &find(id)?, json, follow, dialog).await?,
         Verb::Send { id, text, to } => store(&home, &find(id)?, Request::Send { to: to.as_str().into(), text }).await?,
         Verb::Answer { id, text, question } => store(&home, &find(id)?, Request::Answer { question, text }).await?,
+        Verb::Approve { id } => store(&home, &find(id)?, Request::Approve).await?,
         Verb::Pause { id } => store(&home, &find(id)?, Request::Pause).await?,
         Verb::Stop { id } => store(&home, &find(id)?, Request::Stop).await?,
         Verb::Report { id, json, recheck, goal } => {
@@ -114,7 +115,9 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
         Verb::Fork { id, new_id } => say(&home.fork(&find(id)?, new_id).await?),
         Verb::Archive { id } => home.archive(&find(id)?).await?,
         Verb::Delete { id } => home.delete(&id).await?,
-        Verb::Chat { id, args } => return chat::run(&home, id, args.into_options()?).await,
+        Verb::Chat { id, branch, args } => {
+            return chat::run(&home, id, TaskOptions { branch: branch.into_options(), ..args.into_options()? }).await;
+        }
         Verb::Serve { port } => baton_web::serve(home, port, say).await?,
         Verb::Acp { args } => baton_acp::serve(home, args.into_options()?).await?,
         Verb::Doctor { args, live } => {

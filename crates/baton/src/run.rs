@@ -25,7 +25,9 @@ pub async fn to_rest(home: &Home, driver: Driver, output: OutputArgs) -> anyhow:
     let id = driver.id().to_string();
     let outcome = drive(home, driver, output).await;
     // Nobody may be reading the terminal any more.
-    if let Some(trouble) = outcome.as_ref().err().and_then(anyhow::Error::downcast_ref) {
+    if let Some(trouble) = outcome.as_ref().err().and_then(anyhow::Error::downcast_ref)
+        && home.has(&id)
+    {
         home.report_trouble(&id, trouble).await;
     }
     outcome
@@ -67,9 +69,13 @@ async fn drive(home: &Home, mut driver: Driver, output: OutputArgs) -> anyhow::R
     let status = TaskStatus { driven: false, ..driver.status() };
     driver.leave().await?;
     watcher.finish().await;
-    if is_stopping && status.status.receipt().is_some() {
+    if is_stopping && status.status.receipt().is_some() && status.status.branch.is_none() {
         to_stderr("Stopped. The receipt was not checked against the files as they are now.");
         return Ok(exit::of(Rest::Held).into());
+    }
+    // In the background nobody would see the error, so there the task stays, blocked.
+    if !output.detached {
+        home.require_start_score(&status).await?;
     }
     let code = conclude(&status, output);
     match home.closing_remarks(&status.id) {
@@ -99,7 +105,7 @@ fn conclude(task: &TaskStatus, output: OutputArgs) -> ExitCode {
     let Activity::AtRest(rest) = task.status.activity else { return exit::ERROR.into() };
     let receipt = task.status.receipt().filter(|_| rest == Rest::Achieved);
     let result = receipt
-        .map(|receipt| receipt_text(&task.id, receipt))
+        .map(|receipt| receipt_text(&task.id, receipt, task.status.delivery.as_ref()))
         .or_else(|| (rest == Rest::Idle).then(|| task.status.answer.clone()));
     let mut closing = phrases::needs(task);
     match result {

@@ -53,7 +53,23 @@ impl Commands {
     /// Starts the command unless it has started before, and waits for its shell to exit. Dropping the future leaves the
     /// command running, and calling again picks it up.
     pub async fn run(&self, name: &str, spec: Spec) -> Ended {
-        let started = if spec.may_start { self.start(name, &spec).await } else { Ok(()) };
+        let mut ended = self.run_unexplained(name, &spec).await;
+        shell::explain_denial(&mut ended.output, &ended.exit, &spec.policy);
+        ended
+    }
+
+    /// As [`Self::run`]. If the command succeeds, the output ends with its standard output, whatever else it printed.
+    pub async fn run_for_stdout(&self, name: &str, spec: Spec) -> Ended {
+        let spec = Spec { command: shell::with_stdout_last(&spec.command), ..spec };
+        let mut ended = self.run_unexplained(name, &spec).await;
+        if ended.exit != Exit::Code(0) {
+            shell::explain_denial(&mut ended.output, &ended.exit, &spec.policy);
+        }
+        ended
+    }
+
+    async fn run_unexplained(&self, name: &str, spec: &Spec) -> Ended {
+        let started = if spec.may_start { self.start(name, spec).await } else { Ok(()) };
         if let Err(error) = &started {
             warn!(name, %error, "a command's keeper met an error");
         }
@@ -69,14 +85,12 @@ impl Commands {
                 (Exit::Lost, None)
             }
         };
-        let mut ended = match self.digest(name, printed_bytes).await {
+        match self.digest(name, printed_bytes).await {
             Ok((Digest { text, is_whole }, total_bytes)) => Ended { exit, output: text, is_whole, total_bytes },
             Err(error) => {
                 Ended { exit, output: format!("[output unreadable: {error}]"), is_whole: false, total_bytes: 0 }
             }
-        };
-        shell::explain_denial(&mut ended.output, &ended.exit, &spec.policy);
-        ended
+        }
     }
 
     /// Ends the command with all that it started, and returns when they are gone. If it has not started, it never will.

@@ -45,6 +45,15 @@ pub fn spawn(
     })
 }
 
+/// A line that holds back the standard output of `line` until it has ended. A mark stands in for an empty one.
+pub fn with_stdout_last(line: &str) -> String {
+    let line = line.replace('\'', r"'\''");
+    format!(
+        r#"out=$(mktemp) || exit; bash --norc -c -- '{line}' >"$out"; code=$?; echo
+        if grep -q '[^[:space:]]' "$out"; then cat "$out"; else echo '(no standard output)'; fi; rm "$out"; exit $code"#
+    )
+}
+
 /// The words of a line in which bash would find nothing to do but look up a program.
 fn plain_words(line: &str) -> Option<Vec<&str>> {
     let is_plain = line.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" -_./,:=+@".contains(&byte));

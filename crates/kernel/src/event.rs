@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BlockCode, CallId, Cause, DialogId, GoalSpec, Item, JobId, QuestionId, Receipt, Rechecked, Time, TimerId, Told,
-    Verdict,
+    BlockCode, CallId, Candidate, Cause, Delivery, DialogId, GoalSpec, Item, JobId, QuestionId, Receipt, Rechecked,
+    Time, TimerId, Told, Verdict,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -114,6 +114,9 @@ pub enum Event {
         id: QuestionId,
         text: String,
         default: Option<String>,
+        /// It is a plan, which waits for approval.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_plan: bool,
     },
     /// With no text, the question was withdrawn or a message ended the wait.
     QuestionClosed {
@@ -157,6 +160,21 @@ pub enum Event {
     },
     Achieved {
         receipt: Receipt,
+    },
+    /// The receipt's commit is on the branch, or has been pushed.
+    Delivered {
+        delivery: Delivery,
+    },
+    PlanApproved {
+        plan: String,
+    },
+    /// The spread is the standard deviation of one run, if there was more than one.
+    StartMeasured {
+        score: f64,
+        spread: Option<f64>,
+    },
+    CandidateJudged {
+        candidate: Candidate,
     },
     Rechecked {
         result: Rechecked,
@@ -324,6 +342,11 @@ pub enum RefusalCode {
     EvidenceFailed,
     FilesKeepChanging,
     ReviewRejected,
+    PlanNotApproved,
+    /// The files could not be made into a commit, or its setup failed.
+    CommitFailed,
+    MeasureFailed,
+    TargetMissed,
 }
 
 impl fmt::Display for RefusalCode {

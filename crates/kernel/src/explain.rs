@@ -33,7 +33,7 @@ impl Task {
     /// A driver that leaves waits for this: it is brief, and nobody else may come to do it.
     pub fn is_tidying_up(&self) -> bool {
         let is_saving = self.head.checkpoint.as_ref().is_some_and(|pending| pending.occasion == Occasion::Stop);
-        self.is_ending_commands() || is_saving || self.head.notifying.is_some()
+        self.is_ending_commands() || is_saving || self.head.notifying.is_some() || self.branch.pending.is_some()
     }
 
     fn is_snapshotting(&self) -> bool {
@@ -47,6 +47,7 @@ impl Task {
             || self.is_tidying_up()
             || self.is_snapshotting()
             || self.is_opening_scratch()
+            || self.is_opening_own_checkout()
             || self.moving_checkouts().next().is_some()
     }
 
@@ -57,6 +58,7 @@ impl Task {
             || (state == TaskState::Idle && self.settings.limits.diligence == 0);
         has_ended
             && !self.is_rechecking()
+            && !self.is_delivering()
             && self.notifications.is_empty()
             && !self.is_busy()
             && self.commands().next().is_none()
@@ -120,8 +122,11 @@ impl Task {
     fn state(&self) -> TaskState {
         let any_dialog =
             |holds: &dyn Fn(&DialogId, &Dialog) -> bool| self.dialogs.iter().any(|(id, one)| holds(id, one));
-        let can_run = |id: &DialogId, _: &Dialog| self.is_ready(id) || self.awaits_checkout(id);
+        let can_run = |id: &DialogId, _: &Dialog| {
+            self.is_ready(id) || self.awaits_checkout(id) || (self.awaits_folder() && self.triggers.has_any_of(id))
+        };
         match self.head.hold {
+            _ if self.is_achieved() && self.is_delivering() => TaskState::Running,
             _ if self.is_achieved() && !self.is_receipt_in_doubt() => TaskState::Achieved,
             _ if !self.blocks.is_empty() => TaskState::Blocked,
             Some(Hold::Stopped) => TaskState::Stopped,
@@ -151,6 +156,7 @@ impl Task {
             dialog: question.dialog.clone(),
             text: question.text.clone(),
             default: question.default.clone(),
+            is_plan: self.proposed_plan() == Some(*id),
             until: self.alarms.get(&Alarm::Question(*id)).copied(),
         });
         let undelivered = self
@@ -169,6 +175,8 @@ impl Task {
             goal: self.goal.as_ref().map(|goal| self.goal_status(goal, state)),
             goals: self.goal_history.count,
             blocked,
+            branch: self.settings.branch.clone(),
+            delivery: self.delivery().cloned(),
             in_flight,
             services,
             dialogs: dialogs.into_iter().map(|(id, dialog)| self.dialog_status(id, dialog)).collect(),
@@ -215,6 +223,9 @@ impl Task {
             deferred: self.is_quiet(&main) && self.has_in_flight(&main),
             snapshotting: self.is_snapshotting(),
             verifying: self.verification().is_some(),
+            planning: self.is_planning(),
+            approved_plan: goal.approved_plan.clone(),
+            scores: goal.scores.clone(),
             receipt: self.receipt().cloned(),
         }
     }

@@ -1,6 +1,6 @@
 //! What must hold of every stored state. A task that breaks one of these is set aside, never repaired.
 
-use crate::state::{Alarm, BlockCause, Dialog, Stage, Waiting};
+use crate::state::{Alarm, BlockCause, Dialog, Purpose, Stage, Waiting};
 use crate::{CallId, Cause, DialogId, JobKind, Task};
 
 macro_rules! require {
@@ -28,8 +28,8 @@ impl Task {
         let Some(goal) = self.goal.as_ref() else { return Ok(()) };
         let needs_receipt = match &goal.stage {
             Stage::Achieved => true,
-            Stage::Verifying(verification) => verification.recheck.is_some(),
-            Stage::Working | Stage::Closing { .. } => false,
+            Stage::Verifying(verification) => matches!(verification.purpose, Purpose::Recheck(_)),
+            Stage::Working | Stage::Closing { .. } | Stage::Settling(_) => false,
         };
         require!(needs_receipt == goal.receipt.is_some(), "the goal's stage and its receipt disagree");
         Ok(())

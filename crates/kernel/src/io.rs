@@ -6,8 +6,8 @@ use baton_transcript::{Answer, Charge, Digest, Failure, ToolCall, ToolOutput};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CheckoutEnd, Checkpoint, DialogId, Exit, Handle, Inspect, Inspection, JobId, Occasion, Record, Request, RowUpdate,
-    Settings, Span, Ticket, Time,
+    CheckoutEnd, Checkpoint, Delivery, DialogId, Exit, Handle, Inspect, Inspection, JobId, Occasion, Record, Request,
+    RowUpdate, Settings, Span, Ticket, Time,
 };
 
 #[derive(Clone, Debug)]
@@ -99,7 +99,19 @@ pub enum Input {
     },
     ScratchOpened {
         name: String,
+        result: Result<String, String>,
+    },
+    OwnCheckoutOpened {
+        attempt: Ticket,
+        result: Result<Surroundings, String>,
+    },
+    CheckedOut {
+        attempt: Ticket,
         result: Result<(), String>,
+    },
+    Delivered {
+        attempt: Ticket,
+        result: Result<Delivery, String>,
     },
     Notified {
         seq: u64,
@@ -147,6 +159,14 @@ pub enum Effect {
     OpenScratch { name: String, tree: String, start: Option<String> },
     /// Gives nothing.
     DiscardScratch { name: String },
+    /// Makes the checkout that a task on a branch works in, unless it is there. Gives `OwnCheckoutOpened`.
+    OpenOwnCheckout { attempt: Ticket },
+    /// Makes the checkout `name` hold the commit that `tree` would be delivered as. Gives `CheckedOut`.
+    CheckOut { attempt: Ticket, name: String, tree: String },
+    /// Commits the last receipt's files to the branch, unless that has been done. Gives `Delivered`.
+    Deliver { attempt: Ticket, branch: String },
+    /// Pushes the commit, and opens a pull request unless there is one. Gives `Delivered`.
+    Publish { attempt: Ticket, delivery: Delivery },
     /// Hands the event `seq` to the person's `notify` command. Gives `Notified`.
     Notify { seq: u64 },
 }
@@ -166,6 +186,8 @@ pub enum Author {
     /// An agent, as evidence of a claim.
     Evidence,
     Person,
+    /// The person, as the measure of a goal. Its standard output must come last.
+    Measure,
 }
 
 /// What becomes of the changes in a checkout.

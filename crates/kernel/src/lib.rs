@@ -9,10 +9,12 @@ mod ids;
 mod invariants;
 mod io;
 mod likeness;
+mod noise;
 mod pieces;
 mod receipt;
 mod request;
 mod rules;
+mod scores;
 mod settings;
 mod snapshots;
 mod spend;
@@ -28,10 +30,12 @@ pub use cause::Cause;
 pub use event::{CallKind, CheckoutEnd, Event, Exit, JobKind, Outcome, Record, RefusalCode, Role, RoundEnd};
 pub use ids::{CallId, DialogId, Handle, JobId, QuestionId, Ticket, TimerId};
 pub use io::{Attempt, Author, Effect, Fate, Folder, Input, JobActivity, OutputQuery, Page, Surroundings, Transition};
+pub use noise::{Comparison, Next, Noise, Side, mean};
 pub use pieces::{Piece, PlacedPiece, Source, Told};
-pub use receipt::{ClosedQuestion, CommandRun, Proof, Receipt, Rechecked, Service};
+pub use receipt::{ClosedQuestion, CommandRun, Delivery, Proof, Receipt, Rechecked, Service};
 pub use request::{GoalChange, Recheck, Refusal, Request, Resume, Words};
-pub use settings::{Agent, GoalSpec, KeepWarm, LEAD, Limit, Limits, MESSAGE_BYTES, REVIEWER, Settings};
+pub use scores::{Candidate, Direction, Judgement, Measure, Scores, Version, score_in, show_score};
+pub use settings::{Agent, BranchSettings, GoalSpec, KeepWarm, LEAD, Limit, Limits, MESSAGE_BYTES, REVIEWER, Settings};
 pub use snapshots::{
     Checkpoint, Findings, FindingsQuery, How, Inspect, Inspection, Occasion, ProtectedChange, Protection,
 };

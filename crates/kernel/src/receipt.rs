@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{DialogId, Exit, Findings, JobId, Span, Spend, Time};
+use crate::{DialogId, Exit, Findings, JobId, Scores, Span, Spend, Time};
 
 /// What the runtime itself saw before it called a goal achieved.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,6 +34,8 @@ pub struct Receipt {
     pub services: Vec<Service>,
     /// The questions that took their default because nobody answered.
     pub unconfirmed: Vec<ClosedQuestion>,
+    /// For a goal that is a number.
+    pub scores: Option<Scores>,
     pub rounds: u32,
     /// What this goal cost.
     pub spend: Spend,
@@ -86,6 +88,19 @@ pub struct ClosedQuestion {
     pub dialog: DialogId,
     pub question: String,
     pub answer: String,
+}
+
+/// A receipt's files, as a commit on the person's branch.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Delivery {
+    pub branch: String,
+    pub commit: String,
+    /// The receipt's snapshot.
+    pub tree: String,
+    /// This commit has been pushed, and is part of a pull request.
+    pub is_pushed: bool,
+    /// Its address or, if the command that opened it printed none, that command's last line.
+    pub pull_request: Option<String>,
 }
 
 /// What running a receipt's commands again has shown.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DialogId, GoalSpec, Handle, QuestionId, Settings};
+use crate::{DialogId, GoalSpec, Handle, Measure, QuestionId, Settings};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -17,6 +17,8 @@ pub enum Request {
         question: Option<QuestionId>,
         text: String,
     },
+    /// Approves the plan that main has proposed.
+    Approve,
     /// Changes the goal, and lifts no hold.
     SetGoal(GoalChange),
     Resume(Resume),
@@ -80,13 +82,15 @@ pub struct GoalChange {
     /// Giving these also accepts the protected files as they are now.
     pub protect: Vec<String>,
     pub no_review: bool,
+    pub plan: bool,
+    pub measure: Option<Measure>,
     /// Drops the goal. An objective is then only a message to main.
     pub no_goal: bool,
 }
 
 impl From<GoalSpec> for GoalChange {
-    fn from(GoalSpec { objective, checks, protect, review }: GoalSpec) -> Self {
-        Self { objective: Some(objective), checks, protect, no_review: !review, no_goal: false }
+    fn from(GoalSpec { objective, checks, protect, review, plan, measure }: GoalSpec) -> Self {
+        Self { objective: Some(objective), checks, protect, no_review: !review, plan, measure, no_goal: false }
     }
 }
 

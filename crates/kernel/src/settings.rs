@@ -6,7 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Span;
+use crate::{Measure, Span};
 
 /// The agent of the main dialog.
 pub const LEAD: &str = "lead";
@@ -26,7 +26,17 @@ pub struct Settings {
     /// Whether the person has a `notify` command.
     #[serde(default)]
     pub notifies: bool,
+    /// None for a task that works in the person's own folder.
+    #[serde(default)]
+    pub branch: Option<BranchSettings>,
     pub agents: BTreeMap<String, Agent>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct BranchSettings {
+    /// None for one of several attempts, until it has won.
+    pub name: Option<String>,
+    pub pull_request: bool,
 }
 
 /// As much of an agent as the rules depend on.
@@ -65,6 +75,7 @@ pub struct Limits {
     pub time: Option<Span>,
     pub rounds: u32,
     pub stalled_rounds: u32,
+    pub patience: u32,
     pub diligence: u32,
     pub parallel: usize,
     pub depth: u32,
@@ -86,6 +97,7 @@ impl Default for Limits {
             time: None,
             rounds: 100,
             stalled_rounds: 3,
+            patience: 10,
             diligence: 0,
             parallel: 16,
             depth: 4,
@@ -137,6 +149,7 @@ impl Limits {
             ("cost_usd", self.cost_usd > 0.0 && self.cost_usd.is_finite()),
             ("rounds", self.rounds > 0),
             ("stalled_rounds", self.stalled_rounds > 0),
+            ("patience", self.patience > 0),
             ("parallel", self.parallel > 0),
             ("wait", self.wait.0 > 0),
             ("stream_idle", self.stream_idle.0 > 0),
@@ -149,7 +162,7 @@ impl Limits {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GoalSpec {
     pub objective: String,
     /// Commands that must exit 0.
@@ -157,4 +170,9 @@ pub struct GoalSpec {
     /// Globs of files that must not change.
     pub protect: Vec<String>,
     pub review: bool,
+    /// A person must approve a plan before any file changes.
+    #[serde(default)]
+    pub plan: bool,
+    #[serde(default)]
+    pub measure: Option<Measure>,
 }

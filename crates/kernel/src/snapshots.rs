@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{JobId, Time};
+use crate::{Folder, JobId, Time};
 
 /// Why a checkpoint is taken.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,16 @@ pub enum Occasion {
         command: String,
     },
     Claim,
+    /// Main submits files for a goal that is a number.
+    Candidate {
+        round: u32,
+    },
+    /// The files that a goal that is a number starts from are its first best.
+    FirstBest,
+    /// This tree is the best, and the files go back to it.
+    Best {
+        tree: String,
+    },
     RoundEnd {
         round: u32,
     },
@@ -35,11 +45,14 @@ pub struct Checkpoint {
     pub tree: String,
     /// The files that could not be kept, each with the reason.
     pub not_kept: Vec<String>,
+    /// The files that were put back.
+    pub moved: Vec<String>,
 }
 
 /// A verification's look at the workspace. It first ends what commands have left running, so that nothing moves.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inspect {
+    pub folder: Folder,
     /// These stay.
     pub services: Vec<JobId>,
     pub checkpoint: Option<Occasion>,
@@ -66,6 +79,8 @@ pub struct FindingsQuery {
     pub start: String,
     /// When the commands that decide the claim began.
     pub checks_began: Option<Time>,
+    /// Where they ran.
+    pub checked_in: Folder,
     /// For a reviewer: the diff, and the scripts outside the workspace that these commands name.
     pub evidence_for_review: Option<Vec<String>>,
 }

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BlockCode, CallId, DialogId, GoalSpec, Handle, Item, JobId, Limit, Limits, Outcome, QuestionId, Receipt, Role,
-    Spend, Time,
+    BlockCode, BranchSettings, CallId, Delivery, DialogId, GoalSpec, Handle, Item, JobId, Limit, Limits, Outcome,
+    QuestionId, Receipt, Role, Scores, Spend, Time,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -23,6 +23,9 @@ pub struct Status {
     /// How many goals the task has had, the current one included.
     pub goals: u32,
     pub blocked: Option<Blocked>,
+    pub branch: Option<BranchSettings>,
+    /// The latest.
+    pub delivery: Option<Delivery>,
     /// What has not settled.
     pub in_flight: Vec<InFlight>,
     pub services: Vec<InFlight>,
@@ -73,6 +76,10 @@ pub struct GoalStatus {
     pub verifying: bool,
     /// A snapshot of the workspace is being taken. Tools that change files wait for the first one.
     pub snapshotting: bool,
+    /// No plan has been approved yet, and one must be.
+    pub planning: bool,
+    pub approved_plan: Option<String>,
+    pub scores: Option<Scores>,
     pub receipt: Option<Receipt>,
 }
 
@@ -177,6 +184,8 @@ pub struct QuestionStatus {
     pub dialog: DialogId,
     pub text: String,
     pub default: Option<String>,
+    /// It is a plan, which `approve` accepts. An answer is feedback.
+    pub is_plan: bool,
     /// When the default is used.
     pub until: Option<Time>,
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use baton_transcript::headline;
 
 use crate::state::{
-    Block, Call, CheckOutput, Dialog, Dossier, Dying, Fingerprint, Goal, GoalHistory, Head, Job, Note, Notification,
-    Question, Said, Sections, Settled, Step, Timer, Trigger, Unseen, Work,
+    Block, Branch, Call, CheckOutput, Dialog, Dossier, Dying, Fingerprint, Goal, GoalHistory, Head, Job, Note,
+    Notification, Question, Said, Sections, Settled, Step, Timer, Trigger, Unseen, Work,
 };
 use crate::table::{Single, Stored, Table};
 use crate::{
@@ -22,6 +22,7 @@ pub struct Task {
     pub(crate) goal: Single<Option<Goal>>,
     pub(crate) goal_history: Single<GoalHistory>,
     pub(crate) dossier: Single<Dossier>,
+    pub(crate) branch: Single<Branch>,
     pub(crate) taskdoc: Single<Sections>,
     pub(crate) checklist: Table<Item>,
     pub(crate) dialogs: Table<Dialog>,
@@ -103,7 +104,7 @@ impl Task {
         self.tables().into_iter().flat_map(named).collect()
     }
 
-    fn tables(&mut self) -> [(&'static str, &mut dyn Stored); 25] {
+    fn tables(&mut self) -> [(&'static str, &mut dyn Stored); 26] {
         [
             ("head", &mut self.head),
             ("settings", &mut self.settings),
@@ -111,6 +112,7 @@ impl Task {
             ("goal", &mut self.goal),
             ("goal_history", &mut self.goal_history),
             ("dossier", &mut self.dossier),
+            ("branch", &mut self.branch),
             ("taskdoc", &mut self.taskdoc),
             ("checklist", &mut self.checklist),
             ("dialogs", &mut self.dialogs),
@@ -168,6 +170,9 @@ impl Task {
             Input::CheckoutClosed { dialog, end, note } => self.checkout_closed(&dialog, end, note),
             Input::SetupCut { name } => self.setup_cut(&name),
             Input::ScratchOpened { name, result } => self.scratch_opened(name, result),
+            Input::OwnCheckoutOpened { attempt, result } => self.own_checkout_opened(attempt, result),
+            Input::CheckedOut { attempt, result } => self.checked_out(attempt, result),
+            Input::Delivered { attempt, result } => self.delivered(attempt, result),
             Input::Notified { seq, result } => self.notified(seq, result),
         }
         self.follow_through();
@@ -182,6 +187,7 @@ impl Task {
             }
             if self.driven {
                 self.pursue_goal();
+                self.advance_branch();
             }
             if self.touched.is_empty() && !self.open_next_generation() {
                 break;

@@ -40,6 +40,14 @@ impl From<baton_workspace::Error> for Error {
     }
 }
 
+/// For a call whose arguments a person typed.
+pub(crate) fn as_usage(error: baton_workspace::Error) -> Error {
+    match error {
+        baton_workspace::Error::Invalid(problem) => Error::Usage(problem),
+        other => other.into(),
+    }
+}
+
 /// Names the task that a storage error is about.
 pub(crate) trait InTask<T> {
     fn in_task(self, id: &str) -> Result<T>;

@@ -12,7 +12,9 @@ mod views;
 
 pub use baton_workspace::{Checkpoint, Restored, RestoredRef};
 pub use config::Config;
+pub use config::branch::BranchOptions;
 pub use config::init::WrittenSettings;
+pub use config::measure::MeasureOptions;
 pub use config::overrides::Overrides;
 pub use config::setup::{NewTask, TaskOptions};
 pub use config::text::read_text;

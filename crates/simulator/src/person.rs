@@ -36,7 +36,14 @@ pub fn settings(dice: &mut Dice) -> Settings {
         (name.to_string(), Agent { provider, context_tokens: dice.pick(&[3000, 200_000]), tools, keep_warm })
     };
     let agents = [LEAD, REVIEWER].into_iter().chain(WORKERS).map(agent).collect();
-    Settings { limits, defer: dice.chance(85), compare: dice.chance(60), notifies: dice.chance(40), agents }
+    Settings {
+        limits,
+        defer: dice.chance(85),
+        compare: dice.chance(60),
+        notifies: dice.chance(40),
+        branch: None,
+        agents,
+    }
 }
 
 fn goal(dice: &mut Dice) -> GoalChange {
@@ -45,7 +52,7 @@ fn goal(dice: &mut Dice) -> GoalChange {
         checks: (0..dice.below(3)).map(|_| check(dice)).collect(),
         protect: dice.chance(40).then(|| dice.pick(&TESTS).into()).into_iter().collect(),
         no_review: dice.chance(30),
-        no_goal: false,
+        ..GoalChange::default()
     }
 }
 

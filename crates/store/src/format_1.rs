@@ -15,6 +15,7 @@ pub fn upgrade_state(rows: Vec<StateRow>, log: Vec<Record>) -> Result<Vec<StateR
     let mut added = vec![
         single("goal_history", json!({"count": goals, "achieved": null})),
         single("dossier", json!({})),
+        single("branch", json!({})),
         single("surroundings", json!({"workspace": "", "facts": ""})),
     ];
     let count_before = rows.len();

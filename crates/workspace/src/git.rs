@@ -142,16 +142,8 @@ impl GitCommand<'_> {
     }
 
     /// Git gets an alarm of its own, so that it ends and frees the store even if we are killed first.
-    #[allow(unsafe_code)]
     pub fn impatient(mut self) -> Self {
-        let seconds = if cfg!(test) { 1 } else { PATIENCE_SECONDS };
-        // SAFETY: `alarm` touches no memory, and may be called between fork and exec.
-        unsafe {
-            self.command.pre_exec(move || {
-                libc::alarm(seconds);
-                Ok(())
-            })
-        };
+        give_alarm(&mut self.command, if cfg!(test) { 1 } else { PATIENCE_SECONDS });
         self
     }
 
@@ -214,6 +206,18 @@ impl GitCommand<'_> {
             message: format!("{} ({status})", String::from_utf8_lossy(&message).trim()),
         })
     }
+}
+
+/// The command's process ends after so long.
+#[allow(unsafe_code)]
+pub fn give_alarm(command: &mut Command, seconds: u32) {
+    // SAFETY: `alarm` touches no memory, and may be called between fork and exec.
+    unsafe {
+        command.pre_exec(move || {
+            libc::alarm(seconds);
+            Ok(())
+        })
+    };
 }
 
 pub fn read_all(output: &mut dyn BufRead) -> io::Result<Vec<u8>> {

@@ -2,6 +2,7 @@
 //!
 //! Every function blocks, and may be called from several threads at once.
 
+mod branches;
 mod cancel;
 mod checkouts;
 mod checkpoints;
@@ -17,6 +18,7 @@ mod question;
 mod snapshots;
 mod walk;
 
+pub use branches::{NewCommit, OWN_CHECKOUT, Origin};
 pub use cancel::Cancel;
 pub use checkouts::{Carried, Closed, Closing, Dependencies, KeptBecause, Leftovers, OnConflict, Opened};
 pub use checkpoints::{

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use baton_kernel::{Activity, Handle};
-use baton_runtime::{Driver, Error, Home, NewTask, Request, TaskOptions, TaskStatus};
+use baton_runtime::{BranchOptions, Driver, Error, Home, NewTask, Request, TaskOptions, TaskStatus};
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::conversation::Conversation;
@@ -57,7 +57,8 @@ pub async fn run(home: &Home, id: Option<String>, options: TaskOptions) -> anyho
 
 /// Takes up the task that `id` means, or else a new one of that name.
 async fn take_up(home: &Home, id: Option<String>, options: TaskOptions) -> Result<Driver, Error> {
-    let has_options = options.workspace.is_some() || !options.overrides.is_empty();
+    let has_options =
+        options.workspace.is_some() || options.branch != BranchOptions::default() || !options.overrides.is_empty();
     match id.as_deref().map(|id| home.resolve(Some(id))) {
         None | Some(Err(Error::NoSuchTask(_))) => home.start(NewTask { id, options }).await,
         Some(found) if has_options => home.take_up_with(&found?, Request::resume(options)).await,

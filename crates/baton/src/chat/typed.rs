@@ -3,13 +3,16 @@
 use baton_runtime::slash::{self, Typed};
 use baton_runtime::{Error, Request, Result};
 
-pub const COMMANDS: [&str; 8] = ["/goal", "/status", "/pause", "/stop", "/resume", "/cancel", "/help", QUIT];
+pub const COMMANDS: [&str; 9] =
+    ["/goal", "/approve", "/status", "/pause", "/stop", "/resume", "/cancel", "/help", QUIT];
 pub const QUIT: &str = "/quit";
 pub const HELP: &str = "\
 What you type goes to main, or answers the oldest open question.
 
 /goal OBJECTIVE [--check CMD]...  Work until it is proved. Quote CMD
-      [--protect GLOB]... [--no-review]
+      [--protect GLOB]... [--no-review] [--plan] [--branch NAME [--pr]]
+      [--minimize|--maximize CMD [--target N]]
+/approve                          Approve the plan that main has proposed
 /status                           Who is doing what, and what it has cost
 /pause                            Let the turns under way finish; jobs go on
 /stop                             Cut every generation and end every job

@@ -181,11 +181,16 @@ impl View {
             Event::MessageSent { text } if is_main => {
                 self.add(Voice::Person, format!("{}{}", style(PROMPT).green().bold(), inert(text)));
             }
-            Event::QuestionAsked { id, text, default } => self.ask(&record.dialog, *id, text, default.as_deref()),
+            Event::QuestionAsked { id, text, default, is_plan } => {
+                self.ask(&record.dialog, *id, text, default.as_deref());
+                if *is_plan {
+                    self.tell(phrases::APPROVE_HINT);
+                }
+            }
             Event::GoalSet { goal: Some(goal) } => self.tell(&goal_text(goal)),
             Event::Blocked { code, message } => self.warn(&format!("Blocked ({code}): {message}")),
             Event::Achieved { receipt } => {
-                self.add(Voice::Result, style(receipt_text(&self.task_id, receipt)).green().to_string());
+                self.add(Voice::Result, style(receipt_text(&self.task_id, receipt, None)).green().to_string());
             }
             _ => self.report(record),
         }

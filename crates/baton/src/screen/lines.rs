@@ -1,8 +1,10 @@
 //! An event as a line for a person.
 
-use baton_kernel::{CallKind, Cause, CheckoutEnd, Event, Exit, JobKind, REVIEWER, Record, RoundEnd};
+use baton_kernel::{
+    CallKind, Cause, CheckoutEnd, Event, Exit, JobKind, Judgement, REVIEWER, Record, RoundEnd, show_score,
+};
 use baton_runtime::ShownTool;
-use baton_runtime::phrases::{cost, duration, round_detail};
+use baton_runtime::phrases::{self, cost, duration, round_detail};
 use baton_transcript::{Answer, headline};
 use console::Style;
 
@@ -124,6 +126,13 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
         }
         Event::RoundEnded { round, .. } => (Minor, format!("round {round} ended")),
         Event::Achieved { .. } => (Good, "the goal is achieved".into()),
+        Event::Delivered { delivery } => (Good, format!("on the branch {}", phrases::delivery(delivery))),
+        Event::PlanApproved { .. } => (Good, "the plan is approved".into()),
+        Event::StartMeasured { score, .. } => (Plain, format!("the start scores {}", show_score(*score))),
+        Event::CandidateJudged { candidate } => (
+            good_if(candidate.judgement == Judgement::Kept),
+            format!("candidate {}: {}", candidate.result(), quote(&candidate.idea)),
+        ),
         Event::Blocked { code, message } => (Bad, format!("blocked ({code}): {}", quote(message))),
         Event::Unblocked { code } => (Good, format!("no longer blocked ({code})")),
         Event::Charged { agent, charge } => (Minor, format!("{agent} spent {} on no answer", cost(&(*charge).into()))),

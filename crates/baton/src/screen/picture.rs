@@ -11,10 +11,13 @@ use super::{inert, one_line};
 
 /// How much of the end of a streaming answer is shown.
 const THOUGHT_CHARS: usize = 60;
+const CHARTED: usize = 5;
 
 pub fn banner(task: &TaskStatus) -> String {
     let limits = phrases::limits(&task.status.limits);
-    format!("Task {} in {}\nModel {}; limits {limits}", task.id, task.workspace.display(), task.model)
+    let name = task.status.branch.as_ref().map(|branch| branch.name.as_deref().unwrap_or("that it may win"));
+    let branch = name.map(|name| format!(", for the branch {name}")).unwrap_or_default();
+    format!("Task {} in {}{branch}\nModel {}; limits {limits}", task.id, task.workspace.display(), task.model)
 }
 
 fn state_style(state: TaskState) -> Style {
@@ -61,6 +64,7 @@ pub fn task_page(task: &TaskStatus, now: Time) -> String {
     let mut lines = vec![inert(&status.title), inert(&banner(task)), String::new()];
     lines.extend(picture(task, now, &Drafts::default()));
     lines.extend(status.taskdoc.checklist.iter().map(|item| one_line(&item.to_string())));
+    lines.extend(status.delivery.iter().map(|delivery| format!("On the branch {}", phrases::delivery(delivery))));
     lines.extend(needs);
     lines.join("\n")
 }
@@ -71,10 +75,15 @@ pub fn picture(task: &TaskStatus, now: Time, drafts: &Drafts) -> Vec<String> {
     let round = status.goal.as_ref().map(|goal| {
         let verifying = if goal.verifying { ", verifying" } else { "" };
         let snapshotting = if goal.snapshotting { ", taking a snapshot" } else { "" };
-        format!(" · round {}{verifying}{snapshotting}", goal.round)
+        let planning = if goal.planning { ", planning" } else { "" };
+        format!(" · round {}{planning}{verifying}{snapshotting}", goal.round)
     });
     let state = state_style(status.state).bold().apply_to(status.state);
     let mut lines = vec![format!("{state}{} · {}", round.unwrap_or_default(), phrases::spend(&status.usage))];
+    if let Some(scores) = status.goal.as_ref().and_then(|goal| goal.scores.as_ref()) {
+        lines.push(format!("  {}", phrases::scores_line(scores)));
+        lines.extend(phrases::scores_chart(scores, CHARTED).iter().map(|row| format!("  {}", inert(row))));
+    }
     let mut work: HashMap<&DialogId, Vec<&InFlight>> = HashMap::new();
     for one in status.in_flight.iter().chain(&status.services) {
         work.entry(&one.owner).or_default().push(one);

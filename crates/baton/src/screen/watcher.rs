@@ -6,7 +6,8 @@ use std::os::fd::AsFd;
 use std::time::Duration;
 
 use baton_kernel::QuestionId;
-use baton_runtime::{Drafts, Driver, Feed, Home, Mailbox, Request, TaskStatus, Update, now};
+use baton_runtime::slash::{self, Typed};
+use baton_runtime::{Drafts, Driver, Feed, Home, Mailbox, Request, TaskStatus, Update, now, phrases};
 use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -198,7 +199,8 @@ impl Live {
             }
             let default = question.default.map(|default| format!(" [{default}]")).unwrap_or_default();
             let prompt = inert(&format!("{} asks: {}{default}", question.dialog, question.text));
-            self.bar.println(format!("\n{}\nType your answer and press Enter.", style(prompt).for_stderr().bold()));
+            let hint = if question.is_plan { phrases::APPROVE_HINT } else { "Type your answer and press Enter." };
+            self.bar.println(format!("\n{}\n{hint}", style(prompt).for_stderr().bold()));
         }
     }
 
@@ -228,7 +230,11 @@ impl Live {
             return self.unshown.push("That is too long for a terminal's line; use `baton answer`.".into());
         }
         let text = if line.trim().is_empty() { question.default.clone().unwrap_or_default() } else { line };
-        match self.mailbox.deliver(Request::Answer { question: asked, text }).await {
+        let request = match slash::parse(text.trim()) {
+            Ok(Typed::Request(Request::Approve)) => Request::Approve,
+            _ => Request::Answer { question: asked, text },
+        };
+        match self.mailbox.deliver(request).await {
             Some(Err(error)) => self.unshown.push(inert(&error.to_string())),
             Some(Ok(())) | None => self.status.status.questions.retain(|question| Some(question.id) != asked),
         }

@@ -12,6 +12,8 @@ impl BlockCause {
             Self::Workspace => BlockCode::Workspace,
             Self::Provider(_) | Self::Review | Self::Outage(_) => BlockCode::Provider,
             Self::Check => BlockCode::Check,
+            Self::Measure => BlockCode::Measure,
+            Self::Delivery => BlockCode::Delivery,
             Self::StaleReceipt => BlockCode::StaleReceipt,
             Self::Declared => BlockCode::Declared,
             Self::NoProgress => BlockCode::NoProgress,

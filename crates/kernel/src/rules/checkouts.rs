@@ -22,8 +22,13 @@ impl Task {
         match (&dialog.checkout, dialog.assignment) {
             (Some(checkout), _) if !matches!(checkout.stage, CheckoutStage::Opening) => Some(checkout.name.clone()),
             (_, Some(assignment)) => self.folder_of(&self.calls[&assignment].work.owner),
-            (_, None) => None,
+            (_, None) => self.open_scratch_folder().filter(|_| self.is_planning()),
         }
+    }
+
+    /// The folder that main works in is not ready.
+    pub(crate) fn awaits_folder(&self) -> bool {
+        self.awaits_branch() || self.awaits_plans_checkout()
     }
 
     /// A few lines that tell a dialog its folder.
@@ -35,7 +40,11 @@ impl Task {
                     return checkout.description.clone();
                 }
                 (_, Some(assignment)) => dialog = &self.dialogs[&self.calls[&assignment].work.owner],
-                (_, None) => return wording::workspace(&self.surroundings.workspace),
+                (_, None) => {
+                    let plans_checkout = self.opened_scratch().filter(|_| self.is_planning());
+                    return plans_checkout
+                        .map_or_else(|| wording::workspace(&self.surroundings.workspace), String::from);
+                }
             }
         }
     }
@@ -79,7 +88,10 @@ impl Task {
         let dialog = &self.dialogs[id];
         match dialog.checkout.as_ref().map(|checkout| &checkout.stage) {
             None => {
-                let Some(handle) = self.isolated_assignment(id).filter(|_| !self.is_stopped()) else { return };
+                let Some(handle) = self.isolated_assignment(id).filter(|_| !self.is_stopped() && !self.awaits_folder())
+                else {
+                    return;
+                };
                 let origin = self.folder_of(&self.calls[&handle].work.owner);
                 let checkout = Checkout {
                     name: handle.to_string(),
@@ -132,8 +144,9 @@ impl Task {
     }
 
     /// A setup command may be running.
-    pub(crate) fn is_opening_a_checkout(&self) -> bool {
+    pub(crate) fn may_be_setting_up(&self) -> bool {
         self.is_opening_scratch()
+            || self.is_on_branch()
             || self.moving_checkouts().any(|(_, checkout)| matches!(checkout.stage, CheckoutStage::Opening))
     }
 

@@ -5,6 +5,7 @@
 //! | A goal begins, or the first change is due | Every step that may change files |
 //! | A command looks destructive, or is a service | That step |
 //! | A round ends | The next round |
+//! | A candidate has been judged, and the files go back to the best | The end of the round |
 //! | The task comes to rest | The driver, before it leaves |
 //!
 //! The runtime takes more while models think. No rule depends on those.
@@ -95,10 +96,10 @@ impl Task {
         let Some(PendingCheckpoint { occasion, step, .. }) = self.head.checkpoint.take() else { return };
         self.touch_running();
         let is_for_goal = self.goal.is_some() && !matches!(occasion, Occasion::BeforeCommand { .. } | Occasion::Stop);
-        let tree = match result {
-            Ok(Checkpoint { name, tree, not_kept }) => {
+        let taken = match result {
+            Ok(Checkpoint { name, tree, not_kept, moved }) => {
                 self.announce(Event::Checkpointed { name, not_kept });
-                Some(tree)
+                Some((tree, moved))
             }
             Err(error) if is_for_goal => return self.block_on_workspace(&error),
             // The command may be the very one that frees a full disk.
@@ -108,14 +109,14 @@ impl Task {
             }
         };
         self.head.has_start_checkpoint |= occasion == Occasion::Start;
-        match (occasion, tree) {
-            (Occasion::BeforeCommand { .. }, tree) => {
+        match (occasion, taken) {
+            (Occasion::BeforeCommand { .. }, taken) => {
                 if let Some(step) = step.and_then(|step| self.steps.get_mut(&step)) {
-                    step.saved = tree.map_or(Saved::Failed, Saved::As);
+                    step.saved = taken.map_or(Saved::Failed, |(tree, _)| Saved::As(tree));
                 }
             }
             (Occasion::Stop, _) => self.head.has_unsaved_files = false,
-            (occasion, Some(tree)) if is_for_goal => self.goal_checkpointed(&occasion, tree),
+            (occasion, Some((tree, moved))) if is_for_goal => self.goal_checkpointed(&occasion, tree, &moved),
             _ => {}
         }
     }

@@ -17,6 +17,8 @@ use crate::{DialogId, Event, Piece, Role, Source, Task, Ticket, wording};
 /// How much of the room that a course began with is used before a handoff is asked for.
 const HANDOFF_PERCENT: u64 = 75;
 const LEAST_RESULT_BYTES: usize = 1000;
+/// How many of the latest candidates a new course hears of.
+const COURSE_LEDGER: usize = 100;
 
 impl Task {
     /// Half of what is left, so that no run of results fills a course before its handoff can be written.
@@ -97,8 +99,9 @@ impl Task {
         match dialog.role {
             Role::Main => {
                 if let Some(goal) = self.goal.as_ref() {
-                    pieces.extend(wording::goal(&goal.spec));
+                    pieces.extend(wording::goal(&goal.spec, self.is_planning()));
                     pieces.extend(wording::standing_of_goal(goal.round, self.dossier.refusals.last()));
+                    pieces.extend(self.standing_of_scores(COURSE_LEDGER));
                 }
                 pieces.extend(self.taskdoc_page(id));
                 let seen = self.said.iter().filter(|(at, _)| **at < dialog.course.seen_until);

@@ -114,6 +114,8 @@ impl Task {
             && !self.is_held(id)
             && !self.alarms.has(&Alarm::Retry(id.clone()))
             && !self.awaits_checkout(id)
+            && !self.awaits_folder()
+            && !(id.is_main() && self.lacks_start_score())
             && !(id.is_main() && self.goal.as_ref().is_some_and(|goal| !matches!(goal.stage, Stage::Working)))
     }
 

@@ -14,14 +14,16 @@ use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::limits::{COMMAND_BYTES, usable};
-use super::steps::{Acted, Done};
-use crate::state::{BlockCause, Claim, Fingerprint, Goal, JudgedOn, ProtectedAs, Stage};
+use super::steps::{Acted, Done, Refused};
+use crate::state::{BlockCause, Claim, Fingerprint, Goal, JudgedOn, ProtectedAs, Purpose, Stage, Submission};
 use crate::tools::GoalVerify;
 use crate::{
     Cause, DialogId, Event, ItemStatus, Occasion, Piece, Receipt, RefusalCode, RoundEnd, Task, Verdict, wording,
 };
 
 const MOST_EVIDENCE: usize = 50;
+/// How many of the latest candidates a round's prompt lists.
+const ROUND_LEDGER: usize = 10;
 
 impl Task {
     pub(crate) fn goal_mut(&mut self) -> &mut Goal {
@@ -45,20 +47,19 @@ impl Task {
     pub(crate) fn goal_verify(&mut self, claim: GoalVerify) -> Acted {
         let goal = self.goal.as_ref().ok_or("This task has no goal. Finish by answering in plain text.")?;
         if claim.verdict != Verdict::Continue {
-            let ids = self.dialogs.keys();
-            let in_flight: Vec<_> = ids.iter().flat_map(|id| self.in_flight(id)).collect();
-            if !in_flight.is_empty() {
-                return Err(RefusalCode::WorkInFlight.because(&wording::work_in_flight(&in_flight)));
-            }
+            self.require_nothing_in_flight()?;
         }
         if claim.verdict == Verdict::Achieved {
+            if self.is_planning() {
+                return Err(RefusalCode::PlanNotApproved.because(wording::PLAN_NOT_APPROVED));
+            }
             let open = wording::list(self.open_items().map(|item| &item.id));
             if !open.is_empty() {
                 return Err(
                     RefusalCode::OpenItemsRemain.because(&format!("{open}. Finish each, or drop it with a reason."))
                 );
             }
-            if goal.spec.checks.is_empty() && claim.evidence().is_empty() {
+            if goal.spec.checks.is_empty() && goal.spec.measure.is_none() && claim.evidence().is_empty() {
                 return Err(RefusalCode::EvidenceRequired.because(wording::EVIDENCE_REQUIRED));
             }
             if claim.evidence().len() > MOST_EVIDENCE {
@@ -73,6 +74,15 @@ impl Task {
         Ok(Done::EndsTurn("Verdict received. Baton acts on it now.".into()))
     }
 
+    pub(crate) fn require_nothing_in_flight(&self) -> Result<(), Refused> {
+        let ids = self.dialogs.keys();
+        let in_flight: Vec<_> = ids.iter().flat_map(|id| self.in_flight(id)).collect();
+        if in_flight.is_empty() {
+            return Ok(());
+        }
+        Err(RefusalCode::WorkInFlight.because(&wording::work_in_flight(&in_flight)))
+    }
+
     /// A verdict given without knowing what main is about to be told no longer stands.
     pub(crate) fn lapse_verdict(&mut self, id: &DialogId) -> Option<Piece> {
         self.goal.as_ref().filter(|goal| id.is_main() && (goal.verdict.is_some() || goal.only_waiting))?;
@@ -83,6 +93,9 @@ impl Task {
 
     /// Moves the goal on as far as the state allows. It runs after every input, so it must do nothing twice.
     pub(crate) fn pursue_goal(&mut self) {
+        if self.awaits_branch() {
+            return;
+        }
         let main = DialogId::main();
         let is_free = self.head.hold.is_none() && self.is_quiet(&main) && !self.is_held(&main);
         let Some(goal) = self.goal.as_ref() else {
@@ -94,9 +107,14 @@ impl Task {
         if let Some(occasion) = self.checkpoint_owed_to_goal() {
             return self.take_checkpoint(occasion, None);
         }
+        if self.awaits_plans_checkout() {
+            return self.open_plans_checkout();
+        }
         match &goal.stage {
+            Stage::Working if self.lacks_start_score() && !self.running.contains(&main) => self.measure_start(),
             Stage::Working if is_free => self.read_goal_table(),
             Stage::Closing { .. } => self.take_checkpoint(Occasion::RoundEnd { round: goal.round }, None),
+            Stage::Settling(_) => self.take_checkpoint(Occasion::Best { tree: self.best_tree() }, None),
             Stage::Verifying(_) if self.may_verify() => self.verify(),
             Stage::Working | Stage::Verifying(_) | Stage::Achieved => {}
         }
@@ -114,13 +132,10 @@ impl Task {
         match self.goal_mut().verdict.take() {
             Some(claim) => match claim.verdict {
                 Verdict::Continue if has_in_flight && !acted => self.goal_mut().only_waiting = true,
-                Verdict::Continue => {
+                Verdict::Continue if has_in_flight || self.scores().is_none() => {
                     self.end_round(RoundEnd::Continued, None, &claim.next_step.unwrap_or(claim.summary), judged_on);
                 }
-                Verdict::Achieved => {
-                    let GoalVerify { summary, caveats, evidence, .. } = claim;
-                    self.start_verification(Claim { summary, caveats, evidence: evidence.unwrap_or_default() });
-                }
+                Verdict::Continue | Verdict::Achieved => self.submit(claim),
                 Verdict::Blocked => {
                     self.end_round(RoundEnd::Declared, None, &claim.summary, JudgedOn::Nothing);
                     self.block(BlockCause::Declared, claim.summary);
@@ -132,6 +147,13 @@ impl Task {
             }
             None => self.end_round(RoundEnd::Unverified, None, "", judged_on),
         }
+    }
+
+    fn submit(&mut self, GoalVerify { verdict, summary, caveats, evidence, next_step }: GoalVerify) {
+        let next_step = next_step.unwrap_or_else(|| summary.clone());
+        let submission = Submission { is_claim: verdict == Verdict::Achieved, next_step };
+        let purpose = if self.scores().is_some() { Purpose::Trial(submission) } else { Purpose::Receipt };
+        self.start_verification(Claim { summary, caveats, evidence: evidence.unwrap_or_default() }, purpose);
     }
 
     pub(crate) fn end_round(&mut self, end: RoundEnd, code: Option<RefusalCode>, detail: &str, judged_on: JudgedOn) {
@@ -153,10 +175,11 @@ impl Task {
         self.announce(Event::RoundStarted { round });
         let open: Vec<_> = self.open_items().collect();
         why.push(wording::round(round, &open, stalled, &self.spend(), &self.settings.limits));
+        why.extend(self.standing_of_scores(ROUND_LEDGER));
         why
     }
 
-    pub(crate) fn goal_checkpointed(&mut self, occasion: &Occasion, tree: String) {
+    pub(crate) fn goal_checkpointed(&mut self, occasion: &Occasion, tree: String, moved: &[String]) {
         let goal = self.goal_mut();
         match (occasion, &mut goal.stage) {
             (Occasion::Start, _) if goal.baseline.is_none() => {
@@ -177,6 +200,7 @@ impl Task {
                 }
                 self.trigger(&DialogId::main(), Cause::Round, [why]);
             }
+            (Occasion::Best { .. }, Stage::Settling(_)) => self.settled(moved),
             // The goal was changed while this was being taken.
             _ => {}
         }

@@ -10,7 +10,7 @@
 
 use super::limits::{COMMAND_BYTES, usable};
 use crate::state::{Achievement, BlockCause, Dossier, Goal, ProtectedAs, Said};
-use crate::{Cause, DialogId, Event, GoalChange, GoalSpec, MESSAGE_BYTES, Receipt, Task, wording};
+use crate::{Cause, DialogId, Event, GoalChange, GoalSpec, MESSAGE_BYTES, Measure, Receipt, Task, wording};
 
 impl Task {
     /// The goal that a change would leave, or why it would be refused.
@@ -18,18 +18,35 @@ impl Task {
         let current = self.goal_spec();
         let objective = change.objective.as_deref().map(str::trim).or(current.map(|goal| goal.objective.as_str()));
         let Some(objective) = objective.filter(|_| !change.no_goal) else {
-            let has_terms = !change.checks.is_empty() || !change.protect.is_empty();
-            return if has_terms { Err("checks and protected files need a goal".into()) } else { Ok(None) };
+            if !change.checks.is_empty() || !change.protect.is_empty() {
+                return Err("checks and protected files need a goal".into());
+            }
+            if change.plan || change.measure.is_some() {
+                return Err("a plan or a measure needs a goal".into());
+            }
+            if self.is_planning() {
+                return Err("the goal cannot be dropped while its plan is not approved; start a new task".into());
+            }
+            return Ok(None);
         };
         usable("the objective", objective, MESSAGE_BYTES)?;
         for check in &change.checks {
             usable("a check", check, COMMAND_BYTES)?;
         }
-        let mut spec = GoalSpec { objective: objective.into(), checks: Vec::new(), protect: Vec::new(), review: true };
+        if let Some(measure) = &change.measure {
+            check_measure(measure)?;
+        }
+        let (plan, measure) = (change.plan, change.measure.clone());
+        let mut spec = GoalSpec { objective: objective.into(), review: true, plan, measure, ..GoalSpec::default() };
         if let Some(goal) = current.filter(|_| self.continues_goal(objective)) {
             spec.checks = given_or_kept(&change.checks, &goal.checks);
             spec.protect = given_or_kept(&change.protect, &goal.protect);
             spec.review = goal.review;
+            if spec.plan && !goal.plan {
+                return Err("the work on this goal has begun, so it is too late for a plan".into());
+            }
+            spec.plan = goal.plan;
+            spec.measure = spec.measure.or_else(|| goal.measure.clone());
         } else {
             let achieved = current.or(self.goal_history.achieved.as_ref().map(|achieved| &achieved.spec));
             spec.checks = with_guards(&change.checks, achieved.map_or(&[], |goal| &goal.checks));
@@ -54,12 +71,15 @@ impl Task {
         self.triggers.take_where(&main, |trigger| matches!(trigger.cause, Cause::Round | Cause::VerdictRequest));
         self.unblock_main();
         self.unblock(&BlockCause::StaleReceipt);
+        self.unblock(&BlockCause::Measure);
         self.announce(Event::GoalSet { goal: spec.clone() });
         self.touch_all();
         let Some(spec) = spec else { return self.put_goal_behind() };
         self.note_news(&main);
-        self.trigger(&main, Cause::Person, wording::goal(&spec));
-        if self.continues_goal(&spec.objective) {
+        let continues = self.continues_goal(&spec.objective);
+        let is_planning = if continues { self.is_planning() } else { spec.plan };
+        self.trigger(&main, Cause::Person, wording::goal(&spec, is_planning));
+        if continues {
             self.goal_mut().start_over(spec);
         } else {
             self.put_goal_behind();
@@ -107,6 +127,17 @@ impl Task {
         let since = self.goal_history.achieved.as_ref().map(|achieved| achieved.until).unwrap_or_default();
         self.said.iter().filter(move |(at, _)| **at > since).map(|(_, said)| said)
     }
+}
+
+fn check_measure(measure: &Measure) -> Result<(), String> {
+    usable("the measure", &measure.command, COMMAND_BYTES)?;
+    if measure.target.is_some_and(|target| !target.is_finite()) {
+        return Err("the target must be a finite number".into());
+    }
+    if measure.samples == Some(0) {
+        return Err("a measure needs at least one sample".into());
+    }
+    Ok(())
 }
 
 fn given_or_kept(given: &[String], kept: &[String]) -> Vec<String> {

@@ -201,7 +201,7 @@ impl Task {
         for job in self.jobs.keys() {
             self.cancel_job(job, why);
         }
-        let may_have_commands = self.head.last.job > 0 || self.is_opening_a_checkout();
+        let may_have_commands = self.head.last.job > 0 || self.may_be_setting_up();
         // If a dead driver began this, it is going nowhere.
         if may_have_commands && !(self.head.ending_commands && self.driven) {
             self.head.ending_commands = true;

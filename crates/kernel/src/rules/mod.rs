@@ -2,6 +2,7 @@
 
 mod alarms;
 mod blocks;
+mod branch;
 mod budget;
 mod cache;
 mod calls;
@@ -19,9 +20,11 @@ mod notifications;
 mod outages;
 mod output;
 mod overdue;
+mod plan;
 mod questions;
 mod recovery;
 mod requests;
+mod scores;
 mod spinning;
 mod steps;
 mod taskdoc;

@@ -28,7 +28,9 @@ impl Task {
 
     pub(crate) fn send_next_notification(&mut self) {
         let is_due = |seq: &u64| !self.alarms.has(&Alarm::Notification(*seq));
+        // Whoever hears of a receipt may go straight to its branch.
         if self.head.notifying.is_none()
+            && !self.is_delivering()
             && let Some(seq) = self.notifications.keys().into_iter().find(is_due)
         {
             self.head.notifying = Some(seq);

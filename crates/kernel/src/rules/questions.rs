@@ -34,13 +34,17 @@ impl Task {
     pub(crate) fn ask_human(&mut self, dialog: &DialogId, AskHuman { question: text, default }: AskHuman) -> Acted {
         usable("`question`", &text, QUESTION_BYTES)?;
         within("`default` is too long", default.as_deref().unwrap_or_default(), QUESTION_BYTES)?;
-        let default = default.filter(|default| !default.trim().is_empty());
+        let is_plan = dialog.is_main() && self.is_planning();
+        if is_plan {
+            self.require_nothing_in_flight()?;
+        }
+        let default = default.filter(|default| !default.trim().is_empty() && !is_plan);
         self.head.last.question += 1;
         let id = QuestionId(self.head.last.question);
         if default.is_some() {
             self.alarms.insert(Alarm::Question(id), self.now + self.settings.limits.question);
         }
-        self.record(dialog, Event::QuestionAsked { id, text: text.clone(), default: default.clone() });
+        self.record(dialog, Event::QuestionAsked { id, text: text.clone(), default: default.clone(), is_plan });
         self.questions.insert(id, Question { dialog: dialog.clone(), text, default });
         Ok(Done::HandedOff(format!("Asked as {id}. You will be woken with the answer.")))
     }
@@ -57,7 +61,7 @@ impl Task {
         Ok(())
     }
 
-    fn deliver_answer(&mut self, id: QuestionId, text: String) {
+    pub(crate) fn deliver_answer(&mut self, id: QuestionId, text: String) {
         let question = self.close_question(id, Closing::Answered(text.clone()));
         self.hear(&question.dialog, Said { question: Some(question.text), text });
     }
@@ -121,6 +125,7 @@ impl Task {
         self.head.diligence_pushes = 0;
         if let Some(goal) = self.goal.as_mut() {
             goal.stalled_rounds = 0;
+            goal.patient_since = goal.round;
         }
     }
 

@@ -39,6 +39,7 @@ impl Task {
         self.abort_checkpoint();
         self.abort_verifications_effect();
         self.request_scratch();
+        self.recover_branch();
         self.retry_notifications();
         self.touch_all();
     }

@@ -29,7 +29,8 @@ impl Task {
             }
             Request::Send { to, text } => self.send(&to, text)?,
             Request::Answer { question, text } => self.answer(question, text)?,
-            Request::SetGoal(change) => self.change_goal(change)?,
+            Request::Approve => self.approve_plan()?,
+            Request::SetGoal(change) => self.change_goal(change, self.is_on_branch())?,
             Request::Resume(resume) => self.resume(resume)?,
             Request::Pause => self.pause(),
             Request::Interrupt { dialog } => self.interrupt(&dialog)?,
@@ -49,8 +50,11 @@ impl Task {
         Ok(())
     }
 
-    fn change_goal(&mut self, change: GoalChange) -> Result<(), String> {
+    fn change_goal(&mut self, change: GoalChange, is_on_branch: bool) -> Result<(), String> {
         let spec = self.goal_after(&change)?;
+        if !is_on_branch && spec.as_ref().is_some_and(|spec| spec.measure.is_some()) {
+            return Err("a goal that is a number has its files put back, so it needs a task on a branch".into());
+        }
         let message = change.objective.filter(|_| change.no_goal);
         if let Some(text) = &message {
             usable("the message", text, MESSAGE_BYTES)?;
@@ -73,7 +77,8 @@ impl Task {
             words.check()?;
         }
         // The last part that can be refused.
-        self.change_goal(goal)?;
+        let is_on_branch = settings.as_ref().unwrap_or(&self.settings).branch.is_some();
+        self.change_goal(goal, is_on_branch)?;
         if let Some(settings) = settings {
             *self.settings = settings;
         }
@@ -124,6 +129,10 @@ impl Task {
 
     fn check_settings(&self, settings: &Settings) -> Result<(), String> {
         settings.limits.check()?;
+        let has_worked_in_place = self.head.has_start_checkpoint || self.goal.is_some() || self.is_busy();
+        if settings.branch.is_some() != self.is_on_branch() && (self.is_on_branch() || has_worked_in_place) {
+            return Err("a task that has begun cannot move between your folder and a branch; start a new one".into());
+        }
         match self.settings.agents.keys().find(|agent| !settings.agents.contains_key(*agent)) {
             Some(agent) => Err(format!("the agent {agent} cannot leave the team of a task that has begun")),
             None => Ok(()),
@@ -163,6 +172,7 @@ impl Task {
             self.stop_keeping_warm(&id);
         }
         self.abort_checkpoint();
+        self.abort_own_checkout();
         self.abort_verifications_effect();
         if self.verification().is_some() {
             self.end_services();
@@ -207,6 +217,8 @@ impl Task {
             self.announce(Event::VerificationVoided);
             self.goal_mut().stage = Stage::Achieved;
         }
+        self.abort_own_checkout();
+        self.branch.pending = None;
         self.head.notifying = None;
         self.head.ending_commands = false;
         self.head.has_driver = false;

@@ -108,7 +108,7 @@ impl Task {
 
     /// A step waits for what was cancelled to be gone, and for the checkpoint or the checkout that it needs.
     fn must_wait(&mut self, id: &DialogId, step: Ticket, call: &ToolCall) -> bool {
-        if !self.driven || self.head.ending_commands || self.dying.has_any_of(id) {
+        if !self.driven || self.head.ending_commands || self.dying.has_any_of(id) || self.awaits_folder() {
             return true;
         }
         match self.dialogs[id].role {
@@ -167,6 +167,7 @@ impl Task {
             "checklist" => self.change_checklist(parse_arguments(name, arguments)?),
             "goal_verify" => self.goal_verify(parse_arguments(name, arguments)?),
             "review" => self.review(id, parse_arguments(name, arguments)?),
+            _ if name.starts_with(EXTERNAL_TOOL_PREFIX) && self.is_planning() => Err(wording::NO_MCP_IN_PLAN.into()),
             _ => {
                 self.run_tool(id, step, Attempt::First);
                 Ok(Done::Waiting(Waiting::Tool))

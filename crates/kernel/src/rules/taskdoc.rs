@@ -86,7 +86,7 @@ impl Task {
     /// Main has the objective and the checks from the person. Everybody else has them from this page.
     pub(crate) fn taskdoc_page(&self, id: &DialogId) -> Option<Piece> {
         let whole_task =
-            if id.is_main() { String::new() } else { wording::whole_task(self.objective(), self.goal_spec()) };
+            if id.is_main() { String::new() } else { wording::whole_task(self.objective(), self.goal.as_ref()) };
         let items: Vec<&Item> = self.items().collect();
         let checklist = wording::checklist(&items, ItemStatus::Open, self.agent_of(id).context_bytes() / 10);
         wording::taskdoc(whole_task, &self.taskdoc, &checklist)

@@ -38,7 +38,9 @@ pub(crate) enum BlockCause {
     Provider(DialogId),
     Review,
     Check,
+    Measure,
     StaleReceipt,
+    Delivery,
     Declared,
     NoProgress,
     Outage(DialogId),
@@ -75,6 +77,10 @@ pub enum BlockCode {
     Check,
     /// The files have changed since the receipt, and a check fails on them.
     StaleReceipt,
+    /// The measure gives no score on the starting files.
+    Measure,
+    /// The goal is achieved, but its commit or pull request could not be made.
+    Delivery,
 }
 
 impl fmt::Display for BlockCode {

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Verification;
+use super::{Claim, Scratch, Submission, Verification};
 use crate::table::Row;
 use crate::tools::GoalVerify;
-use crate::{ClosedQuestion, CommandRun, GoalSpec, Item, Receipt, RefusalCode, Spend, Ticket};
+use crate::{ClosedQuestion, CommandRun, GoalSpec, Item, Receipt, RefusalCode, Scores, Spend, Ticket};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Goal {
@@ -33,6 +33,27 @@ pub(crate) struct Goal {
     /// The check that could not be run at the last claim.
     #[serde(default)]
     pub unrunnable_check: Option<String>,
+    #[serde(default)]
+    pub approved_plan: Option<String>,
+    /// Where the team works until then.
+    #[serde(default)]
+    pub plans_checkout: Option<Scratch>,
+    /// None until the start of a goal that is a number has been measured.
+    #[serde(default)]
+    pub scores: Option<Scores>,
+    /// The round of the last gain, or in which a person last stepped in.
+    #[serde(default)]
+    pub patient_since: u32,
+    #[serde(default)]
+    pub best_slot: Slot,
+}
+
+/// One of the two checkouts in which commits are checked and measured.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) enum Slot {
+    First,
+    #[default]
+    Second,
 }
 
 impl Goal {
@@ -52,12 +73,24 @@ impl Goal {
             stalled_rounds: 0,
             passed_evidence: BTreeSet::new(),
             unrunnable_check: None,
+            approved_plan: None,
+            plans_checkout: None,
+            scores: None,
+            patient_since: 0,
+            best_slot: Slot::default(),
         }
     }
 
-    /// Takes other terms, and keeps the starting point and the round.
+    /// Takes other terms, and keeps the starting point, the round, the plan and the scores that still mean the same.
     pub fn start_over(&mut self, spec: GoalSpec) {
+        let scores = self.scores.take().zip(spec.measure.clone());
+        let scores = scores.filter(|(scores, measure)| scores.measure.is_same_scale(measure));
         *self = Self {
+            approved_plan: self.approved_plan.take(),
+            plans_checkout: self.plans_checkout.take(),
+            scores: scores.map(|(scores, measure)| Scores { measure, ..scores }),
+            patient_since: self.round - 1,
+            best_slot: self.best_slot,
             baseline: self.baseline.take(),
             protected: std::mem::take(&mut self.protected),
             round: self.round,
@@ -86,7 +119,17 @@ pub(crate) enum Stage {
         judged_on: JudgedOn,
     },
     Verifying(Box<Verification>),
+    /// A trial is over, and the files are going back to the best. Nothing calls that off.
+    Settling(Box<Settling>),
     Achieved,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Settling {
+    pub claim: Claim,
+    pub submission: Submission,
+    /// How the trial went, for main.
+    pub news: String,
 }
 
 /// The files on which a round's progress is judged.

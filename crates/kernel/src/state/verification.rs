@@ -5,14 +5,13 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::tools::Evidence;
-use crate::{DialogId, JobId, Piece, Proof, Recheck, Service, Span, Ticket, Time};
+use crate::{Comparison, DialogId, JobId, Piece, Proof, Recheck, Service, Side, Span, Ticket, Time};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Verification {
     pub claim: Claim,
-    /// Set where a receipt is tested, instead of a claim.
-    pub recheck: Option<Recheck>,
+    pub purpose: Purpose,
     pub phase: Phase,
     /// The effect that the phase waits for.
     pub pending: Option<Ticket>,
@@ -20,8 +19,10 @@ pub(crate) struct Verification {
     pub restarts: u32,
     /// The tree at the claim, before any command could write to it.
     pub claimed_tree: Option<String>,
-    /// The tree at the latest look.
+    /// The tree at the latest look at the workspace.
     pub tree: String,
+    /// The tree at the latest look at the checkout of its commit.
+    pub commits_tree: String,
     pub proofs: Vec<Proof>,
     /// Of the last batch that passed.
     pub checks_began: Option<Time>,
@@ -31,6 +32,25 @@ pub(crate) struct Verification {
     /// The first of the files that evidence wrote or, in a recheck, that differ from the receipt's.
     pub changed: BTreeSet<String>,
     pub scratch: Option<Scratch>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) enum Purpose {
+    #[default]
+    Receipt,
+    /// A receipt is tested, instead of a claim.
+    Recheck(Recheck),
+    /// The start of a goal that is a number is measured.
+    Start,
+    /// A candidate is checked, and measured against the best.
+    Trial(Submission),
+}
+
+/// The verdict that a candidate came with.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Submission {
+    pub is_claim: bool,
+    pub next_step: String,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -52,8 +72,16 @@ pub(crate) enum Phase {
     LookAfterServices {
         then: Batch,
     },
+    CheckOut(Side),
+    LookAtCommit,
     Commands(Pass),
     LookAfterCommands(Pass),
+    Measuring {
+        comparison: Comparison,
+        running: Option<JobId>,
+        /// The one that is running.
+        side: Side,
+    },
     /// The checks run on the starting tree, until a deadline that is set once its checkout is open.
     Comparing {
         running: Option<JobId>,
@@ -97,6 +125,6 @@ pub(crate) struct Approval {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Scratch {
     pub name: String,
-    /// None while it is opening.
-    pub opened: Option<Result<(), String>>,
+    /// A few lines that tell its folder. None while it is opening.
+    pub opened: Option<Result<String, String>>,
 }

@@ -5,7 +5,7 @@ use baton_transcript::clip;
 use super::{join, list, notice, notice_of, section, some_of};
 use crate::pieces::escape_tags;
 use crate::state::{Call, Question, Said, Settled, Work};
-use crate::{CallId, CallKind, DialogId, Handle, Outcome, Piece, QuestionId, Source, Time};
+use crate::{CallId, CallKind, DialogId, Handle, Outcome, Piece, QuestionId, Source, Surroundings, Time};
 
 pub const DILIGENCE: &str = include_str!("../../../../prompts/diligence.md");
 pub const HANDOFF: &str = include_str!("../../../../prompts/handoff.md");
@@ -39,6 +39,10 @@ pub fn workspace(path: &str) -> String {
 
 pub fn moved(place: &str) -> Piece {
     notice(&format!("You have moved, so paths and files that you remember may be out of date.\n{place}"))
+}
+
+pub fn checked_out_anew(surroundings: &Surroundings) -> Piece {
+    moved(&join([workspace(&surroundings.workspace), surroundings.facts.clone()]))
 }
 
 /// The question is a piece of its own, so that a model cannot put words in the person's mouth.

@@ -2,32 +2,49 @@
 
 use baton_transcript::{clip, digest, headline};
 
+use super::scores::{NUMBER, measure_terms};
 use super::{join, lines, list, notice, notice_of, section, some_of};
-use crate::state::{PastRefusal, Sections};
+use crate::state::{Goal, PastRefusal, Sections};
 use crate::{
     GoalSpec, How, Item, ItemStatus, Limits, Piece, Proof, ProtectedChange, RefusalCode, RoundEnd, Source, Spend,
 };
 
 const GOAL: &str = include_str!("../../../../prompts/goal.md");
+const PLAN: &str = include_str!("../../../../prompts/plan.md");
 pub const VERDICT_REQUEST: &str = include_str!("../../../../prompts/verdict-request.md");
 
 pub const EVIDENCE_REQUIRED: &str =
     "the goal has no check, so give `evidence`: commands that exit 0 only if it is really met.";
 pub const PROTECTED_ACCEPTED: &str = "The protected files are accepted as they are now, and must stay so.";
+pub const APPROVED: &str = "I approve this plan. Carry it out.";
+pub const PLANNING_IS_OVER: &str =
+    "The plan is approved. The copy in which you planned is gone, with all that you wrote there.";
+pub const PLAN_NOT_APPROVED: &str = "nothing counts until the person approves a plan. Propose one with `ask_human`.";
+pub const NO_MCP_IN_PLAN: &str = "MCP tools are off until the person approves the plan.";
+const CHECKED_IN_COMMIT: &str = "It ran in a fresh checkout of the commit that your files would make. That has the \
+    person's dependencies, and none of the ignored files that you made.";
 pub const VERDICT_LAPSED: &str = "Your verdict has lapsed, because this came first. Give it again if it still stands.";
 
 pub(super) fn goal_terms(spec: &GoalSpec) -> String {
     let checks = section("Checks that must exit 0", &lines(&spec.checks));
-    join([checks, section("Files that must not change", &lines(&spec.protect))])
+    let measure = spec.measure.as_ref().map(measure_terms).unwrap_or_default();
+    join([measure, checks, section("Files that must not change", &lines(&spec.protect))])
 }
 
-pub fn goal(spec: &GoalSpec) -> Vec<Piece> {
-    vec![Source::Goal.says(&spec.objective), notice(&join([GOAL.trim_end().into(), goal_terms(spec)]))]
+pub fn goal(spec: &GoalSpec, is_planning: bool) -> Vec<Piece> {
+    let prompts = [Some(GOAL), spec.measure.as_ref().map(|_| NUMBER), is_planning.then_some(PLAN)];
+    let prompts = prompts.into_iter().flatten().map(|prompt| prompt.trim_end().to_string());
+    vec![Source::Goal.says(&spec.objective), notice(&join(prompts.chain([goal_terms(spec)])))]
 }
 
 /// What a callee must know of the whole task.
-pub fn whole_task(objective: &str, spec: Option<&GoalSpec>) -> String {
-    join([section("Objective of the whole task", &clip(objective, 16_000)), spec.map(goal_terms).unwrap_or_default()])
+pub fn whole_task(objective: &str, goal: Option<&Goal>) -> String {
+    let plan = goal.and_then(|goal| goal.approved_plan.as_deref()).unwrap_or_default();
+    join([
+        section("Objective of the whole task", &clip(objective, 16_000)),
+        goal.map(|goal| goal_terms(&goal.spec)).unwrap_or_default(),
+        section("The plan that the person approved", plan),
+    ])
 }
 
 pub fn taskdoc(whole_task: String, sections: &Sections, checklist: &str) -> Option<Piece> {
@@ -102,6 +119,10 @@ pub fn failed_command(Proof { command, run, .. }: &Proof) -> String {
     join([format!("`{command}`{job}: {}", run.exit), run.output.trim_end().into()])
 }
 
+pub fn failed_check(failed: &Proof, is_on_branch: bool) -> String {
+    join([failed_command(failed), if is_on_branch { CHECKED_IN_COMMIT.into() } else { String::new() }])
+}
+
 pub fn unrunnable_check(Proof { command, run, .. }: &Proof) -> String {
     format!("the check `{command}` could not be run, twice running ({}): {}", run.exit, headline(&run.output))
 }
@@ -131,6 +152,14 @@ pub fn files_keep_changing(paths: &[String]) -> String {
     format!(
         "these files changed again each time that the claim was verified: {}. A receipt needs files that stand still. \
          Have whatever writes them use the temp folder or an ignored path.",
+        list(paths)
+    )
+}
+
+pub fn checks_alter_commit(paths: &[String]) -> String {
+    format!(
+        "the checks changed these files in their checkout, so they passed on something other than the commit: {}. \
+         Run them yourself, so that your files have those changes.",
         list(paths)
     )
 }

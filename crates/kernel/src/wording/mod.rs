@@ -5,12 +5,14 @@ mod fit;
 mod goal;
 mod jobs;
 mod review;
+mod scores;
 
 pub use dialogs::*;
 pub use fit::fit;
 pub use goal::*;
 pub use jobs::*;
 pub use review::{Brief, DIFF_PATH, INLINE_DIFF_BYTES};
+pub use scores::*;
 
 use std::fmt::Display;
 

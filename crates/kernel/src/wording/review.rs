@@ -1,9 +1,12 @@
 //! What a reviewer is told.
 
 use super::goal::{checklist, goal_terms, past_refusal};
+use super::scores::scores_for_reviewer;
 use super::{join, lines, list, notice_of, person, section};
 use crate::state::{Dossier, Said, Verification};
-use crate::{ClosedQuestion, CommandRun, DialogId, GoalSpec, Inspection, Item, ItemStatus, Piece, Proof, Source};
+use crate::{
+    ClosedQuestion, CommandRun, DialogId, GoalSpec, Inspection, Item, ItemStatus, Piece, Proof, Scores, Source,
+};
 
 /// The path under which the reviewer reads a diff too long for its brief.
 pub const DIFF_PATH: &str = "baton:diff";
@@ -12,6 +15,7 @@ const CHECKLIST_BYTES: usize = 20_000;
 
 pub struct Brief<'a> {
     pub spec: &'a GoalSpec,
+    pub scores: Option<&'a Scores>,
     pub said: Vec<&'a Said>,
     pub dossier: &'a Dossier,
     pub verification: &'a Verification,
@@ -79,6 +83,7 @@ impl Brief<'_> {
 
     fn instructions(&self) -> Option<Piece> {
         let mut lines = vec![goal_terms(self.spec)];
+        lines.extend(self.scores.map(scores_for_reviewer));
         if self.protected_were_accepted {
             lines.push("The person has accepted the protected files as the diff shows them.".into());
         }

@@ -10,7 +10,7 @@ use crate::prelude::*;
 use crate::trace::Outcomes;
 
 pub fn spec() -> GoalSpec {
-    GoalSpec { objective: "fix the parser".into(), checks: vec!["make test".into()], protect: vec![], review: false }
+    GoalSpec { objective: "fix the parser".into(), checks: vec!["make test".into()], ..GoalSpec::default() }
 }
 
 pub fn answered(dialog: &str, attempt: Ticket, answer: Answer, charge: Charge) -> Input {
@@ -31,7 +31,7 @@ fn settings() -> Settings {
         agent("explorer", "south", &tools[..2]),
         agent(REVIEWER, "north", &tools[..2]),
     ];
-    Settings { limits: Limits::default(), defer: true, compare: false, notifies: false, agents: agents.into() }
+    Settings { defer: true, agents: agents.into(), ..Settings::default() }
 }
 
 #[derive(Default)]

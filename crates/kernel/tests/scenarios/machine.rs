@@ -65,7 +65,7 @@ impl Machine {
             }
             Effect::AwaitService { attempt, .. } => Input::ServiceAwaited { attempt },
             Effect::Checkpoint { attempt, .. } => {
-                let checkpoint = Checkpoint { name: "saved".into(), tree: self.snapshot(), not_kept: Vec::new() };
+                let checkpoint = Checkpoint { name: "saved".into(), tree: self.snapshot(), ..Checkpoint::default() };
                 Input::Checkpointed { attempt, result: disk.map(|()| checkpoint) }
             }
             Effect::Inspect { attempt, inspect } => {
@@ -82,7 +82,9 @@ impl Machine {
                 };
                 Input::CheckoutClosed { dialog, end, note: "the checkout's note".into() }
             }
-            Effect::OpenScratch { name, .. } => Input::ScratchOpened { name, result: unless(&self.scratch_error) },
+            Effect::OpenScratch { name, .. } => {
+                Input::ScratchOpened { result: unless(&self.scratch_error).map(|()| format!("/copies/{name}")), name }
+            }
             Effect::Notify { seq } => Input::Notified { seq, result: unless(&self.notify_error) },
             other => unreachable!("{other:?} is the script's to answer"),
         }

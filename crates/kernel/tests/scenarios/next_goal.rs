@@ -56,7 +56,7 @@ fn the_next_goal_keeps_the_guards_and_is_reviewed() {
         let protect = vec!["docs".into(), "tests".into()];
         assert_eq!(
             run.goal_status().spec,
-            GoalSpec { objective: "fix the lexer".into(), checks, protect, review: true }
+            GoalSpec { objective: "fix the lexer".into(), checks, protect, review: true, ..spec() }
         );
         assert_eq!(run.status().goals, 2);
     }

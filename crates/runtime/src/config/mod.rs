@@ -1,7 +1,9 @@
 //! The user's `config.toml`.
 
+pub mod branch;
 pub mod init;
 pub mod mcp_json;
+pub mod measure;
 pub mod name;
 pub mod overrides;
 pub mod project;
@@ -33,6 +35,8 @@ pub struct Config {
     pub model: Option<String>,
     pub effort: Option<Effort>,
     pub notify: Option<String>,
+    /// Opens a pull request, in place of `gh`.
+    pub pull_request: Option<String>,
     /// Prepares a checkout, in place of the copying of dependencies.
     pub setup: Option<String>,
     pub providers: BTreeMap<String, ProviderConfig>,

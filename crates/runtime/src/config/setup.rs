@@ -9,15 +9,19 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::repository::Terms;
+use crate::config::branch::Branch;
 use crate::error::InTask;
-use crate::{Error, Overrides, Result};
+use crate::{BranchOptions, Config, Error, MeasureOptions, Overrides, Result};
 
 pub const SETUP_KEY: &str = "task";
 pub const TEAM_KEY: &str = "team";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Setup {
+    /// The person's folder. A task on a branch only reads it.
     pub workspace: PathBuf,
+    #[serde(default)]
+    pub branch: Option<Branch>,
     #[serde(serialize_with = "Overrides::without_secrets")]
     pub overrides: Overrides,
     /// The format version that the task began in. Its requests keep the form that they had then.
@@ -51,6 +55,9 @@ pub struct TaskOptions {
     pub no_review: bool,
     /// The objective is only a message to main.
     pub no_goal: bool,
+    pub plan: bool,
+    pub measure: MeasureOptions,
+    pub branch: BranchOptions,
     pub workspace: Option<PathBuf>,
     pub overrides: Overrides,
 }
@@ -81,7 +88,15 @@ impl TaskOptions {
             protect: masked(&protect),
             no_review: self.no_review,
             no_goal: self.no_goal,
+            plan: self.plan,
+            measure: self.measure.applied_to(current.and_then(|goal| goal.measure.as_ref()), secrets)?,
         })
+    }
+
+    /// The branch that the task `id` has once these are applied. A goal that is a number always has one.
+    pub(crate) fn branch(&self, id: &str, setup: &Setup, config: &Config) -> Result<Option<Branch>> {
+        let needed_name = self.measure.has_command().then(|| format!("baton/{id}"));
+        self.branch.applied_to(setup.branch.as_ref(), needed_name, &setup.workspace, config)
     }
 }
 

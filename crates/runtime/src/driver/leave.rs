@@ -89,6 +89,9 @@ impl Driver {
         while let Some(finished) = self.side_work.join_next().await {
             self.take_side_work(finished);
         }
+        if self.task.receipt().is_some() && self.task.rest().is_some() {
+            self.resources.put_away();
+        }
         // Work that is cut here makes the next start a restart.
         if self.has_begun && !self.task.is_busy() {
             self.apply(Input::Release);

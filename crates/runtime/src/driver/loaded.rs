@@ -1,5 +1,7 @@
 //! What a task gets from the configuration, which is read at each start and each resume.
 
+use baton_kernel::GoalChange;
+
 use crate::config::setup::{Setup, real_folder};
 use crate::driver::resources::Resources;
 use crate::team::Team;
@@ -27,7 +29,8 @@ impl Loaded {
 fn usable_models(setup: &Setup, resources: &Resources, team: &Team) -> Result<Models> {
     real_folder(&setup.workspace)?;
     require_agents(setup.overrides.agents(), &team.agents)?;
-    let models = Models::resolve(&team.agents, &resources.config)?;
+    let mut models = Models::resolve(&team.agents, &resources.config)?;
+    models.settings.branch = setup.branch.as_ref().map(|branch| branch.settings.clone());
     if resources.config.sandbox.enabled {
         baton_sandbox::level().map_err(Error::usage)?;
     }
@@ -35,8 +38,9 @@ fn usable_models(setup: &Setup, resources: &Resources, team: &Team) -> Result<Mo
 }
 
 /// A misspelt check would cost a round each time that it is run. A setup may supply any program.
-pub fn require_programs(checks: &[String], loaded: &Loaded) -> Result<()> {
-    for check in checks.iter().filter(|_| loaded.resources.config.setup.is_none()) {
+pub fn require_programs(goal: &GoalChange, loaded: &Loaded) -> Result<()> {
+    let measure = goal.measure.iter().map(|measure| &measure.command);
+    for check in goal.checks.iter().chain(measure).filter(|_| loaded.resources.config.setup.is_none()) {
         if let Some(program) = baton_commands::missing_program(check, &loaded.setup.workspace) {
             let origin = loaded.resources.config.terms.origin_of(check);
             return Err(Error::Usage(format!(

@@ -43,21 +43,25 @@ pub struct UnsavedTask {
 impl UnsavedTask {
     pub async fn new(home: &Home, id: &str, options: &TaskOptions) -> Result<Self> {
         let workspace = real_folder(options.workspace.as_deref().unwrap_or(Path::new(".")))?;
-        let mut setup = Setup { workspace, overrides: options.overrides.clone(), first_format: FORMAT_VERSION };
+        let overrides = options.overrides.clone();
+        let mut setup = Setup { workspace, branch: None, overrides, first_format: FORMAT_VERSION };
         let mut resources = home.resources(id, &setup)?;
         let mut team = read_workspace(home, &mut resources, &mut setup.overrides, options)?;
+        setup.branch = options.branch(id, &setup, &resources.config)?;
+        let resources = resources.of(&setup);
         let loaded = Loaded::new(setup, resources, &team);
         let mut task = Task::new(loaded.models()?.settings.clone(), now());
         let goal =
             options.goal(None, &loaded.setup.workspace, &loaded.resources.config.terms, &loaded.resources.secrets)?;
-        require_programs(&goal.checks, &loaded)?;
+        require_programs(&goal, &loaded)?;
         task.apply(Input::Request(kernel::Request::SetGoal(goal)), now())?;
         team.add_server_tools(&loaded.resources.servers).await?;
         Ok(Self { task, team, loaded })
     }
 
-    pub(super) fn workspace(&mut self) -> Arc<Policy> {
-        self.loaded.resources.policy(&None)
+    /// None for a task on a branch, which has yet to make its own.
+    pub(super) fn workspace(&self) -> Option<Arc<Policy>> {
+        self.loaded.setup.branch.is_none().then(|| self.loaded.resources.origin.clone())
     }
 
     pub(super) fn save(self, home: &Home, id: &str, lock: Lock) -> Result<(LockedTask, Loaded)> {
@@ -133,7 +137,7 @@ impl LockedTask {
         let mut resources = self
             .home
             .resources(&self.id, &self.setup)
-            .or_else(|_| self.home.bare_resources(&self.id, &self.setup.workspace))?;
+            .or_else(|_| self.home.bare_resources(&self.id, &self.setup.workspace).map(|bare| bare.of(&self.setup)))?;
         loop {
             let mut transition = self.task.take_transition();
             transition.rows.append(&mut self.setup_rows);

@@ -11,7 +11,7 @@ mod mailbox;
 mod requests;
 pub mod resources;
 mod start;
-mod surroundings;
+pub mod surroundings;
 
 pub(crate) use clock::ClockWatch;
 pub use clock::now;
@@ -155,8 +155,13 @@ impl Driver {
 
     fn adopt(&mut self, Loaded { setup, resources, models }: Loaded) {
         // An editor resumes at every prompt, which must not restart the MCP servers or read every course again.
-        if setup.workspace != self.setup.workspace || !resources.config.is_same_as(&self.resources.config) {
+        let has_moved =
+            setup.workspace != self.setup.workspace || resources.is_on_branch != self.resources.is_on_branch;
+        if has_moved || !resources.config.is_same_as(&self.resources.config) {
             self.resources = resources;
+            if self.resources.is_on_branch {
+                self.resources.enter_own_checkout();
+            }
             self.courses.clear();
         }
         self.setup_rows.push(setup_row(SETUP_KEY, &setup));

@@ -6,7 +6,7 @@ use baton_transcript::Secrets;
 use super::loaded::{Loaded, require_programs};
 use crate::config::setup::{Setup, real_folder};
 use crate::team::Team;
-use crate::{Home, Request, Result, TaskOptions, now};
+use crate::{Config, Home, Request, Result, TaskOptions, now};
 
 /// The task that a request is for, whether or not it is being driven.
 pub struct Recipient<'a> {
@@ -44,6 +44,7 @@ impl Recipient<'_> {
             Request::Say(words) => kernel::Request::Say(masked(words, &secrets()?)),
             Request::Send { to, text } => kernel::Request::Send { to, text: secrets()?.masked(&text) },
             Request::Answer { question, text } => kernel::Request::Answer { question, text: secrets()?.masked(&text) },
+            Request::Approve => kernel::Request::Approve,
             Request::Pause => kernel::Request::Pause,
             Request::Interrupt { dialog } => kernel::Request::Interrupt { dialog },
             Request::Stop => kernel::Request::Stop,
@@ -59,15 +60,17 @@ impl Recipient<'_> {
         let mut setup = self.setup.clone();
         setup.workspace = real_folder(options.workspace.as_ref().unwrap_or(&setup.workspace))?;
         setup.overrides.extend(options.overrides.clone());
+        setup.branch = options.branch(self.id, &setup, &Config::load(self.home.path(), &setup.overrides)?)?;
         let resources = self.home.resources(self.id, &setup)?;
         let loaded = Loaded::new(setup, resources, self.team);
         let secrets = &loaded.resources.secrets;
         let goal =
             options.goal(self.task.goal_spec(), &loaded.setup.workspace, &loaded.resources.config.terms, secrets)?;
-        require_programs(&goal.checks, &loaded)?;
+        require_programs(&goal, &loaded)?;
         // With no usable model an achieved goal cannot be reopened, but its receipt can still be checked.
         let is_same_goal = self.task.goal_after(&goal).is_ok_and(|after| after.as_ref() == self.task.goal_spec());
-        let is_nothing_new = is_same_goal && goal.objective.is_none() && words.is_none();
+        let is_nothing_new =
+            is_same_goal && loaded.setup.branch == self.setup.branch && goal.objective.is_none() && words.is_none();
         if loaded.models.is_err() && is_nothing_new && self.task.status().state == TaskState::Achieved {
             return Ok((kernel::Request::Recheck(Recheck::Block), loaded));
         }

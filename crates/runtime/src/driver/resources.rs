@@ -11,8 +11,9 @@ use baton_kernel::{Author, Folder, GoalSpec, Span, Task};
 use baton_mcp::{Servers, Surroundings};
 use baton_sandbox::Policy;
 use baton_transcript::Secrets;
-use baton_workspace::{Protected, Snapshots};
+use baton_workspace::{OWN_CHECKOUT, Protected, Snapshots};
 
+use crate::config::setup::Setup;
 use crate::{Config, phrases};
 
 /// The kernel names a throwaway checkout with this and a number.
@@ -29,7 +30,10 @@ pub struct Resources {
     pub folder: PathBuf,
     /// The variables that agents' commands do not get, apart from the providers' keys.
     pub withheld: Vec<String>,
-    workspace: Arc<Policy>,
+    /// For the person's folder.
+    pub origin: Arc<Policy>,
+    /// The task's own checkout is its workspace.
+    pub is_on_branch: bool,
     checkouts: HashMap<String, Place>,
     /// With the globs that it was made from.
     protected: (Vec<String>, Arc<Protected>),
@@ -47,8 +51,6 @@ impl Resources {
     pub fn new(config: Config, home: &Path, folder: &Path, workspace: &Path) -> Self {
         let (keys, key_variables) = config.secrets();
         let found = find_secrets(std::env::vars_os(), workspace, &keys);
-        let surroundings =
-            Surroundings { workspace: workspace.into(), cache: home.join("cache"), secrets: found.secrets.clone() };
         let snapshots = Snapshots::new(folder.into(), home.into());
         let policy = Policy::new(&config.sandbox, home, workspace);
         let extra = vec![("BATON_UNMERGED".to_string(), snapshots.unmerged_dir().into())];
@@ -56,30 +58,44 @@ impl Resources {
         Self {
             withheld: found.variables.iter().filter(is_withheld).cloned().collect(),
             commands: Commands::new(folder.join("jobs"), keys, key_variables, extra).with_secrets(&found),
-            servers: Servers::new(&config.mcp, surroundings),
+            servers: servers(&config, home, workspace, &found.secrets),
             config: Arc::new(config),
             secrets: found.secrets,
             folder: folder.into(),
-            workspace: Arc::new(
-                policy.with_readable(snapshots.unmerged_dir()).with_readable(snapshots.originals_dir()),
-            ),
+            is_on_branch: false,
+            origin: Arc::new(policy.with_readable(snapshots.unmerged_dir()).with_readable(snapshots.originals_dir())),
             snapshots,
             checkouts: HashMap::new(),
             protected: Default::default(),
         }
     }
 
+    #[must_use]
+    pub fn of(self, setup: &Setup) -> Self {
+        Self { is_on_branch: setup.branch.is_some(), ..self }
+    }
+
+    /// From now on MCP servers run in the task's own checkout, which has just been found or made.
+    pub fn enter_own_checkout(&mut self) {
+        self.forget_checkout(OWN_CHECKOUT);
+        let own = self.policy(&None);
+        self.servers = servers(&self.config, own.baton_home(), own.folder(), &self.secrets);
+    }
+
     pub fn policy(&mut self, folder: &Folder) -> Arc<Policy> {
-        match folder {
-            Some(name) => self.checkout(name).policy.clone(),
-            None => self.workspace.clone(),
-        }
+        self.place(folder).map(|place| place.policy.clone()).unwrap_or_else(|| self.origin.clone())
+    }
+
+    /// None for the person's folder.
+    fn place(&mut self, folder: &Folder) -> Option<&Place> {
+        let name = folder.as_deref().or(self.is_on_branch.then_some(OWN_CHECKOUT))?;
+        Some(self.checkout(name))
     }
 
     fn checkout(&mut self, name: &str) -> &Place {
         self.checkouts.entry(name.into()).or_insert_with(|| Place {
-            policy: Arc::new(self.snapshots.checkout_policy(name, &self.workspace)),
-            variables: self.snapshots.checkout_variables(name, &self.workspace),
+            policy: Arc::new(self.snapshots.checkout_policy(name, &self.origin)),
+            variables: self.snapshots.checkout_variables(name, &self.origin),
         })
     }
 
@@ -136,9 +152,9 @@ impl Resources {
                 Author::Agent => baton_commands::Author::Agent,
                 Author::Evidence => baton_commands::Author::Evidence,
                 Author::Person if is_repositorys => baton_commands::Author::Agent,
-                Author::Person => baton_commands::Author::Person,
+                Author::Person | Author::Measure => baton_commands::Author::Person,
             },
-            variables: folder.as_ref().map(|name| self.checkout(name).variables.clone()).unwrap_or_default(),
+            variables: self.place(folder).map(|place| place.variables.clone()).unwrap_or_default(),
         }
     }
 
@@ -146,12 +162,21 @@ impl Resources {
     pub fn leave_out_own_output(&self) {
         for stream in ["/proc/self/fd/1", "/proc/self/fd/2"] {
             if let Ok(file) = std::fs::read_link(stream)
-                && file.starts_with(self.workspace.folder())
-                && let Err(error) = self.snapshots.leave_out(&self.workspace, &file)
+                && file.starts_with(self.origin.folder())
+                && !self.is_on_branch
+                && let Err(error) = self.snapshots.leave_out(&self.origin, &file)
             {
                 tracing::warn!(%error, "cannot leave Baton's own output out of snapshots");
             }
         }
+    }
+
+    /// For agents, with its line break before it.
+    pub fn withheld_line(&self) -> String {
+        if self.withheld.is_empty() {
+            return String::new();
+        }
+        format!("\nWithheld from your commands: {}", self.withheld.join(", "))
     }
 
     /// Where the reviewer's diff is kept.
@@ -172,4 +197,10 @@ impl Resources {
         let changes = self.snapshots.changes(&policy, from, to)?;
         Ok((format!("{}\n\n{text}", phrases::changes(&changes)), false))
     }
+}
+
+fn servers(config: &Config, home: &Path, workspace: &Path, secrets: &Secrets) -> Servers {
+    let surroundings =
+        Surroundings { workspace: workspace.into(), cache: home.join("cache"), secrets: secrets.clone() };
+    Servers::new(&config.mcp, surroundings)
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use baton_kernel::{self as kernel, Input, Recheck};
 use baton_models::Client;
+use baton_workspace::Origin;
 use tokio::sync::broadcast;
 use tokio::task::JoinSet;
 
@@ -71,20 +72,23 @@ impl LockedTask {
         if folder.is_some_and(|folder| folder.canonicalize().ok().as_ref() != Some(workspace)) {
             return Ok(Some("workspace"));
         }
+        if asked.branch.differ_from(self.setup.branch.as_ref()) {
+            return Ok(Some("branch or pull request"));
+        }
         let current = self.task.goal_spec();
         let wanted =
             self.task.goal_after(&asked.goal(current, workspace, &config.terms, secrets)?).map_err(Error::Usage)?;
-        Ok((wanted.as_ref() != current).then_some("goal: its checks, protected files or review differ"))
+        Ok((wanted.as_ref() != current).then_some("goal: its checks, protected files, measure or review differ"))
     }
 }
 
 impl Driver {
-    pub(crate) fn create(home: &Home, id: &str, mut unsaved: UnsavedTask, lock: Lock) -> Result<Self> {
-        let surroundings = PendingSurroundings::begin(unsaved.workspace());
+    pub(crate) fn create(home: &Home, id: &str, unsaved: UnsavedTask, lock: Lock) -> Result<Self> {
+        let surroundings = unsaved.workspace().map(PendingSurroundings::begin);
         let (locked, loaded) = unsaved.save(home, id, lock)?;
         let mut driver = Self::new(locked, loaded)?;
         driver.created_task = true;
-        driver.pending_surroundings = Some(surroundings);
+        driver.pending_surroundings = surroundings;
         Ok(driver)
     }
 
@@ -136,16 +140,15 @@ impl Driver {
     pub(super) async fn begin(&mut self) {
         let workspace = self.resources.policy(&None);
         let mut surroundings = self.task.surroundings().clone();
-        if Path::new(&surroundings.workspace) != workspace.folder() {
+        // A task on a branch learns them when its checkout is open.
+        if self.setup.branch.is_none() && Path::new(&surroundings.workspace) != workspace.folder() {
             surroundings = self
                 .pending_surroundings
                 .take()
                 .unwrap_or_else(|| PendingSurroundings::begin(workspace))
                 .finish()
                 .await;
-            if !self.resources.withheld.is_empty() {
-                surroundings.facts += &format!("\nWithheld from your commands: {}", self.resources.withheld.join(", "));
-            }
+            surroundings.facts += &self.resources.withheld_line();
         }
         self.resources.leave_out_own_output();
         let tidied = self.resources.name_old_trees(&self.task);
@@ -161,6 +164,10 @@ impl Driver {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings: Vec<String> = self.models.iter().flat_map(Models::warnings).collect();
         warnings.extend(self.team.notices.iter().chain(&self.team.left_out_tools).cloned());
+        let is_dirty = || Origin::new(&self.setup.workspace).has_uncommitted_changes().unwrap_or(false);
+        if self.created_task && self.setup.branch.is_some() && is_dirty() {
+            warnings.push("Your uncommitted changes are left out: a task on a branch starts from a commit.".into());
+        }
         if !self.resources.withheld.is_empty() {
             let names = self.resources.withheld.join(", ");
             warnings.push(format!("Withheld from the agents' commands: {names}. `sandbox.env` passes one on."));

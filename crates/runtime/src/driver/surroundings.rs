@@ -29,14 +29,23 @@ impl PendingSurroundings {
     }
 
     pub async fn finish(self) -> Surroundings {
-        let system = format!("System: {} {}, bash", std::env::consts::OS, std::env::consts::ARCH);
         let git = match baton_workspace::head_of(self.policy.folder()) {
             Some(head) => format!("Git, at the start: {}{}", headline(&head), uncommitted(self.git_status).await),
             None => "Git: no repository".into(),
         };
-        let facts = [system, git, sandbox(self.policy.settings())].join("\n");
+        let facts = [system(), git, sandbox(self.policy.settings())].join("\n");
         Surroundings { workspace: self.policy.folder().display().to_string(), facts }
     }
+}
+
+/// For a task in a checkout of its own, of which `git` tells.
+pub fn of_own_checkout(policy: &Policy, git: String) -> Surroundings {
+    let facts = [system(), git, sandbox(policy.settings())].join("\n");
+    Surroundings { workspace: policy.folder().display().to_string(), facts }
+}
+
+fn system() -> String {
+    format!("System: {} {}, bash", std::env::consts::OS, std::env::consts::ARCH)
 }
 
 /// Confined, since a repository's settings can make git run programs.

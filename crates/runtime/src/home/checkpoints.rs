@@ -8,6 +8,7 @@ use baton_workspace::{Checkpoint, Restored, RestoredRef};
 use super::socket::{self, Access};
 use crate::config::setup::Setup;
 use crate::driver::resources::Resources;
+use crate::error::as_usage;
 use crate::{Error, Home, LockedTask, Request, Result};
 
 /// What a person wants back.
@@ -55,6 +56,10 @@ impl Home {
             return Err(Error::Usage(format!("agents are at work on these files; `baton stop {id}` ends that")));
         }
         let mut resources = self.resources_with_checkpoints(id, &task, &setup)?;
+        if setup.branch.is_some() && !resources.snapshots.has_own_checkout() {
+            let instead = format!("`baton diff {id} --to {}` gives those files as a patch", restore.checkpoint);
+            return Err(Error::Usage(format!("task {id} works on a branch, and has no checkout now; {instead}")));
+        }
         let checkpoint = resources.find_checkpoint(&restore.checkpoint)?.name;
         let paths = workspace_paths(&setup.workspace, &restore.paths)?;
         let policy = resources.policy(&None);
@@ -83,14 +88,6 @@ impl Resources {
     /// The checkpoint that a person has named.
     pub(crate) fn find_checkpoint(&self, name: &str) -> Result<Checkpoint> {
         self.snapshots.find(name).map_err(as_usage)
-    }
-}
-
-/// For a call whose arguments a person typed.
-fn as_usage(error: baton_workspace::Error) -> Error {
-    match error {
-        baton_workspace::Error::Invalid(problem) => Error::Usage(problem),
-        other => other.into(),
     }
 }
 

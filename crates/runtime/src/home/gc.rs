@@ -17,7 +17,7 @@ pub enum GcMode {
 pub struct Freed {
     /// Of checkpoints.
     pub bytes: u64,
-    /// Throwaway checkouts that a crash left behind.
+    /// Throwaway checkouts that a crash left behind, and the one that a task on a branch worked in.
     pub checkouts: usize,
 }
 
@@ -54,11 +54,12 @@ impl Home {
         {
             resources.snapshots.keep_tree(&policy, &receipt.workspace, "receipt", "the goal was achieved")?;
         }
-        let checkouts = resources.stray_checkouts(&task)?.len();
+        let checkouts = resources.stray_checkouts(&task)?.len() + usize::from(resources.snapshots.has_own_checkout());
         let bytes = match mode {
             GcMode::DryRun => resources.snapshots.gc_dry_run(&policy)?,
             GcMode::Free => {
                 resources.remove_spent_checkouts(&task)?;
+                resources.put_away();
                 resources.snapshots.gc(&policy)?
             }
         };

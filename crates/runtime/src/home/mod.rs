@@ -1,5 +1,6 @@
 //! Baton's home: where tasks are, and what is stored of them.
 
+mod branches;
 pub mod checkpoints;
 mod create;
 pub mod doctor;
@@ -112,7 +113,7 @@ impl Home {
     pub(crate) fn resources(&self, id: &str, setup: &Setup) -> Result<Resources> {
         let mut config = Config::load(&self.0, &setup.overrides)?;
         config.is_format_1 = setup.first_format == 1;
-        Ok(Resources::new(config, &self.0, &self.folder(id)?, &setup.workspace))
+        Ok(Resources::new(config, &self.0, &self.folder(id)?, &setup.workspace).of(setup))
     }
 
     /// Enough to end commands and save files with, whatever state the configuration is in.

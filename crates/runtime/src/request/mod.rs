@@ -23,6 +23,8 @@ pub enum Request {
         question: Option<QuestionId>,
         text: String,
     },
+    /// Approves the plan that main has proposed.
+    Approve,
     /// Reads the configuration again, applies the options, lifts every hold and block, and says the words.
     Resume {
         options: TaskOptions,
@@ -57,6 +59,7 @@ impl Request {
             Self::Say(_) => "say",
             Self::Send { .. } => "send",
             Self::Answer { .. } => "answer",
+            Self::Approve => "approve",
             Self::Resume { .. } => "resume",
             Self::Pause => "pause",
             Self::Interrupt { .. } => "interrupt",

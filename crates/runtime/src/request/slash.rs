@@ -28,6 +28,7 @@ pub fn parse(line: &str) -> Result<Typed> {
             return Ok(Typed::Request(Request::Cancel { handle: rest.parse().map_err(usage)? }));
         }
         "/status" => Typed::Status,
+        "/approve" => Typed::Request(Request::Approve),
         "/pause" => Typed::Request(Request::Pause),
         "/stop" => Typed::Request(Request::Stop),
         "/resume" => Typed::Request(Request::resume(TaskOptions::default())),

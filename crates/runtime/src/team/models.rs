@@ -24,6 +24,7 @@ impl Models {
             defer: config.goal.defer,
             compare: config.goal.compare,
             notifies: config.notify.is_some(),
+            branch: None,
             agents: BTreeMap::new(),
         };
         let mut by_agent = BTreeMap::new();

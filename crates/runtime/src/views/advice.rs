@@ -15,6 +15,8 @@ pub enum Advice {
     },
     FixWorkspace,
     FixCheck,
+    FixMeasure,
+    FixDelivery,
     Reopen,
     Steer,
 }
@@ -31,6 +33,8 @@ impl Advice {
             }
             BlockCode::Workspace => Self::FixWorkspace,
             BlockCode::Check => Self::FixCheck,
+            BlockCode::Measure => Self::FixMeasure,
+            BlockCode::Delivery => Self::FixDelivery,
             BlockCode::StaleReceipt => Self::Reopen,
             BlockCode::Declared | BlockCode::NoProgress => Self::Steer,
         }
@@ -46,7 +50,8 @@ impl Advice {
                 format!("Raise {limit} to go on, such as to {to}.")
             }
             Self::RaiseLimit { .. } => "Raise the limit to go on.".into(),
-            Self::FixWorkspace => "Fix that, then resume.".into(),
+            Self::FixWorkspace | Self::FixDelivery => "Fix that, then resume.".into(),
+            Self::FixMeasure => "Fix that or change the measure, then resume.".into(),
             Self::FixCheck => "Install its program or change the check, then resume.".into(),
             Self::Reopen => "Resume to have the team work on the goal again.".into(),
             Self::Steer => "A message from you lifts the block.".into(),
@@ -67,6 +72,12 @@ impl Advice {
             }
             Self::FixWorkspace => format!("Fix that, and `baton resume {id}`."),
             Self::FixCheck => format!("Install its program and `baton resume {id}`, or give another with `--check`."),
+            Self::FixMeasure => {
+                format!("Fix that and `baton resume {id}`, or give another `--minimize` or `--maximize`.")
+            }
+            Self::FixDelivery => {
+                format!("`baton resume {id}` tries again, and takes another `--branch NAME` or `--no-pr`.")
+            }
             Self::Reopen => format!("`baton resume {id}` has the team work on the goal again."),
             Self::Steer => format!("Steer it with `baton send {id} TEXT`, then `baton resume {id}`."),
         }

@@ -2,6 +2,7 @@
 
 mod advice;
 mod checklist;
+pub(crate) mod commits;
 mod drafts;
 mod feed;
 pub mod phrases;

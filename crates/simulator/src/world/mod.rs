@@ -225,7 +225,7 @@ impl World {
             Effect::Checkpoint { attempt, occasion } => {
                 let name = if occasion == Occasion::Accept { ACCEPTED } else { "saved" }.into();
                 self.occasions.push(occasion);
-                let checkpoint = Checkpoint { name, tree: self.workspace.snapshot(), not_kept: Vec::new() };
+                let checkpoint = Checkpoint { name, tree: self.workspace.snapshot(), ..Checkpoint::default() };
                 Input::Checkpointed { attempt, result: unless_broken(dice, checkpoint) }
             }
             Effect::Inspect { attempt, inspect } => {
@@ -249,10 +249,16 @@ impl World {
             Effect::OpenScratch { name, tree, .. } => {
                 require!(self.workspace.trees.contains_key(&tree), "no snapshot holds {tree}");
                 self.scratches.insert(name.clone());
-                Input::ScratchOpened { name, result: unless_broken(dice, ()) }
+                Input::ScratchOpened { result: unless_broken(dice, name.clone()), name }
             }
             Effect::Notify { seq } => {
                 Input::Notified { seq, result: if dice.fault(30) { Err("no route".into()) } else { Ok(()) } }
+            }
+            Effect::OpenOwnCheckout { .. }
+            | Effect::CheckOut { .. }
+            | Effect::Deliver { .. }
+            | Effect::Publish { .. } => {
+                unreachable!("no task here is on a branch")
             }
             Effect::Abort { .. } | Effect::DiscardScratch { .. } => {
                 unreachable!("it gives nothing, so is never pending")

@@ -60,6 +60,15 @@ impl TaskBody {
         overrides.set("effort", effort);
         // The driver that takes these options may have another current folder.
         let workspace = workspace.map(|folder| std::path::absolute(&folder).unwrap_or(folder));
-        Ok(TaskOptions { objective, checks, protect, no_review, no_goal, workspace, overrides })
+        Ok(TaskOptions {
+            objective,
+            checks,
+            protect,
+            no_review,
+            no_goal,
+            workspace,
+            overrides,
+            ..TaskOptions::default()
+        })
     }
 }

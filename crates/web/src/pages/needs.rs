@@ -46,6 +46,8 @@ fn block(task: &TaskStatus, blocked: &Blocked) -> Markup {
         BlockCode::Budget => "a limit is spent",
         BlockCode::Workspace => "the workspace cannot be read",
         BlockCode::Check => "a check cannot be run",
+        BlockCode::Measure => "the start cannot be measured",
+        BlockCode::Delivery => "the work could not be handed over",
         BlockCode::StaleReceipt => "the receipt no longer holds",
         BlockCode::Declared => "the lead cannot go on",
         BlockCode::NoProgress => "no progress",
@@ -73,7 +75,9 @@ fn way_out(task: &TaskStatus, advice: &Advice) -> Markup {
         Advice::WaitForJob(None) => html! {},
         Advice::RaiseLimit { .. } => resume(forms::limits(&task.status.limits)),
         Advice::WaitForProvider | Advice::FixProvider => resume(forms::model(&task.model)),
-        Advice::FixWorkspace | Advice::FixCheck | Advice::Reopen => resume(html! {}),
+        Advice::FixWorkspace | Advice::FixCheck | Advice::FixMeasure | Advice::FixDelivery | Advice::Reopen => {
+            resume(html! {})
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use baton_sandbox::Policy;
 
-use super::place::{Place, below};
+use super::place::{self, Place, below};
 use super::record::Record;
 use super::repoint::Repoint;
 use crate::ignores::read_setting;
@@ -28,6 +28,10 @@ impl Snapshots {
         let source = source_top(&record, workspace);
         policy = policy.with_hidden(&source).with_lent(place.python_hook());
         for path in &record.lent {
+            // A linked worktree's git directory lies elsewhere, perhaps where all may write.
+            if !path.starts_with(&source) {
+                policy = policy.with_hidden(path);
+            }
             policy = policy.with_lent(path);
         }
         // A shared environment may lie in a writable cache. Installing there would point it at this checkout for all.
@@ -81,7 +85,7 @@ pub fn own_policy(place: &Place, record: &Record, other: &Policy) -> Policy {
 
 /// Without a record, work is still confined to the checkout, and closing it reports the trouble.
 fn record_or_none(place: &Place) -> Record {
-    Record::load(place)
+    place::load(&place.opened_file())
         .unwrap_or_else(|error| {
             tracing::warn!(%error, "could not read a checkout's record");
             None

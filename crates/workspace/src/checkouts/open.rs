@@ -128,10 +128,22 @@ fn plan<'a>(
         bytes = bytes.max(2 * files.iter().map(|(_, bytes)| items::in_blocks(*bytes)).sum::<u64>());
         content.extend(files.into_iter().map(|(path, _)| source.prefix.join(path)));
     }
-    let mut inventory = Inventory::of(&source, content, dependencies);
-    require_room(&place.task_dir, bytes + inventory.room())?;
-
+    let inventory = take_inventory(place, &source, content, bytes, dependencies, record)?;
     record.slot = Some(free_slot(place)?);
+    Ok((source, inventory))
+}
+
+/// Decides what is carried over besides `content`, which takes `bytes`, and notes that in the record.
+pub(super) fn take_inventory(
+    place: &Place,
+    source: &Source,
+    content: HashSet<PathBuf>,
+    bytes: u64,
+    dependencies: Dependencies,
+    record: &mut Record,
+) -> Result<Inventory> {
+    let mut inventory = Inventory::of(source, content, dependencies);
+    require_room(&place.task_dir, bytes + inventory.room())?;
     record.prefix = source.prefix.clone();
     // The links that a caller's checkout was given are copied, and so are still links.
     let callers = std::mem::replace(&mut record.carried, inventory.carried.clone());
@@ -142,11 +154,11 @@ fn plan<'a>(
     if inventory.cargo_project.is_some() {
         inventory.excluded.push(record.cargo_target.clone());
     }
-    Ok((source, inventory))
+    Ok(inventory)
 }
 
 /// Finds the repository that `from` works in, notes what is borrowed from it, and gives its tracked files.
-fn find_source<'a>(
+pub(super) fn find_source<'a>(
     store: &Store,
     place: &Place,
     from: &'a Policy,
@@ -289,14 +301,13 @@ fn link_large_files(store: &Store, tops: Repoint, record: &mut Record) -> Result
 fn exclude(store: &Store, top: &Path, record: &Record, paths: &[PathBuf]) -> Result<()> {
     for history in record.histories() {
         if let Some(repository) = Repository::within(&store.git, top, history) {
-            let inner: Vec<_> = paths.iter().filter_map(|path| path.strip_prefix(&history.path).ok()).collect();
-            repository.exclude(&inner)?;
+            repository.exclude(paths)?;
         }
     }
     Ok(())
 }
 
-fn carry_ignored(tops: Repoint, inventory: &Inventory) -> Result<()> {
+pub(super) fn carry_ignored(tops: Repoint, inventory: &Inventory) -> Result<()> {
     // An older snapshot may have a file or a link where the source now has a folder.
     let has_room = |path: &Path| {
         let target = tops.checkout.join(path);

@@ -40,7 +40,6 @@ pub struct Carried {
 
 impl fmt::Display for Opened {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        const SHOWN: usize = 12;
         write!(f, "Your folder is {}, an isolated checkout. Use it in place of the original.", self.folder.display())?;
         if self.top != self.folder {
             write!(
@@ -49,7 +48,19 @@ impl fmt::Display for Opened {
                 self.top.display()
             )?;
         }
-        let Carried { copied, linked, left_out, unbuilt } = &self.carried;
+        write!(f, "{}", self.carried)?;
+        match self.slot {
+            Some(slot) => write!(f, "\n$BATON_SLOT is {slot}: add it to the ports that you listen on."),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Each line has its break before it.
+impl fmt::Display for Carried {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        const SHOWN: usize = 12;
+        let Self { copied, linked, left_out, unbuilt } = self;
         let mut parts = Vec::new();
         for (fate, paths) in [("copied", copied), ("linked read-only", linked), ("left out", left_out)] {
             if !paths.is_empty() {
@@ -63,9 +74,6 @@ impl fmt::Display for Opened {
             let folders = names::list(unbuilt, SHOWN);
             write!(f, "\nBuild output was left out: {folders}. Build first, if what you run needs it.")?;
         }
-        match self.slot {
-            Some(slot) => write!(f, "\n$BATON_SLOT is {slot}: add it to the ports that you listen on."),
-            None => Ok(()),
-        }
+        Ok(())
     }
 }

@@ -27,6 +27,7 @@ pub struct Record {
     /// From 1. None in format 1, whose checkouts got no dependencies and so still need to reach the source's.
     pub slot: Option<u32>,
     pub scratch: Option<Scratch>,
+    pub of_commit: Option<OfCommit>,
     /// It is still being filled, or a crash cut that short.
     pub is_unfinished: bool,
     /// What changed after this is the callee's doing.
@@ -47,6 +48,15 @@ pub struct Record {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Scratch {
     pub start: Option<String>,
+}
+
+/// Marks a checkout of one of the person's commits.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct OfCommit {
+    /// The commit whose dependencies it has.
+    pub installed_for: Option<String>,
+    /// Ignored besides what the commit ignores. They start at the top.
+    pub excluded: Vec<PathBuf>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

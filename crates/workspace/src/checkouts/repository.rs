@@ -26,9 +26,35 @@ pub struct Repository<'a> {
 impl<'a> Repository<'a> {
     /// None for a submodule that the checkout's files do not have.
     pub fn within(git: &'a Git, top: &Path, history: &'a History) -> Option<Self> {
-        let folder = below(top, &history.path);
-        let has_files = disk::open_folder(&folder).is_ok() && fs::read_dir(&folder).ok()?.next().is_some();
-        (folder == top || has_files).then_some(Self { git, history, folder })
+        let repository = Self::at(git, top, history);
+        let folder = &repository.folder;
+        let has_files = disk::open_folder(folder).is_ok() && fs::read_dir(folder).ok()?.next().is_some();
+        (folder == top || has_files).then_some(repository)
+    }
+
+    pub fn at(git: &'a Git, top: &Path, history: &'a History) -> Self {
+        Self { git, history, folder: below(top, &history.path) }
+    }
+
+    /// Makes the repository anew, and its folder hold just the files of its head and those that are ignored.
+    /// `previous` is the commit whose files are there.
+    pub fn check_out(&self, previous: Option<&str>, excluded: &[PathBuf]) -> Result<()> {
+        let head = self.history.head.as_deref().unwrap_or_default();
+        let git = |name, arguments: &[&str]| self.git.at(&self.folder, name, arguments).bytes();
+        // A command may have put a link in a submodule's place.
+        disk::open_folder(&self.folder).and_then(|_| disk::remove_tree(&self.folder.join(".git"))).at(&self.folder)?;
+        self.create()?;
+        self.exclude(excluded)?;
+        if let Some(previous) = previous {
+            git("read-tree", &[previous])?;
+            git("update-index", &["-q", "--ignore-submodules", "--refresh"])?;
+        }
+        git("read-tree", &["--reset", "-u", head])?;
+        self.point("HEAD", head)?;
+        if previous.is_some() {
+            git("clean", &["-ffdq"])?;
+        }
+        Ok(())
     }
 
     /// Commits every file that is there, unless the last commit has just those, and returns the commit.
@@ -102,10 +128,11 @@ impl<'a> Repository<'a> {
         Ok(())
     }
 
-    /// Has git, and so snapshots, ignore `paths`, which start at this repository's folder.
-    pub fn exclude(&self, paths: &[&Path]) -> Result<()> {
+    /// Has git, and so snapshots, ignore those of `paths` that lie in this repository. They start at the outermost top.
+    pub fn exclude(&self, paths: &[PathBuf]) -> Result<()> {
         let mut patterns = String::from("\n");
-        for path in paths.iter().filter_map(|path| path.to_str()).filter(|path| !path.contains('\n')) {
+        let inner = paths.iter().filter_map(|path| path.strip_prefix(&self.history.path).ok()?.to_str());
+        for path in inner.filter(|path| !path.contains('\n')) {
             patterns.push('/');
             for letter in path.chars() {
                 if r"\*?[]{} ".contains(letter) {

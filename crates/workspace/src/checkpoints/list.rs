@@ -16,6 +16,7 @@ const FILE: &str = "checkpoints.jsonl";
 pub const START: &str = "start";
 pub const AUTO: &str = "auto";
 pub const RESTORE: &str = "restore";
+pub const BEST: &str = "best";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Checkpoint {
@@ -148,7 +149,13 @@ impl List {
             packs::spare_present(store)?;
         }
         let label = new.label;
-        let name = match self.records.iter().rfind(|record| record.label == label) {
+        let name = match self.records.iter_mut().rfind(|record| record.label == label) {
+            // Here the plain name means the newest.
+            Some(last) if label == BEST => {
+                last.checkpoint.name = format!("{BEST}.{}", last.serial);
+                self.save()?;
+                label.into()
+            }
             Some(last) => format!("{label}.{}", last.number() + 1),
             None => label.into(),
         };

@@ -2,6 +2,7 @@
 //!
 //! Their list lives in the snapshot store, so any process can read it. What an entry names is durable before it is.
 
+mod best;
 mod history;
 mod ignored;
 mod kept;

@@ -1,9 +1,7 @@
 //! Protected files that differ from the start, whatever has been done to the ignore rules since.
 
 use std::collections::BTreeMap;
-use std::fs::{File, FileType, Permissions};
-use std::io::{self, Read};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::FileType;
 use std::path::{Path, PathBuf};
 
 use baton_sandbox::Policy;
@@ -12,9 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::clock::changed_since;
 use super::survey::Survey;
-use crate::disk::Draft;
 use crate::globs::Globs;
-use crate::snapshots::{Entry, SYMLINK, Store, blobs, differences};
+use crate::snapshots::{Entry, Store, blobs, differences};
 use crate::{At, Result, Snapshots};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -95,22 +92,5 @@ fn new_files(survey: &Survey, globs: &Globs) -> Vec<(PathBuf, FileType)> {
 fn extract_all(store: &Store, mut files: Vec<(&PathBuf, &Entry)>, originals: &Path) -> Result<()> {
     let not_kept = blobs::not_kept(store, files.iter().map(|(_, entry)| entry.blob.as_str()))?;
     files.retain(|(file, entry)| !not_kept.contains(&entry.blob) && originals.join(file).symlink_metadata().is_err());
-    let contents: Vec<_> = files.iter().map(|(_, entry)| entry.blob.as_str()).collect();
-    blobs::read_each(store.git.command("cat-file", blobs::BATCH), &contents, |index, content| {
-        let (file, entry) = files[index];
-        extract(&originals.join(file), entry, content)
-    })
-}
-
-fn extract(target: &Path, entry: &Entry, content: &mut dyn Read) -> io::Result<()> {
-    if entry.mode == SYMLINK {
-        let mut destination = Vec::new();
-        content.read_to_end(&mut destination)?;
-        return Draft::symlink(target, target, &destination)?.commit();
-    }
-    let fill = |file: &mut File| {
-        io::copy(content, file)?;
-        file.set_permissions(Permissions::from_mode(entry.mode & 0o777))
-    };
-    Draft::file(target, target, None, fill)?.commit()
+    blobs::extract(store, &files, originals)
 }

@@ -1,11 +1,15 @@
 //! The content of stored files, which for a large one may be gone or never have been kept.
 
 use std::collections::HashSet;
+use std::fs::{File, Permissions};
 use std::io::{self, BufRead, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
-use super::{Store, placeholder};
+use super::{Entry, SYMLINK, Store, placeholder};
 use crate::Result;
-use crate::git::GitCommand;
+use crate::disk::Draft;
+use crate::git::{GitCommand, read_all};
 
 /// What `cat-file` is given for [`read_each`].
 pub const BATCH: &[&str] = &["--batch=%(objectsize)"];
@@ -40,6 +44,23 @@ pub fn read_each(
         Ok(())
     };
     cat_file.stream(|input| ask(input, blobs), read)
+}
+
+/// Writes stored files below one of Baton's own folders.
+pub fn extract(store: &Store, files: &[(&PathBuf, &Entry)], folder: &Path) -> Result<()> {
+    let contents: Vec<_> = files.iter().map(|(_, entry)| entry.blob.as_str()).collect();
+    read_each(store.git.command("cat-file", BATCH), &contents, |index, content| {
+        let (path, entry) = files[index];
+        let target = folder.join(path);
+        if entry.mode == SYMLINK {
+            return Draft::symlink(&target, &target, &read_all(content)?)?.commit();
+        }
+        let fill = |file: &mut File| {
+            io::copy(content, file)?;
+            file.set_permissions(Permissions::from_mode(entry.mode & 0o777))
+        };
+        Draft::file(&target, &target, None, fill)?.commit()
+    })
 }
 
 /// Fails if git ends early, so that a part of a file is never taken for the whole.
@@ -84,7 +105,7 @@ pub fn not_kept<'a>(store: &Store, blobs: impl Iterator<Item = &'a str>) -> Resu
         }
     }
     read_each(store.git.command("cat-file", BATCH), &suspects, |index, content| {
-        if crate::git::read_all(content)?.starts_with(placeholder::MARK.as_bytes()) {
+        if read_all(content)?.starts_with(placeholder::MARK.as_bytes()) {
             not_kept.insert(suspects[index].into());
         }
         Ok(())

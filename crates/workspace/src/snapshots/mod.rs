@@ -24,7 +24,7 @@ use std::path::{Component, Path, PathBuf};
 use baton_sandbox::Policy;
 
 use crate::git::{self, Git};
-use crate::{At, Cancel, Result, disk};
+use crate::{At, Cancel, OWN_CHECKOUT, Result, disk};
 use import::Source;
 use listing::Listing;
 
@@ -131,7 +131,8 @@ impl Store {
     /// The name of the checkout at `folder`, or none for the workspace, wherever that is today.
     pub fn checkout_name(&self, folder: &Path) -> Option<String> {
         let folder = folder.canonicalize().ok()?;
-        Some(folder.strip_prefix(self.task_dir.join("checkouts")).ok()?.to_str()?.into())
+        let name = folder.strip_prefix(self.task_dir.join("checkouts")).ok()?;
+        Some(name.to_str().filter(|_| !name.starts_with(OWN_CHECKOUT))?.into())
     }
 
     pub fn records(&self, checkout: Option<&str>) -> PathBuf {

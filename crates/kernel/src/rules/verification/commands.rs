@@ -15,7 +15,7 @@ use super::LISTED_PATHS;
 use crate::rules::goal::fingerprint;
 use crate::rules::jobs::{DEFAULT_TIMEOUT, NewJob};
 use crate::state::{Batch, BlockCause, CheckOutput, Fingerprint, Job, Pass, Phase};
-use crate::{Author, CommandRun, DialogId, Exit, Inspection, JobId, JobKind, Proof, RefusalCode, Task, wording};
+use crate::{Author, CommandRun, DialogId, Exit, Inspection, JobId, JobKind, Proof, RefusalCode, Side, Task, wording};
 
 /// A receipt keeps this much of each command's output.
 const PROOF_BYTES: usize = 8000;
@@ -33,12 +33,20 @@ impl Task {
     }
 
     pub(super) fn prepare_batch(&mut self, batch: Batch) {
-        if self.commands_of(batch).is_empty() {
+        // With no check to run in it, a commit must still be possible.
+        if self.commands_of(batch).is_empty() && self.folder_of_batch(batch).is_none() {
             self.move_past(batch);
         } else if self.retire_old_services() {
             self.enter(Phase::Services { then: batch });
         } else {
-            self.run_batch(batch, None);
+            self.begin_batch(batch);
+        }
+    }
+
+    pub(super) fn begin_batch(&mut self, batch: Batch) {
+        match self.folder_of_batch(batch) {
+            Some(_) => self.enter(Phase::CheckOut(Side::Candidate)),
+            None => self.run_batch(batch, None),
         }
     }
 
@@ -60,27 +68,31 @@ impl Task {
         let has_fallen = !self.is_achieved() && pass.proofs.iter().any(|proof| !proof.run.passed());
         let next = self.commands_of(pass.batch).get(pass.proofs.len()).map(|(_, command)| command.to_string());
         let author = if pass.batch == Batch::Checks { Author::Person } else { Author::Evidence };
+        let folder = self.folder_of_batch(pass.batch);
         let Some(command) = next.filter(|_| !has_fallen) else {
             if let Phase::Commands(pass) = std::mem::take(&mut self.verification_mut().phase) {
                 self.enter(Phase::LookAfterCommands(pass));
             }
             return;
         };
-        let check = NewJob { author, timeout: Some(DEFAULT_TIMEOUT), ..NewJob::new(JobKind::Check, command) };
+        let check = NewJob { author, folder, timeout: Some(DEFAULT_TIMEOUT), ..NewJob::new(JobKind::Check, command) };
         let job = self.start_job(&DialogId::main(), check);
         self.set_running_check(Some(job));
     }
 
     pub(crate) fn running_check(&self) -> Option<JobId> {
         match self.verification()?.phase {
-            Phase::Commands(Pass { running, .. }) | Phase::Comparing { running, .. } => running,
+            Phase::Commands(Pass { running, .. })
+            | Phase::Comparing { running, .. }
+            | Phase::Measuring { running, .. } => running,
             _ => None,
         }
     }
 
     pub(crate) fn set_running_check(&mut self, job: Option<JobId>) {
-        if let Phase::Commands(Pass { running, .. }) | Phase::Comparing { running, .. } =
-            &mut self.verification_mut().phase
+        if let Phase::Commands(Pass { running, .. })
+        | Phase::Comparing { running, .. }
+        | Phase::Measuring { running, .. } = &mut self.verification_mut().phase
         {
             *running = job;
         }
@@ -89,6 +101,9 @@ impl Task {
     pub(crate) fn check_ended(&mut self, handle: JobId, job: Job, exit: Exit, output: &Digest) {
         self.set_running_check(None);
         let run = CommandRun { exit, output: digest(&output.text, PROOF_BYTES), job: Some(handle) };
+        if job.author == Author::Measure {
+            return self.measure_ended(&job.command, &run);
+        }
         let Phase::Commands(pass) = &self.verifying().1.phase else {
             self.dossier.checks_before.insert(job.command, run);
             return;
@@ -128,6 +143,9 @@ impl Task {
             return self.refuse_failure(failed, tree_before);
         } else if !altered.is_empty() && altered_before.is_none() {
             return self.run_batch(batch, Some(altered.into_iter().collect()));
+        } else if !all_is_output && self.folder_of_batch(batch).is_some() {
+            let changed: Vec<String> = altered.into_iter().chain(altered_before.unwrap_or_default()).collect();
+            return self.refuse_claim(RefusalCode::CheckFailed, &wording::checks_alter_commit(&changed));
         } else if !altered.is_empty() || (!all_is_output && self.has_old_services()) {
             let changed: Vec<String> = altered.into_iter().chain(altered_before.unwrap_or_default()).collect();
             return self.verify_again(&changed);
@@ -157,7 +175,7 @@ impl Task {
         if failed.claim.is_some() {
             return self.refuse_claim(RefusalCode::EvidenceFailed, &wording::failed_command(failed));
         }
-        self.refuse_claim(RefusalCode::CheckFailed, &wording::failed_command(failed));
+        self.refuse_claim(RefusalCode::CheckFailed, &wording::failed_check(failed, self.is_on_branch()));
         let unrunnable = CANNOT_RUN.contains(&failed.run.exit).then(|| failed.command.clone());
         let last_time = std::mem::replace(&mut self.goal_mut().unrunnable_check, unrunnable.clone());
         if unrunnable.is_some() && unrunnable == last_time {

@@ -22,8 +22,8 @@ impl Task {
         let why_not = match self.need_scratch() {
             None => return,
             Some(Err(error)) => format!("the starting tree could not be checked out: {error}"),
-            Some(Ok(())) if until <= self.now => "the checks before it took all of the time".into(),
-            Some(Ok(())) => {
+            Some(Ok(_)) if until <= self.now => "the checks before it took all of the time".into(),
+            Some(Ok(_)) => {
                 let job = NewJob {
                     author: Author::Person,
                     folder: self.open_scratch_folder(),

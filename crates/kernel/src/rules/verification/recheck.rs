@@ -5,13 +5,18 @@
 //!                              └──fail──► blocked, with its receipt ──resume──► working, in the next round
 //! ```
 
-use crate::state::{Batch, BlockCause, Claim, Stage, Verification};
+use crate::state::{Batch, BlockCause, Claim, Purpose, Stage, Verification};
 use crate::tools::Evidence;
 use crate::{Cause, DialogId, Event, Recheck, Rechecked, Task, wording};
 
 impl Task {
     pub(crate) fn recheck(&mut self, recheck: Recheck) -> Result<(), String> {
         let receipt = self.receipt().ok_or("the task has no receipt to recheck")?;
+        // A commit does not change, so all that can be amiss is its delivery.
+        if self.is_on_branch() && recheck != Recheck::Report {
+            self.unblock(&BlockCause::Delivery);
+            return Ok(());
+        }
         // Evidence may have been true only of its moment, so it decides only where the person gave no check.
         let runs_evidence = recheck == Recheck::Report || receipt.proofs.iter().all(|proof| proof.claim.is_some());
         let evidence = receipt
@@ -21,7 +26,7 @@ impl Task {
             .filter_map(|proof| Some(Evidence { claim: proof.claim.clone()?, command: proof.command.clone() }));
         let verification = Verification {
             claim: Claim { evidence: evidence.collect(), ..Claim::default() },
-            recheck: Some(recheck),
+            purpose: Purpose::Recheck(recheck),
             services_to_start: receipt.services.clone(),
             ..Verification::default()
         };
@@ -35,14 +40,14 @@ impl Task {
         self.is_achieved() && self.verification().is_some()
     }
 
-    /// A recheck has failed, or cannot read the files.
+    /// A recheck has failed or cannot read the files, or the receipt could not be delivered.
     pub(crate) fn is_receipt_in_doubt(&self) -> bool {
-        self.blocks.has(&BlockCause::StaleReceipt) || self.blocks.has(&BlockCause::Workspace)
+        [BlockCause::StaleReceipt, BlockCause::Workspace, BlockCause::Delivery].iter().any(|it| self.blocks.has(it))
     }
 
-    pub(super) fn begin_rechecking(&mut self, changed: Vec<String>) {
+    pub(super) fn begin_rechecking(&mut self, recheck: Recheck, changed: Vec<String>) {
         let is_in_doubt = !changed.is_empty() || self.blocks.has(&BlockCause::StaleReceipt);
-        if !is_in_doubt && self.verifying().1.recheck != Some(Recheck::Report) {
+        if !is_in_doubt && recheck != Recheck::Report {
             self.goal_mut().stage = Stage::Achieved;
             return;
         }
@@ -53,7 +58,7 @@ impl Task {
 
     pub(super) fn finish_recheck(&mut self) {
         let (_, verification) = self.verifying();
-        let recheck = verification.recheck;
+        let Purpose::Recheck(recheck) = verification.purpose else { unreachable!("no recheck is under way") };
         let result = Rechecked {
             proofs: self.proofs(),
             workspace: verification.tree.clone(),
@@ -64,9 +69,9 @@ impl Task {
         self.announce(Event::Rechecked { result });
         match (failure, recheck) {
             (None, _) => self.unblock(&BlockCause::StaleReceipt),
-            (Some(failure), Some(Recheck::Block)) => self.block(BlockCause::StaleReceipt, failure),
-            (Some(failure), Some(Recheck::Reopen)) => self.reopen_goal(&failure),
-            (Some(_), Some(Recheck::Report) | None) => {}
+            (Some(failure), Recheck::Block) => self.block(BlockCause::StaleReceipt, failure),
+            (Some(failure), Recheck::Reopen) => self.reopen_goal(&failure),
+            (Some(_), Recheck::Report) => {}
         }
     }
 

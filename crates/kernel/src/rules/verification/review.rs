@@ -32,6 +32,7 @@ impl Task {
         let reviewer = &self.settings.agents[REVIEWER];
         let brief = Brief {
             spec: &goal.spec,
+            scores: goal.scores.as_ref(),
             said: self.said_of_this_goal().collect(),
             dossier: &self.dossier,
             verification,

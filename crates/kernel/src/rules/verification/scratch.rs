@@ -1,4 +1,4 @@
-//! A verification's throwaway checkout: of the starting tree for the checks, or of the claimed one for the reviewer.
+//! The throwaway checkout: of the starting tree for a plan or the checks, or of the claimed one for the reviewer.
 //!
 //! ```text
 //! none ──first needed──► opening ──► open, or failed ──its phase ends──► none
@@ -14,7 +14,16 @@ impl Task {
     }
 
     fn scratch(&self) -> Option<&Scratch> {
-        self.verification()?.scratch.as_ref()
+        if self.is_planning() { &self.goal.as_ref()?.plans_checkout } else { &self.verification()?.scratch }.as_ref()
+    }
+
+    fn scratch_mut(&mut self) -> &mut Option<Scratch> {
+        if self.is_planning() { &mut self.goal_mut().plans_checkout } else { &mut self.verification_mut().scratch }
+    }
+
+    /// The lines that tell its folder.
+    pub(crate) fn opened_scratch(&self) -> Option<&str> {
+        self.scratch()?.opened.as_ref()?.as_deref().ok()
     }
 
     pub(crate) fn is_opening_scratch(&self) -> bool {
@@ -22,7 +31,7 @@ impl Task {
     }
 
     pub(crate) fn open_scratch_folder(&self) -> Folder {
-        self.scratch().filter(|scratch| scratch.opened == Some(Ok(()))).map(|scratch| scratch.name.clone())
+        self.opened_scratch().and(self.scratch_name()).map(String::from)
     }
 
     pub(crate) fn why_no_scratch(&self) -> String {
@@ -31,10 +40,10 @@ impl Task {
     }
 
     /// Asks for the checkout if there is none. Gives nothing until it is open or has failed.
-    pub(crate) fn need_scratch(&mut self) -> Option<Result<(), String>> {
+    pub(crate) fn need_scratch(&mut self) -> Option<Result<String, String>> {
         if self.scratch().is_none() {
             let name = format!("scratch-{}", self.ticket().0);
-            self.verification_mut().scratch = Some(Scratch { name, opened: None });
+            *self.scratch_mut() = Some(Scratch { name, opened: None });
             self.request_scratch();
         }
         self.scratch()?.opened.clone()
@@ -42,28 +51,29 @@ impl Task {
 
     pub(crate) fn request_scratch(&mut self) {
         let Some(Scratch { name, opened: None }) = self.scratch() else { return };
-        let (goal, verification) = self.verifying();
-        let baseline = goal.baseline.clone().unwrap_or_default();
-        self.emit(match verification.phase {
-            Phase::Comparing { .. } => Effect::OpenScratch { name: name.clone(), tree: baseline, start: None },
-            _ => Effect::OpenScratch { name: name.clone(), tree: verification.tree.clone(), start: Some(baseline) },
-        });
+        let (name, baseline) = (name.clone(), self.baseline().unwrap_or_default().to_string());
+        self.emit(
+            match self.verification().filter(|verification| matches!(verification.phase, Phase::Review { .. })) {
+                Some(reviewed) => Effect::OpenScratch { name, tree: reviewed.tree.clone(), start: Some(baseline) },
+                None => Effect::OpenScratch { name, tree: baseline, start: None },
+            },
+        );
     }
 
-    pub(crate) fn scratch_opened(&mut self, name: String, result: Result<(), String>) {
+    pub(crate) fn scratch_opened(&mut self, name: String, result: Result<String, String>) {
         if self.scratch_name() != Some(&name) {
             return self.emit(Effect::DiscardScratch { name });
         }
-        if let Some(scratch) = &mut self.verification_mut().scratch {
+        if let Some(scratch) = self.scratch_mut() {
             scratch.opened.get_or_insert(result);
         }
-        self.touch_running();
+        self.touch_all();
     }
 
     /// A fork has no copy of it, and opens its own when it needs one.
     pub(crate) fn forget_scratch(&mut self) {
         if self.scratch().is_some() {
-            self.verification_mut().scratch = None;
+            *self.scratch_mut() = None;
         }
     }
 
@@ -72,7 +82,7 @@ impl Task {
         if self.scratch().is_none() {
             return;
         }
-        if let Some(Scratch { name, opened: Some(_) }) = self.verification_mut().scratch.take() {
+        if let Some(Scratch { name, opened: Some(_) }) = self.scratch_mut().take() {
             self.cancel_jobs_in(&name);
             self.emit(Effect::DiscardScratch { name });
         }

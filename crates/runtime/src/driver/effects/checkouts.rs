@@ -9,7 +9,7 @@ use super::{blocking, commands};
 use crate::Driver;
 use crate::driver::resources::Resources;
 
-const SETUP_TIMEOUT: Span = Span::minutes(30);
+pub(super) const SETUP_TIMEOUT: Span = Span::minutes(30);
 
 impl Driver {
     pub(super) fn open_checkout(&mut self, dialog: DialogId, name: String, from: &Folder) {
@@ -35,7 +35,7 @@ impl Driver {
         });
         self.work.spawn(async move {
             match opening.await.transpose() {
-                Some(opened) => Input::ScratchOpened { name, result: opened.map(drop) },
+                Some(opened) => Input::ScratchOpened { name, result: opened.map(|opened| describe_scratch(&opened)) },
                 None => Input::SetupCut { name },
             }
         });
@@ -52,7 +52,7 @@ impl Driver {
         if let Some(setup) = &setup {
             self.open_setups.insert(name.clone(), setup.name.clone());
         }
-        let dependencies = if setup.is_some() { Dependencies::LeaveToSetup } else { Dependencies::Copy };
+        let dependencies = resources.dependencies();
         async move {
             // An earlier run may have been ended while no driver was there to clear up after it.
             if setup.as_ref().is_some_and(|setup| !resources.commands.is_known(&setup.name)) {
@@ -127,6 +127,10 @@ impl Driver {
     }
 }
 
+fn describe_scratch(opened: &Opened) -> String {
+    format!("Folder: {}, a throwaway copy.{}", opened.folder.display(), opened.carried)
+}
+
 fn checkpoint_merge(snapshots: &Snapshots, workspace: &Policy, callee: &DialogId) {
     let reason = format!("the work of {callee} was merged");
     if let Err(error) =
@@ -136,6 +140,10 @@ fn checkpoint_merge(snapshots: &Snapshots, workspace: &Policy, callee: &DialogId
     }
 }
 
+pub(super) fn setup_failed(command: &str, exit: &Exit, output: &str) -> String {
+    format!("the setup `{command}` failed ({exit}):\n{}", digest(output, 4000))
+}
+
 /// One run of the setup command.
 struct Setup {
     command: String,
@@ -143,6 +151,10 @@ struct Setup {
 }
 
 impl Resources {
+    pub(crate) fn dependencies(&self) -> Dependencies {
+        if self.config.setup.is_some() { Dependencies::LeaveToSetup } else { Dependencies::Copy }
+    }
+
     /// A run that a crash left is picked up. One that was ended has used up its name.
     fn setup_of(&self, checkout: &str) -> Option<Setup> {
         let command = self.config.setup.clone()?;
@@ -165,7 +177,7 @@ impl Resources {
                 let finished = blocking(move || snapshots.finish_setup(&checkout, &workspace)).await;
                 finished.map(|()| Some(opened)).map_err(|error| error.to_string())
             }
-            exit => Err(format!("the setup `{command}` failed ({exit}):\n{}", digest(&ended.output, 4000))),
+            exit => Err(setup_failed(&command, &exit, &ended.output)),
         }
     }
 

@@ -23,6 +23,11 @@ const REST_FACTOR: u32 = 19;
 pub fn take(snapshots: &Snapshots, policy: &Policy, occasion: &Occasion) -> baton_workspace::Result<Checkpoint> {
     let (label, reason, keep) = match occasion {
         Occasion::Start => return take_start(snapshots, policy),
+        Occasion::FirstBest => return take_best(snapshots, policy, &snapshots.take(policy)?),
+        Occasion::Best { tree } => return take_best(snapshots, policy, tree),
+        Occasion::Candidate { round } => {
+            (format!("candidate-{round}"), format!("main submitted it in round {round}"), Keep::WhileRecent)
+        }
         Occasion::Accept => ("accepted".into(), "the protected files were accepted".into(), Keep::Always),
         Occasion::BeforeCommand { command } => {
             ("before-command".into(), format!("before: {command}"), Keep::WhileRecent)
@@ -36,14 +41,20 @@ pub fn take(snapshots: &Snapshots, policy: &Policy, occasion: &Occasion) -> bato
     if *occasion == Occasion::Accept {
         snapshots.note_start(policy, &taken.tree)?;
     }
-    Ok(Checkpoint { name: taken.name, tree: taken.tree, not_kept: Vec::new() })
+    Ok(Checkpoint { name: taken.name, tree: taken.tree, ..Checkpoint::default() })
+}
+
+fn take_best(snapshots: &Snapshots, policy: &Policy, tree: &str) -> baton_workspace::Result<Checkpoint> {
+    let best = snapshots.keep_as_best(policy, tree)?;
+    let moved = snapshots.put_back(policy, tree)?;
+    Ok(Checkpoint { name: best.name, tree: best.tree, not_kept: Vec::new(), moved })
 }
 
 fn take_start(snapshots: &Snapshots, policy: &Policy) -> baton_workspace::Result<Checkpoint> {
     let start = snapshots.start(policy, "before any change")?;
     snapshots.note_start(policy, &start.checkpoint.tree)?;
     let not_kept = start.not_kept.iter().map(ToString::to_string).collect();
-    Ok(Checkpoint { name: start.checkpoint.name, tree: start.checkpoint.tree, not_kept })
+    Ok(Checkpoint { name: start.checkpoint.name, tree: start.checkpoint.tree, not_kept, moved: Vec::new() })
 }
 
 impl Resources {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use baton_commands::{Chunk, Query, Spec};
-use baton_kernel::{Event, Exit, Handle, Input, JobActivity, JobId, OutputQuery, Page, Ticket};
+use baton_kernel::{Author, Event, Exit, Handle, Input, JobActivity, JobId, OutputQuery, Page, Ticket};
 use baton_transcript::Digest;
 use futures_util::FutureExt;
 use futures_util::future::maybe_done;
@@ -40,9 +40,14 @@ impl Resources {
 }
 
 impl Driver {
-    pub(super) fn run_command(&mut self, job: JobId, spec: Spec) {
+    pub(super) fn run_command(&mut self, job: JobId, author: Author, spec: Spec) {
         let commands = self.resources.commands.clone();
-        let mut ended = Box::pin(maybe_done(async move { commands.run(&job.to_string(), spec).await }));
+        let mut ended = Box::pin(maybe_done(async move {
+            match author {
+                Author::Measure => commands.run_for_stdout(&job.to_string(), spec).await,
+                Author::Agent | Author::Evidence | Author::Person => commands.run(&job.to_string(), spec).await,
+            }
+        }));
         // The first poll hands the command over, so it starts even if this driver leaves at once.
         ended.as_mut().now_or_never();
         self.work.spawn(async move {

@@ -26,7 +26,8 @@ impl Driver {
         resources.snapshots = resources.snapshots.with_cancel(self.begin_snapshot(attempt));
         // A byte for each token leaves a small reviewer about two thirds of its context.
         let room = usize::try_from(self.task.settings().agents[REVIEWER].context_tokens).unwrap_or(usize::MAX);
-        let look = Look { policy: resources.policy(&None), diff_bytes: room.min(INLINE_DIFF_BYTES), resources };
+        let look =
+            Look { policy: resources.policy(&inspect.folder), diff_bytes: room.min(INLINE_DIFF_BYTES), resources };
         let abort = self.work.spawn(async move {
             let services: Vec<String> = inspect.services.iter().map(ToString::to_string).collect();
             let ended = look.resources.commands.end_leftovers(&services).await;
@@ -103,18 +104,23 @@ impl Look {
     }
 
     fn find(&mut self, query: &FindingsQuery, seen: &mut Inspection) -> Result<()> {
-        let FindingsQuery { start, checks_began, evidence_for_review } = query;
+        let FindingsQuery { start, checks_began, checked_in, evidence_for_review } = query;
+        let checked_in = self.resources.policy(checked_in);
         let snapshots = &self.resources.snapshots;
+        // The repository of a task on a branch is its own, to do with as it likes.
+        let repository =
+            if self.resources.is_on_branch { Vec::new() } else { snapshots.history_changes(&self.policy, start)? };
         seen.findings = Findings {
             changed_files: snapshots.changed_paths(&self.policy, start, &seen.tree)?.len(),
             ignored: snapshots.ignored_changes(&self.policy, start)?.lines(),
-            rewritten: match checks_began {
+            // A commit's checkout is gone if the task was put away since its checks.
+            rewritten: match checks_began.filter(|_| checked_in.folder().is_dir()) {
                 Some(time) => {
-                    snapshots.written_since(&self.policy, start, UNIX_EPOCH + Duration::from_millis(time.0))?
+                    snapshots.written_since(&checked_in, start, UNIX_EPOCH + Duration::from_millis(time.0))?
                 }
                 None => Vec::new(),
             },
-            repository: snapshots.history_changes(&self.policy, start)?.iter().map(ToString::to_string).collect(),
+            repository: repository.iter().map(ToString::to_string).collect(),
         };
         if let Some(commands) = evidence_for_review {
             let file = self.resources.diff_file();

@@ -1,8 +1,10 @@
 //! Carrying out the kernel's effects. Nothing here decides anything.
 
+mod branch;
 mod checkouts;
 pub mod checkpoints;
 mod commands;
+mod deliver;
 mod inspect;
 pub mod models;
 pub mod notify;
@@ -39,7 +41,7 @@ impl Driver {
             Effect::ReadOutput { step, handle, query } => self.read_output(step, handle, query)?,
             Effect::RunCommand { job, command, author, folder, timeout, may_start } => {
                 let spec = self.resources.spec(command, author, &folder, timeout);
-                self.run_command(job, baton_commands::Spec { may_start, ..spec });
+                self.run_command(job, author, baton_commands::Spec { may_start, ..spec });
             }
             Effect::EndCommand { job } => drop(self.work.spawn(self.resources.end_command(job))),
             Effect::EndAllCommands => drop(self.work.spawn(self.resources.end_all_commands())),
@@ -52,6 +54,10 @@ impl Driver {
             Effect::CloseCheckout { dialog, name, into, fate } => self.close_checkout(dialog, name, &into, fate),
             Effect::OpenScratch { name, tree, start } => self.open_scratch(name, tree, start),
             Effect::DiscardScratch { name } => self.discard_scratch(name),
+            Effect::OpenOwnCheckout { attempt } => self.open_own_checkout(attempt),
+            Effect::CheckOut { attempt, name, tree } => self.check_out(attempt, name, tree),
+            Effect::Deliver { attempt, branch } => self.deliver(attempt, branch),
+            Effect::Publish { attempt, delivery } => self.publish_delivery(attempt, delivery),
             Effect::Notify { seq } => self.notify(seq)?,
         }
         Ok(())
@@ -99,7 +105,13 @@ impl Driver {
                 self.open_snapshots.remove(attempt);
                 self.revocable.remove(&Revocable::Wait(*attempt));
             }
-            Input::ServiceAwaited { attempt } => self.revoke(&Revocable::Wait(*attempt)),
+            Input::ServiceAwaited { attempt } | Input::CheckedOut { attempt, .. } => {
+                self.revoke(&Revocable::Wait(*attempt));
+            }
+            Input::OwnCheckoutOpened { attempt, .. } => {
+                self.revoke(&Revocable::Wait(*attempt));
+                self.resources.enter_own_checkout();
+            }
             Input::ToolFinished { step, .. } => self.spent_journals.push(self.journal(*step)),
             _ => {}
         }
@@ -126,12 +138,16 @@ pub(super) fn kind(effect: &Effect) -> &'static str {
         Effect::CloseCheckout { .. } => "close_checkout",
         Effect::OpenScratch { .. } => "open_scratch",
         Effect::DiscardScratch { .. } => "discard_scratch",
+        Effect::OpenOwnCheckout { .. } => "open_own_checkout",
+        Effect::CheckOut { .. } => "check_out",
+        Effect::Deliver { .. } => "deliver",
+        Effect::Publish { .. } => "publish",
         Effect::Notify { .. } => "notify",
     }
 }
 
 /// Runs blocking work off the driver's thread.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     match tokio::task::spawn_blocking(work).await {
         Ok(value) => value,
         Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),

@@ -4,11 +4,13 @@ mod figures;
 mod markdown;
 mod needs;
 mod quotation;
+mod scores;
 
 pub use figures::{
     before, cache_hit_percent, change_kind, changes, cost, count, duration, files_changed, limits, mark,
     output_command, plural, round_detail, round_end, spend,
 };
 pub use markdown::{code_block, code_span, escaped, fenced, one_line, plain, prefixed};
-pub use needs::needs;
+pub use needs::{APPROVE_HINT, needs};
 pub use quotation::quoted;
+pub use scores::{delivery, scores_chart, scores_line};

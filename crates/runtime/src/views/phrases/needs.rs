@@ -6,6 +6,9 @@ use super::plural;
 use crate::views::advice::Advice;
 use crate::{TaskStatus, now};
 
+/// For a place in which a person types.
+pub const APPROVE_HINT: &str = "Type /approve to start the work, or say what should change.";
+
 pub fn needs(task: &TaskStatus) -> Vec<String> {
     let (id, status) = (&task.id, &task.status);
     let mut needs = Vec::new();
@@ -41,6 +44,12 @@ fn block(task: &TaskStatus, blocked: &Blocked) -> String {
 
 fn question(task: &TaskStatus, question: &QuestionStatus) -> String {
     let which = if task.status.questions.len() > 1 { format!(" --question {}", question.id) } else { String::new() };
+    if question.is_plan {
+        let (id, plan) = (&task.id, &question.text);
+        return format!(
+            "Main proposes a plan:\n{plan}\n`baton approve {id}` starts the work; `baton answer {id} TEXT{which}` asks for changes."
+        );
+    }
     let mut text =
         format!("{} asks: {} Answer with `baton answer {} TEXT{which}`.", question.dialog, question.text, task.id);
     if let Some(default) = &question.default {

@@ -7,8 +7,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use baton_kernel::{
-    ClosedQuestion, DialogId, Event, Exit, Item, JobId, JobKind, LEAD, QuestionId, Receipt, Rechecked, Record,
-    RefusalCode, Span, Spend, TaskState, Time,
+    ClosedQuestion, Delivery, DialogId, Event, Exit, Item, JobId, JobKind, LEAD, QuestionId, Receipt, Rechecked,
+    Record, RefusalCode, Span, Spend, TaskState, Time,
 };
 use baton_transcript::{Charge, headline};
 use schemars::JsonSchema;
@@ -74,6 +74,9 @@ pub struct Goal {
     /// The task has neither dropped it nor gone on from it.
     pub is_current: bool,
     pub receipt: Option<Receipt>,
+    /// Of that receipt.
+    pub delivery: Option<Delivery>,
+    pub approved_plan: Option<String>,
     /// The latest recheck of that receipt.
     pub last_recheck: Option<Rechecked>,
     /// The checkpoints that a person has restored since that receipt.
@@ -90,6 +93,7 @@ pub struct Goal {
 impl Goal {
     fn void_receipt(&mut self) {
         self.void_receipts.extend(self.receipt.take().map(|receipt| receipt.at));
+        self.delivery = None;
         self.last_recheck = None;
         self.restored_since.clear();
     }
@@ -228,6 +232,12 @@ impl Goals {
                 None => self.leave_goal(),
             }
         }
+        // The next goal may have been set before the last was delivered.
+        if let Event::Delivered { delivery } = event
+            && let Some(goal) = self.all.iter_mut().rfind(|goal| goal.receipt.is_some())
+        {
+            goal.delivery = Some(delivery.clone());
+        }
         let last_failed_check = self.last_failed_check;
         let Some(goal) = self.current() else { return };
         match event {
@@ -241,6 +251,7 @@ impl Goals {
             Event::Restored { checkpoint, .. } if goal.receipt.is_some() => {
                 goal.restored_since.push(checkpoint.clone())
             }
+            Event::PlanApproved { plan } => goal.approved_plan = Some(plan.clone()),
             Event::GoalReopened => goal.void_receipt(),
             // Format 1 counted a receipt's spend from the start of the task.
             Event::Achieved { receipt } => goal.receipt = Some(Receipt { spend: goal.effort.spend, ..receipt.clone() }),

@@ -68,6 +68,10 @@ impl Home {
     }
 
     fn find_losses(&self, id: &str, goal: Option<&Goal>, task: &Task, setup: &Setup) -> Result<Losses> {
+        // Such a task cannot write what is the person's.
+        if setup.branch.is_some() {
+            return Ok(Losses::default());
+        }
         let range = self.range(id, goal, task);
         let mut resources = self.resources(id, setup)?;
         let Some(tree) = range.start(&resources)? else { return Ok(Losses::default()) };

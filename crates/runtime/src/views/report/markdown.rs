@@ -7,8 +7,8 @@ use baton_transcript::{clip, digest, headline};
 
 use super::{Remark, Report};
 use crate::views::phrases::{
-    before, cache_hit_percent, changes, code_block, code_span, cost, count, duration, escaped, mark, output_command,
-    plural, quoted, spend,
+    before, cache_hit_percent, changes, code_block, code_span, cost, count, delivery, duration, escaped, mark,
+    output_command, plural, quoted, scores_chart, scores_line, spend,
 };
 
 const OUTPUT_BYTES: usize = 2000;
@@ -20,13 +20,16 @@ const SECTIONS: &[Section] = &[
     heading,
     needs,
     recheck,
+    branch,
     proved,
     not_proved,
+    scores,
     losses,
     refusals,
     changed,
     circumstances,
     outputs,
+    plan,
     checklist,
     rounds,
     cost_by_agent,
@@ -38,6 +41,19 @@ impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for section in SECTIONS {
             section(f, self)?;
+        }
+        Ok(())
+    }
+}
+
+/// Leaves out all that commands printed, which may hold what is not for a repository's every reader.
+pub(super) struct ForPullRequest<'a>(pub &'a Report);
+
+impl Display for ForPullRequest<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}\n", quoted(&clip(&self.0.objective, 8000)))?;
+        for section in [proved, not_proved, scores, changed, plan, checklist, cost_by_agent] {
+            section(f, self.0)?;
         }
         Ok(())
     }
@@ -80,6 +96,23 @@ fn recheck(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
         return writeln!(f, "The workspace still matches the receipt.\n");
     }
     writeln!(f, "The workspace no longer matches the receipt.\n\n{}\n", code_block(&changes(&recheck.changed)))
+}
+
+fn branch(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+    let Some(delivered) = &report.delivered else { return Ok(()) };
+    writeln!(f, "## Branch\n\n{}\n", code_block(&delivery(delivered)))
+}
+
+fn scores(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+    let Some(scores) = &report.scores else { return Ok(()) };
+    let command = code_span(&headline(&scores.measure.command));
+    writeln!(f, "## Scores\n\n{command}: {}\n", escaped(&scores_line(scores)))?;
+    writeln!(f, "{}\n", code_block(&scores_chart(scores, usize::MAX).join("\n")))
+}
+
+fn plan(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+    let Some(plan) = &report.approved_plan else { return Ok(()) };
+    writeln!(f, "## The approved plan\n\n{}\n", quoted(plan))
 }
 
 fn proved(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {

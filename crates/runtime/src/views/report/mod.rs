@@ -19,7 +19,7 @@ pub use remarks::{Body, NextStep, Remark};
 pub use rounds::Round;
 pub use time_spent::TimeSpent;
 
-use baton_kernel::{ClosedQuestion, Item, Proof, Receipt, Rechecked, RoundEnd, Time};
+use baton_kernel::{ClosedQuestion, Delivery, Item, Proof, Receipt, Rechecked, RoundEnd, Scores, Time};
 use baton_workspace::FileChange;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -27,6 +27,9 @@ use serde::Serialize;
 use self::goals::{Goal, Goals};
 use self::range::changes;
 use crate::{Error, Home, Result, TaskStatus, phrases};
+
+/// GitHub takes 65,536 characters.
+const PULL_REQUEST_BYTES: usize = 60_000;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Report {
@@ -37,7 +40,11 @@ pub struct Report {
     /// The goal that the other fields are about. With none, they are about the whole task.
     pub reported_goal: Option<GoalSummary>,
     pub objective: String,
+    pub approved_plan: Option<String>,
     pub receipt: Option<Receipt>,
+    /// Where that receipt's files went.
+    pub delivered: Option<Delivery>,
+    pub scores: Option<Scores>,
     /// The latest recheck of that receipt, before this report.
     pub last_recheck: Option<Rechecked>,
     /// The checkpoints that a person has restored since that receipt.
@@ -186,7 +193,10 @@ impl Home {
             needs: phrases::needs(&status),
             reported_goal: None,
             objective: task.objective().to_string(),
+            approved_plan: None,
             receipt: None,
+            delivered: None,
+            scores: None,
             last_recheck: None,
             restored_since: Vec::new(),
             void_receipts: Vec::new(),
@@ -203,7 +213,11 @@ impl Home {
             task: status,
         };
         let Some(goal) = chosen else { return Ok(whole_task) };
+        let current_scores = whole_task.task.status.goal.as_ref().filter(|_| goal.is_current).map(|it| &it.scores);
         Ok(Report {
+            approved_plan: goal.approved_plan.clone(),
+            delivered: goal.delivery.clone(),
+            scores: goal.receipt.as_ref().map(|receipt| &receipt.scores).or(current_scores).cloned().flatten(),
             reported_goal: Some(goal.summary()),
             objective: goal.objective.clone(),
             receipt: goal.receipt.clone(),
@@ -216,6 +230,14 @@ impl Home {
             effort: goal.effort.clone(),
             ..whole_task
         })
+    }
+
+    /// The report of the last goal that was achieved, less all that commands printed. Blocks.
+    pub(crate) fn pull_request_body(&self, id: &str) -> Result<String> {
+        let goals = self.goals(&self.status(id)?)?;
+        let achieved = goals.all.iter().rfind(|goal| goal.receipt.is_some()).map(|goal| goal.number);
+        let body = markdown::ForPullRequest(&self.report_of(id, achieved)?).to_string();
+        Ok(baton_transcript::clip(&body, PULL_REQUEST_BYTES).into())
     }
 
     /// Reads the log only as far as the status goes, so that the two agree while the task moves on.

@@ -143,7 +143,8 @@ impl Home {
         let Some(start) = start else { return Ok(DiffGaps::default()) };
         let ends_early = named_end.is_none() && range.is_under_way() && !range.is_driven;
         let end = named_end.map_or_else(|| range.end(&mut resources), Ok)?;
-        let policy = resources.policy(&None);
+        // The patch is for the person's folder, wherever the task worked.
+        let policy = resources.origin.clone();
         let not_kept = match query.form {
             DiffForm::Patch => resources.snapshots.write_patch(&policy, &start, &end, output)?,
             DiffForm::Stat => resources.snapshots.write_stat(&policy, &start, &end, output)?,

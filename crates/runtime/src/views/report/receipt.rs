@@ -1,17 +1,25 @@
 //! A receipt as text, for the end of a run.
 
-use baton_kernel::{Proof, Receipt};
+use baton_kernel::{Delivery, Proof, Receipt};
 use baton_transcript::headline;
 
 use super::losses::repository_remark;
 use super::remarks::{Remark, circumstances, doubts};
-use crate::views::phrases::{before, files_changed, mark, output_command, plain, plural, prefixed, spend};
+use crate::views::phrases::{
+    self, before, files_changed, mark, output_command, plain, plural, prefixed, scores_chart, scores_line, spend,
+};
+
+const CHARTED: usize = 20;
 
 /// The receipt of the task `id`, as `baton run` prints it.
-pub fn receipt_text(id: &str, receipt: &Receipt) -> String {
+pub fn receipt_text(id: &str, receipt: &Receipt, delivery: Option<&Delivery>) -> String {
     let mut lines = vec![format!("Achieved in {}: {}", plural(receipt.rounds, "round"), headline(&receipt.objective))];
     for proof in &receipt.proofs {
         lines.extend(proof_lines(id, proof));
+    }
+    if let Some(scores) = &receipt.scores {
+        lines.push(format!("  ✓ score     {}", scores_line(scores)));
+        lines.push(prefixed("              ", &scores_chart(scores, CHARTED).join("\n")));
     }
     if !receipt.protected.is_empty() {
         lines.push(format!("  ✓ protected {}", headline(&receipt.protected.join(", "))));
@@ -21,6 +29,9 @@ pub fn receipt_text(id: &str, receipt: &Receipt) -> String {
     }
     if let Some(findings) = &receipt.findings {
         lines.push(format!("    files     {}", files_changed(findings.changed_files)));
+    }
+    if let Some(delivery) = delivery.filter(|delivery| delivery.tree == receipt.workspace) {
+        lines.push(format!("    branch    {}", phrases::delivery(delivery)));
     }
     lines.push(format!("    workspace {}", receipt.workspace));
     lines.push(format!("    spent     {}", spend(&receipt.spend)));

@@ -1,0 +1,144 @@
+//! A goal that is a number: what becomes of a candidate, and when the best goes to review.
+//!
+//! ```text
+//! the start is measured ─► working ──a verdict──► trial ──kept, or not──► settling: the files become the best's
+//!                             ▲───────────────────the next round───────────────┤
+//!                                       the target, a claim or spent patience  └──► verifying
+//! ```
+
+use baton_transcript::headline;
+
+use crate::state::{BlockCause, Claim, JudgedOn, Purpose, Settling, Stage, Submission};
+use crate::{
+    Candidate, Cause, DialogId, Event, Judgement, Measure, Noise, Piece, RefusalCode, RoundEnd, Scores, Task, Version,
+    mean, wording,
+};
+
+impl Task {
+    pub(crate) fn measure(&self) -> Option<&Measure> {
+        self.goal.as_ref()?.spec.measure.as_ref()
+    }
+
+    pub(crate) fn scores(&self) -> Option<&Scores> {
+        self.goal.as_ref()?.scores.as_ref()
+    }
+
+    fn scores_mut(&mut self) -> &mut Scores {
+        self.goal_mut().scores.as_mut().expect("the start has been measured")
+    }
+
+    pub(crate) fn standing_of_scores(&self, latest: usize) -> Option<Piece> {
+        let goal = self.goal.as_ref()?;
+        let left = (goal.patient_since + self.settings.limits.patience + 1).saturating_sub(goal.round);
+        Some(wording::standing_of_scores(goal.scores.as_ref()?, Some(left), latest))
+    }
+
+    /// Main's first word waits for it, so that a measure that cannot work costs no model call.
+    pub(crate) fn lacks_start_score(&self) -> bool {
+        self.measure().is_some() && self.scores().is_none() && !self.is_planning()
+    }
+
+    pub(crate) fn measure_start(&mut self) {
+        if self.may_verify() && !self.blocks.has(&BlockCause::Measure) {
+            self.start_verification(Claim::default(), Purpose::Start);
+        }
+    }
+
+    pub(crate) fn start_measured(&mut self, measure: Measure, tree: String, runs: &[f64]) {
+        let start = Version { tree, score: mean(runs).unwrap_or_default() };
+        let scores = Scores { measure, best: start.clone(), start, noise: Noise::of(runs), candidates: Vec::new() };
+        self.announce(Event::StartMeasured { score: scores.start.score, spread: scores.noise.spread() });
+        self.note(&DialogId::main(), wording::standing_of_scores(&scores, None, 0));
+        let goal = self.goal_mut();
+        goal.scores = Some(scores);
+        goal.patient_since = goal.round - 1;
+        goal.stage = Stage::Working;
+        self.touch(&DialogId::main());
+    }
+
+    pub(crate) fn start_failed(&mut self, why: &str) {
+        self.goal_mut().stage = Stage::Working;
+        self.block(BlockCause::Measure, format!("the start cannot be measured: {why}"));
+    }
+
+    /// Ends a trial. `runs` are the candidate's, and `detail` is what main should know of a failure.
+    pub(crate) fn judge_candidate(&mut self, judgement: Judgement, runs: &[f64], detail: &str) {
+        let (goal, verification) = self.verifying();
+        let candidate = Candidate {
+            round: goal.round,
+            idea: headline(&verification.claim.summary),
+            tree: verification.tree.clone(),
+            score: mean(runs),
+            runs: runs.len(),
+            judgement,
+        };
+        let news = wording::candidate_judged(&candidate, detail);
+        self.note_result(&DialogId::main(), "the candidate", &format!("{} {news}", candidate.tree));
+        self.announce(Event::CandidateJudged { candidate: candidate.clone() });
+        if let (Judgement::Kept, Some(score)) = (judgement, candidate.score) {
+            self.scores_mut().best = Version { tree: candidate.tree.clone(), score };
+            let goal = self.goal_mut();
+            goal.patient_since = goal.round;
+            goal.best_slot = goal.best_slot.other();
+        }
+        self.scores_mut().candidates.push(candidate);
+        self.settle(news);
+    }
+
+    pub(crate) fn note_noise(&mut self, noise: Noise) {
+        self.scores_mut().noise = noise;
+    }
+
+    pub(crate) fn settle(&mut self, news: String) {
+        let verification = self.verification_mut();
+        let Purpose::Trial(submission) = std::mem::take(&mut verification.purpose) else {
+            unreachable!("only a trial is settled")
+        };
+        let claim = std::mem::take(&mut verification.claim);
+        self.goal_mut().stage = Stage::Settling(Box::new(Settling { claim, submission, news }));
+        self.touch(&DialogId::main());
+    }
+
+    /// The files are the best's. `moved` are those that had to be put back.
+    pub(crate) fn settled(&mut self, moved: &[String]) {
+        let main = DialogId::main();
+        let patience = self.settings.limits.patience;
+        let goal = self.goal_mut();
+        let Stage::Settling(settling) = std::mem::replace(&mut goal.stage, Stage::Working) else { return };
+        let Settling { claim, submission: Submission { is_claim, next_step }, news } = *settling;
+        let rounds_without_gain = goal.round.saturating_sub(goal.patient_since);
+        let is_out_of_patience = rounds_without_gain >= patience;
+        let scores = self.scores_mut().clone();
+        let has_gain = scores.gains().next().is_some();
+        let is_on_target = scores.measure.is_on_target(scores.best.score);
+        self.note(&main, wording::files_settled(&news, moved));
+        let is_finished = match is_on_target {
+            Some(is_on_target) => is_on_target && (has_gain || is_claim),
+            None => has_gain && (is_claim || is_out_of_patience),
+        };
+        // What a person has said meanwhile comes first.
+        let has_message = self.triggers.of(&main).any(|(_, trigger)| trigger.cause == Cause::Person);
+        if is_finished && !has_message {
+            return self.start_verification(wording::claim_of_best(claim, is_claim, &scores), Purpose::Receipt);
+        }
+        if is_claim && is_on_target == Some(false) {
+            let code = Some(RefusalCode::TargetMissed);
+            self.end_round(RoundEnd::Refused, code, &wording::target_missed(&scores), JudgedOn::Nothing);
+        } else {
+            self.end_round(RoundEnd::Continued, None, &next_step, JudgedOn::Nothing);
+        }
+        if !has_message && (is_out_of_patience || (is_claim && is_on_target.is_none())) {
+            self.block(BlockCause::NoProgress, wording::no_gain(&scores, rounds_without_gain));
+        }
+    }
+
+    /// A gain may be a gamed one, and the honest version that mends it would score worse.
+    pub(crate) fn disown_gains(&mut self) {
+        let Some(scores) = &mut self.goal_mut().scores else { return };
+        scores.best = scores.start.clone();
+        for candidate in scores.candidates.iter_mut().filter(|candidate| candidate.judgement == Judgement::Kept) {
+            candidate.judgement = Judgement::Refused(RefusalCode::ReviewRejected);
+        }
+        self.note(&DialogId::main(), wording::notice(wording::GAINS_DISOWNED));
+    }
+}

@@ -1,0 +1,79 @@
+//! Where a task on a branch starts, and where its work goes.
+
+use std::path::Path;
+
+use baton_kernel::BranchSettings;
+use baton_workspace::Origin;
+use serde::{Deserialize, Serialize};
+
+use crate::error::as_usage;
+use crate::{Config, Error, Result};
+
+/// What is left out stays as it is.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BranchOptions {
+    pub name: Option<String>,
+    /// What to start from, instead of `HEAD`.
+    pub from: Option<String>,
+    pub pull_request: Option<bool>,
+    /// The task works as on a branch, and is given a name only if it wins.
+    pub is_attempt: bool,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Branch {
+    #[serde(flatten)]
+    pub settings: BranchSettings,
+    /// The commit that the task started from.
+    pub from: String,
+    /// The branch that had it, into which a pull request asks to be merged.
+    pub base: Option<String>,
+}
+
+impl BranchOptions {
+    /// The task's branch once these are applied. `needed_name` is for a goal that cannot do without one.
+    pub(crate) fn applied_to(
+        &self,
+        current: Option<&Branch>,
+        needed_name: Option<String>,
+        workspace: &Path,
+        config: &Config,
+    ) -> Result<Option<Branch>> {
+        let origin = Origin::new(workspace);
+        let name = self.name.clone().or(needed_name.filter(|_| current.is_none() && !self.is_attempt));
+        let mut branch = match current {
+            Some(_) if self.from.is_some() => return Err(Error::usage("the task has started, so --from is too late")),
+            Some(current) => current.clone(),
+            None if name.is_some() || self.is_attempt => {
+                let from = self.from.as_deref().unwrap_or("HEAD");
+                let commit = origin.commit_of(from).map_err(as_usage)?;
+                Branch { settings: BranchSettings::default(), from: commit, base: origin.branch_of(from)? }
+            }
+            None if self.from.is_some() || self.pull_request == Some(true) => {
+                return Err(Error::usage("a starting commit or a pull request needs a branch; name one with --branch"));
+            }
+            None => return Ok(None),
+        };
+        if let Some(name) = name.filter(|name| branch.settings.name.as_ref() != Some(name)) {
+            origin.require_free(&name).map_err(as_usage)?;
+            branch.settings.name = Some(name);
+        }
+        if self.pull_request == Some(true) {
+            origin.remote().map_err(as_usage)?;
+            if config.pull_request.is_none() && baton_commands::missing_program("gh", workspace).is_some() {
+                return Err(Error::usage(
+                    "a pull request needs `gh` on PATH, or a `pull_request` command in config.toml",
+                ));
+            }
+        }
+        branch.settings.pull_request = self.pull_request.unwrap_or(branch.settings.pull_request);
+        Ok(Some(branch))
+    }
+
+    /// Whether these ask for something other than what a task has.
+    pub(crate) fn differ_from(&self, current: Option<&Branch>) -> bool {
+        let settings = current.map(|branch| branch.settings.clone()).unwrap_or_default();
+        (self.name.is_some() && self.name != settings.name)
+            || self.pull_request.is_some_and(|wanted| wanted != settings.pull_request)
+    }
+}

@@ -1,0 +1,133 @@
+//! Handing a receipt over: its commit to the person's branch, and that to a pull request.
+//!
+//! All of it runs outside the sandbox, in the person's repository, which agents cannot write.
+
+use std::ffi::OsString;
+use std::sync::Arc;
+use std::time::Duration;
+
+use baton_commands::{Author, Exit, Spec};
+use baton_kernel::{Delivery, Input, Ticket};
+use baton_sandbox::Policy;
+use baton_transcript::{digest, headline};
+use baton_workspace::Origin;
+
+use super::{blocking, commands};
+use crate::driver::resources::Resources;
+use crate::views::commits::{commits_of, subject};
+use crate::{Driver, Home};
+
+const TIMEOUT: Duration = Duration::from_secs(600);
+const PUSH: &str = r#"git push -- "$BATON_REMOTE" "$BATON_COMMIT:refs/heads/$BATON_BRANCH""#;
+const GH: &str = r#"gh pr create --head "$BATON_BRANCH" ${BATON_BASE:+--base "$BATON_BASE"} --title "$BATON_TITLE" --body-file "$BATON_BODY_FILE""#;
+/// How `gh` refuses a second pull request for a branch. The first one's address follows.
+const GH_HAS_ONE: &str = "already exists:";
+
+impl Driver {
+    pub(super) fn deliver(&mut self, attempt: Ticket, branch: String) {
+        let Some(receipt) = self.task.last_receipt() else { return };
+        let (steps, last) = commits_of(&self.id, receipt);
+        let resources = self.resources.clone();
+        self.work.spawn_blocking(move || {
+            let result = match resources.snapshots.deliver(&resources.origin, &branch, &steps, &last) {
+                Ok(commit) => Ok(Delivery { branch, commit, tree: last.tree, ..Delivery::default() }),
+                Err(error) => Err(format!("the goal is achieved, but it is not on a branch: {error}")),
+            };
+            Input::Delivered { attempt, result }
+        });
+    }
+
+    pub(super) fn publish_delivery(&mut self, attempt: Ticket, delivery: Delivery) {
+        let publication = Publication {
+            home: self.home.clone(),
+            id: self.id.clone(),
+            resources: self.resources.clone(),
+            attempt,
+            title: self.task.last_receipt().map(|receipt| subject(&receipt.objective)).unwrap_or_default(),
+            base: self.setup.branch.as_ref().and_then(|branch| branch.base.clone()).unwrap_or_default(),
+        };
+        self.work.spawn(async move {
+            let kept = format!("the work is on the branch {}, but", delivery.branch);
+            let result = publication.run(delivery).await.map_err(|error| format!("{kept} {error}"));
+            Input::Delivered { attempt, result }
+        });
+    }
+}
+
+struct Publication {
+    home: Home,
+    id: String,
+    resources: Resources,
+    /// Names the commands, so that after a crash they are picked up and not run again.
+    attempt: Ticket,
+    title: String,
+    base: String,
+}
+
+impl Publication {
+    async fn run(self, mut delivery: Delivery) -> Result<Delivery, String> {
+        let body_file = self.resources.folder.join("pull-request.md");
+        let (home, id, file, origin) =
+            (self.home.clone(), self.id.clone(), body_file.clone(), Origin::new(self.resources.origin.folder()));
+        let prepare = move || -> crate::Result<String> {
+            let body = home.pull_request_body(&id)?;
+            // A command that a crash left running may be reading it.
+            let draft = file.with_extension("draft");
+            std::fs::write(&draft, body)
+                .and_then(|()| std::fs::rename(draft, file))
+                .map_err(baton_workspace::Error::from)?;
+            Ok(origin.remote()?)
+        };
+        let remote = blocking(prepare).await.map_err(|error| format!("it cannot be pushed: {error}"))?;
+        let variables: [(&str, OsString); 8] = [
+            ("BATON_REMOTE", remote.into()),
+            ("BATON_BRANCH", delivery.branch.clone().into()),
+            ("BATON_COMMIT", delivery.commit.clone().into()),
+            ("BATON_BASE", self.base.clone().into()),
+            ("BATON_TITLE", self.title.clone().into()),
+            ("BATON_BODY_FILE", body_file.into()),
+            ("GIT_TERMINAL_PROMPT", "0".into()),
+            ("GH_PROMPT_DISABLED", "1".into()),
+        ];
+        let variables = variables.map(|(name, value)| (name.to_string(), value));
+        self.command("push", PUSH, &variables).await.map_err(|error| format!("the push failed {error}"))?;
+        if delivery.pull_request.is_none() {
+            let printed = match self
+                .command("open", self.resources.config.pull_request.as_deref().unwrap_or(GH), &variables)
+                .await
+            {
+                Err(error) if !error.contains(GH_HAS_ONE) => {
+                    return Err(format!("opening its pull request failed {error}"));
+                }
+                Ok(printed) | Err(printed) => printed,
+            };
+            delivery.pull_request = Some(address_in(&printed));
+        }
+        Ok(Delivery { is_pushed: true, ..delivery })
+    }
+
+    async fn command(&self, step: &str, command: &str, variables: &[(String, OsString)]) -> Result<String, String> {
+        let unconfined = baton_sandbox::Settings { enabled: false, ..Default::default() };
+        let spec = Spec {
+            command: command.into(),
+            policy: Arc::new(Policy::new(&unconfined, self.home.path(), self.resources.origin.folder())),
+            timeout: Some(TIMEOUT),
+            may_start: true,
+            author: Author::Person,
+            variables: variables.to_vec(),
+        };
+        let ended = self.resources.commands.run(&format!("{step}-{}", self.attempt.0), spec).await;
+        let printed = digest(ended.output.trim(), 2000);
+        if ended.exit == Exit::Code(0) {
+            Ok(printed)
+        } else {
+            Err(format!("({}): {printed}", commands::exit(ended.exit)))
+        }
+    }
+}
+
+/// The last address that a command printed or, with none, its last line.
+fn address_in(printed: &str) -> String {
+    let address = printed.split_whitespace().rfind(|word| word.starts_with("https://") || word.starts_with("http://"));
+    address.map_or_else(|| headline(printed.lines().next_back().unwrap_or_default()), String::from)
+}

@@ -1,0 +1,33 @@
+//! The best version of a goal that is a number, and going back to it.
+
+use baton_sandbox::Policy;
+
+use super::list::{BEST, Checkpoint, Keep, List, NewCheckpoint};
+use crate::snapshots::{Snapshot, Snapshots};
+use crate::{Error, Result};
+
+impl Snapshots {
+    /// Pins a snapshot as `best`. Those before it become `best.1`, `best.2` and so on.
+    pub fn keep_as_best(&self, policy: &Policy, tree: &str) -> Result<Checkpoint> {
+        let store = self.open(policy)?;
+        let mut list = List::read(&store.path)?;
+        if let Some(best) = list.find(BEST).ok().filter(|best| best.checkpoint.tree == tree) {
+            return Ok(best.checkpoint.clone());
+        }
+        let new = NewCheckpoint { label: BEST, reason: "it scored best", keep: Keep::Always };
+        list.add(&store, &new, &Snapshot { tree: tree.into(), files: Vec::new(), too_large: Vec::new() }, None)
+    }
+
+    /// Makes the workspace hold a checkpoint's tree, and gives the files that this moved.
+    pub fn put_back(&self, policy: &Policy, tree: &str) -> Result<Vec<String>> {
+        if self.take(policy)? == tree {
+            return Ok(Vec::new());
+        }
+        let mut restored = self.restore(policy, tree, &[])?;
+        if let Some(skipped) = restored.skipped.first() {
+            return Err(Error::Invalid(format!("a file could not be put back: {skipped}")));
+        }
+        restored.written.append(&mut restored.deleted);
+        Ok(restored.written)
+    }
+}
