@@ -176,6 +176,10 @@ pub enum Event {
     CandidateJudged {
         candidate: Candidate,
     },
+    /// A candidate was thrown away, and these files are as the best has them again.
+    PutBack {
+        paths: Vec<String>,
+    },
     Rechecked {
         result: Rechecked,
     },

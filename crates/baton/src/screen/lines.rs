@@ -127,6 +127,7 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
         Event::RoundEnded { round, .. } => (Minor, format!("round {round} ended")),
         Event::Achieved { .. } => (Good, "the goal is achieved".into()),
         Event::Delivered { delivery } => (Good, format!("on the branch {}", phrases::delivery(delivery))),
+        Event::PutBack { paths } => (Minor, format!("put back: {}", quote(&paths.join(", ")))),
         Event::PlanApproved { .. } => (Good, "the plan is approved".into()),
         Event::StartMeasured { score, .. } => (Plain, format!("the start scores {}", show_score(*score))),
         Event::CandidateJudged { candidate } => (

@@ -67,6 +67,7 @@ impl Task {
                 self.note(&main, wording::checked_out_anew(&surroundings));
             }
             *self.surroundings = surroundings;
+            self.note_files_are_new();
         }
     }
 

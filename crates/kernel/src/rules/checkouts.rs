@@ -31,6 +31,11 @@ impl Task {
         self.awaits_branch() || self.awaits_plans_checkout()
     }
 
+    /// Every file in main's folder has just been written, and none of that is a change that it has missed.
+    pub(crate) fn note_files_are_new(&mut self) {
+        self.dialogs[&DialogId::main()].opened = self.now;
+    }
+
     /// A few lines that tell a dialog its folder.
     pub(crate) fn describe_folder(&self, id: &DialogId) -> String {
         let mut dialog = &self.dialogs[id];

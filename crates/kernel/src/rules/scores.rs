@@ -111,6 +111,9 @@ impl Task {
         let scores = self.scores_mut().clone();
         let has_gain = scores.gains().next().is_some();
         let is_on_target = scores.measure.is_on_target(scores.best.score);
+        if !moved.is_empty() {
+            self.announce(Event::PutBack { paths: moved.to_vec() });
+        }
         self.note(&main, wording::files_settled(&news, moved));
         let is_finished = match is_on_target {
             Some(is_on_target) => is_on_target && (has_gain || is_claim),

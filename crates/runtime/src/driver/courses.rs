@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use baton_kernel::{DialogFacts, DialogId, Event, Record};
+use baton_kernel::{DialogFacts, DialogId, Event, Record, Span};
 use baton_models::Conversation;
 use baton_workspace::Seen;
 
@@ -19,7 +19,7 @@ pub struct Course {
 }
 
 impl Course {
-    fn take_in(&mut self, event: &Event) {
+    fn take_in(&mut self, Record { event, at, .. }: &Record, workspace: &str) {
         if let Some(message) = event.message() {
             self.conversation.push(message);
         }
@@ -30,6 +30,13 @@ impl Course {
             && let Some(file) = &output.saw
         {
             Arc::make_mut(&mut self.seen).add(file);
+        }
+        if let Event::PutBack { paths } = event {
+            // A record's time is cut to the millisecond.
+            let at = (*at + Span(1)).into();
+            for path in paths {
+                Arc::make_mut(&mut self.seen).note_put_back(format!("{workspace}/{path}"), at);
+            }
         }
     }
 }
@@ -47,18 +54,18 @@ impl Driver {
             let mut course =
                 Course { conversation, seen: Arc::default(), instructions: Delivered::in_course(&records) };
             for record in &records {
-                course.take_in(&record.event);
+                course.take_in(record, &self.task.surroundings().workspace);
             }
             self.courses.insert(id.clone(), course);
         }
         Ok(self.courses.get(id))
     }
 
-    pub(super) fn remember(&mut self, Record { dialog, event, .. }: &Record) {
+    pub(super) fn remember(&mut self, record @ Record { dialog, event, .. }: &Record) {
         if matches!(event, Event::DialogClosed | Event::CourseStarted { .. }) {
             self.courses.remove(dialog);
         } else if let Some(course) = self.courses.get_mut(dialog) {
-            course.take_in(event);
+            course.take_in(record, &self.task.surroundings().workspace);
         }
     }
 }

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::time::SystemTime;
 
 use baton_transcript::FileVersion;
 use memchr::memmem;
@@ -13,7 +14,11 @@ use super::count_line_ends;
 const END: u32 = u32::MAX;
 
 #[derive(Clone, Default)]
-pub struct Seen(HashMap<String, FileVersion>);
+pub struct Seen {
+    versions: HashMap<String, FileVersion>,
+    /// When Baton last put a file back, and told the dialog so.
+    put_back: HashMap<String, SystemTime>,
+}
 
 impl Seen {
     /// Takes in the `saw` of the dialog's next output. Pages of one version add up.
@@ -22,11 +27,22 @@ impl Seen {
             Some(known) => overlap(&known.unread, &saw.unread),
             None => saw.unread.clone(),
         };
-        self.0.insert(saw.path.clone(), FileVersion { unread, ..saw.clone() });
+        self.versions.insert(saw.path.clone(), FileVersion { unread, ..saw.clone() });
+    }
+
+    /// What the dialog saw of the file is gone, and it knows that.
+    pub fn note_put_back(&mut self, path: String, at: SystemTime) {
+        self.versions.remove(&path);
+        self.put_back.insert(path, at);
+    }
+
+    /// Until then, a change to a file that the dialog has not seen is none that it has missed.
+    pub(super) fn known_until(&self, path: &str, dialog_started: SystemTime) -> SystemTime {
+        self.put_back.get(path).map_or(dialog_started, |at| dialog_started.max(*at))
     }
 
     pub fn get(&self, path: &str) -> Option<&FileVersion> {
-        self.0.get(path)
+        self.versions.get(path)
     }
 
     /// What is known of a file, unless it has changed since.

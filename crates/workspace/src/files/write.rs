@@ -75,6 +75,7 @@ impl Write {
 }
 
 fn require_seen(old: &Opened, context: &ToolContext) -> Result<(), Refusal> {
+    let known_until = context.seen.known_until(&old.version.path, context.dialog_started);
     match context.seen.get(&old.version.path) {
         Some(seen) if seen.version != old.version.version => {
             refuse("it has changed since you last saw it. Read it again and keep that change, or use `edit`.")
@@ -83,7 +84,7 @@ fn require_seen(old: &Opened, context: &ToolContext) -> Result<(), Refusal> {
             "you have read only part of it, and would lose the rest, from offset={}. {WAY_OUT}",
             gap.start
         )),
-        None if disk::changed_at(&old.metadata) > context.dialog_started => {
+        None if disk::changed_at(&old.metadata) > known_until => {
             refuse("it has changed since you started, and you have not seen it. Read it first, or use `edit`.")
         }
         _ => Ok(()),

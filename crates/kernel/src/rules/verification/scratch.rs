@@ -67,6 +67,9 @@ impl Task {
         if let Some(scratch) = self.scratch_mut() {
             scratch.opened.get_or_insert(result);
         }
+        if self.is_planning() {
+            self.note_files_are_new();
+        }
         self.touch_all();
     }
 
