@@ -4,6 +4,7 @@
 //! A model call that a script has no line for fails its test, so every test also shows that nothing spins.
 #![cfg(test)]
 
+mod branches;
 mod checkouts;
 mod configuration;
 mod control;
@@ -16,7 +17,10 @@ mod keeping;
 mod kills;
 mod main_job;
 mod mistakes;
+mod numbers;
+mod plans;
 mod providers;
+mod pull_requests;
 mod receipts;
 mod reports;
 mod rig;

@@ -127,7 +127,7 @@ impl Task {
         }
     }
 
-    pub(crate) fn is_stopped(&self) -> bool {
+    pub fn is_stopped(&self) -> bool {
         self.head.hold == Some(Hold::Stopped) && !self.is_achieved()
     }
 

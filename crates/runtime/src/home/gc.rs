@@ -69,5 +69,6 @@ impl Home {
 
 /// Achieved, stopped, or idle with no goal. A task that is paused, blocked or asking waits for its person.
 fn is_finished(task: &Task) -> bool {
-    task.is_over() || (task.goal_spec().is_none() && task.rest() == Some(Rest::Idle))
+    let is_stopped = task.is_stopped() && task.rest().is_some();
+    task.is_over() || is_stopped || (task.goal_spec().is_none() && task.rest() == Some(Rest::Idle))
 }

@@ -1,0 +1,84 @@
+//! Pushing a task's branch and opening its pull request, once.
+
+use crate::rig::Rig;
+use crate::words::*;
+
+const OPTIONS: &str = "--branch fix --pr --no-review --check 'echo printed-$((1 + 1))'";
+
+/// The configured command fails while `../down` exists, and notes each pull request in `../opened`.
+fn with_remote(cast: Cast) -> Rig {
+    let rig = Rig::new(cast);
+    rig.shell("git branch -M trunk; git init -q --bare ../remote; git remote add origin ../remote");
+    let open = r#"test ! -e ../down && echo "$BATON_BRANCH into $BATON_BASE: $BATON_TITLE" >> ../opened \
+        && cp "$BATON_BODY_FILE" ../body && echo See https://forge.invalid/pulls/1"#;
+    rig.configure(&format!("pull_request = '''{open}'''"));
+    rig
+}
+
+fn plants(name: &str) -> Reply {
+    write(name, "ripe\n").and(claim())
+}
+
+fn assert_published_once(rig: &Rig, commits: &str) {
+    assert_eq!(rig.read("../opened"), "fix into trunk: Get the orchard ready\n");
+    assert_eq!(rig.shell("git rev-list --count trunk..fix").trim(), commits);
+    assert_eq!(rig.shell("git -C ../remote rev-parse fix"), rig.shell("git rev-parse fix"));
+}
+
+#[test]
+fn the_body_is_the_report_less_what_commands_printed_and_a_follow_up_only_pushes() {
+    let rig = with_remote(lead([plants("fig.txt"), plants("plum.txt")]));
+    assert_has(&rig.run(OPTIONS).exits(0).stdout, &["pull request https://forge.invalid/pulls/1"]);
+    assert_has(&rig.read("../body"), &["## Proved", "fig.txt", "## Cost"]);
+    assert_lacks(&rig.read("../body"), &["printed-2"]);
+    assert_has(&rig.ok("resume t --objective More --no-review"), &["pulls/1"]);
+    assert_published_once(&rig, "2");
+}
+
+#[test]
+fn a_failure_keeps_the_branch_and_the_same_command_tries_again() {
+    let rig = with_remote(lead([plants("fig.txt")]));
+    rig.write("../down", "");
+    assert_has(&rig.run(OPTIONS).exits(3).stderr, &["on the branch fix, but", "`baton resume t` tries again"]);
+    rig.shell("git show fix:fig.txt; rm ../down");
+    rig.run(OPTIONS).exits(0);
+    assert_published_once(&rig, "1");
+}
+
+#[test]
+fn a_pull_request_can_be_given_up_or_asked_for_later() {
+    let rig = with_remote(lead([plants("fig.txt")]));
+    rig.write("../down", "");
+    rig.run(OPTIONS).exits(3);
+    rig.ok("resume t --no-pr");
+    rig.shell("rm ../down");
+    rig.ok("resume t --pr");
+    assert_published_once(&rig, "1");
+}
+
+#[test]
+#[cfg_attr(not(debug_assertions), ignore = "only a debug build can kill itself at a commit")]
+fn a_kill_at_any_commit_doubles_neither_the_commit_nor_the_pull_request() {
+    let is_killed_at = |boundary: &usize| {
+        let rig = with_remote(lead([plants("fig.txt")]));
+        let killed = rig.spawn(rig.run_command(OPTIONS).env("BATON_KILL_AT_COMMIT", boundary.to_string())).was_killed();
+        rig.run(OPTIONS).exits(0);
+        assert_published_once(&rig, "1");
+        killed
+    };
+    // A few boundaries of the work, and then each of the last, where the delivery is.
+    let last = (2..).step_by(7).take_while(is_killed_at).last().unwrap();
+    assert!((last - 9..).take_while(is_killed_at).count() > 9);
+}
+
+#[test]
+fn a_kill_while_the_pull_request_opens_waits_for_that_command() {
+    let rig = with_remote(lead([plants("fig.txt")]));
+    let options = format!("{OPTIONS} -c 'pull_request=cd ..; {}'", slow_command());
+    let run = rig.run(&options);
+    rig.until(|| rig.has("../started"));
+    run.crash();
+    rig.write("../finish", "");
+    assert_has(&rig.run(&options).exits(0).stdout, &[FINISHED]);
+    assert_eq!(rig.read("../started"), "once\n");
+}
