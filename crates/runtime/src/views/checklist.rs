@@ -72,7 +72,7 @@ mod tests {
     }
 
     fn goal_set(objective: &str) -> Event {
-        let spec = GoalSpec { objective: objective.into(), checks: Vec::new(), protect: Vec::new(), review: true };
+        let spec = GoalSpec { objective: objective.into(), review: true, ..GoalSpec::default() };
         Event::GoalSet { goal: Some(spec) }
     }
 
