@@ -18,7 +18,7 @@ pub use config::measure::MeasureOptions;
 pub use config::overrides::Overrides;
 pub use config::setup::{NewTask, TaskOptions};
 pub use config::text::read_text;
-pub use driver::{Driver, LockedTask, Mailbox, now};
+pub use driver::{Arrival, Driver, Gate, LockedTask, Mailbox, now};
 pub use error::{Error, Result};
 pub use home::Home;
 pub use home::checkpoints::{Restore, RestoreOutcome};

@@ -23,7 +23,7 @@ use seatbelt as system;
 use std::io;
 use std::process::Command;
 
-pub use policy::{Denied, Policy, Settings};
+pub use policy::{Denied, Policy, Settings, hide_from_all};
 pub use system::level;
 
 /// The operating system has no way to confine a command.

@@ -12,6 +12,13 @@ use serde::{Deserialize, Serialize};
 use crate::rules::{Access, Rules, resolve};
 use crate::{Confinement, own_cache, places, pnpm};
 
+static HIDDEN_FROM_ALL: OnceLock<Vec<PathBuf>> = OnceLock::new();
+
+/// Hides a program's own credentials from all work that it starts. Only the first call counts.
+pub fn hide_from_all(paths: Vec<PathBuf>) {
+    HIDDEN_FROM_ALL.get_or_init(|| paths);
+}
+
 /// The `[sandbox]` table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -98,7 +105,7 @@ impl Policy {
             baton_home: absolute(baton_home),
             folder: absolute(folder),
             variables,
-            hidden: Vec::new(),
+            hidden: HIDDEN_FROM_ALL.get().cloned().unwrap_or_default(),
             lent: Vec::new(),
             rules: OnceLock::new(),
         }

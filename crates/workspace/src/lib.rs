@@ -18,7 +18,7 @@ mod question;
 mod snapshots;
 mod walk;
 
-pub use branches::{NewCommit, OWN_CHECKOUT, Origin};
+pub use branches::{NewCommit, OWN_CHECKOUT, OpenCheckouts, Origin, Packed, travels};
 pub use cancel::Cancel;
 pub use checkouts::{Carried, Closed, Closing, Dependencies, KeptBecause, Leftovers, OnConflict, Opened};
 pub use checkpoints::{

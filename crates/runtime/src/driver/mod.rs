@@ -12,6 +12,7 @@ mod requests;
 pub mod resources;
 mod start;
 pub mod surroundings;
+mod travel;
 
 pub(crate) use clock::ClockWatch;
 pub use clock::now;
@@ -19,6 +20,7 @@ pub(crate) use leave::Needs;
 pub use locked::LockedTask;
 pub(crate) use locked::UnsavedTask;
 pub use mailbox::Mailbox;
+pub use travel::{Arrival, Gate};
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -81,6 +83,9 @@ pub struct Driver {
     clock: ClockWatch,
     /// Of a task that this driver has created.
     pending_surroundings: Option<PendingSurroundings>,
+    gate: Option<Gate>,
+    /// What agents are told of a task that has come from another machine.
+    arrival: Option<String>,
     updates: broadcast::Sender<Update>,
     mailbox: Mailbox,
     requests: mpsc::Receiver<QueuedRequest>,
@@ -250,6 +255,9 @@ impl Driver {
             remove_if_present(&journal);
         }
         self.publish(transition.records);
+        if let Some(gate) = self.gate.as_mut().filter(|_| !transition.effects.is_empty()) {
+            gate(&self.task, &mut transition.effects)?;
+        }
         let seq = self.task.last_seq();
         for effect in transition.effects {
             tracing::debug!(task = self.id, kind = effects::kind(&effect), "effect");

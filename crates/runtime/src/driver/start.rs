@@ -126,6 +126,8 @@ impl Driver {
             background: Background::new(),
             clock: ClockWatch::new(),
             pending_surroundings: None,
+            gate: None,
+            arrival: None,
             updates: broadcast::Sender::new(WAITING_UPDATES),
             mailbox,
             requests,
@@ -157,7 +159,7 @@ impl Driver {
         }
         self.has_begun = true;
         tracing::info!(task = self.id, seq = self.task.last_seq(), "driver starts");
-        self.apply(Input::Drive { boot: baton_commands::boot_id(), surroundings });
+        self.apply(Input::Drive { boot: self.boot(), surroundings });
     }
 
     /// What a person who leaves this task alone should know first.

@@ -138,7 +138,7 @@ impl Home {
         Ok(self.stored_resources(id)?.secrets)
     }
 
-    fn stored_resources(&self, id: &str) -> Result<Resources> {
+    pub(crate) fn stored_resources(&self, id: &str) -> Result<Resources> {
         self.resources(id, &stored(&self.read(id)?, id, SETUP_KEY)?)
     }
 }

@@ -12,7 +12,9 @@ mod deliver;
 mod ledger;
 mod origin;
 mod own;
+mod travel;
 
 pub use deliver::NewCommit;
 pub use origin::Origin;
 pub use own::OWN_CHECKOUT;
+pub use travel::{OpenCheckouts, Packed, travels};

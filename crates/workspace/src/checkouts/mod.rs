@@ -24,6 +24,7 @@ mod of_commit;
 mod open;
 mod opened;
 pub(crate) mod place;
+mod rebuild;
 pub(crate) mod record;
 mod remove;
 mod repoint;

@@ -14,8 +14,10 @@ impl Driver {
     pub(super) fn open_own_checkout(&mut self, attempt: Ticket) {
         let commit = self.setup.branch.as_ref().map(|branch| branch.from.clone()).unwrap_or_default();
         let resources = self.resources.clone();
+        let arrival = self.arrival.as_ref().map(|notice| format!("\n{notice}")).unwrap_or_default();
         self.spawn_revocable(Revocable::Wait(attempt), async move {
-            Input::OwnCheckoutOpened { attempt, result: resources.open_own_checkout(commit).await }
+            let with_arrival = |found: Surroundings| Surroundings { facts: found.facts + &arrival, ..found };
+            Input::OwnCheckoutOpened { attempt, result: resources.open_own_checkout(commit).await.map(with_arrival) }
         });
     }
 
@@ -30,7 +32,7 @@ impl Driver {
 }
 
 impl Resources {
-    async fn open_own_checkout(mut self, commit: String) -> Result<Surroundings, String> {
+    pub(crate) async fn open_own_checkout(mut self, commit: String) -> Result<Surroundings, String> {
         let (origin, dependencies) = (self.origin.clone(), self.dependencies());
         let opened = self.open_and_set_up(OWN_CHECKOUT, move |it| it.open_own_checkout(&origin, &commit, dependencies));
         let Opened { folder, top, carried, .. } = opened.await?;
@@ -88,7 +90,7 @@ impl Resources {
         Ok(opened)
     }
 
-    pub(super) async fn with_snapshots<T: Send + 'static>(
+    pub(crate) async fn with_snapshots<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Snapshots) -> baton_workspace::Result<T> + Send + 'static,
     ) -> Result<T, String> {

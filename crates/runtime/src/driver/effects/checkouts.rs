@@ -9,7 +9,7 @@ use super::{blocking, commands};
 use crate::Driver;
 use crate::driver::resources::Resources;
 
-pub(super) const SETUP_TIMEOUT: Span = Span::minutes(30);
+pub const SETUP_TIMEOUT: Span = Span::minutes(30);
 
 impl Driver {
     pub(super) fn open_checkout(&mut self, dialog: DialogId, name: String, from: &Folder) {
@@ -140,7 +140,7 @@ fn checkpoint_merge(snapshots: &Snapshots, workspace: &Policy, callee: &DialogId
     }
 }
 
-pub(super) fn setup_failed(command: &str, exit: &Exit, output: &str) -> String {
+pub fn setup_failed(command: &str, exit: &Exit, output: &str) -> String {
     format!("the setup `{command}` failed ({exit}):\n{}", digest(output, 4000))
 }
 

@@ -1,9 +1,9 @@
 //! Carrying out the kernel's effects. Nothing here decides anything.
 
 mod branch;
-mod checkouts;
+pub mod checkouts;
 pub mod checkpoints;
-mod commands;
+pub mod commands;
 mod deliver;
 mod inspect;
 pub mod models;
