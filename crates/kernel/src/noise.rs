@@ -13,6 +13,8 @@ const MOST_PAIRS: usize = 11;
 /// So many equal runs count as a score that does not vary.
 const STEADY_RUNS: usize = 3;
 const NOISY_START_RUNS: usize = 6;
+/// From so many pairs on, a comparison goes by its own noise alone. The machine may have been busier before.
+const SELF_RELIANT_PAIRS: usize = 5;
 /// Student's t at 0.001, by degrees of freedom from 1. The last serves for any more.
 const CRITICAL_T: [f64; 20] = [
     318.31, 22.33, 10.22, 7.18, 5.90, 5.21, 4.79, 4.51, 4.30, 4.15, 4.03, 3.93, 3.86, 3.79, 3.74, 3.69, 3.65, 3.62,
@@ -91,8 +93,8 @@ impl Comparison {
         let Some(candidate) = mean(&self.candidate) else { return Next::Run(Side::Candidate) };
         let best = mean(&self.best).unwrap_or(score);
         let gain = measure.gain(best, candidate);
-        let noise = noise.with(self.noise());
         let (runs, most) = (self.candidate.len(), most_runs(measure));
+        let noise = noise.with(self.noise());
         let is_paired = runs == self.best.len();
         let has_never_varied = noise.is_none() && best == score;
         if most == 1 || has_never_varied {
@@ -103,7 +105,7 @@ impl Comparison {
                 return Next::Keep;
             }
         } else if is_paired && runs > 1 {
-            if gain > least_gain(noise, runs) {
+            if gain > least_gain(if runs < SELF_RELIANT_PAIRS { noise } else { self.noise() }, runs) {
                 return Next::Keep;
             }
             if gain <= 0.0 || runs == most {
@@ -197,6 +199,16 @@ mod tests {
         assert_eq!(contest(Some(1), 50.0, || rng.f64()), (true, 1 + 1));
         assert_eq!(contest(Some(2), 50.0, || rng.f64()), (true, 2 + 4));
         assert!((0..100).all(|_| contest(Some(3), 0.3, || rng.f64()).1 <= 3 + 6));
+    }
+
+    #[test]
+    fn a_gain_on_a_quiet_machine_is_kept_though_the_start_met_a_busy_one() {
+        let (mut rng, mut runs) = (Rng::with_seed(7), 0);
+        let calming_down = || {
+            runs += 1;
+            rng.f64() * if runs <= NOISY_START_RUNS { 100.0 } else { 1.0 }
+        };
+        assert!(contest(None, 2.0, calming_down).0);
     }
 
     #[test]

@@ -82,6 +82,8 @@ pub struct Candidate {
     pub tree: String,
     /// None if it failed before it was measured.
     pub score: Option<f64>,
+    /// The best's, in turn with it.
+    pub against: Option<f64>,
     pub runs: usize,
     pub judgement: Judgement,
 }
@@ -105,7 +107,7 @@ impl Scores {
 }
 
 impl Candidate {
-    /// Such as `55, kept`.
+    /// Such as `55 against 80, kept`.
     pub fn result(&self) -> String {
         let judgement = match self.judgement {
             Judgement::Kept => "kept".into(),
@@ -113,7 +115,10 @@ impl Candidate {
             Judgement::WithinNoise => "within the noise".into(),
             Judgement::Refused(code) => code.to_string(),
         };
-        self.score.map_or(judgement.clone(), |score| format!("{}, {judgement}", show_score(score)))
+        match self.score.zip(self.against) {
+            Some((score, best)) => format!("{} against {}, {judgement}", show_score(score), show_score(best)),
+            None => judgement,
+        }
     }
 }
 

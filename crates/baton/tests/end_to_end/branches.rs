@@ -26,7 +26,7 @@ fn changed(rig: &Rig) -> String {
 fn the_branch_gets_one_commit_and_the_persons_folder_nothing() {
     let work = "echo KEY=1 > .env; git add -f .env; git commit -qm Oops; git rm -qf .env; mkdir __pycache__; \
                 touch __pycache__/a.pyc; ln -s trees.txt link; echo true > run; chmod +x run; cat trees.txt";
-    let rig = Rig::new(lead([shell(work).on(&["your own checkout"]), claim().on(&["pear"]).not_on("uncommitted")]));
+    let rig = Rig::new(lead([shell(work).on(&["task's own checkout"]), claim().on(&["pear"]).not_on("uncommitted")]));
     rig.write("trees.txt", "uncommitted\n");
     rig.shell("git config user.name Owner; git config user.email owner@example.invalid");
     let before = rig.shell("git status --porcelain --branch; git rev-parse HEAD");
@@ -236,7 +236,7 @@ fn the_commit_is_signed_if_the_person_signs_and_a_failure_keeps_the_receipt() {
 
 #[test]
 fn a_chat_moves_to_a_branch_with_its_first_goal() {
-    let rig = Rig::new(lead([say("Hello."), plants().on(&["your own checkout"])]));
+    let rig = Rig::new(lead([say("Hello."), plants().on(&["task's own checkout"])]));
     rig.run("--no-goal").exits(0);
     rig.ok(&format!("resume t --objective Plant {FIX}"));
     assert_eq!((changed(&rig).as_str(), rig.has("fig.txt")), ("A\tfig.txt\n", false));

@@ -24,10 +24,10 @@ fn history(rig: &Rig) -> String {
 fn each_gain_is_a_commit_and_the_rest_is_put_back() {
     let cast = lead([
         tries("80").on(&["The start scored 100"]),
-        write("junk", "").and(tries("90")).on(&["80, kept"]),
-        tries("soon").on(&["90, no gain", "put these files back", "junk"]),
+        write("junk", "").and(tries("90")).on(&["80 against 100, kept"]),
+        tries("soon").on(&["90 against 80, no gain", "put these files back", "junk"]),
         tries("-5.5e1").on(&["MEASURE_FAILED", "\"soon\""]),
-        claim().on(&["round 2: 90, no gain: Try 90"]),
+        claim().on(&["round 2: 90 against 80, no gain: Try 90"]),
     ]);
     let rig = scoring(cast);
     assert_has(&rig.run(LOWER).exits(0).stdout, &["100 → -55", "the same in every run", "█", "░"]);
@@ -60,6 +60,19 @@ fn the_best_and_a_candidate_are_built_apart() {
     let builds = "mkdir -p target; test target/ms -nt ms || cp ms target; cat target/ms";
     rig.run(&format!("--no-review --minimize '{builds}'")).exits(0);
     assert_eq!(history(&rig), "80\n60\n");
+}
+
+#[test]
+fn a_candidate_that_was_undone_can_be_built_on_and_is_not_what_the_reviewer_is_told_of() {
+    let again = shell("git apply $BATON_UNMERGED/candidate-1.patch; echo 60 > ms").on(&["candidate-1.patch"]);
+    let cast = lead([
+        write("helper", "").and(tries("110")),
+        again.and(goal_verify("continue", "Use the helper")),
+        shell("echo 70 > ms").and(goal_verify("achieved", "Unrolled the loop")),
+    ]);
+    let rig = scoring(cast.part("reviewer", [approve().on(&["were kept:\n- Use the helper", "helper"])]));
+    rig.run("--minimize 'cat ms'").exits(0);
+    assert_eq!(rig.shell("git diff --name-only HEAD baton/t"), "helper\nms\n");
 }
 
 #[test]

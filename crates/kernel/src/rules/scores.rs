@@ -10,8 +10,8 @@ use baton_transcript::headline;
 
 use crate::state::{BlockCause, Claim, JudgedOn, Purpose, Settling, Stage, Submission};
 use crate::{
-    Candidate, Cause, DialogId, Event, Judgement, Measure, Noise, Piece, RefusalCode, RoundEnd, Scores, Task, Version,
-    mean, wording,
+    Candidate, Cause, Comparison, DialogId, Event, Judgement, Measure, Next, Noise, Piece, RefusalCode, RoundEnd,
+    Scores, Task, Version, mean, wording,
 };
 
 impl Task {
@@ -61,21 +61,36 @@ impl Task {
         self.block(BlockCause::Measure, format!("the start cannot be measured: {why}"));
     }
 
-    /// Ends a trial. `runs` are the candidate's, and `detail` is what main should know of a failure.
-    pub(crate) fn judge_candidate(&mut self, judgement: Judgement, runs: &[f64], detail: &str) {
-        let (goal, verification) = self.verifying();
-        let candidate = Candidate {
-            round: goal.round,
-            idea: headline(&verification.claim.summary),
-            tree: verification.tree.clone(),
-            score: mean(runs),
-            runs: runs.len(),
-            judgement,
+    pub(crate) fn judge_measured(&mut self, comparison: &Comparison, end: Next) {
+        let scores = self.scores_mut();
+        let score = mean(&comparison.candidate).unwrap_or_default();
+        let against = mean(&comparison.best).unwrap_or(scores.best.score);
+        // The latest runs know the machine and the score best. Yet a few may agree by chance.
+        if !comparison.noise().is_none() {
+            scores.noise = comparison.noise();
+        }
+        let judgement = match end {
+            Next::Keep => Judgement::Kept,
+            _ if scores.measure.gain(against, score) > 0.0 => Judgement::WithinNoise,
+            _ => Judgement::NoGain,
         };
+        let runs = comparison.candidate.len();
+        self.end_trial(Candidate { score: Some(score), against: Some(against), runs, ..self.candidate(judgement) }, "");
+    }
+
+    /// The one on trial, as yet unmeasured.
+    pub(crate) fn candidate(&self, judgement: Judgement) -> Candidate {
+        let (goal, verification) = self.verifying();
+        let (idea, tree) = (headline(&verification.claim.summary), verification.tree.clone());
+        Candidate { round: goal.round, idea, tree, score: None, against: None, runs: 0, judgement }
+    }
+
+    /// `detail` is what main should know of a failure.
+    pub(crate) fn end_trial(&mut self, candidate: Candidate, detail: &str) {
         let news = wording::candidate_judged(&candidate, detail);
         self.note_result(&DialogId::main(), "the candidate", &format!("{} {news}", candidate.tree));
         self.announce(Event::CandidateJudged { candidate: candidate.clone() });
-        if let (Judgement::Kept, Some(score)) = (judgement, candidate.score) {
+        if let (Judgement::Kept, Some(score)) = (candidate.judgement, candidate.score) {
             self.scores_mut().best = Version { tree: candidate.tree.clone(), score };
             let goal = self.goal_mut();
             goal.patient_since = goal.round;
@@ -83,10 +98,6 @@ impl Task {
         }
         self.scores_mut().candidates.push(candidate);
         self.settle(news);
-    }
-
-    pub(crate) fn note_noise(&mut self, noise: Noise) {
-        self.scores_mut().noise = noise;
     }
 
     pub(crate) fn settle(&mut self, news: String) {
@@ -122,7 +133,9 @@ impl Task {
         // What a person has said meanwhile comes first.
         let has_message = self.triggers.of(&main).any(|(_, trigger)| trigger.cause == Cause::Person);
         if is_finished && !has_message {
-            return self.start_verification(wording::claim_of_best(claim, is_claim, &scores), Purpose::Receipt);
+            // Main's last words may be about files that have just been put back, or about one gain of many.
+            let summary = if is_claim && moved.is_empty() { claim.summary } else { wording::gains(&scores) };
+            return self.start_verification(Claim { summary, ..claim }, Purpose::Receipt);
         }
         if is_claim && is_on_target == Some(false) {
             let code = Some(RefusalCode::TargetMissed);

@@ -3,7 +3,6 @@
 use baton_transcript::headline;
 
 use super::{in_brief, join, lines, list, notice, section};
-use crate::state::Claim;
 use crate::{Candidate, CommandRun, Direction, Judgement, Measure, Piece, Scores, show_score};
 
 pub(super) const NUMBER: &str = include_str!("../../../../prompts/number.md");
@@ -33,7 +32,7 @@ fn standing(scores: &Scores, latest: usize) -> String {
 
 /// The ledger shows the `latest` candidates.
 pub fn standing_of_scores(scores: &Scores, patience_left: Option<u32>, latest: usize) -> Piece {
-    let patience = patience_left.map(|rounds| format!("Rounds left in which to gain: {rounds}."));
+    let patience = patience_left.map(|rounds| format!("After {rounds} more rounds with no gain, the search ends."));
     notice(&join([standing(scores, latest), patience.unwrap_or_default()]))
 }
 
@@ -42,10 +41,11 @@ pub(super) fn scores_for_reviewer(scores: &Scores) -> String {
 }
 
 pub fn candidate_judged(candidate: &Candidate, detail: &str) -> String {
+    let patch = format!("`git apply $BATON_UNMERGED/candidate-{}.patch` brings it back, to build on.", candidate.round);
     match candidate.judgement {
         Judgement::Kept => format!("Your candidate scored {}. It is the best now.", candidate.result()),
-        Judgement::NoGain | Judgement::WithinNoise => format!("Your candidate scored {}.", candidate.result()),
-        Judgement::Refused(code) => format!("Your candidate was not measured. {code}: {}", in_brief(detail)),
+        Judgement::NoGain | Judgement::WithinNoise => format!("Your candidate scored {}. {patch}", candidate.result()),
+        Judgement::Refused(code) => join([format!("Your candidate has no score. {code}: {}", in_brief(detail)), patch]),
     }
 }
 
@@ -55,12 +55,8 @@ pub fn files_settled(news: &str, moved: &[String]) -> Piece {
     notice(&join([news.into(), section("Baton has put these files back as the best has them", &list(moved))]))
 }
 
-/// The reviewer judges the best, which main's last words may not be about.
-pub fn claim_of_best(claim: Claim, is_claim: bool, scores: &Scores) -> Claim {
-    if is_claim {
-        return claim;
-    }
-    Claim { summary: lines(scores.gains().map(|gain| &gain.idea)), ..Claim::default() }
+pub fn gains(scores: &Scores) -> String {
+    section("The changes that were kept", &lines(scores.gains().map(|gain| &gain.idea)))
 }
 
 pub fn target_missed(scores: &Scores) -> String {

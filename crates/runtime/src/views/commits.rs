@@ -19,19 +19,16 @@ pub fn commits_of(id: &str, receipt: &Receipt) -> (Vec<NewCommit>, NewCommit) {
     let mut steps = Vec::new();
     let mut opening = [subject(&receipt.objective), wrapped(&clip(receipt.summary.trim(), SUMMARY_BYTES))];
     if let Some(scores) = &receipt.scores {
-        let mut before = scores.start.score;
         for gain in scores.gains() {
-            let after = gain.score.unwrap_or(before);
-            opening =
-                [subject(&gain.idea), format!("The score goes from {} to {}.", show_score(before), show_score(after))];
+            let [before, after] = [gain.against, gain.score].map(|score| show_score(score.unwrap_or_default()));
+            opening = [subject(&gain.idea), format!("The score goes from {before} to {after}.")];
             steps.push(commit(&gain.tree, &[&opening[0], &opening[1]]));
-            before = after;
         }
         steps.pop();
     }
     let caveats = receipt.caveats.iter().chain(&receipt.review_caveats).filter(|text| !text.trim().is_empty());
     let caveats: Vec<String> = caveats.map(|text| wrapped(&format!("Not proved: {}", clip(text, 1000)))).collect();
-    (steps, commit(&receipt.workspace, &[&opening[0], &opening[1], &proofs(receipt), &caveats.join("\n")]))
+    (steps, commit(&receipt.workspace, &[&opening[0], &opening[1], &proofs(receipt), &caveats.join("\n\n")]))
 }
 
 /// The first line that says something, without the marks of a heading, cut at a word.

@@ -1,10 +1,12 @@
 //! The best version of a goal that is a number, and going back to it.
 
+use std::fs::File;
+
 use baton_sandbox::Policy;
 
 use super::list::{BEST, Checkpoint, Keep, List, NewCheckpoint};
 use crate::snapshots::{Snapshot, Snapshots};
-use crate::{Error, Result};
+use crate::{At, Error, Result};
 
 impl Snapshots {
     /// Pins a snapshot as `best`. Those before it become `best.1`, `best.2` and so on.
@@ -16,6 +18,13 @@ impl Snapshots {
         }
         let new = NewCheckpoint { label: BEST, reason: "it scored best", keep: Keep::Always };
         list.add(&store, &new, &Snapshot { tree: tree.into(), files: Vec::new(), too_large: Vec::new() }, None)
+    }
+
+    /// Leaves what `tree` adds to the best where agents can read it, as `NAME.patch`.
+    pub fn offer_as_patch(&self, policy: &Policy, tree: &str, name: &str) -> Result<()> {
+        let path = self.unmerged_dir().join(format!("{name}.patch"));
+        let mut file = File::create(&path).at(&path)?;
+        self.write_patch(policy, &self.find(BEST)?.tree, tree, &mut file).map(drop)
     }
 
     /// Makes the workspace hold a checkpoint's tree, and gives the files that this moved.

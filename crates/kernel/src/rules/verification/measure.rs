@@ -3,10 +3,7 @@
 use crate::noise::settled_start;
 use crate::rules::jobs::{DEFAULT_TIMEOUT, NewJob};
 use crate::state::{Phase, Purpose};
-use crate::{
-    Author, CommandRun, Comparison, DialogId, JobKind, Judgement, Next, Noise, RefusalCode, Side, Task, mean, score_in,
-    wording,
-};
+use crate::{Author, CommandRun, Comparison, DialogId, JobKind, Next, RefusalCode, Side, Task, score_in, wording};
 
 impl Task {
     /// Nothing else should be measured on this machine now.
@@ -28,8 +25,7 @@ impl Task {
         let (comparison, Some(measure)) = (comparison.clone(), self.measure().cloned()) else { return };
         let side = match self.scores().map(|scores| comparison.next(&measure, scores.best.score, scores.noise)) {
             Some(Next::Run(side)) => side,
-            Some(Next::Keep) => return self.keep_candidate(&comparison),
-            Some(Next::Discard) => return self.discard_candidate(&comparison),
+            Some(end) => return self.judge_measured(&comparison, end),
             None => match settled_start(&measure, &comparison.best) {
                 Some(runs) => return self.start_measured(measure, self.best_tree(), runs),
                 None => Side::Best,
@@ -56,22 +52,5 @@ impl Task {
                 self.refuse_claim(RefusalCode::MeasureFailed, &wording::no_score(command, run, score, is_on_best));
             }
         }
-    }
-
-    fn keep_candidate(&mut self, comparison: &Comparison) {
-        // Noise often grows with the score, so older runs say little of the new best. Yet a few may agree by chance.
-        if !comparison.noise().is_none() {
-            self.note_noise(comparison.noise());
-        }
-        self.judge_candidate(Judgement::Kept, &comparison.candidate, "");
-    }
-
-    fn discard_candidate(&mut self, comparison: &Comparison) {
-        let Some(scores) = self.scores() else { return };
-        let best = mean(&comparison.best).unwrap_or(scores.best.score);
-        let looked_better = mean(&comparison.candidate).is_some_and(|score| scores.measure.gain(best, score) > 0.0);
-        self.note_noise(scores.noise.with(Noise::of(&comparison.best)));
-        let judgement = if looked_better { Judgement::WithinNoise } else { Judgement::NoGain };
-        self.judge_candidate(judgement, &comparison.candidate, "");
     }
 }

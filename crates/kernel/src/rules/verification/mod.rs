@@ -173,7 +173,7 @@ impl Task {
     fn refuse_claim(&mut self, code: RefusalCode, detail: &str) {
         match self.verifying().1.purpose {
             Purpose::Start => return self.start_failed(detail),
-            Purpose::Trial(_) => return self.judge_candidate(Judgement::Refused(code), &[], detail),
+            Purpose::Trial(_) => return self.end_trial(self.candidate(Judgement::Refused(code)), detail),
             Purpose::Receipt | Purpose::Recheck(_) => self.discard_scratch(),
         }
         if code == RefusalCode::ReviewRejected {

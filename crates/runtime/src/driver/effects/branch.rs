@@ -38,7 +38,7 @@ impl Resources {
         let commit = self.with_snapshots(move |snapshots| snapshots.finish_own_checkout(&origin)).await?;
         let outside = if folder == top { "" } else { " Changes outside your folder are left out." };
         let git = format!(
-            "Git: your own checkout of {commit:.12}. Baton commits the verified files to the person's branch, so commit \
+            "Git: the task's own checkout of {commit:.12}. Baton commits the verified files to the person's branch, so commit \
              nothing. The checks run in a fresh checkout of that commit, without your ignored files.{outside}{carried}"
         );
         let mut surroundings = surroundings::of_own_checkout(&self.policy(&None), git);

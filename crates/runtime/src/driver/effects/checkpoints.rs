@@ -41,6 +41,9 @@ pub fn take(snapshots: &Snapshots, policy: &Policy, occasion: &Occasion) -> bato
     if *occasion == Occasion::Accept {
         snapshots.note_start(policy, &taken.tree)?;
     }
+    if matches!(occasion, Occasion::Candidate { .. }) {
+        snapshots.offer_as_patch(policy, &taken.tree, &label)?;
+    }
     Ok(Checkpoint { name: taken.name, tree: taken.tree, ..Checkpoint::default() })
 }
 

@@ -25,9 +25,10 @@ pub fn scores_chart(scores: &Scores, latest: usize) -> Vec<String> {
     let shown = &scores.candidates[scores.candidates.len().saturating_sub(latest)..];
     let all = || shown.iter().filter_map(|candidate| candidate.score).chain([scores.start.score, 0.0]);
     let (low, high) = (all().fold(f64::MAX, f64::min), all().fold(f64::MIN, f64::max));
+    let width = shown.iter().map(|candidate| candidate.result().len()).max().unwrap_or(0);
     let row = |name: &str, score: Option<f64>, block: &str, result: &str, idea: &str| {
         let length = score.map_or(0.0, |score| ((score - low) / (high - low) * BAR_CHARS).round().max(1.0));
-        let line = format!("{name:<9} {:<24} {result:<26} {}", block.repeat(length as usize), one_line(idea));
+        let line = format!("{name:<9} {:<24} {result:<width$}  {}", block.repeat(length as usize), one_line(idea));
         line.trim_end().to_string()
     };
     let mut rows = vec![row("start", Some(scores.start.score), "█", &show_score(scores.start.score), "")];
