@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use baton_kernel::{Handle, JobId, MESSAGE_BYTES, QuestionId, Span};
-use baton_runtime::{BranchOptions, DiffForm, DiffQuery, Error, MeasureOptions, Overrides, TaskOptions, read_text};
+use baton_runtime::{BranchOptions, DiffForm, DiffQuery, Error, GroupOptions, MeasureOptions, Overrides, TaskOptions, read_text};
 use clap::{Args, Parser, Subcommand};
 
 /// Runs a team of LLM agents on a goal, unattended, until the goal is proved.
@@ -21,7 +21,7 @@ const OVERVIEW: &str = "Examples:
 
 A task's ID may be shortened, or left out, when only one task can be meant.
 
-Exit status of `run` and `resume`:
+Exit status of `run`, `backlog` and `resume`:
   0 achieved   1 error   2 wrong usage   3 blocked   4 asking   5 paused or stopped";
 
 fn examples(commands: &[&str]) -> String {
@@ -35,6 +35,7 @@ pub enum Verb {
         "run \"Fix the failing tests\" --check \"cargo test\" --protect \"tests/\"",
         "run -f issue.md --check \"cargo test\" --branch fix/123 --pr",
         "run \"Speed up the parser\" --minimize ./bench.sh --check \"cargo test\" --protect bench.sh",
+        "run -f issue.md --branch fix --attempts 2 --model openai/gpt-6.2-sol --model anthropic/claude-sonnet-5-6",
         "run -f goal.md --id nightly -c limits.cost_usd=20",
         "run --no-goal \"Explain how the parser recovers from errors\""
     ]))]
@@ -48,10 +49,31 @@ pub enum Verb {
         /// Name the task. The same command again carries it on
         #[arg(long)]
         id: Option<String>,
+        /// Try the goal so many times at once, taking the `--model`s in turn; only the winner reaches the branch
+        #[arg(long, value_name = "N", conflicts_with = "no_goal")]
+        attempts: Option<usize>,
+        /// The most that all the attempts may spend together
+        #[arg(long, value_name = "USD", requires = "attempts")]
+        budget: Option<f64>,
         #[command(flatten)]
         args: RunArgs,
     },
-    /// Lift a task's holds and blocks, then go on as `run` does
+    /// Work through many objectives, each as a task on a branch of its own
+    #[command(after_help = examples(&["backlog issues/*.md --id friday --check \"cargo test\" --budget 40 --detach"]))]
+    #[command(mut_arg("branch", |arg| arg.hide(true)), mut_arg("no_goal", |arg| arg.hide(true)))]
+    Backlog {
+        /// One objective in each
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Name the backlog. The same command again carries it on, and takes up new files
+        #[arg(long)]
+        id: Option<String>,
+        #[command(flatten)]
+        group: GroupArgs,
+        #[command(flatten)]
+        args: RunArgs,
+    },
+    /// Lift the holds and blocks of a task or a group, then go on as `run` does
     #[command(after_help = examples(&["resume nightly", "resume nightly -c limits.calls=4000 --model openai/gpt-6.2-sol"]))]
     Resume {
         id: Option<String>,
@@ -59,9 +81,11 @@ pub enum Verb {
         #[arg(long)]
         objective: Option<String>,
         #[command(flatten)]
+        group: GroupArgs,
+        #[command(flatten)]
         args: RunArgs,
     },
-    /// List the tasks, or show who is doing what in one
+    /// List the tasks, or show who is doing what in a task or a group
     #[command(after_help = examples(&["status", "status nightly --json"]))]
     Status {
         id: Option<String>,
@@ -197,7 +221,7 @@ pub enum Verb {
     /// Stop a task and hide it from `status`
     #[command(after_help = examples(&["archive nightly"]))]
     Archive { id: Option<String> },
-    /// Stop a task and remove all that Baton holds of it; the workspace stays
+    /// Stop a task or a group and remove all that Baton holds of it; the workspace and the branches stay
     #[command(after_help = examples(&["delete nightly"]))]
     Delete {
         /// The whole id
@@ -282,6 +306,25 @@ pub struct RunArgs {
 }
 
 #[derive(Args)]
+pub struct GroupArgs {
+    /// How many tasks of a group work at once; at first 3
+    #[arg(long, value_name = "N")]
+    jobs: Option<usize>,
+    /// The most that all the tasks of a group may spend together, across restarts
+    #[arg(long, value_name = "USD")]
+    budget: Option<f64>,
+    /// Start a backlog even if its checks fail on the starting commit
+    #[arg(long)]
+    allow_red: bool,
+}
+
+impl GroupArgs {
+    pub fn into_options(self) -> GroupOptions {
+        GroupOptions { jobs: self.jobs, budget_usd: self.budget, allow_red: self.allow_red }
+    }
+}
+
+#[derive(Args)]
 pub struct BranchArgs {
     /// Work in a checkout of the task's own, and commit the verified files to this new branch
     #[arg(long, value_name = "NAME")]
@@ -300,7 +343,7 @@ pub struct BranchArgs {
 impl BranchArgs {
     pub fn into_options(self) -> BranchOptions {
         let Self { branch, from, pr, no_pr } = self;
-        BranchOptions { name: branch, from, pull_request: (pr || no_pr).then_some(pr), is_attempt: false }
+        BranchOptions { name: branch, from, pull_request: (pr || no_pr).then_some(pr), ..BranchOptions::default() }
     }
 }
 
@@ -362,7 +405,7 @@ pub struct OutputArgs {
 pub struct TaskArgs {
     /// The model, such as anthropic/claude-sonnet-5-6 or ollama/NAME
     #[arg(long, value_name = "PROVIDER/MODEL")]
-    model: Option<String>,
+    model: Vec<String>,
     /// A command that prepares each checkout, instead of copying dependencies into it
     #[arg(long, value_name = "CMD")]
     setup: Option<String>,
@@ -380,7 +423,10 @@ impl TaskArgs {
         for setting in &self.settings {
             overrides.add(setting)?;
         }
-        overrides.set("model", self.model);
+        if self.model.len() > 1 {
+            return Err(Error::Usage("a task has one --model; `baton run --attempts N` takes several".into()));
+        }
+        overrides.set("model", self.model.first());
         overrides.set("setup", self.setup);
         // The driver that takes these options may have another current folder.
         let workspace = self.workspace.map(|folder| std::path::absolute(&folder).unwrap_or(folder));
@@ -389,6 +435,10 @@ impl TaskArgs {
 }
 
 impl RunArgs {
+    pub fn take_models(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.place.model)
+    }
+
     pub fn into_options(self, objective: Option<String>) -> Result<TaskOptions, Error> {
         let Self { checks, protect, no_review, no_goal, plan, branch, measure, place, output: _ } = self;
         let MeasureArgs { minimize, maximize, target, samples } = measure;

@@ -6,10 +6,12 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::process::{Command, ExitCode, Stdio};
 
+use baton_runtime::Home;
+
 use crate::exit;
 use crate::screen::{say, to_stderr};
 
-pub fn start_again() -> anyhow::Result<ExitCode> {
+pub fn start_again(home: &Home) -> anyhow::Result<ExitCode> {
     let mut arguments: Vec<_> = std::env::args_os().skip(1).collect();
     arguments.insert(1, "--detached".into());
     let mut child = Command::new(std::env::current_exe()?).args(arguments).stdout(Stdio::piped()).spawn()?;
@@ -21,7 +23,8 @@ pub fn start_again() -> anyhow::Result<ExitCode> {
     if id.is_empty() {
         return Ok(child.wait()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(exit::ERROR).into());
     }
-    to_stderr(&format!("Running in the background, as process {}. `baton log {id} --follow` watches it.", child.id()));
+    let watch = if home.has_group(id) { format!("status {id}") } else { format!("log {id} --follow") };
+    to_stderr(&format!("Running in the background, as process {}. `baton {watch}` watches it.", child.id()));
     say(id);
     Ok(ExitCode::SUCCESS)
 }

@@ -26,7 +26,7 @@ pub fn list(home: &Home, json: bool, all: bool) -> anyhow::Result<()> {
     if json {
         return say_json(&tasks);
     }
-    screen::show(&screen::task_list(&tasks, now()));
+    screen::show(&screen::task_list(&tasks, &home.group_statuses(), now()));
     Ok(())
 }
 

@@ -7,6 +7,7 @@ mod demo;
 mod detach;
 mod doctor;
 mod exit;
+mod group;
 mod init;
 mod inspect;
 mod run;
@@ -16,7 +17,7 @@ mod trail;
 
 use std::process::ExitCode;
 
-use baton_runtime::{Error, GcMode, Home, NewTask, Request, Restore, TaskOptions};
+use baton_runtime::{Error, GcMode, GroupOptions, Home, NewGroup, NewTask, Request, Restore, Target, TaskOptions, Work};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use tokio::runtime::Builder;
@@ -70,11 +71,21 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
     let home = Home::from_environment()?;
     trail::start(&home)?;
     let find = |id: Option<String>| home.resolve(id.as_deref());
+    let target = |id: Option<String>| home.resolve_target(id.as_deref());
     match verb {
-        Verb::Run { args, .. } | Verb::Resume { args, .. } if args.output.detach && !args.output.detached => {
-            return detach::start_again();
+        Verb::Run { args, .. } | Verb::Backlog { args, .. } | Verb::Resume { args, .. } if args.output.detach && !args.output.detached => {
+            return detach::start_again(&home);
         }
-        Verb::Run { objective, file, id, args } => {
+        Verb::Backlog { files, id, group, args } => {
+            return group::backlog(&home, id, &files, group.into_options(), args).await;
+        }
+        Verb::Run { objective, file, id, attempts: Some(count), budget, mut args } => {
+            let (output, work) = (args.output, Work::Attempts { count, models: args.take_models() });
+            let options = args.into_options(Some(args::objective(objective, file)?))?;
+            let group = GroupOptions { budget_usd: budget, ..GroupOptions::default() };
+            return group::start(&home, NewGroup { id, work, options, group }, output).await;
+        }
+        Verb::Run { objective, file, id, args, .. } => {
             let output = args.output;
             let options = args.into_options(Some(args::objective(objective, file)?))?;
             if id.as_ref().is_some_and(|id| home.has(id)) && !options.overrides.is_empty() {
@@ -82,22 +93,38 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
             }
             return run::to_rest(&home, home.start(NewTask { id, options }).await?, output).await;
         }
-        Verb::Resume { id, objective, args } => {
-            let id = find(id)?;
-            let output = args.output;
-            return run::resume(&home, &id, args.into_options(objective)?, output).await;
+        Verb::Resume { id, objective, group, args } => {
+            let (target, group) = (target(id)?, group.into_options());
+            let (output, options) = (args.output, args.into_options(objective)?);
+            return match target {
+                Target::Group(id) => group::resume(&home, &id, options, group, output).await,
+                Target::Task(id) if group == GroupOptions::default() => run::resume(&home, &id, options, output).await,
+                Target::Task(id) => {
+                    Err(Error::Usage(format!("--jobs, --budget and --allow-red are for a group, and {id} is a task")).into())
+                }
+            };
         }
         Verb::Status { id: None, json, all } => inspect::list(&home, json, all)?,
-        Verb::Status { id, json, .. } => inspect::status(&home, &find(id)?, json)?,
+        Verb::Status { id, json, .. } => match target(id)? {
+            Target::Task(id) => inspect::status(&home, &id, json)?,
+            Target::Group(id) => group::status(&home, &id, json)?,
+        },
         Verb::Log { id, json, follow, dialog } => inspect::log(&home, &find(id)?, json, follow, dialog).await?,
         Verb::Send { id, text, to } => store(&home, &find(id)?, Request::Send { to: to.as_str().into(), text }).await?,
         Verb::Answer { id, text, question } => store(&home, &find(id)?, Request::Answer { question, text }).await?,
         Verb::Approve { id } => store(&home, &find(id)?, Request::Approve).await?,
         Verb::Pause { id } => store(&home, &find(id)?, Request::Pause).await?,
-        Verb::Stop { id } => store(&home, &find(id)?, Request::Stop).await?,
-        Verb::Report { id, json, recheck, goal } => {
-            return inspect::report(&home, &find(id)?, goal, json, recheck).await;
-        }
+        Verb::Stop { id } => match target(id)? {
+            Target::Task(id) => store(&home, &id, Request::Stop).await?,
+            Target::Group(id) => group::stop(&home, &id).await?,
+        },
+        Verb::Report { id, json, recheck, goal } => match target(id)? {
+            Target::Task(id) => return inspect::report(&home, &id, goal, json, recheck).await,
+            Target::Group(id) if goal.is_none() && !recheck => group::report(&home, &id, json)?,
+            Target::Group(id) => {
+                return Err(Error::Usage(format!("--goal and --recheck are for one task, such as {id}.NAME")).into());
+            }
+        },
         Verb::Output { id, job } => inspect::output(&home, &find(id)?, job)?,
         Verb::Checkpoints { id, json } => checkpoints::list(&home, &find(id)?, json)?,
         Verb::Diff { id, args } => checkpoints::diff(&home, &find(id)?, &args.into_query())?,
@@ -114,6 +141,7 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
         Verb::Cancel { id, handle } => store(&home, &find(id)?, Request::Cancel { handle }).await?,
         Verb::Fork { id, new_id } => say(&home.fork(&find(id)?, new_id).await?),
         Verb::Archive { id } => home.archive(&find(id)?).await?,
+        Verb::Delete { id } if home.has_group(&id) => home.delete_group(&id).await?,
         Verb::Delete { id } => home.delete(&id).await?,
         Verb::Chat { id, branch, args } => {
             return chat::run(&home, id, TaskOptions { branch: branch.into_options(), ..args.into_options()? }).await;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use baton_transcript::{Answer, Charge, Digest, Failure, ToolCall, ToolOutput};
 use serde::{Deserialize, Serialize};
 
-use crate::{
+use crate::{Allowance, 
     CheckoutEnd, Checkpoint, Delivery, DialogId, Exit, Handle, Inspect, Inspection, JobId, Occasion, Record, Request,
     RowUpdate, Settings, Span, Ticket, Time,
 };
@@ -28,6 +28,8 @@ pub enum Input {
     Request(Request),
     /// The configuration, as a driver has found it at its start.
     Configure(Settings),
+    /// What the task's group lets it spend from now on. Each driver says so anew.
+    Allow(Allowance),
     Answered {
         dialog: DialogId,
         attempt: Ticket,

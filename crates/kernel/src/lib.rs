@@ -39,7 +39,7 @@ pub use settings::{Agent, BranchSettings, GoalSpec, KeepWarm, LEAD, Limit, Limit
 pub use snapshots::{
     Checkpoint, Findings, FindingsQuery, How, Inspect, Inspection, Occasion, ProtectedChange, Protection,
 };
-pub use spend::Spend;
+pub use spend::{Allowance, Spend};
 pub use state::BlockCode;
 pub use status::{
     Activity, Blocked, DialogState, DialogStatus, GoalStatus, InFlight, PartialResult, Phase, QuestionStatus, Rest,

@@ -121,6 +121,8 @@ pub enum Limit {
     Tokens,
     Time,
     Rounds,
+    /// The task's part of its group's budget.
+    Group,
 }
 
 impl fmt::Display for Limit {
@@ -140,6 +142,7 @@ impl Limits {
             Limit::Tokens => times(self.tokens.unwrap_or_default()).to_string(),
             Limit::Time => Span(times(self.time.unwrap_or_default().0)).to_string().replace(' ', ""),
             Limit::Rounds => times(self.rounds.into()).to_string(),
+            Limit::Group => String::new(),
         }
     }
 

@@ -21,6 +21,21 @@ pub struct Spend {
     pub unpriced_calls: u64,
 }
 
+/// One task's part of a budget that it shares with others.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Allowance {
+    /// What it may have spent in all. None for any amount.
+    pub cost_micros: Option<u64>,
+    /// What it blocks with, once it has.
+    pub reason: String,
+}
+
+impl Allowance {
+    pub fn is_spent(&self, spend: &Spend) -> bool {
+        self.cost_micros.is_some_and(|most| spend.cost_micros >= most)
+    }
+}
+
 impl From<Charge> for Spend {
     fn from(Charge { usage, cost_micros, is_upper_bound }: Charge) -> Self {
         Self { usage, cost_micros, assumed_price_calls: is_upper_bound.into(), ..Self::default() }

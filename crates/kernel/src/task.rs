@@ -10,7 +10,7 @@ use crate::state::{
 };
 use crate::table::{Single, Stored, Table};
 use crate::{
-    Cause, DialogId, Effect, Event, GoalSpec, Input, Item, LEAD, Piece, Record, Refusal, Role, RowUpdate, Settings,
+    Allowance,    Cause, DialogId, Effect, Event, GoalSpec, Input, Item, LEAD, Piece, Record, Refusal, Role, RowUpdate, Settings,
     Surroundings, Ticket, Time, Transition,
 };
 
@@ -46,6 +46,7 @@ pub struct Task {
     // Nothing below is stored.
     pub(crate) now: Time,
     pub(crate) driven: bool,
+    pub(crate) allowance: Allowance,
     /// The dialogs with an open generation.
     pub(crate) running: BTreeSet<DialogId>,
     /// The dialogs that were ready when last looked at, by their place in line.
@@ -141,6 +142,7 @@ impl Task {
         match input {
             Input::Request(request) => self.obey(request).map_err(Refusal)?,
             Input::Configure(settings) => self.configure(settings).map_err(Refusal)?,
+            Input::Allow(allowance) => self.allow(allowance),
             Input::Drive { boot, surroundings } => self.recover(boot, surroundings),
             Input::Release => {
                 self.driven = false;

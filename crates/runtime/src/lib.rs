@@ -5,6 +5,7 @@
 mod config;
 mod driver;
 mod error;
+mod group;
 mod home;
 mod request;
 mod team;
@@ -20,6 +21,10 @@ pub use config::setup::{NewTask, TaskOptions};
 pub use config::text::read_text;
 pub use driver::{Driver, LockedTask, Mailbox, now};
 pub use error::{Error, Result};
+pub use group::{
+    Conflict, GroupDriver, GroupKind, GroupNews, GroupOptions, GroupReport, GroupState, GroupStatus, Issue, MemberReport,
+    MemberStatus, NewGroup, Target, Work,
+};
 pub use home::Home;
 pub use home::checkpoints::{Restore, RestoreOutcome};
 pub use home::doctor::{Finding, Health};

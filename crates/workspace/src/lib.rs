@@ -25,7 +25,7 @@ pub use checkpoints::{
     Checkpoint, HistoryChange, Keep, NewCheckpoint, NotKept, NotKeptReason, Restored, RestoredRef, SkipReason, Skipped,
     Start,
 };
-pub use disk::{open_file, remove_tree};
+pub use disk::{open_file, remove_tree, save};
 pub use files::{Seen, ToolContext, run_tool, schema};
 pub use guard::{How, IgnoredChanges, IgnoredGroup, Protected, ProtectedChange, require_covered_file};
 pub use ignores::head_of;

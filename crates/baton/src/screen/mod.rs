@@ -1,9 +1,11 @@
 //! All that is written to a terminal. Text from models and commands is made inert on the way.
 
+mod groups;
 mod lines;
 mod picture;
 mod watcher;
 
+pub use groups::{group_banner, group_page, group_table};
 pub use lines::{Detail, stamped_line, styled_line};
 pub use picture::{banner, task_list, task_page};
 pub use watcher::Watcher;

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use baton_kernel::{DialogId, DialogState, DialogStatus, InFlight, TaskState, Time, WorkKind};
+use baton_kernel::{DialogId, DialogState, DialogStatus, InFlight, Spend, TaskState, Time, WorkKind};
 use baton_runtime::phrases::{self, duration, plural};
-use baton_runtime::{Drafts, TaskStatus};
+use baton_runtime::{Drafts, GroupStatus, TaskStatus};
 use console::{Style, style};
 
+use super::groups::group_line;
 use super::{inert, one_line};
 
 /// How much of the end of a streaming answer is shown.
@@ -20,7 +21,7 @@ pub fn banner(task: &TaskStatus) -> String {
     format!("Task {} in {}{branch}\nModel {}; limits {limits}", task.id, task.workspace.display(), task.model)
 }
 
-fn state_style(state: TaskState) -> Style {
+pub(super) fn state_style(state: TaskState) -> Style {
     match state {
         TaskState::Achieved => Style::new().green(),
         TaskState::Running | TaskState::Waiting => Style::new().cyan(),
@@ -30,11 +31,13 @@ fn state_style(state: TaskState) -> Style {
     }
 }
 
-pub fn task_list(tasks: &[TaskStatus], now: Time) -> String {
-    if tasks.is_empty() {
+pub fn task_list(tasks: &[TaskStatus], groups: &[GroupStatus], now: Time) -> String {
+    if tasks.is_empty() && groups.is_empty() {
         return "No tasks yet. `baton run OBJECTIVE` starts one, and `baton demo` shows how it goes.".into();
     }
     let width = tasks.iter().map(|task| task.id.len()).max().unwrap_or(0);
+    let repository = |task: &TaskStatus| one_line(&task.workspace.file_name().unwrap_or_default().to_string_lossy());
+    let widest = tasks.iter().map(|task| repository(task).chars().count()).max().unwrap_or(0);
     let row = |task: &TaskStatus| {
         let status = &task.status;
         let state = state_style(status.state).apply_to(format!("{:<9}", status.state));
@@ -48,11 +51,16 @@ pub fn task_list(tasks: &[TaskStatus], now: Time) -> String {
             } else {
                 ""
             };
-            format!("{age:<12} {:<12} {note}{}", phrases::cost(&status.usage), status.title)
+            format!("{age:<12} {:<12} {:<widest$}  {note}{}", phrases::cost(&status.usage), repository(task), status.title)
         });
         format!("{:<width$}  {state}  {}", task.id, inert(&about))
     };
-    tasks.iter().map(row).collect::<Vec<_>>().join("\n")
+    let mut spent = Spend::default();
+    for task in tasks {
+        spent += task.status.usage;
+    }
+    let total = format!("Total: {} · {}", plural(tasks.len(), "task"), phrases::cost(&spent));
+    tasks.iter().map(row).chain(groups.iter().map(group_line)).chain([total]).collect::<Vec<_>>().join("\n")
 }
 
 pub fn task_page(task: &TaskStatus, now: Time) -> String {

@@ -5,10 +5,10 @@
 use baton_transcript::Charge;
 
 use crate::state::{Alarm, BlockCause, Hold};
-use crate::{Cause, DialogId, Event, LEAD, Limit, Spend, Task};
+use crate::{Allowance, Cause, DialogId, Event, LEAD, Limit, Spend, Task};
 
 impl Task {
-    pub(crate) fn spend(&self) -> Spend {
+    pub fn spend(&self) -> Spend {
         let mut total = Spend::default();
         for spend in self.head.spend_by_agent.values() {
             total += *spend;
@@ -47,15 +47,35 @@ impl Task {
             Some(Limit::Time)
         } else if opens_round && self.goal.as_ref().is_some_and(|goal| goal.round >= limits.rounds) {
             Some(Limit::Rounds)
+        } else if self.allowance.is_spent(&spend) {
+            Some(Limit::Group)
         } else {
             None
         }
     }
 
     pub(crate) fn block_on_budget(&mut self, limit: Limit) {
-        let value = self.settings.limits.value_times(limit, 1);
-        self.block(BlockCause::Budget, format!("{limit} = {value} is spent"));
+        let message = if limit == Limit::Group {
+            self.allowance.reason.clone()
+        } else {
+            format!("{limit} = {} is spent", self.settings.limits.value_times(limit, 1))
+        };
+        self.block(BlockCause::Budget, message);
         self.blocks[&BlockCause::Budget].limit = Some(limit);
+    }
+
+    pub fn allowance(&self) -> &Allowance {
+        &self.allowance
+    }
+
+    /// More money lifts the block for the lack of it, and no other.
+    pub(crate) fn allow(&mut self, allowance: Allowance) {
+        self.allowance = allowance;
+        let limit = self.blocks.get(&BlockCause::Budget).and_then(|block| block.limit);
+        if limit == Some(Limit::Group) && !self.allowance.is_spent(&self.spend()) {
+            self.unblock(&BlockCause::Budget);
+            self.touch_all();
+        }
     }
 
     /// Keeps an alarm on the limit on time while the task waits, and blocks when it has come.

@@ -15,6 +15,8 @@ pub struct BranchOptions {
     pub name: Option<String>,
     /// What to start from, instead of `HEAD`.
     pub from: Option<String>,
+    /// The branch that `from` was taken from, where that is a bare commit.
+    pub base: Option<String>,
     pub pull_request: Option<bool>,
     /// The task works as on a branch, and is given a name only if it wins.
     pub is_attempt: bool,
@@ -47,7 +49,8 @@ impl BranchOptions {
             None if name.is_some() || self.is_attempt => {
                 let from = self.from.as_deref().unwrap_or("HEAD");
                 let commit = origin.commit_of(from).map_err(as_usage)?;
-                Branch { settings: BranchSettings::default(), from: commit, base: origin.branch_of(from)? }
+                let base = origin.branch_of(from)?.or_else(|| self.base.clone());
+                Branch { settings: BranchSettings::default(), from: commit, base }
             }
             None if self.from.is_some() || self.pull_request == Some(true) => {
                 return Err(Error::usage("a starting commit or a pull request needs a branch; name one with --branch"));

@@ -59,6 +59,11 @@ impl UnsavedTask {
         Ok(Self { task, team, loaded })
     }
 
+    /// Its goal and what would be stored of it, for a group that tries its options out.
+    pub fn into_parts(self) -> (kernel::GoalSpec, Setup) {
+        (self.task.goal_spec().cloned().unwrap_or_default(), self.loaded.setup)
+    }
+
     /// None for a task on a branch, which has yet to make its own.
     pub(super) fn workspace(&self) -> Option<Arc<Policy>> {
         self.loaded.setup.branch.is_none().then(|| self.loaded.resources.origin.clone())

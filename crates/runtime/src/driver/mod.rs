@@ -8,6 +8,7 @@ mod listener;
 mod loaded;
 mod locked;
 mod mailbox;
+mod purse;
 mod requests;
 pub mod resources;
 mod start;
@@ -44,6 +45,7 @@ use self::surroundings::PendingSurroundings;
 use crate::config::setup::{SETUP_KEY, Setup};
 use crate::driver::resources::Resources;
 use crate::error::{InTask, remove_if_present};
+use crate::group::Purse;
 use crate::home::socket::Lock;
 use crate::team::Team;
 use crate::team::models::Models;
@@ -85,6 +87,8 @@ pub struct Driver {
     mailbox: Mailbox,
     requests: mpsc::Receiver<QueuedRequest>,
     listener: Listener,
+    /// Of the task's group.
+    pub(crate) purse: Option<Purse>,
     created_task: bool,
     /// The kernel has been told to go on. That waits for `drive`, so that a feed made before then misses nothing.
     has_begun: bool,
@@ -121,6 +125,7 @@ impl Driver {
     /// Runs the task until `done` holds of it. The future may be dropped, and `drive` called again.
     pub async fn drive(&mut self, done: impl Fn(&Task) -> bool) -> Result<()> {
         if !self.has_begun {
+            self.find_purse()?;
             self.begin().await;
         }
         loop {
@@ -145,6 +150,7 @@ impl Driver {
         if matches!(&request, Request::Say(words) if !words.text.trim().is_empty()) {
             self.models()?;
         }
+        self.heed_purse();
         let Self { home, id, task, setup, team, resources, .. } = self;
         let recipient = Recipient { home, id, task, setup, team };
         if let Some(loaded) = recipient.apply(request, || Ok(resources.secrets.clone()))? {
@@ -233,7 +239,9 @@ impl Driver {
     }
 
     fn apply(&mut self, input: Input) {
+        self.heed_purse();
         self.task.apply(input, now()).expect("only a request or a configuration can be refused");
+        self.heed_purse();
     }
 
     /// Stores all that has happened as one transaction, and only then acts on it.

@@ -130,6 +130,7 @@ impl Driver {
             mailbox,
             requests,
             listener,
+            purse: None,
             created_task: false,
             has_begun: false,
             lock,

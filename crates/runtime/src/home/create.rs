@@ -52,6 +52,9 @@ impl Home {
     /// Makes and locks the folder of a task that does not exist yet. None if it does.
     async fn claim(&self, id: &str) -> Result<Option<Lock>> {
         let folder = self.folder(id)?;
+        if self.has_group(id) {
+            return Err(Error::Usage(format!("there is a group {id} already; choose another --id")));
+        }
         self.create_folders().and_then(|()| fs::create_dir_all(&folder)).in_task(id)?;
         match socket::lock_or_connect(id, &folder).await? {
             Access::Locked(lock) if !self.has(id) => {
@@ -63,13 +66,13 @@ impl Home {
     }
 
     /// The first words of the objective, and a few random letters.
-    fn fresh_id(&self, objective: &str) -> String {
+    pub(crate) fn fresh_id(&self, objective: &str) -> String {
         let words = objective.split(|char: char| !char.is_ascii_alphanumeric());
         let words = words.filter(|word| (1..=12).contains(&word.len()) && !["the", "a", "an"].contains(word));
         let stem: String = words.take(3).map(|word| word.to_ascii_lowercase() + "-").collect();
         let stem = if stem.is_empty() { "task-" } else { &stem };
         let mut ids = std::iter::repeat_with(|| format!("{stem}{:04x}", fastrand::u16(..)));
-        ids.find(|id| !self.has(id)).unwrap_or_default()
+        ids.find(|id| !self.has(id) && !self.has_group(id)).unwrap_or_default()
     }
 }
 

@@ -10,7 +10,7 @@ use super::status::ARCHIVED_MARK;
 use crate::error::InTask;
 use crate::{Error, Home, Request, Result};
 
-const DOOMED: &str = ".deleted-";
+pub(crate) const DOOMED: &str = ".deleted-";
 
 impl Home {
     /// Stops and hides any task, even one that cannot be read.
@@ -46,6 +46,7 @@ impl Home {
                 }
                 Access::Locked(_lock) => {
                     self.end_commands(id).await?;
+                    self.note_deletion(id)?;
                     tracing::info!(task = id, "task deleted");
                     // Under a name that is no id, a deletion cut short leaves no half of a task.
                     let doomed = self.tasks_folder().join(format!("{DOOMED}{id}-{}", fastrand::u32(..)));
@@ -56,7 +57,7 @@ impl Home {
         Err(Error::Driven { id: id.to_string(), pid })
     }
 
-    fn remove_doomed(&self) -> std::io::Result<()> {
+    pub(crate) fn remove_doomed(&self) -> std::io::Result<()> {
         let entries = fs::read_dir(self.tasks_folder())?.flatten();
         let mut doomed = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DOOMED));
         doomed.try_for_each(|entry| remove_tree(&entry.path()))

@@ -19,6 +19,10 @@ impl Home {
 
     /// Stores a request and becomes the task's driver. [`Error::Driven`] means that another driver has stored it.
     pub async fn take_up_with(&self, id: &str, request: Request) -> Result<Driver> {
+        // While its group runs, a task waits for a place there.
+        if let Some(pid) = self.driver_of_group_of(id) {
+            return self.request(id, request).await.and(Err(Error::Driven { id: id.to_string(), pid }));
+        }
         match self.hand_over_or_lock(id, &request).await? {
             Some(lock) => self.load_locked(id, lock)?.into_driver_with(request),
             // That driver may have been on its way out.
@@ -57,6 +61,7 @@ impl Home {
     fn load_locked(&self, id: &str, lock: Lock) -> Result<LockedTask> {
         let locked = LockedTask::load(self, id, lock)?;
         self.wake_server(id);
+        self.wake_group_of(id);
         Ok(locked)
     }
 

@@ -21,6 +21,9 @@ pub struct TaskStatus {
     pub status: Status,
     pub workspace: PathBuf,
     pub model: String,
+    /// The backlog or the attempts that it is one of.
+    #[serde(default)]
+    pub group: Option<String>,
     /// A process is driving the task now.
     pub driven: bool,
     /// The `seq` of the latest event.
@@ -38,6 +41,7 @@ impl TaskStatus {
             status: task.status(),
             workspace: setup.workspace.clone(),
             model: setup.overrides.model().to_string(),
+            group: None,
             driven,
             seq: task.last_seq(),
             diagnostic: None,
@@ -46,11 +50,24 @@ impl TaskStatus {
     }
 }
 
+pub(crate) fn the_one(ids: &[String], given: Option<&str>) -> Result<String> {
+        match (ids, given) {
+            ([only], _) => Ok(only.clone()),
+            ([], Some(given)) => Err(Error::NoSuchTask(given.to_string())),
+            ([], None) => Err(Error::usage("there is no task yet; `baton run` starts one")),
+            (several, _) => Err(Error::Usage(format!("name the task: {}", several[..several.len().min(8)].join(", ")))),
+        }
+}
+
 impl Home {
     /// The task that a whole id or the start of one means. With none: the only task, or the only one in this folder.
     pub fn resolve(&self, given: Option<&str>) -> Result<String> {
+        the_one(&self.candidates(given)?, given)
+    }
+
+    pub(crate) fn candidates(&self, given: Option<&str>) -> Result<Vec<String>> {
         if let Some(id) = given.filter(|id| self.has(id)) {
-            return Ok(id.to_string());
+            return Ok(vec![id.to_string()]);
         }
         let mut ids = self.task_ids();
         if let Some(start) = given {
@@ -65,17 +82,14 @@ impl Home {
             }
             ids = tasks.into_iter().map(|task| task.id).collect();
         }
-        match (ids.as_slice(), given) {
-            ([only], _) => Ok(only.clone()),
-            ([], Some(given)) => Err(Error::NoSuchTask(given.to_string())),
-            ([], None) => Err(Error::usage("there is no task yet; `baton run` starts one")),
-            (several, _) => Err(Error::Usage(format!("name the task: {}", several[..several.len().min(8)].join(", ")))),
-        }
+        Ok(ids)
     }
 
-    /// A server counts even while it has let go of a task that only waits.
+    /// A server or a group counts even while it has let go of a task that only waits.
     pub(crate) fn is_driven(&self, id: &str) -> bool {
-        self.folder(id).is_ok_and(|folder| socket::is_driven(&folder)) || self.is_served()
+        self.folder(id).is_ok_and(|folder| socket::is_driven(&folder))
+            || self.is_served()
+            || self.driver_of_group_of(id).is_some()
     }
 
     /// A malformed task has a status too, with its diagnostic.
@@ -91,7 +105,7 @@ impl Home {
     pub(crate) fn status_of(&self, id: &str, task: &Task, setup: &Setup) -> TaskStatus {
         let trouble = trouble::read(&self.tasks_folder().join(id)).filter(|_| !task.is_over());
         let driven = trouble.is_none() && self.is_driven(id);
-        TaskStatus { trouble, ..TaskStatus::of(id, task, setup, driven) }
+        TaskStatus { trouble, group: self.group_of(id), ..TaskStatus::of(id, task, setup, driven) }
     }
 
     fn status_from(&self, id: &str, loaded: Result<(Task, Setup)>) -> Result<TaskStatus> {

@@ -13,20 +13,22 @@ use baton_mcp::Servers;
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::{Notify, Semaphore, broadcast};
 
+use super::server_socket;
 use super::socket::{self, Access, Connection};
 use crate::driver::{ClockWatch, Needs};
+use crate::group::ServedGroups;
 use crate::{Drafts, Driver, Error, Home, LockedTask, NewTask, Result, TaskStatus, Update, now};
 
 const LOCK: &str = "serve.lock";
 /// Long enough for commands to start, and for those that have ended to be heard of.
-const LINGER: Duration = Duration::from_millis(150);
+pub(crate) const LINGER: Duration = Duration::from_millis(150);
 /// A deadline this close is waited for without letting go.
 const SOON: Span = Span::seconds(2);
 /// Tasks that are taken up at once, each with a handful of open files.
 const MOST_OPENING: usize = 48;
 /// Open files to allow for each task that is at work: its store, lock and socket, and its connections to models.
 const FILES_PER_TASK: u64 = 16;
-const RETRY_AFTER_TROUBLE: Duration = Duration::from_secs(60);
+pub(crate) const RETRY_AFTER_TROUBLE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug)]
 pub enum News {
@@ -42,6 +44,7 @@ pub struct Supervisor(Arc<Shared>);
 struct Shared {
     home: Home,
     tasks: Mutex<BTreeMap<String, Entry>>,
+    groups: ServedGroups,
     opening: Semaphore,
     /// Past the limit on open files, a task waits its turn instead of failing.
     working: Semaphore,
@@ -67,12 +70,13 @@ impl Supervisor {
         home.create_folders().map_err(failed)?;
         let lock = File::create(home.path().join(LOCK)).map_err(failed)?;
         lock.try_lock().map_err(|_| Error::Failed(format!("{} is being served already", home.path().display())))?;
-        let socket = home.bind_server_socket().map_err(failed)?;
+        let socket = server_socket::bind(home.path()).map_err(failed)?;
         let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(1 << 20);
         let working = Semaphore::new((files / FILES_PER_TASK).max(1) as usize);
         let opening = Semaphore::new(MOST_OPENING);
         let news = broadcast::Sender::new(1024);
-        let supervisor = Self(Arc::new(Shared { home, tasks: Mutex::default(), opening, working, news, _lock: lock }));
+        let groups = ServedGroups::start(&home);
+        let supervisor = Self(Arc::new(Shared { home, tasks: Mutex::default(), groups, opening, working, news, _lock: lock }));
         for id in supervisor.home().task_ids() {
             supervisor.wake(&id);
         }
@@ -140,6 +144,8 @@ impl Supervisor {
         if let Some(entry) = tasks.get_mut(id) {
             entry.status = None;
             entry.wake.notify_one();
+        } else if self.home().has_group(id) {
+            self.0.groups.wake(id);
         } else if self.home().folder(id).is_ok() {
             let wake = tasks.entry(id.to_string()).or_default().wake.clone();
             tokio::spawn(self.clone().look_after(id.to_string(), wake));
@@ -198,6 +204,15 @@ impl Supervisor {
                 }
             }
         };
+        // Its group says when it may run, and what it may spend.
+        if let Some(group) = self.home().group_of(id) {
+            self.note(id, None, None);
+            locked.close()?;
+            if !self.home().has_trouble(id) {
+                self.0.groups.wake(&group);
+            }
+            return Ok(Needs::default());
+        }
         // Most tasks of a home are over, and a server's start must not write to them all.
         if locked.task().is_over() {
             self.note(id, Some(locked.status()), None);
@@ -258,9 +273,13 @@ impl Supervisor {
 fn only_waits(task: &Task, servers: &Servers) -> bool {
     // Letting go ends the task's MCP servers, and what they remember with them.
     let needs_servers = servers.is_any_open() && matches!(task.rest(), None | Some(Rest::Asking));
-    !needs_servers && !task.is_busy() && task.deadline().is_none_or(|due| due - now() > SOON)
+    !needs_servers && can_be_let_go(task)
 }
 
-async fn drive_for(driver: &mut Driver, time: Duration) -> Result<()> {
+pub(crate) fn can_be_let_go(task: &Task) -> bool {
+    !task.is_busy() && task.deadline().is_none_or(|due| due - now() > SOON)
+}
+
+pub(crate) async fn drive_for(driver: &mut Driver, time: Duration) -> Result<()> {
     tokio::time::timeout(time, driver.drive(|_| false)).await.unwrap_or(Ok(()))
 }

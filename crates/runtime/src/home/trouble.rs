@@ -25,6 +25,10 @@ pub(crate) fn clear(folder: &Path) {
 }
 
 impl Home {
+    pub(super) fn has_trouble(&self, id: &str) -> bool {
+        read(&self.tasks_folder().join(id)).is_some()
+    }
+
     /// One reason is notified once, however often it is met. A notification that fails is sent the next time.
     pub async fn report_trouble(&self, id: &str, trouble: &Error) {
         tracing::warn!(task = id, error = %trouble, "cannot drive the task");

@@ -13,6 +13,8 @@ pub enum Advice {
         limit: Option<Limit>,
         to: Option<String>,
     },
+    /// That of the task's group.
+    RaiseBudget,
     FixWorkspace,
     FixCheck,
     FixMeasure,
@@ -27,6 +29,7 @@ impl Advice {
             BlockCode::WaitTimeout => Self::WaitForJob(blocked.job),
             BlockCode::Provider if blocked.lifts_itself => Self::WaitForProvider,
             BlockCode::Provider => Self::FixProvider,
+            BlockCode::Budget if blocked.limit == Some(Limit::Group) => Self::RaiseBudget,
             BlockCode::Budget => {
                 let to = blocked.limit.and_then(|limit| raised(limit, status, now));
                 Self::RaiseLimit { limit: blocked.limit, to }
@@ -50,6 +53,7 @@ impl Advice {
                 format!("Raise {limit} to go on, such as to {to}.")
             }
             Self::RaiseLimit { .. } => "Raise the limit to go on.".into(),
+            Self::RaiseBudget => "It goes on when its group can pay; `baton resume GROUP --budget USD` gives more.".into(),
             Self::FixWorkspace | Self::FixDelivery => "Fix that, then resume.".into(),
             Self::FixMeasure => "Fix that or change the measure, then resume.".into(),
             Self::FixCheck => "Install its program or change the check, then resume.".into(),
@@ -64,7 +68,7 @@ impl Advice {
             Self::WaitForJob(Some(job)) => {
                 format!("It goes on if the job prints or ends; `baton cancel {id} {job}` ends it.")
             }
-            Self::WaitForJob(None) | Self::WaitForProvider => self.in_words(),
+            Self::WaitForJob(None) | Self::WaitForProvider | Self::RaiseBudget => self.in_words(),
             Self::FixProvider => format!("Fix that, or choose another `--model`, and `baton resume {id}`."),
             Self::RaiseLimit { limit, to } => {
                 let name = limit.map_or("limits.NAME".into(), |limit| limit.to_string());
@@ -93,6 +97,7 @@ fn raised(limit: Limit, status: &Status, now: Time) -> Option<String> {
         Limit::Tokens => spend.usage.total_tokens() as f64 / limits.tokens? as f64,
         Limit::Time => (now - status.created).0 as f64 / limits.time?.0 as f64,
         Limit::Rounds => f64::from(status.goal.as_ref()?.round) / f64::from(limits.rounds),
+        Limit::Group => return None,
     };
     let factor = (times_spent.round() + 1.0).max(2.0) as u32;
     times_spent.is_finite().then(|| limits.value_times(limit, factor))

@@ -72,7 +72,7 @@ fn way_out(task: &TaskStatus, advice: &Advice) -> Markup {
         Advice::WaitForJob(Some(job)) => html! {
             div.actions { (command(task, "cancel", Some(("handle", &job.to_string())), &format!("Cancel {job}"))) }
         },
-        Advice::WaitForJob(None) => html! {},
+        Advice::WaitForJob(None) | Advice::RaiseBudget => html! {},
         Advice::RaiseLimit { .. } => resume(forms::limits(&task.status.limits)),
         Advice::WaitForProvider | Advice::FixProvider => resume(forms::model(&task.model)),
         Advice::FixWorkspace | Advice::FixCheck | Advice::FixMeasure | Advice::FixDelivery | Advice::Reopen => {

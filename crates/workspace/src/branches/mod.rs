@@ -8,6 +8,7 @@
 //! Nothing is read from the checkout's own repository, so what agents committed there reaches nobody.
 
 mod commits;
+mod conflicts;
 mod deliver;
 mod ledger;
 mod origin;

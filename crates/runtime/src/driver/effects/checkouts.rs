@@ -181,7 +181,7 @@ impl Resources {
         }
     }
 
-    async fn discard_unused(&self, checkout: &str) -> Result<(), String> {
+    pub(crate) async fn discard_unused(&self, checkout: &str) -> Result<(), String> {
         let (snapshots, checkout) = (self.snapshots.clone(), checkout.to_owned());
         blocking(move || snapshots.discard_unused(&checkout)).await.map_err(|error| error.to_string())
     }

@@ -113,7 +113,7 @@ fn page(Chunk { text, next, total }: Chunk) -> Page {
     Page { text, next, total }
 }
 
-pub(super) fn exit(exit: baton_commands::Exit) -> Exit {
+pub(crate) fn exit(exit: baton_commands::Exit) -> Exit {
     match exit {
         baton_commands::Exit::Code(code) => Exit::Code(code),
         baton_commands::Exit::Signal(signal) => Exit::Signal(signal),

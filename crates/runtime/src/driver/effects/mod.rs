@@ -3,7 +3,7 @@
 mod branch;
 mod checkouts;
 pub mod checkpoints;
-mod commands;
+pub mod commands;
 mod deliver;
 mod inspect;
 pub mod models;

@@ -21,11 +21,14 @@ pub fn plural(number: impl TryInto<u64>, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+pub fn dollars(micros: u64) -> String {
+    let dollars = micros as f64 / 1e6;
+    if (1..10_000).contains(&micros) { format!("${dollars:.4}") } else { format!("${dollars:.2}") }
+}
+
 /// A price that is not known is never shown as zero.
 pub fn cost(spend: &Spend) -> String {
-    let dollars = spend.cost_micros as f64 / 1e6;
-    let known =
-        if (1..10_000).contains(&spend.cost_micros) { format!("${dollars:.4}") } else { format!("${dollars:.2}") };
+    let known = dollars(spend.cost_micros);
     let known = if spend.assumed_price_calls > 0 { format!("at most {known}") } else { known };
     match (spend.cost_micros, spend.unpriced_calls) {
         (_, 0) => known,

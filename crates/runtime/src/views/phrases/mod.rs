@@ -7,7 +7,7 @@ mod quotation;
 mod scores;
 
 pub use figures::{
-    before, cache_hit_percent, change_kind, changes, cost, count, duration, files_changed, limits, mark,
+    before, cache_hit_percent, change_kind, changes, cost, count, dollars, duration, files_changed, limits, mark,
     output_command, plural, round_detail, round_end, spend,
 };
 pub use markdown::{code_block, code_span, escaped, fenced, one_line, plain, prefixed};
