@@ -4,7 +4,9 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use baton_kernel::{Handle, JobId, MESSAGE_BYTES, QuestionId, Span};
-use baton_runtime::{BranchOptions, DiffForm, DiffQuery, Error, GroupOptions, MeasureOptions, Overrides, TaskOptions, read_text};
+use baton_runtime::{
+    BranchOptions, DiffForm, DiffQuery, Error, GroupOptions, MeasureOptions, Overrides, TaskOptions, read_text,
+};
 use clap::{Args, Parser, Subcommand};
 
 /// Runs a team of LLM agents on a goal, unattended, until the goal is proved.

@@ -170,7 +170,8 @@ pub fn report(home: &Home, id: &str, json: bool) -> anyhow::Result<()> {
 pub async fn stop(home: &Home, id: &str) -> Result<(), Error> {
     home.stop_group(id).await?;
     let is_achieved = home.group_status(id)?.state == GroupState::Achieved;
-    let news = if is_achieved { "is achieved already.".into() } else { format!("is stopped. `baton resume {id}` goes on.") };
+    let news =
+        if is_achieved { "is achieved already.".into() } else { format!("is stopped. `baton resume {id}` goes on.") };
     to_stderr(&format!("The group {id} {news}"));
     Ok(())
 }

@@ -17,7 +17,9 @@ mod trail;
 
 use std::process::ExitCode;
 
-use baton_runtime::{Error, GcMode, GroupOptions, Home, NewGroup, NewTask, Request, Restore, Target, TaskOptions, Work};
+use baton_runtime::{
+    Error, GcMode, GroupOptions, Home, NewGroup, NewTask, Request, Restore, Target, TaskOptions, Work,
+};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use tokio::runtime::Builder;
@@ -73,7 +75,9 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
     let find = |id: Option<String>| home.resolve(id.as_deref());
     let target = |id: Option<String>| home.resolve_target(id.as_deref());
     match verb {
-        Verb::Run { args, .. } | Verb::Backlog { args, .. } | Verb::Resume { args, .. } if args.output.detach && !args.output.detached => {
+        Verb::Run { args, .. } | Verb::Backlog { args, .. } | Verb::Resume { args, .. }
+            if args.output.detach && !args.output.detached =>
+        {
             return detach::start_again(&home);
         }
         Verb::Backlog { files, id, group, args } => {
@@ -100,7 +104,8 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
                 Target::Group(id) => group::resume(&home, &id, options, group, output).await,
                 Target::Task(id) if group == GroupOptions::default() => run::resume(&home, &id, options, output).await,
                 Target::Task(id) => {
-                    Err(Error::Usage(format!("--jobs, --budget and --allow-red are for a group, and {id} is a task")).into())
+                    Err(Error::Usage(format!("--jobs, --budget and --allow-red are for a group, and {id} is a task"))
+                        .into())
                 }
             };
         }

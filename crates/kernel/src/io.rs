@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use baton_transcript::{Answer, Charge, Digest, Failure, ToolCall, ToolOutput};
 use serde::{Deserialize, Serialize};
 
-use crate::{Allowance, 
-    CheckoutEnd, Checkpoint, Delivery, DialogId, Exit, Handle, Inspect, Inspection, JobId, Occasion, Record, Request,
-    RowUpdate, Settings, Span, Ticket, Time,
+use crate::{
+    Allowance, CheckoutEnd, Checkpoint, Delivery, DialogId, Exit, Handle, Inspect, Inspection, JobId, Occasion, Record,
+    Request, RowUpdate, Settings, Span, Ticket, Time,
 };
 
 #[derive(Clone, Debug)]

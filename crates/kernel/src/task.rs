@@ -10,8 +10,8 @@ use crate::state::{
 };
 use crate::table::{Single, Stored, Table};
 use crate::{
-    Allowance,    Cause, DialogId, Effect, Event, GoalSpec, Input, Item, LEAD, Piece, Record, Refusal, Role, RowUpdate, Settings,
-    Surroundings, Ticket, Time, Transition,
+    Allowance, Cause, DialogId, Effect, Event, GoalSpec, Input, Item, LEAD, Piece, Record, Refusal, Role, RowUpdate,
+    Settings, Surroundings, Ticket, Time, Transition,
 };
 
 #[derive(Default)]

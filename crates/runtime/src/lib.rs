@@ -22,8 +22,8 @@ pub use config::text::read_text;
 pub use driver::{Driver, LockedTask, Mailbox, now};
 pub use error::{Error, Result};
 pub use group::{
-    Conflict, GroupDriver, GroupKind, GroupNews, GroupOptions, GroupReport, GroupState, GroupStatus, Issue, MemberReport,
-    MemberStatus, NewGroup, Target, Work,
+    Conflict, GroupDriver, GroupKind, GroupNews, GroupOptions, GroupReport, GroupState, GroupStatus, Issue,
+    MemberReport, MemberStatus, NewGroup, Target, Work,
 };
 pub use home::Home;
 pub use home::checkpoints::{Restore, RestoreOutcome};

@@ -51,7 +51,12 @@ pub fn task_list(tasks: &[TaskStatus], groups: &[GroupStatus], now: Time) -> Str
             } else {
                 ""
             };
-            format!("{age:<12} {:<12} {:<widest$}  {note}{}", phrases::cost(&status.usage), repository(task), status.title)
+            format!(
+                "{age:<12} {:<12} {:<widest$}  {note}{}",
+                phrases::cost(&status.usage),
+                repository(task),
+                status.title
+            )
         });
         format!("{:<width$}  {state}  {}", task.id, inert(&about))
     };

@@ -4,6 +4,8 @@
 //! A model call that a script has no line for fails its test, so every test also shows that nothing spins.
 #![cfg(test)]
 
+mod attempts;
+mod backlogs;
 mod branches;
 mod checkouts;
 mod configuration;

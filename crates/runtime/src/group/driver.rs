@@ -34,7 +34,10 @@ pub enum GroupNews {
     Warning(String),
     /// This task has got a place.
     Began(String),
-    Event { task: String, record: Arc<Record> },
+    Event {
+        task: String,
+        record: Arc<Record>,
+    },
 }
 
 pub type Teller = Arc<dyn Fn(GroupNews) + Send + Sync>;
@@ -180,6 +183,8 @@ impl GroupDriver {
         for (seat, _) in self.seats.iter_mut().zip(&self.group.members).filter(|(_, member)| member.is_deleted) {
             seat.call_off_wait();
             seat.task = None;
+            seat.left_at = None;
+            seat.has_failed = false;
             seat.is_in_line = false;
         }
         Ok(())
@@ -218,7 +223,9 @@ impl GroupDriver {
         seat.needs_look |= matches!(outcome, Err(Error::Driven { .. }));
         self.read_record()?;
         self.look_at(at);
-        self.seats[at].has_failed |= !matches!(outcome, Ok(()) | Err(Error::Driven { .. }));
+        // Why a task could not be made is in the record.
+        let has_failed = !matches!(outcome, Ok(()) | Err(Error::Driven { .. }));
+        self.seats[at].has_failed |= has_failed && self.home.has(&self.seats[at].id);
         Ok(())
     }
 
@@ -268,8 +275,8 @@ impl GroupDriver {
         let can_pay = |spend: &Spend| !self.purse.allowance(&seat.id).is_spent(spend);
         match &seat.task {
             _ if member.is_deleted || (self.group.has_lost(member) && !member.is_retired) => false,
+            _ if seat.has_failed => false,
             None => may_start && member.trouble.is_none() && can_pay(&Spend::default()),
-            Some(_) if seat.has_failed => false,
             Some(task) => seat.is_in_line || (seat.lacks_only_money() && can_pay(&task.status.usage)),
         }
     }

@@ -70,7 +70,8 @@ mod tests {
     #[test]
     fn stems_that_lose_letters_stay_apart() {
         let long = "long ".repeat(20);
-        let names = ["灯.md", "门.md", "café.md", "cafè.md", "???.md", &format!("{long}a"), &format!("{long}b")].map(name);
+        let names =
+            ["灯.md", "门.md", "café.md", "cafè.md", "???.md", &format!("{long}a"), &format!("{long}b")].map(name);
         assert!(names.iter().all(|name| is_plain_name(&format!("friday.{name}")) && is_plain_name(name)), "{names:?}");
         assert_eq!(std::collections::BTreeSet::from(names.clone()).len(), names.len());
     }

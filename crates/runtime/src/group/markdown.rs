@@ -14,7 +14,8 @@ impl MemberReport {
     /// Such as `3 files, +40 -2`.
     pub fn size(&self) -> String {
         let Some(changes) = &self.changes else { return String::new() };
-        let (added, removed) = changes.iter().fold((0, 0), |sum, change| (sum.0 + change.added, sum.1 + change.removed));
+        let (added, removed) =
+            changes.iter().fold((0, 0), |sum, change| (sum.0 + change.added, sum.1 + change.removed));
         format!("{}, +{added} -{removed}", plural(changes.len(), "file"))
     }
 
@@ -126,7 +127,8 @@ impl GroupReport {
         }
         for (branches, files) in &by_branches {
             let shown: Vec<String> = files.iter().take(5).map(|file| code_span(file)).collect();
-            let more = if files.len() > shown.len() { format!(" and {} more", files.len() - shown.len()) } else { "".into() };
+            let more =
+                if files.len() > shown.len() { format!(" and {} more", files.len() - shown.len()) } else { "".into() };
             let branches = branches.iter().copied().collect::<Vec<_>>().join(", ");
             writeln!(f, "- In {}{more}: {}", shown.join(", "), escaped(&branches))?;
         }
@@ -134,7 +136,10 @@ impl GroupReport {
             writeln!(f, "None was found between any two branches.")?;
         }
         if !self.has_all_conflicts {
-            writeln!(f, "\nMany branches change the same files, so each was tried with only {MOST_TRIED} earlier ones.")?;
+            writeln!(
+                f,
+                "\nMany branches change the same files, so each was tried with only {MOST_TRIED} earlier ones."
+            )?;
         }
         writeln!(f)
     }

@@ -78,7 +78,8 @@ impl Shift {
                 Ok(()) = self.orders.changed() => {}
             }
         }
-        let left = Left { seq: driver.task().last_seq(), needs: driver.task().rest().is_none().then(|| driver.needs()) };
+        let left =
+            Left { seq: driver.task().last_seq(), needs: driver.task().rest().is_none().then(|| driver.needs()) };
         driver.release().await.map(|()| left)
     }
 }

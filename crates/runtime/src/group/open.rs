@@ -32,7 +32,10 @@ pub struct NewGroup {
 pub enum Work {
     Backlog(Vec<Issue>),
     /// They take the models in turn.
-    Attempts { count: usize, models: Vec<String> },
+    Attempts {
+        count: usize,
+        models: Vec<String>,
+    },
 }
 
 /// What is left out stays as it is.

@@ -53,7 +53,12 @@ impl Home {
     }
 
     /// The best so far meets each of the others in turn, and gives way only to a gain that is beyond the noise.
-    pub(super) async fn hold_final(&self, group: &Group, verified: Vec<(String, Receipt)>, tell: &Teller) -> Result<()> {
+    pub(super) async fn hold_final(
+        &self,
+        group: &Group,
+        verified: Vec<(String, Receipt)>,
+        tell: &Teller,
+    ) -> Result<()> {
         let commands = self.group_resources(&group.id, &group.overrides, group.workspace())?.commands;
         let mut finalists = Vec::new();
         for (name, receipt) in verified {

@@ -51,12 +51,12 @@ impl TaskStatus {
 }
 
 pub(crate) fn the_one(ids: &[String], given: Option<&str>) -> Result<String> {
-        match (ids, given) {
-            ([only], _) => Ok(only.clone()),
-            ([], Some(given)) => Err(Error::NoSuchTask(given.to_string())),
-            ([], None) => Err(Error::usage("there is no task yet; `baton run` starts one")),
-            (several, _) => Err(Error::Usage(format!("name the task: {}", several[..several.len().min(8)].join(", ")))),
-        }
+    match (ids, given) {
+        ([only], _) => Ok(only.clone()),
+        ([], Some(given)) => Err(Error::NoSuchTask(given.to_string())),
+        ([], None) => Err(Error::usage("there is no task yet; `baton run` starts one")),
+        (several, _) => Err(Error::Usage(format!("name the task: {}", several[..several.len().min(8)].join(", ")))),
+    }
 }
 
 impl Home {

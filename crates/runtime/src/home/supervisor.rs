@@ -76,7 +76,8 @@ impl Supervisor {
         let opening = Semaphore::new(MOST_OPENING);
         let news = broadcast::Sender::new(1024);
         let groups = ServedGroups::start(&home);
-        let supervisor = Self(Arc::new(Shared { home, tasks: Mutex::default(), groups, opening, working, news, _lock: lock }));
+        let supervisor =
+            Self(Arc::new(Shared { home, tasks: Mutex::default(), groups, opening, working, news, _lock: lock }));
         for id in supervisor.home().task_ids() {
             supervisor.wake(&id);
         }
@@ -206,7 +207,7 @@ impl Supervisor {
         };
         // Its group says when it may run, and what it may spend.
         if let Some(group) = self.home().group_of(id) {
-            self.note(id, None, None);
+            self.note(id, self.home().status(id).ok(), None);
             locked.close()?;
             if !self.home().has_trouble(id) {
                 self.0.groups.wake(&group);

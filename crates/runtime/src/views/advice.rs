@@ -53,7 +53,9 @@ impl Advice {
                 format!("Raise {limit} to go on, such as to {to}.")
             }
             Self::RaiseLimit { .. } => "Raise the limit to go on.".into(),
-            Self::RaiseBudget => "It goes on when its group can pay; `baton resume GROUP --budget USD` gives more.".into(),
+            Self::RaiseBudget => {
+                "It goes on when its group can pay; `baton resume GROUP --budget USD` gives more.".into()
+            }
             Self::FixWorkspace | Self::FixDelivery => "Fix that, then resume.".into(),
             Self::FixMeasure => "Fix that or change the measure, then resume.".into(),
             Self::FixCheck => "Install its program or change the check, then resume.".into(),
