@@ -23,7 +23,7 @@ pub async fn backlog(
     group: GroupOptions,
     args: RunArgs,
 ) -> anyhow::Result<ExitCode> {
-    let (output, options) = (args.output, args.into_options(None)?);
+    let (output, options) = (args.output, args.goal.into_options(None)?);
     let issues = files.iter().map(|file| Issue::read(file)).collect::<Result<_, _>>()?;
     start(home, NewGroup { id, work: Work::Backlog(issues), options, group }, output).await
 }

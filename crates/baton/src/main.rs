@@ -84,14 +84,14 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
             return group::backlog(&home, id, &files, group.into_options(), args).await;
         }
         Verb::Run { objective, file, id, attempts: Some(count), budget, mut args } => {
-            let (output, work) = (args.output, Work::Attempts { count, models: args.take_models() });
-            let options = args.into_options(Some(args::objective(objective, file)?))?;
+            let (output, work) = (args.output, Work::Attempts { count, models: args.goal.take_models() });
+            let options = args.goal.into_options(Some(args::objective(objective, file)?))?;
             let group = GroupOptions { budget_usd: budget, ..GroupOptions::default() };
             return group::start(&home, NewGroup { id, work, options, group }, output).await;
         }
         Verb::Run { objective, file, id, args, .. } => {
             let output = args.output;
-            let options = args.into_options(Some(args::objective(objective, file)?))?;
+            let options = args.goal.into_options(Some(args::objective(objective, file)?))?;
             if id.as_ref().is_some_and(|id| home.has(id)) && !options.overrides.is_empty() {
                 to_stderr("The task exists, and keeps its own model and settings; `baton resume` changes them.");
             }
@@ -99,7 +99,7 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
         }
         Verb::Resume { id, objective, group, args } => {
             let (target, group) = (target(id)?, group.into_options());
-            let (output, options) = (args.output, args.into_options(objective)?);
+            let (output, options) = (args.output, args.goal.into_options(objective)?);
             return match target {
                 Target::Group(id) => group::resume(&home, &id, options, group, output).await,
                 Target::Task(id) if group == GroupOptions::default() => run::resume(&home, &id, options, output).await,

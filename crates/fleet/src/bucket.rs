@@ -39,7 +39,9 @@ impl Bucket {
         let prefix = Path::from_url_path(url.path()).map_err(|error| wrong(error.to_string()))?;
         let store = match url.scheme() {
             "s3" => AmazonS3Builder::from_env().with_url(address).with_retry(retry).build().map(under(prefix)),
-            "gs" => GoogleCloudStorageBuilder::from_env().with_url(address).with_retry(retry).build().map(under(prefix)),
+            "gs" => {
+                GoogleCloudStorageBuilder::from_env().with_url(address).with_retry(retry).build().map(under(prefix))
+            }
             "az" => MicrosoftAzureBuilder::from_env().with_url(address).with_retry(retry).build().map(under(prefix)),
             "file" => {
                 let folder = url.to_file_path().ok().filter(|folder| folder.is_dir());

@@ -44,13 +44,24 @@ impl Uploaded {
     }
 
     /// The task's driver must stand still meanwhile. `entry` becomes true with the last part, or not at all.
-    pub async fn upload(&mut self, home: &Home, id: &str, clone: &TaskClone, hold: &mut Hold, entry: Entry) -> Result<()> {
+    pub async fn upload(
+        &mut self,
+        home: &Home,
+        id: &str,
+        clone: &TaskClone,
+        hold: &mut Hold,
+        entry: Entry,
+    ) -> Result<()> {
         let mut delta = block_in_place(|| self.delta(home, id, clone))?;
         let count = delta.metadata()?.len().div_ceil(PART_BYTES);
         for number in 1..=count {
             let mut part = Vec::new();
             Read::by_ref(&mut delta).take(PART_BYTES).read_to_end(&mut part)?;
-            let entry = if number == count { Entry { uploads: entry.uploads + 1, ..entry.clone() } } else { hold.entry().clone() };
+            let entry = if number == count {
+                Entry { uploads: entry.uploads + 1, ..entry.clone() }
+            } else {
+                hold.entry().clone()
+            };
             hold.append(Entry { part: Some((number, count)), ..entry }, &part).await?;
         }
         Ok(())

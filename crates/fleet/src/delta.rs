@@ -21,8 +21,14 @@ const SETTLED_SECONDS: i64 = 2;
 #[serde(rename_all = "snake_case")]
 enum Change {
     /// The blocks that follow are of this file.
-    File { path: PathBuf, mode: u32 },
-    Block { at: u64, bytes: u64 },
+    File {
+        path: PathBuf,
+        mode: u32,
+    },
+    Block {
+        at: u64,
+        bytes: u64,
+    },
     /// The file ends here.
     End(u64),
     Remove(PathBuf),
@@ -84,7 +90,8 @@ impl SentFile {
         if blocks != self.blocks || self.mode != Some(mode) {
             heading.into_iter().chain([Change::End(at)]).try_for_each(|change| write(delta, &change))?;
         }
-        *self = Self { stamp: (metadata.ctime() + SETTLED_SECONDS < seconds).then_some(stamp), blocks, mode: Some(mode) };
+        *self =
+            Self { stamp: (metadata.ctime() + SETTLED_SECONDS < seconds).then_some(stamp), blocks, mode: Some(mode) };
         Ok(())
     }
 }

@@ -84,14 +84,16 @@ async fn prepare(turn: &Arc<Turn>) -> Result<(Driver, Scribe)> {
         clone.restore_commits(&home.folder(id)?).await?;
         home.take_up(id).await?
     };
-    driver.share_purse(worker.budgets.update(turn).await?);
+    worker.budgets.update(turn).await?;
+    driver.share_purse(worker.budgets.purse(order).await);
     if found.uploads > 0 || found.is_ahead {
         // The setup may run.
         turn.hold.lock().await.confirm().await?;
         driver.arrive(arrival).await?;
     }
     let (requests, refused) = (found.requests, found.shown.refused.clone());
-    let scribe = Scribe { turn: turn.clone(), clone, uploaded, uploaded_at: Instant::now(), uploaded_seq: 0, requests, refused };
+    let scribe =
+        Scribe { turn: turn.clone(), clone, uploaded, uploaded_at: Instant::now(), uploaded_seq: 0, requests, refused };
     Ok((driver, scribe))
 }
 
@@ -166,14 +168,14 @@ impl Scribe {
         if effects.iter().any(tells_people) {
             return self.save(status, seq, None).await;
         }
-        turn.worker.budgets.update(&turn).await?;
         let note = |entry: &mut Entry| {
             entry.spent.clone_from(&status.usage_by_agent);
             if status.state == TaskState::Running {
                 entry.shown = Shown { delivery: entry.shown.delivery.take(), ..entry.shown.with(status) };
             }
         };
-        turn.hold.lock().await.note(note).await
+        turn.hold.lock().await.note(note).await?;
+        if turn.worker.budgets.update(&turn).await? { turn.hold.lock().await.confirm().await } else { Ok(()) }
     }
 
     async fn is_behind(&self, status: &Status) -> bool {

@@ -9,6 +9,7 @@
 //! | `backlogs/ID/` | A budget, and what each task has spent of it |
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use anyhow::Result;
 use baton_kernel::{Blocked, Delivery, QuestionStatus, Spend, Status, TaskState, Time};
@@ -94,10 +95,22 @@ pub enum State {
     Begun(TaskState),
 }
 
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 impl Shown {
     pub fn with(&self, status: &Status) -> Self {
         let (questions, blocked) = (status.questions.clone(), status.blocked.clone());
-        Self { state: State::Begun(status.state), questions, blocked, delivery: status.delivery.clone(), ..self.clone() }
+        Self {
+            state: State::Begun(status.state),
+            questions,
+            blocked,
+            delivery: status.delivery.clone(),
+            ..self.clone()
+        }
     }
 }
 

@@ -46,7 +46,8 @@ pub struct Remote {
 
 impl Remote {
     pub async fn list(given: &str) -> Result<Self> {
-        let is_secret = |url: url::Url| url.password().is_some() || (url.scheme() != "ssh" && !url.username().is_empty());
+        let is_secret =
+            |url: url::Url| url.password().is_some() || (url.scheme() != "ssh" && !url.username().is_empty());
         if url::Url::parse(given).is_ok_and(is_secret) {
             bail!(Error::Usage("--repo holds a login, which agents could read; give git a credential helper".into()));
         }
@@ -75,7 +76,8 @@ impl Remote {
         let names = ["refs/heads/{}", "refs/tags/{}^{}", "refs/tags/{}", "{}"].map(|form| form.replacen("{}", name, 1));
         let listed = names.iter().flat_map(|name| self.values_of(name)).find(|value| !value.starts_with("ref:"));
         let is_hash = [40, 64].contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let unknown = || Error::Usage(format!("{} has no {name}; --from takes a branch, a tag or a whole hash", self.address));
+        let unknown =
+            || Error::Usage(format!("{} has no {name}; --from takes a branch, a tag or a whole hash", self.address));
         Ok((listed.or(is_hash.then_some(name)).ok_or_else(unknown)?.into(), branch.map(String::from)))
     }
 }

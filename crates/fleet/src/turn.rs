@@ -12,15 +12,17 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use baton_kernel::{Span, TaskState};
 use baton_runtime::now;
+use baton_runtime::phrases::one_line;
 use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 
+use crate::budget::{Mark, Prospects};
 use crate::drive;
 use crate::hold::Hold;
 use crate::records::{Entry, Holder, Order, Shown, State, Wake, order_key};
+use crate::tell;
 use crate::worker::{Notice, Worker};
 use crate::workflow::Sleep;
-use crate::{one_line, tell};
 
 /// How often a worker confirms its hold while nothing else does, and looks for requests.
 pub const TICK: Duration = Duration::from_secs(1);
@@ -74,7 +76,7 @@ pub async fn take(worker: Arc<Worker>, id: String, holder: Holder, notice: Notic
     }
     let entry = hold.entry();
     tell(&format!("{id}: {}", entry.shown.trouble.clone().unwrap_or_else(|| entry.shown.state.to_string())));
-    worker.budgets.mark(&id, &turn.order, &hold).await?;
+    worker.budgets.mark(&id, &turn.order, Mark::of(&hold)).await?;
     let at_once = Sleep::For(if entry.failures > 0 { AFTER_FAILURE } else { Duration::ZERO });
     Ok(sleep_of(&worker, &id, &turn.order, entry).await?.unwrap_or(at_once))
 }
@@ -99,9 +101,9 @@ async fn sleep_of(worker: &Worker, id: &str, order: &Order, entry: &Entry) -> Re
         Wake::Now => None,
         Wake::At(due) => (due - now() > SOON).then(|| Sleep::For((due - now()).into())),
         Wake::Money => match worker.budgets.prospects(id, order, entry.usage().cost_micros).await? {
-            crate::budget::Prospects::MaySpend => None,
-            crate::budget::Prospects::OthersFirst => Some(Sleep::For(LOOK_FOR_MONEY)),
-            crate::budget::Prospects::AllSpent => Some(Sleep::UntilWoken),
+            Prospects::MaySpend => None,
+            Prospects::OthersFirst => Some(Sleep::For(LOOK_FOR_MONEY)),
+            Prospects::AllSpent => Some(Sleep::UntilWoken),
         },
         Wake::Person => Some(Sleep::UntilWoken),
         Wake::Never => Some(Sleep::Over),

@@ -121,7 +121,7 @@ pub async fn run(home: Home, bucket: Bucket, temporal: Temporal, jobs: usize, gr
     let site = Site::new(home);
     let _lock = move_in(&site).await?;
     let (give, notice) = watch::channel(None);
-    let name = temporal.client.connection().identity().to_string();
+    let name = format!("{}@{}", std::process::id(), gethostname::gethostname().display());
     let ready = format!("Worker {name} takes {jobs} at once from {}.", bucket.url);
     let worker = Worker { site, budgets: Budgets::new(bucket.clone()), bucket, name, notifies, notice };
     let slots = FixedSizeSlotSupplier::new;
@@ -165,7 +165,8 @@ async fn move_in(site: &Site) -> Result<File> {
     let clones = site.clone_of("");
     fs::create_dir_all(&clones)?;
     let lock = File::create(site.home.path().join("fleet/worker.lock"))?;
-    let in_use = |_| Error::Usage(format!("{} has a worker already; give each a BATON_HOME", site.home.path().display()));
+    let in_use =
+        |_| Error::Usage(format!("{} has a worker already; give each a BATON_HOME", site.home.path().display()));
     lock.try_lock().map_err(in_use)?;
     for entry in fs::read_dir(clones)? {
         site.clear(&entry?.file_name().to_string_lossy()).await;

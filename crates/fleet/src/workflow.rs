@@ -76,7 +76,8 @@ pub struct Temporal {
 impl Temporal {
     pub async fn connect((connection, options): (ConnectionOptions, ClientOptions), queue: String) -> Result<Self> {
         let address = connection.target.authority().to_string();
-        let unreachable = |why: String| anyhow!("cannot reach Temporal at {address}, which TEMPORAL_ADDRESS sets: {why}");
+        let unreachable =
+            |why: String| anyhow!("cannot reach Temporal at {address}, which TEMPORAL_ADDRESS sets: {why}");
         match tokio::time::timeout(PATIENCE, Connection::connect(connection)).await {
             Ok(Ok(connection)) => Ok(Self { client: Client::new(connection, options)?, queue }),
             Ok(Err(error)) => Err(unreachable(anyhow!(error).root_cause().to_string())),

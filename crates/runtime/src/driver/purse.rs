@@ -3,9 +3,13 @@
 use baton_kernel::Input;
 
 use super::Driver;
-use crate::{Result, now};
+use crate::{Purse, Result, now};
 
 impl Driver {
+    pub fn share_purse(&mut self, purse: Purse) {
+        self.purse = Some(purse);
+    }
+
     /// A task that is driven apart from its group may spend what the group has left.
     pub(super) fn find_purse(&mut self) -> Result<()> {
         if self.purse.is_none() {

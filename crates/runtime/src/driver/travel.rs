@@ -87,7 +87,9 @@ impl Driver {
             let checkpoint = self.resources.snapshots.latest_of_task()?.map(|it| it.name).unwrap_or_default();
             self.apply(Input::Request(kernel::Request::Restored { checkpoint, paths: Vec::new() }));
         }
-        self.rebuild(checkouts).await.map_err(|error| Error::Failed(format!("its files cannot be put back: {error}")))?;
+        self.rebuild(checkouts)
+            .await
+            .map_err(|error| Error::Failed(format!("its files cannot be put back: {error}")))?;
         // Main hears it with its surroundings. A callee that will run anyway can only be sent a message.
         for dialog in status.dialogs.into_iter().filter(|dialog| dialog.role == Role::Callee) {
             if matches!(dialog.state, DialogState::Running | DialogState::Queued) || dialog.jobs > 0 {

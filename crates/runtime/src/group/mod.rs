@@ -14,6 +14,7 @@
 mod conflicts;
 mod control;
 mod driver;
+mod elsewhere;
 mod issues;
 mod markdown;
 mod member;
@@ -27,9 +28,10 @@ mod trials;
 
 pub use conflicts::Conflict;
 pub use driver::{GroupDriver, GroupNews};
+pub use elsewhere::NamedIssue;
 pub use issues::Issue;
 pub use open::{GroupOptions, NewGroup, Work};
-pub(crate) use purse::Purse;
+pub use purse::Purse;
 pub use report::{GroupReport, MemberReport};
 pub(crate) use served::ServedGroups;
 pub use status::{GroupKind, GroupState, GroupStatus, MemberStatus, Target};

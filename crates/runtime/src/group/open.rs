@@ -47,16 +47,20 @@ pub struct GroupOptions {
 }
 
 impl GroupOptions {
+    pub fn budget_micros(&self) -> Result<Option<u64>> {
+        if self.budget_usd.is_some_and(|dollars| !dollars.is_finite() || dollars <= 0.0) {
+            return Err(Error::usage("--budget must be an amount of dollars above zero"));
+        }
+        Ok(self.budget_usd.map(|dollars| (dollars * 1e6).round() as u64))
+    }
+
     /// A person who comes back to a group has also had the chance to mend what failed.
     pub(super) fn apply_to(&self, group: &mut Group) -> Result<()> {
         if self.jobs == Some(0) {
             return Err(Error::usage("--jobs must be at least 1"));
         }
-        if self.budget_usd.is_some_and(|dollars| !dollars.is_finite() || dollars <= 0.0) {
-            return Err(Error::usage("--budget must be an amount of dollars above zero"));
-        }
         group.jobs = self.jobs.unwrap_or(group.jobs);
-        group.budget_micros = self.budget_usd.map(|dollars| (dollars * 1e6).round() as u64).or(group.budget_micros);
+        group.budget_micros = self.budget_micros()?.or(group.budget_micros);
         if let Ending::Backlog { base, allow_red } = &mut group.ending {
             *allow_red |= self.allow_red;
             if *base != Base::Green {
@@ -112,7 +116,7 @@ impl Home {
         known.max_by_key(|group| group.created).map_or_else(|| self.fresh_id("backlog"), |group| group.id)
     }
 
-    fn require_group_id(&self, id: &str) -> Result<()> {
+    pub(super) fn require_group_id(&self, id: &str) -> Result<()> {
         self.folder(id)?;
         if id.len() > ID_CHARS {
             return Err(Error::Usage(format!("the id {id} is too long for a group; use up to {ID_CHARS} characters")));
@@ -196,21 +200,7 @@ impl Home {
 
 fn members_of(id: &str, new: &NewGroup) -> Result<Wanted> {
     match &new.work {
-        Work::Backlog(issues) => {
-            let mut wanted = Wanted::new();
-            let mut places = BTreeMap::new();
-            for issue in issues {
-                let member = Member { name: issue.name(id), source: Some(issue.source.clone()), ..Member::default() };
-                // Where file names ignore case, so do the names of tasks and branches.
-                let place = *places.entry(member.name.to_lowercase()).or_insert(wanted.len());
-                match wanted.get(place) {
-                    None => wanted.push((member, issue.text.clone())),
-                    Some((first, _)) if first.source == member.source => {}
-                    Some((first, _)) => return Err(same_name(first, &member, &format!("{id}.{}", first.name))),
-                }
-            }
-            Ok(wanted)
-        }
+        Work::Backlog(issues) => members_of_backlog(id, issues),
         Work::Attempts { count, .. } if !(1..=MOST_ATTEMPTS).contains(count) => {
             Err(Error::Usage(format!("--attempts must be from 1 to {MOST_ATTEMPTS}")))
         }
@@ -224,6 +214,22 @@ fn members_of(id: &str, new: &NewGroup) -> Result<Wanted> {
             Ok((1..=*count).map(member).map(|member| (member, objective.clone())).collect())
         }
     }
+}
+
+pub(super) fn members_of_backlog(id: &str, issues: &[Issue]) -> Result<Wanted> {
+    let mut wanted = Wanted::new();
+    let mut places = BTreeMap::new();
+    for issue in issues {
+        let member = Member { name: issue.name(id), source: Some(issue.source.clone()), ..Member::default() };
+        // Where file names ignore case, so do the names of tasks and branches.
+        let place = *places.entry(member.name.to_lowercase()).or_insert(wanted.len());
+        match wanted.get(place) {
+            None => wanted.push((member, issue.text.clone())),
+            Some((first, _)) if first.source == member.source => {}
+            Some((first, _)) => return Err(same_name(first, &member, &format!("{id}.{}", first.name))),
+        }
+    }
+    Ok(wanted)
 }
 
 fn same_name(first: &Member, second: &Member, id: &str) -> Error {

@@ -40,7 +40,18 @@ impl Purse {
         accounts.deleted_micros = group.deleted_micros;
     }
 
-    pub(super) fn note_wanting(&self, tasks: BTreeSet<String>) {
+    /// For a group whose accounts are kept elsewhere. A task that is known to have spent more keeps that.
+    pub fn merge(&self, group: &str, budget_micros: Option<u64>, spent: impl IntoIterator<Item = (String, u64)>) {
+        let mut accounts = self.accounts();
+        accounts.group = group.into();
+        accounts.budget_micros = budget_micros;
+        for (task, micros) in spent {
+            let known = accounts.spent_micros.entry(task).or_default();
+            *known = micros.max(*known);
+        }
+    }
+
+    pub fn note_wanting(&self, tasks: BTreeSet<String>) {
         self.accounts().wanting = tasks;
     }
 

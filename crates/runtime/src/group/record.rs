@@ -67,9 +67,19 @@ pub struct Member {
     pub trouble: Option<String>,
 }
 
+impl Member {
+    pub fn task_id(&self, group: &str) -> String {
+        format!("{group}.{}", self.name)
+    }
+
+    pub fn backlog_branch(&self, group: &str) -> String {
+        format!("baton/{group}/{}", self.name)
+    }
+}
+
 impl Group {
     pub fn task_id(&self, member: &Member) -> String {
-        format!("{}.{}", self.id, member.name)
+        member.task_id(&self.id)
     }
 
     pub fn workspace(&self) -> &Path {
@@ -106,7 +116,7 @@ impl Group {
     /// The branch that a member's work goes to, if it goes anywhere.
     pub fn branch_of(&self, member: &Member) -> String {
         match &self.ending {
-            Ending::Backlog { .. } => format!("baton/{}/{}", self.id, member.name),
+            Ending::Backlog { .. } => member.backlog_branch(&self.id),
             Ending::Attempts { branch, .. } => branch.clone(),
         }
     }

@@ -103,7 +103,8 @@ impl Packed {
     /// Packs of the objects that `sent` lacks, which join it. For each file: its path in a copy, and where it is now.
     pub fn new_packs(&self, sent: &mut HashSet<String>) -> Result<Vec<(PathBuf, PathBuf)>> {
         let is_first = sent.is_empty();
-        let new: String = objects(&self.store)?.into_iter().filter(|it| sent.insert(it.clone())).map(|it| it + "\n").collect();
+        let new: String =
+            objects(&self.store)?.into_iter().filter(|it| sent.insert(it.clone())).map(|it| it + "\n").collect();
         if new.is_empty() {
             return Ok(Vec::new());
         }

@@ -97,7 +97,13 @@ fn name_taken(name: &str) -> Error {
 }
 
 /// Leaves a whole checkout, or none.
-pub(super) fn fill(store: Store, place: &Place, from: &Policy, mut record: Record, dependencies: Dependencies) -> Result<Opened> {
+pub(super) fn fill(
+    store: Store,
+    place: &Place,
+    from: &Policy,
+    mut record: Record,
+    dependencies: Dependencies,
+) -> Result<Opened> {
     let (source, inventory) = plan(&store, place, from, &mut record, dependencies)?;
     // From here on the slot is taken, and the base is safe from pruning.
     record.is_unfinished = true;

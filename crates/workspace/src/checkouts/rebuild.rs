@@ -11,7 +11,13 @@ use crate::{At, Error, Result, disk};
 
 impl Snapshots {
     /// Makes a callee's or a throwaway checkout hold `tree`. Its changes are counted from the same base as before.
-    pub fn rebuild_checkout(&self, name: &str, from: &Policy, tree: &str, dependencies: Dependencies) -> Result<Opened> {
+    pub fn rebuild_checkout(
+        &self,
+        name: &str,
+        from: &Policy,
+        tree: &str,
+        dependencies: Dependencies,
+    ) -> Result<Opened> {
         let (place, _lock) = Place::lock(self, name)?;
         let missing = || Error::Invalid(format!("the checkout `{name}` has no record"));
         let Record { base, scratch, slot, set_up, handed_back, .. } = Record::load(&place)?.ok_or_else(missing)?;
