@@ -1,0 +1,27 @@
+//! Bad input that needs no server to find.
+
+use baton_scripted::Server;
+
+use crate::rig::Rig;
+use crate::words::*;
+
+#[test]
+fn each_mistake_is_one_line() {
+    let rig = Rig::bare(Server::start(|_| claim()).unwrap());
+    let missing = format!("file://{}", rig.path("missing").display());
+    let submit = rig.submission(&["wick"], EASY);
+    for (arguments, store, said) in [
+        ("worker", None, "cannot reach Temporal at 127.0.0.1"),
+        (&submit, None, "cannot reach Temporal at 127.0.0.1"),
+        ("fetch night.wick", None, "has no task"),
+        ("status night", None, "has no task"),
+        ("status", Some(""), "set BATON_STORE"),
+        ("status", Some("store"), "must start with s3://"),
+        ("worker", Some(&missing), "no such folder"),
+    ] {
+        let ran = rig.command(arguments).envs(store.map(|store| ("BATON_STORE", store))).output().unwrap();
+        let printed = String::from_utf8_lossy(&ran.stderr);
+        assert!(!ran.status.success() && printed.lines().count() == 1, "{arguments}: {printed}");
+        assert_has(&printed, &[said]);
+    }
+}
