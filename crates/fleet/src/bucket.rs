@@ -20,6 +20,7 @@ use url::Url;
 
 /// A store that gives no answer for this long is out of reach.
 const PATIENCE: Duration = Duration::from_secs(15);
+pub const FLEET_KEY: &str = "fleet";
 pub const REQUESTS_AT_ONCE: usize = 16;
 
 #[derive(Clone)]
@@ -55,19 +56,18 @@ impl Bucket {
 
     /// The name that this store's fleet has in Temporal, so that a worker never gets the tasks of another store.
     pub async fn fleet_name(&self) -> Result<String> {
-        const KEY: &str = "fleet";
-        if let Some(name) = self.read(KEY).await? {
+        if let Some(name) = self.read(FLEET_KEY).await? {
             return Ok(name);
         }
         // A missing bucket looks like a missing object, but cannot be listed.
         self.names("orders").await?;
         let name = || serde_json::to_vec(&format!("baton-{:012x}", fastrand::u64(..1 << 48)));
-        self.create(KEY, name()?.into()).await?;
-        if self.create(KEY, name()?.into()).await? {
-            self.delete(KEY).await?;
+        self.create(FLEET_KEY, name()?.into()).await?;
+        if self.create(FLEET_KEY, name()?.into()).await? {
+            self.delete(FLEET_KEY).await?;
             bail!("the store {} ignores conditional writes, without which two workers could run one task", self.url);
         }
-        self.read(KEY).await?.ok_or_else(|| anyhow!("the store {} has lost what was just written", self.url))
+        self.read(FLEET_KEY).await?.ok_or_else(|| anyhow!("the store {} has lost what was just written", self.url))
     }
 
     async fn ask<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {

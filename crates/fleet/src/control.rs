@@ -63,7 +63,10 @@ pub async fn status(bucket: &Bucket, id: Option<&str>, as_json: bool) -> Result<
 
 fn needs(id: &str, shown: &Shown) -> Vec<String> {
     let mut needs = Vec::new();
-    needs.extend(shown.trouble.iter().map(|why| format!("A worker could not run it: {why}")));
+    if let Some(why) = &shown.trouble {
+        let who = if shown.state == State::Queued { "A worker".into() } else { format!("`baton-fleet resume {id}`") };
+        needs.push(format!("It could not run: {}. {who} tries again.", why.trim_end_matches('.')));
+    }
     needs.extend(shown.refused.iter().map(|why| format!("The last request was refused: {why}")));
     if let Some(blocked) = &shown.blocked {
         let way_out = match blocked.limit {
@@ -86,10 +89,10 @@ fn needs(id: &str, shown: &Shown) -> Vec<String> {
 }
 
 /// Returns once the store has the request and Temporal the signal. The task's next driver may still refuse it.
-pub async fn request(bucket: &Bucket, temporal: &Temporal, id: &str, request: Request) -> Result<()> {
+pub async fn request(bucket: &Bucket, temporal: &Temporal, id: &str, mut request: Request) -> Result<()> {
     let mut tasks = find(bucket, Some(id)).await?;
     match &tasks[..] {
-        [(task, entry)] if task == id => require_fitting(id, &entry.shown, &request)?,
+        [(task, entry)] if task == id => require_fitting(id, &entry.shown, &mut request)?,
         _ if suits_a_backlog(&request) => tasks.retain(|(_, entry)| entry.shown.state != ACHIEVED),
         _ => bail!(Error::Usage(format!("{id} is a backlog; name one of its tasks"))),
     }
@@ -113,12 +116,16 @@ fn suits_a_backlog(request: &Request) -> bool {
 }
 
 /// Spares a person the wait for a refusal that can be seen from here.
-fn require_fitting(id: &str, shown: &Shown, request: &Request) -> Result<(), Error> {
+fn require_fitting(id: &str, shown: &Shown, request: &mut Request) -> Result<(), Error> {
+    // An answer that is sent twice must not reach the next question.
+    if let (Request::Answer { question: which @ None, .. }, [only]) = (&mut *request, &shown.questions[..]) {
+        *which = Some(only.id);
+    }
     let is_open = |wanted| shown.questions.iter().any(|question| question.id == wanted);
     let problem = match request {
         Request::Answer { .. } if shown.questions.is_empty() => "has no open question",
         Request::Answer { question: Some(wanted), .. } if !is_open(*wanted) => "has no such question open",
-        Request::Answer { question: None, .. } if shown.questions.len() > 1 => "has several questions; give --question",
+        Request::Answer { question: None, .. } => "has several questions; give --question",
         Request::Approve if !shown.questions.iter().any(|question| question.is_plan) => "has proposed no plan",
         Request::Send { .. } if shown.state == ACHIEVED => {
             "is achieved; `baton-fleet resume --objective` sets the next goal"

@@ -1,15 +1,15 @@
-//! Uploading a task and downloading it. An upload is one compressed delta, in as many entries of the log as it needs.
+//! Uploading a task and downloading it. An upload is one delta, compressed in as many entries of the log as it needs.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::fs::{DirBuilder, File};
+use std::io::{self, BufReader, BufWriter, Read, Seek};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use baton_runtime::Home;
 use flate2::Compression;
-use flate2::read::GzDecoder;
-use flate2::write::GzEncoder;
+use flate2::read::{GzDecoder, GzEncoder};
 use futures_util::{StreamExt, stream};
 use tokio::task::block_in_place;
 
@@ -54,15 +54,16 @@ impl Uploaded {
     ) -> Result<()> {
         let mut delta = block_in_place(|| self.delta(home, id, clone))?;
         let count = delta.metadata()?.len().div_ceil(PART_BYTES);
+        if count == 0 {
+            return hold.note(|last| *last = entry).await;
+        }
+        let whole = Entry { uploads: entry.uploads + 1, losses: 0, ..entry };
         for number in 1..=count {
             let mut part = Vec::new();
-            Read::by_ref(&mut delta).take(PART_BYTES).read_to_end(&mut part)?;
-            let entry = if number == count {
-                Entry { uploads: entry.uploads + 1, ..entry.clone() }
-            } else {
-                hold.entry().clone()
-            };
-            hold.append(Entry { part: Some((number, count)), ..entry }, &part).await?;
+            let mut compressed = GzEncoder::new(Read::by_ref(&mut delta).take(PART_BYTES), Compression::fast());
+            block_in_place(|| compressed.read_to_end(&mut part))?;
+            let entry = if number == count { &whole } else { hold.entry() };
+            hold.append(Entry { part: Some((number, count)), ..entry.clone() }, &part).await?;
         }
         Ok(())
     }
@@ -71,7 +72,7 @@ impl Uploaded {
     /// command's exit, and a file tool's journal no older than the files.
     fn delta(&mut self, home: &Home, id: &str, clone: &TaskClone) -> Result<File> {
         let folder = home.folder(id)?;
-        let mut delta = BufWriter::new(GzEncoder::new(tempfile::tempfile_in(home.path())?, Compression::fast()));
+        let mut delta = BufWriter::new(tempfile::tempfile_in(home.path())?);
         let is_of_command = |path: &Path| path.starts_with("jobs");
         self.files.update(&folder, is_of_command, &mut delta)?;
         let packed = home.pack(id)?;
@@ -80,7 +81,7 @@ impl Uploaded {
         for (path, file) in packed.new_packs(&mut self.objects)? {
             delta::add_file(path, &file, &mut delta)?;
         }
-        let mut file = delta.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?;
+        let mut file = delta.into_inner().map_err(io::IntoInnerError::into_error)?;
         file.rewind()?;
         Ok(file)
     }
@@ -99,7 +100,7 @@ pub async fn discard(home: &Home, id: &str) -> Result<()> {
 pub async fn download(bucket: &Bucket, home: &Home, id: &str, length: u64) -> Result<()> {
     discard(home, id).await?;
     let (folder, log) = (home.folder(id)?, log_of(id));
-    std::os::unix::fs::DirBuilderExt::mode(fs::DirBuilder::new().recursive(true), 0o700).create(&folder)?;
+    DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
     File::create(folder.join(MARK))?;
     let get = |number| {
         let key = numbered(&log, number);
@@ -114,10 +115,10 @@ pub async fn download(bucket: &Bucket, home: &Home, id: &str, length: u64) -> Re
         if number == 1 {
             delta.set_len(0).and_then(|()| delta.rewind())?;
         }
-        delta.write_all(&object[end + 1..])?;
+        io::copy(&mut GzDecoder::new(&object[end + 1..]), &mut delta)?;
         if number == count {
             delta.rewind()?;
-            block_in_place(|| delta::apply(BufReader::new(GzDecoder::new(&delta)), &folder))?;
+            block_in_place(|| delta::apply(BufReader::new(&delta), &folder))?;
         }
     }
     Ok(())

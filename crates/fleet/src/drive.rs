@@ -139,6 +139,7 @@ fn let_go(entry: &mut Entry, wake: Wake, is_ahead: bool) {
     entry.wake = wake;
     entry.is_ahead = is_ahead;
     entry.failures = 0;
+    entry.losses = 0;
     entry.shown.worker = None;
     if wake == Wake::Now && matches!(entry.shown.state, State::Begun(TaskState::Running | TaskState::Waiting)) {
         entry.shown.state = State::Queued;

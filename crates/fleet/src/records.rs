@@ -52,6 +52,8 @@ pub struct Entry {
     pub pushed: Option<String>,
     /// How many workers in a row could not run the task.
     pub failures: u32,
+    /// How many workers were lost with it since its last upload.
+    pub losses: u32,
     /// Which part of an upload follows the entry, from 1, and of how many.
     pub part: Option<(u64, u64)>,
 }

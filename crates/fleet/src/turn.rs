@@ -9,13 +9,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use baton_kernel::{Span, TaskState};
 use baton_runtime::now;
 use baton_runtime::phrases::one_line;
 use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 
+use crate::bucket::FLEET_KEY;
 use crate::budget::{Mark, Prospects};
 use crate::drive;
 use crate::hold::Hold;
@@ -29,6 +30,8 @@ pub const TICK: Duration = Duration::from_secs(1);
 /// A deadline this close is waited for on the worker.
 pub const SOON: Span = Span::seconds(30);
 const MOST_FAILURES: u32 = 3;
+/// The task may be what ends its workers, as by using up their memory.
+const MOST_LOSSES: u32 = 10;
 const AFTER_FAILURE: Duration = Duration::from_secs(2);
 const LOOK_FOR_MONEY: Duration = Duration::from_secs(15);
 
@@ -45,7 +48,10 @@ pub struct Turn {
 /// An error means that the store does not know how the turn ended, and Temporal tries again.
 pub async fn take(worker: Arc<Worker>, id: String, holder: Holder, notice: Notice) -> Result<Sleep> {
     let bucket = &worker.bucket;
-    let order: Order = bucket.read(&order_key(&id)).await?.context("the store has no such task")?;
+    let Some(order) = bucket.read::<Order>(&order_key(&id)).await? else {
+        // A store that is not whole yet, after a restart, has not deleted the task.
+        return bucket.has(FLEET_KEY).await?.then_some(Sleep::Over).context("the store is empty");
+    };
     let mut known = 0;
     let (hold, found) = loop {
         let (length, found) = bucket.last_entry(&id, known).await?;
@@ -65,7 +71,7 @@ pub async fn take(worker: Arc<Worker>, id: String, holder: Holder, notice: Notic
     };
     // An earlier attempt on this worker is fenced by now, and soon gone.
     let _alone = worker.site.lock(worker.site.clone_of(&id)).await;
-    tell(&format!("{id}: taken{}", if found.is_ahead { " over" } else { "" }));
+    tell(&format!("{id}: taken{}", if found.shown.worker.is_some() { " over" } else { "" }));
     let turn = Arc::new(Turn { worker: worker.clone(), id: id.clone(), order, hold: hold.clone(), found, notice });
     let outcome = drive_while_held(&turn).await;
     worker.site.clear(&id).await;
@@ -82,6 +88,9 @@ pub async fn take(worker: Arc<Worker>, id: String, holder: Holder, notice: Notic
 }
 
 async fn drive_while_held(turn: &Arc<Turn>) -> Result<()> {
+    if turn.hold.lock().await.entry().losses >= MOST_LOSSES {
+        bail!("{MOST_LOSSES} workers in a row were lost with it");
+    }
     let (mut watch, hold) = (JoinSet::<Result<()>>::new(), turn.hold.clone());
     watch.spawn(async move {
         loop {
@@ -120,6 +129,7 @@ fn claimed(found: &Entry, holder: &Holder, worker: &str) -> Entry {
         wake: Wake::Now,
         is_ahead: true,
         failures: if has_given_up { 0 } else { found.failures },
+        losses: if has_given_up { 0 } else { found.losses + u32::from(found.shown.worker.is_some()) },
         part: None,
         ..found.clone()
     }

@@ -57,7 +57,12 @@ fn a_plan_a_pause_a_stop_and_a_second_goal() {
     rig.reaches("asking");
     rig.ok("approve night.wick");
     rig.reaches("waiting");
-    for (verb, state) in [("pause night", "paused"), ("stop night.wick", "stopped"), ("resume night", "achieved")] {
+    for (verb, state) in [
+        ("pause night", "paused"),
+        ("stop night.wick", "stopped"),
+        ("resume night", "waiting"),
+        ("send night.wick Now", "achieved"),
+    ] {
         rig.ok(verb);
         rig.reaches(state);
     }

@@ -21,10 +21,11 @@ fn is_running(rig: &Rig, name: &str) -> bool {
 fn a_lost_machine_costs_its_latest_steps_but_not_their_price() {
     let is_lost = |request: &baton_scripted::Request| request.heard().contains("later steps than you remember");
     let script = move |request: &baton_scripted::Request| match (request.answers(), is_lost(request)) {
-        (0, _) => write("early", "kept\n").and(background(&slow("job"))).costing(1.0),
-        (1, false) => write("late", "undone\n").on(&["Go on"]).costing(2.0),
-        (2, false) => say("Thinking.").stalled(),
-        (1, true) => claim().on(&["outcome lost"]).costing(4.0),
+        (0, _) => write("early", "kept\n").costing(0.5),
+        (1, _) => background(&slow("job")).costing(1.0),
+        (2, false) => write("late", "undone\n").on(&["Go on"]).costing(2.0),
+        (3, false) => say("Thinking.").stalled(),
+        (2, true) => claim().on(&["outcome lost"]).costing(4.0),
         _ => Reply::off_script("one call too many"),
     };
     let rig = Rig::around(baton_scripted::Server::recording(script).unwrap());
@@ -32,10 +33,10 @@ fn a_lost_machine_costs_its_latest_steps_but_not_their_price() {
     rig.submit(&["wick"], EASY);
     rig.reaches("waiting");
     rig.ok("send night.wick 'Go on'");
-    until("the third request", || rig.model.count() == 3);
+    until("the fourth request", || rig.model.count() == 4);
     one.process.kill();
     let _two = rig.worker("two", "");
-    assert_eq!(rig.reaches("achieved")["usage"]["cost_micros"], 7_000_000);
+    assert_eq!(rig.reaches("achieved")["usage"]["cost_micros"], 7_500_000);
     assert_eq!(rig.git("ls-tree --name-only baton/night/wick"), "early\ntrees.txt\n");
     assert_has(&rig.model.requests().last().unwrap().heard(), &["Go on"]);
     assert_eq!(rig.shell("wc -l < outside/job").trim(), "1");
