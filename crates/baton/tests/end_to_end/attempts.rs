@@ -82,6 +82,20 @@ fn a_finalist_that_gives_no_score_is_out() {
 }
 
 #[test]
+fn the_finalists_wait_for_an_attempt_that_asks() {
+    let rig = by_model(|model, request| match (model, request.answers()) {
+        ("one", _) => write("score", "60\n").and(claim()),
+        (_, 0) => ask_human("Which way?"),
+        _ => write("score", "30\n").and(claim()),
+    });
+    commit(&rig, "echo 100 > score");
+    rig.run(&format!("{TWO} --minimize 'cat score'")).exits(4);
+    rig.ok("answer t.2 North");
+    rig.ok("resume t");
+    assert_eq!(rig.shell("git show fix:score"), "30\n");
+}
+
+#[test]
 fn wrong_usage_leaves_nothing() {
     let rig = Rig::new(Cast::default());
     for (options, part) in [

@@ -157,6 +157,37 @@ fn a_greedy_task_lets_the_others_go_first_and_the_budget_holds_across_restarts()
 }
 
 #[test]
+fn two_tasks_that_are_resumed_apart_from_their_backlog_share_its_budget() {
+    let gate = Gate::default();
+    let slow = gate.clone();
+    let rig = with_issues(&["a", "b"], move |name, request| match (name, request.answers()) {
+        (_, 0) => goal_verify("blocked", "Too dry.").costing(1.0),
+        ("a", 1) => digs(request).behind(&slow),
+        _ => digs(request),
+    });
+    backlog(&rig, "a b", "--jobs 1 --budget 5").exits(3);
+    let first = rig.baton("resume g.a");
+    rig.until(|| rig.calls("main") == 3);
+    rig.baton("resume g.b").exits(3);
+    gate.open();
+    first.exits(3);
+    assert_eq!(asked(&rig), "a b a b b b");
+}
+
+#[test]
+fn each_branch_gets_one_pull_request_into_the_branch_that_the_backlog_began_on() {
+    let rig = with_issues(&["a", "b"], |name, _| plants(name));
+    rig.configure(r#"pull_request = 'test -e ../open && echo "$BATON_BRANCH $BATON_BASE" >> ../opened'"#);
+    rig.shell("git switch -qc trunk; git init -q --bare ../remote; git remote add origin ../remote");
+    backlog(&rig, "a b", "--pr --jobs 1").exits(3);
+    rig.shell("touch ../open; git switch -qc elsewhere");
+    for _ in 0..2 {
+        backlog(&rig, "a b", "--pr").exits(0);
+    }
+    assert_eq!(rig.read("../opened"), "baton/g/a trunk\nbaton/g/b trunk\n");
+}
+
+#[test]
 fn a_budget_raises_no_limit_of_a_task() {
     let rig = with_issues(&["a"], |_, request| digs(request));
     assert_has(&backlog(&rig, "a", "--budget 9 -c limits.cost_usd=2").exits(3).stderr, &["limits.cost_usd = 2"]);

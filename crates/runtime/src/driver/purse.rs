@@ -17,7 +17,7 @@ impl Driver {
     /// Tells the group what the task has spent, and the task what it may.
     pub(super) fn heed_purse(&mut self) {
         let Some(purse) = &self.purse else { return };
-        purse.note_spent(&self.id, self.task.spend().cost_micros);
+        purse.report_spent(&self.id, self.task.spend().cost_micros);
         let allowance = purse.allowance(&self.id);
         if allowance != *self.task.allowance() {
             self.task.apply(Input::Allow(allowance), now()).expect("an allowance is never refused");

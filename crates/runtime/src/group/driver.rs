@@ -10,7 +10,7 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use baton_kernel::{Activity, BlockCode, Limit, Record, Rest, Spend, TaskState};
+use baton_kernel::{Activity, BlockCode, Record, Rest, Spend, TaskState};
 use tokio::net::UnixDatagram;
 use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
@@ -18,9 +18,10 @@ use tokio::task::{AbortHandle, JoinSet};
 use super::member::{Left, NOTIFY_TRIES, Order, Shift};
 use super::purse::Purse;
 use super::record::{Ending, Group, Member, in_group};
+use super::seat::Seat;
 use super::status::GroupStatus;
 use crate::home::server_socket;
-use crate::{BranchOptions, Error, Home, Overrides, Request, Result, TaskOptions, TaskStatus};
+use crate::{BranchOptions, Error, Home, Overrides, Request, Result, TaskOptions};
 
 #[derive(Clone, Debug)]
 pub enum GroupNews {
@@ -60,28 +61,6 @@ pub struct GroupDriver {
     _lock: File,
 }
 
-#[derive(Default)]
-struct Seat {
-    id: String,
-    /// None until it is made. It is out of date while the task is at work.
-    task: Option<TaskStatus>,
-    is_in_line: bool,
-    /// Something is being done for it.
-    is_busy: bool,
-    /// For as long as it has a place.
-    orders: Option<watch::Sender<Order>>,
-    /// Ends when it can go on.
-    wait: Option<AbortHandle>,
-    /// Somebody has taken its lock, and may have changed it.
-    needs_look: bool,
-    /// It is achieved, and a crash has left its checkout.
-    needs_tidying: bool,
-    /// The `seq` at which it last left its place.
-    left_at: Option<u64>,
-    /// It gets no place until somebody changes it.
-    has_failed: bool,
-}
-
 enum Done {
     Shift(usize, Result<Left>),
     Errand(usize, Result<()>),
@@ -98,7 +77,7 @@ impl GroupDriver {
             group: home.load_group(id)?,
             servers: given.servers().unwrap_or_default(),
             seats: Vec::new(),
-            purse: Purse::default(),
+            purse: Purse::open(&home.group_folder(id)).map_err(in_group(id))?,
             tell: Arc::new(drop),
             jobs: JoinSet::new(),
             trial: None,
@@ -110,6 +89,14 @@ impl GroupDriver {
 
     pub fn id(&self) -> &str {
         &self.group.id
+    }
+
+    /// As the same `run` again does, for a person who may have mended the remote or the branch.
+    pub(super) fn retry_deliveries(mut self) -> Self {
+        for seat in &mut self.seats {
+            seat.is_in_line |= seat.block().is_some_and(|blocked| blocked.code == BlockCode::Delivery);
+        }
+        self
     }
 
     pub fn tell(&mut self, listener: impl Fn(GroupNews) + Send + Sync + 'static) {
@@ -264,7 +251,7 @@ impl GroupDriver {
 
     /// A measure that gives no score on the starting commit would give none to the next task either.
     fn may_start_tasks(&self) -> bool {
-        let mut blocks = self.seats.iter().filter_map(|seat| seat.task.as_ref()?.status.blocked.as_ref());
+        let mut blocks = self.seats.iter().filter_map(Seat::block);
         let is_held = self.group.is_stopped || self.group.needs_base_check() || self.group.red().is_some();
         !is_held && self.group.winner().is_none() && !blocks.any(|blocked| blocked.code == BlockCode::Measure)
     }
@@ -375,30 +362,6 @@ impl GroupDriver {
             self.trial = Some(self.jobs.spawn(contest));
         }
         Ok(())
-    }
-}
-
-impl Seat {
-    fn rest(&self) -> Option<Rest> {
-        match self.task.as_ref()?.status.activity {
-            Activity::AtRest(rest) => Some(rest),
-            Activity::Working | Activity::Waiting | Activity::Unknown => None,
-        }
-    }
-
-    fn lacks_only_money(&self) -> bool {
-        let limit = self.task.as_ref().and_then(|task| task.status.blocked.as_ref()?.limit);
-        limit == Some(Limit::Group) && self.rest() == Some(Rest::Blocked)
-    }
-
-    fn has_branch(&self) -> bool {
-        self.task.as_ref().is_some_and(|task| task.status.branch.as_ref().is_some_and(|branch| branch.name.is_some()))
-    }
-
-    fn call_off_wait(&mut self) {
-        if let Some(wait) = self.wait.take() {
-            wait.abort();
-        }
     }
 }
 

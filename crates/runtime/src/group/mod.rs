@@ -9,6 +9,7 @@
 //! | `group.json` | The record, which is replaced whole under `edit.lock` |
 //! | `members/NAME` | The objective of the task `ID.NAME` |
 //! | `lock` | Locked by the group's driver, and holds its process id |
+//! | `spent` | What its tasks have spent, as news between processes |
 //! | `jobs/`, `checkouts/` | For the checks on the base commit and the measuring of finalists |
 
 mod conflicts;
@@ -21,6 +22,7 @@ mod open;
 mod purse;
 mod record;
 mod report;
+mod seat;
 mod served;
 mod status;
 mod trials;

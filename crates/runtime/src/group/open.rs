@@ -100,7 +100,7 @@ impl Home {
         drop(record_lock);
         self.wake_group(&id);
         self.wake_server(&id);
-        GroupDriver::new(self, &id, lock?, &new.options.overrides)
+        GroupDriver::new(self, &id, lock?, &new.options.overrides).map(GroupDriver::retry_deliveries)
     }
 
     /// With no id, a backlog that has one of the files already is the one that is meant.
@@ -134,13 +134,14 @@ impl Home {
             self.driver_of_group(&group.id).is_some()
                 || group.members.iter().any(|member| member.is_deleted || self.has(&group.task_id(member)))
         };
+        let budget_micros = stored.as_ref().and_then(|stored| stored.budget_micros);
         let mut group = match stored.filter(has_begun) {
             Some(stored) => {
                 require_same(&stored, asked, new)?;
                 stored
             }
             // Nothing rests on the earlier command, so a mended check or commit takes its place.
-            None => asked.clone(),
+            None => Group { budget_micros, ..asked.clone() },
         };
         new.group.apply_to(&mut group)?;
         for (member, objective) in wanted {
@@ -159,6 +160,7 @@ impl Home {
             return Ok(());
         };
         let is_same = self.objective_of(&group.id, &group.members[at].name)? == objective;
+        let is_decided = group.winner().is_some();
         let known = &mut group.members[at];
         if known.name != member.name || (known.source != member.source && !is_same && !known.is_deleted) {
             return Err(same_name(known, member, &id));
@@ -171,7 +173,7 @@ impl Home {
             )));
         }
         known.source.clone_from(&member.source);
-        known.is_deleted = false;
+        known.is_deleted &= is_decided;
         Ok(())
     }
 

@@ -2,16 +2,22 @@
 //!
 //! A task may spend what the others have left. While another that is short of twice its equal share still wants to
 //! work, it may spend no more than that either.
+//!
+//! A task may be driven apart from its group, so each process writes what its tasks spend to one file, and reads the
+//! others' lines there. The tasks' own stores are the record, which a new purse starts from.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use baton_kernel::Allowance;
 
-use super::record::Group;
+use super::record::{Group, in_group};
 use crate::{Home, Result, phrases};
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Purse(Arc<Mutex<Accounts>>);
 
 #[derive(Default)]
@@ -23,15 +29,40 @@ struct Accounts {
     spent_micros: BTreeMap<String, u64>,
     /// The tasks that are at work or in line.
     wanting: BTreeSet<String>,
+    /// Lines of a task's id and all that it has spent: a file to add to, and the same one to read on in.
+    news: Option<(File, BufReader<File>)>,
+}
+
+impl Accounts {
+    fn read_news(&mut self) {
+        let Some((_, reader)) = &mut self.news else { return };
+        for line in reader.lines().map_while(Result::ok) {
+            if let Some((task, micros)) = line.split_once(' ')
+                && let Some(spent) = self.spent_micros.get_mut(task)
+            {
+                *spent = micros.parse().unwrap_or(0).max(*spent);
+            }
+        }
+    }
 }
 
 impl Purse {
+    /// Comes before the tasks are read, so that nothing is spent unheard in between.
+    pub(super) fn open(group_folder: &Path) -> io::Result<Self> {
+        let path = group_folder.join("spent");
+        let writer = File::options().create(true).append(true).open(&path)?;
+        let mut reader = BufReader::new(File::open(path)?);
+        reader.seek(SeekFrom::End(0))?;
+        Ok(Self(Arc::new(Mutex::new(Accounts { news: Some((writer, reader)), ..Accounts::default() }))))
+    }
+
     fn accounts(&self) -> MutexGuard<'_, Accounts> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn follow(&self, group: &Group) {
         let mut accounts = self.accounts();
+        accounts.read_news();
         let ids = group.members.iter().filter(|member| !member.is_deleted).map(|member| group.task_id(member));
         let known = std::mem::take(&mut accounts.spent_micros);
         accounts.spent_micros = ids.map(|id| (id.clone(), known.get(&id).copied().unwrap_or(0))).collect();
@@ -44,14 +75,27 @@ impl Purse {
         self.accounts().wanting = tasks;
     }
 
-    pub fn note_spent(&self, task: &str, micros: u64) {
+    /// For the task's driver, which has news for other processes too.
+    pub fn report_spent(&self, task: &str, micros: u64) {
+        let accounts = &mut *self.accounts();
+        let Some(spent) = accounts.spent_micros.get_mut(task).filter(|spent| **spent != micros) else { return };
+        *spent = micros;
+        if let Some((writer, _)) = &mut accounts.news
+            && let Err(error) = writer.write_all(format!("{task} {micros}\n").as_bytes())
+        {
+            tracing::warn!(task, %error, "cannot tell other processes what the task has spent");
+        }
+    }
+
+    pub(super) fn note_spent(&self, task: &str, micros: u64) {
         if let Some(spent) = self.accounts().spent_micros.get_mut(task) {
             *spent = micros;
         }
     }
 
     pub fn allowance(&self, task: &str) -> Allowance {
-        let accounts = self.accounts();
+        let mut accounts = self.accounts();
+        accounts.read_news();
         let Accounts { group, spent_micros, .. } = &*accounts;
         let Some(budget) = accounts.budget_micros else { return Allowance::default() };
         let others = || spent_micros.iter().filter(|(id, _)| *id != task);
@@ -72,7 +116,7 @@ impl Home {
     /// The purse of a task's group as it stands now.
     pub(crate) fn purse_of(&self, task: &str) -> Result<Option<Purse>> {
         let Some(id) = self.group_of(task) else { return Ok(None) };
-        let (group, purse) = (self.load_group(&id)?, Purse::default());
+        let (group, purse) = (self.load_group(&id)?, Purse::open(&self.group_folder(&id)).map_err(in_group(&id))?);
         purse.follow(&group);
         for member in group.members.iter().filter(|_| group.budget_micros.is_some()) {
             if let Ok(other) = self.status(&group.task_id(member)) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
-use baton_kernel::{Activity, Limit, Rest, Spend, TaskState, Time};
+use baton_kernel::{Activity, BlockCode, Limit, Rest, Spend, TaskState, Time};
 use baton_transcript::headline;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -207,12 +207,18 @@ fn lacks_money(task: &TaskStatus) -> bool {
 
 /// The state that a group would have with this member alone.
 fn state_of(member: &Member, shown: &MemberStatus, group: &GroupStatus) -> GroupState {
-    let can_begin = member.trouble.is_none() && group.red.is_none() && !group.is_out_of_money();
-    let Some(task) = &shown.task else { return if can_begin { GroupState::Running } else { GroupState::Blocked } };
+    let Some(task) = &shown.task else {
+        let has_no_score = |task: &TaskStatus| task.status.blocked.iter().any(|it| it.code == BlockCode::Measure);
+        let is_held = group.red.is_some() || group.is_out_of_money() || group.tasks().any(has_no_score);
+        return if is_held || member.trouble.is_some() { GroupState::Blocked } else { GroupState::Running };
+    };
+    let asks = |task: &TaskStatus| task.status.activity == Activity::AtRest(Rest::Asking);
     let has_branch = task.status.branch.as_ref().is_some_and(|branch| branch.name.is_some());
     match task.status.activity {
         _ if task.trouble.is_some() => GroupState::Blocked,
         Activity::AtRest(Rest::Achieved) if has_branch => GroupState::Achieved,
+        // The finalists wait for one that asks.
+        Activity::AtRest(Rest::Achieved) if group.winner.is_none() && group.tasks().any(asks) => GroupState::Asking,
         // It has yet to be chosen, or to be given its branch.
         Activity::AtRest(Rest::Achieved) if member.trouble.is_none() => GroupState::Running,
         Activity::AtRest(Rest::Asking) => GroupState::Asking,
@@ -252,6 +258,9 @@ fn own_needs(group: &GroupStatus) -> Vec<String> {
     if group.is_out_of_money() && unpaid > 0 && group.winner.is_none() {
         let (cost, unpaid) = (group.cost(), phrases::plural(unpaid, "task"));
         needs.push(format!("It has spent {cost}, with {unpaid} to go. `baton resume {id} --budget USD` gives more."));
+    }
+    if let Some(winner) = group.winner.as_ref().filter(|id| group.members.iter().all(|member| member.id != **id)) {
+        needs.push(format!("Its winner, {winner}, has been deleted. `baton delete {id}` removes the rest."));
     }
     match group.state {
         GroupState::Stopped => needs.push(format!("It is stopped. `baton resume {id}` goes on.")),
