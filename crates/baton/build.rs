@@ -12,7 +12,9 @@ fn main() {
     if !is("PROFILE", "release") || !is_native || has_own_linker {
         return;
     }
-    println!("cargo::rustc-link-arg-bins=-T{}/layout.ld", env!("CARGO_MANIFEST_DIR"));
+    // Not `env!`: checkouts that share a target folder also share this compiled script.
+    let folder = var("CARGO_MANIFEST_DIR").expect("Cargo sets it");
+    println!("cargo::rustc-link-arg-bins=-T{folder}/layout.ld");
     // Every start reads all relocations, and packed they take 12 kB instead of 600.
     if glibc_minor_version().is_some_and(|minor| minor >= 36) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");

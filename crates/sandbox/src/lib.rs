@@ -41,11 +41,15 @@ pub struct Confinement(Option<system::Confinement>);
 
 impl Confinement {
     pub fn new(policy: &Policy) -> io::Result<Self> {
-        if !policy.settings().enabled {
-            return Ok(Self(None));
+        if policy.settings().enabled {
+            places::create_missing(policy);
         }
-        places::create_missing(policy);
-        system::Confinement::new(policy).map(|confinement| Self(Some(confinement)))
+        Self::without_making_caches(policy)
+    }
+
+    /// For a command that needs no package cache. It spares the search for the programs that have one.
+    pub fn without_making_caches(policy: &Policy) -> io::Result<Self> {
+        policy.settings().enabled.then(|| system::Confinement::new(policy)).transpose().map(Self)
     }
 
     /// False once the folders that this was built from have changed.

@@ -7,25 +7,28 @@ mod symbols;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod trace;
 
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-fn main() -> anyhow::Result<()> {
-    anyhow::bail!("only x86-64 Linux has a layout")
-}
+use anyhow::Result;
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-fn main() -> anyhow::Result<()> {
+fn main() -> Result<()> {
     use anyhow::Context;
+    use std::path::PathBuf;
 
-    let binary = std::env::args_os().nth(1).context("name a release binary that has its symbols")?;
-    let functions = symbols::functions(binary.as_ref())?;
-    let tracer = trace::Tracer::new(binary.as_ref(), &functions)?;
-    let mut keeper = Vec::new();
-    let mut groups = Vec::new();
+    let binary = PathBuf::from(std::env::args_os().nth(1).context("name a release binary that has its symbols")?);
+    let package = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").context("start this with `cargo run`")?);
+    let functions = symbols::functions(&binary)?;
+    let tracer = trace::Tracer::new(&binary, &functions)?;
+    let mut groups = vec![("keeper", Vec::new())];
     for run in runs::all()? {
         let called = tracer.trace(&mut run.command(tracer.program())?)?;
-        keeper.extend(called.by_keepers);
+        run.check()?;
+        groups[0].1.extend(called.by_keepers);
         groups.push((run.name, called.by_runtime));
     }
-    groups.insert(0, ("keeper", keeper));
-    Ok(std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/layout.ld"), patterns::script(&functions, &groups))?)
+    Ok(std::fs::write(package.join("layout.ld"), patterns::script(&functions, &groups))?)
+}
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+fn main() -> Result<()> {
+    anyhow::bail!("only x86-64 Linux has a layout")
 }

@@ -7,9 +7,9 @@ use std::collections::HashSet;
 
 use crate::symbols::Function;
 
-/// The other code that one pattern may take in. A keeper is small, so there a little counts for more.
+/// The other code that a pattern of the first group may take in. It doubles with each group, since each matters less.
 const SLACK_BYTES: u64 = 3000;
-const KEEPER_SLACK_BYTES: u64 = 1000;
+const SHORTEST_PREFIX: usize = 5;
 const LINE_CHARS: usize = 118;
 
 const HEADER: &str = "\
@@ -35,13 +35,13 @@ pub fn script(functions: &[Function], groups: &[(&str, Vec<u64>)]) -> String {
     unplaced.sort_by(|(one, _), (other, _)| one.cmp(other));
     let mut script = String::from(HEADER);
     for (index, (name, addresses)) in groups.iter().enumerate() {
-        let is_keeper = index == 0;
-        let slack = if is_keeper { KEEPER_SLACK_BYTES } else { SLACK_BYTES };
-        let prefixes = prefixes(&unplaced, &addresses.iter().copied().collect(), 1, slack);
+        let prefixes = prefixes(&unplaced, &addresses.iter().copied().collect(), SHORTEST_PREFIX, SLACK_BYTES << index);
         unplaced.retain(|(name, _)| !prefixes.iter().any(|prefix| name.starts_with(prefix)));
         let mut lines = wrap(&prefixes);
-        // The C runtime's start, and what the linker puts in no section of its own.
-        lines.extend(is_keeper.then(|| "*crt*.o(.text)".into()));
+        if index == 0 {
+            // The C runtime's start, whose functions have no sections of their own.
+            lines.push("*crt*.o(.text)".into());
+        }
         script += &group(name, &lines.join("\n"));
     }
     script.extend(LIBRARIES.map(|(name, lines)| group(name, &lines.join("\n"))));
@@ -76,15 +76,20 @@ fn without_hashes(name: &str) -> String {
     }
     // The compiler adds endings such as `.cold`.
     let name = name.split_once('.').map_or(name, |(name, _)| name);
-    match name.split_once("Cs").and_then(|(before, rest)| Some((before, rest.split_once('_')?.1))) {
-        Some((before, after)) => format!("{before}*{}", without_hashes(after)),
+    match name.split_once("Cs").and_then(|(before, rest)| Some((before, rest.split_once('_')?))) {
+        Some((before, (hash, after))) => format!("{before}Cs{}_{}", "?".repeat(hash.len()), without_hashes(after)),
         None => name.into(),
     }
 }
 
+/// A Rust function may be in `.text.unlikely`. The star that allows for that would let a C name match inside a Rust one.
+fn section_pattern(prefix: &str) -> String {
+    if prefix.starts_with('_') { format!(".text*.{prefix}*") } else { format!(".text.{prefix}*") }
+}
+
 fn wrap(prefixes: &[String]) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
-    for pattern in prefixes.iter().map(|prefix| format!(".text*.{prefix}*")) {
+    for pattern in prefixes.iter().map(|prefix| section_pattern(prefix)) {
         match lines.last_mut().filter(|line| line.len() + pattern.len() < LINE_CHARS) {
             Some(line) => *line += &format!(" {pattern}"),
             None => lines.push(pattern),

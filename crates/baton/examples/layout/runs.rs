@@ -31,7 +31,7 @@ fn team() -> Cast {
     let changes = write("plan.txt", "Sow.\n").and(edit("notes.txt", "Rain", "Sun")).and(shell("false"));
     Cast::default()
         .part("main", [changes, delegate(&["Check the notes."]), goal_verify("achieved", "The notes are right.")])
-        .part("worker-1", [read("notes.txt"), reply("They are right.")])
+        .part("Check the notes.", [read("notes.txt"), reply("They are right.")])
         .part("reviewer", [review(true, "The change meets the objective.")])
 }
 
@@ -63,5 +63,12 @@ impl Run {
         let mut command = as_user(baton);
         command.args(["run", "Put the notes right"]).args(self.options.split(' '));
         Ok(command)
+    }
+
+    /// A run that left its script did other work than was meant.
+    pub fn check(&self) -> Result<()> {
+        let complaints = self.model.complaints();
+        ensure!(complaints.is_empty(), "{}", complaints.join("\n"));
+        Ok(())
     }
 }

@@ -100,7 +100,8 @@ impl Tracer {
 
 /// How much higher the code's addresses are than its places in the file.
 fn code_distance(binary: &Path) -> Result<u64> {
-    let listing = String::from_utf8(Command::new("readelf").args(["--segments", "--wide"]).arg(binary).output()?.stdout)?;
+    let listing =
+        String::from_utf8(Command::new("readelf").args(["--segments", "--wide"]).arg(binary).output()?.stdout)?;
     let segment = listing.lines().find(|line| line.contains(" R E ")).context("the binary has no code")?;
     let columns: Vec<_> = segment.split_whitespace().collect();
     let number = |column: &str| u64::from_str_radix(column.trim_start_matches("0x"), 16);

@@ -1,16 +1,15 @@
 //! A task whose lock this process holds, and which nothing drives. It takes requests, and needs no key for that.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use baton_kernel::{self as kernel, Effect, Input, RowUpdate, Task};
-use baton_sandbox::Policy;
 use baton_store::{FORMAT_VERSION, Store, setup_row};
 use baton_workspace::Cancel;
 use futures_util::FutureExt;
 
 use super::loaded::{Loaded, require_programs};
 use super::requests::Recipient;
+use super::surroundings::PendingSurroundings;
 use crate::config::setup::{SETUP_KEY, Setup, TEAM_KEY, real_folder, stored};
 use crate::error::InTask;
 use crate::home::socket::Lock;
@@ -35,6 +34,7 @@ pub struct UnsavedTask {
     task: Task,
     team: Team,
     loaded: Loaded,
+    surroundings: PendingSurroundings,
 }
 
 impl UnsavedTask {
@@ -43,6 +43,7 @@ impl UnsavedTask {
         let mut setup = Setup { workspace, overrides: options.overrides.clone(), first_format: FORMAT_VERSION };
         Config::load(home.path(), &options.overrides)?.fix_in(&mut setup.overrides)?;
         let mut resources = home.resources(id, &setup)?;
+        let surroundings = PendingSurroundings::begin(resources.policy(&None));
         let mut team = Team::assemble(&resources.policy(&None), &resources.secrets)?;
         let loaded = Loaded::new(setup, resources, &team);
         let mut task = Task::new(loaded.models()?.settings.clone(), now());
@@ -50,22 +51,19 @@ impl UnsavedTask {
         require_programs(&goal.checks, &loaded)?;
         task.apply(Input::Request(kernel::Request::SetGoal(goal)), now())?;
         team.add_server_tools(&loaded.resources.servers).await?;
-        Ok(Self { task, team, loaded })
+        Ok(Self { task, team, loaded, surroundings })
     }
 
-    pub(super) fn workspace(&mut self) -> Arc<Policy> {
-        self.loaded.resources.policy(&None)
-    }
-
-    pub(super) fn save(self, home: &Home, id: &str, lock: Lock) -> Result<(LockedTask, Loaded)> {
-        let Self { mut task, team, loaded } = self;
+    pub(super) fn save(self, home: &Home, id: &str, lock: Lock) -> Result<(LockedTask, Loaded, PendingSurroundings)> {
+        let Self { mut task, team, loaded, surroundings } = self;
         let setup = loaded.setup.clone();
         let mut first = task.take_transition();
         first.rows.extend([setup_row(SETUP_KEY, &setup), setup_row(TEAM_KEY, &team)]);
         let store = Store::create(&loaded.resources.folder, &first).in_task(id)?;
         tracing::info!(task = id, "task created");
         let id = id.to_string();
-        Ok((LockedTask { home: home.clone(), id, task, store, setup, setup_rows: Vec::new(), team, lock }, loaded))
+        let locked = LockedTask { home: home.clone(), id, task, store, setup, setup_rows: Vec::new(), team, lock };
+        Ok((locked, loaded, surroundings))
     }
 }
 

@@ -77,9 +77,8 @@ impl LockedTask {
 }
 
 impl Driver {
-    pub(crate) fn create(home: &Home, id: &str, mut unsaved: UnsavedTask, lock: Lock) -> Result<Self> {
-        let surroundings = PendingSurroundings::begin(unsaved.workspace());
-        let (locked, loaded) = unsaved.save(home, id, lock)?;
+    pub(crate) fn create(home: &Home, id: &str, unsaved: UnsavedTask, lock: Lock) -> Result<Self> {
+        let (locked, loaded, surroundings) = unsaved.save(home, id, lock)?;
         let mut driver = Self::new(locked, loaded)?;
         driver.created_task = true;
         driver.pending_surroundings = Some(surroundings);

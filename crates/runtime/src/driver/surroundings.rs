@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use baton_kernel::Surroundings;
-use baton_sandbox::Policy;
+use baton_sandbox::{Confinement, Policy};
 use baton_transcript::headline;
 use tokio::process::Child;
 use tokio::task::JoinHandle;
@@ -15,23 +15,32 @@ use tokio::task::JoinHandle;
 const PATIENCE: Duration = Duration::from_millis(300);
 const NAMED_FILES: usize = 8;
 
-/// Begins at once, so that git works while the task is being stored.
+/// Begins at once, so that git works while the task is being checked and stored.
 pub struct PendingSurroundings {
     policy: Arc<Policy>,
-    git_status: Option<JoinHandle<io::Result<Child>>>,
+    repository: Option<Repository>,
+}
+
+struct Repository {
+    head: String,
+    git_status: JoinHandle<io::Result<Child>>,
 }
 
 impl PendingSurroundings {
     pub fn begin(policy: Arc<Policy>) -> Self {
-        let own_policy = policy.clone();
-        let is_in_git = baton_workspace::head_of(policy.folder()).is_some();
-        Self { policy, git_status: is_in_git.then(|| tokio::task::spawn_blocking(move || git_status(&own_policy))) }
+        let repository = baton_workspace::head_of(policy.folder()).map(|head| {
+            let policy = policy.clone();
+            Repository { head, git_status: tokio::task::spawn_blocking(move || git_status(&policy)) }
+        });
+        Self { policy, repository }
     }
 
     pub async fn finish(self) -> Surroundings {
         let system = format!("System: {} {}, bash", std::env::consts::OS, std::env::consts::ARCH);
-        let git = match baton_workspace::head_of(self.policy.folder()) {
-            Some(head) => format!("Git, at the start: {}{}", headline(&head), uncommitted(self.git_status).await),
+        let git = match self.repository {
+            Some(Repository { head, git_status }) => {
+                format!("Git, at the start: {}{}", headline(&head), uncommitted(git_status).await)
+            }
             None => "Git: no repository".into(),
         };
         let facts = [system, git, sandbox(self.policy.settings())].join("\n");
@@ -43,7 +52,7 @@ impl PendingSurroundings {
 fn git_status(policy: &Policy) -> io::Result<Child> {
     let mut git = Command::new("git");
     git.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "status", "--porcelain", "--", "."]);
-    policy.confine(&mut git)?;
+    Confinement::without_making_caches(policy)?.apply(&mut git);
     git.current_dir(policy.folder()).env_clear().env("PATH", baton_mcp::path_outside(policy.folder()));
     git.envs(std::env::var_os("HOME").map(|home| ("HOME", home)));
     git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
@@ -51,8 +60,8 @@ fn git_status(policy: &Policy) -> io::Result<Child> {
 }
 
 /// Says nothing where git gives no answer in time.
-async fn uncommitted(git_status: Option<JoinHandle<io::Result<Child>>>) -> String {
-    let answer = async { git_status?.await.ok()?.ok()?.wait_with_output().await.ok() };
+async fn uncommitted(git_status: JoinHandle<io::Result<Child>>) -> String {
+    let answer = async { git_status.await.ok()?.ok()?.wait_with_output().await.ok() };
     let Some(output) = tokio::time::timeout(PATIENCE, answer).await.ok().flatten().filter(|ran| ran.status.success())
     else {
         tracing::debug!("git status gave no answer");
