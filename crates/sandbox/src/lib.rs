@@ -4,6 +4,7 @@
 //! and the operating system enforces on commands.
 
 mod git;
+mod own_cache;
 mod places;
 mod pnpm;
 mod policy;
@@ -43,6 +44,9 @@ impl Confinement {
     pub fn new(policy: &Policy) -> io::Result<Self> {
         if policy.settings().enabled {
             places::create_missing(policy);
+            if let Err(error) = own_cache::prepare(policy) {
+                tracing::debug!(%error, "could not prepare Baton's own cache folder");
+            }
         }
         Self::without_making_caches(policy)
     }
