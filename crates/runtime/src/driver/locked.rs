@@ -38,27 +38,37 @@ pub struct UnsavedTask {
     task: Task,
     team: Team,
     loaded: Loaded,
-    surroundings: PendingSurroundings,
+    /// None for a task on a branch, which has yet to make its own folder.
+    surroundings: Option<PendingSurroundings>,
 }
 
 impl UnsavedTask {
     pub async fn new(home: &Home, id: &str, options: &TaskOptions) -> Result<Self> {
         let workspace = real_folder(options.workspace.as_deref().unwrap_or(Path::new(".")))?;
-        let mut setup = Setup { workspace, overrides: options.overrides.clone(), first_format: FORMAT_VERSION };
+        let overrides = options.overrides.clone();
+        let mut setup = Setup { workspace, branch: None, overrides, first_format: FORMAT_VERSION };
         let mut resources = home.resources(id, &setup)?;
         let surroundings = PendingSurroundings::begin(resources.policy(&None));
         let mut team = read_workspace(home, &mut resources, &mut setup.overrides, options)?;
+        setup.branch = options.branch(id, &setup, &resources.config)?;
+        let surroundings = setup.branch.is_none().then_some(surroundings);
+        let resources = resources.of(&setup);
         let loaded = Loaded::new(setup, resources, &team);
         let mut task = Task::new(loaded.models()?.settings.clone(), now());
         let goal =
             options.goal(None, &loaded.setup.workspace, &loaded.resources.config.terms, &loaded.resources.secrets)?;
-        require_programs(&goal.checks, &loaded)?;
+        require_programs(&goal, &loaded)?;
         task.apply(Input::Request(kernel::Request::SetGoal(goal)), now())?;
         team.add_server_tools(&loaded.resources.servers).await?;
         Ok(Self { task, team, loaded, surroundings })
     }
 
-    pub(super) fn save(self, home: &Home, id: &str, lock: Lock) -> Result<(LockedTask, Loaded, PendingSurroundings)> {
+    pub(super) fn save(
+        self,
+        home: &Home,
+        id: &str,
+        lock: Lock,
+    ) -> Result<(LockedTask, Loaded, Option<PendingSurroundings>)> {
         let Self { mut task, team, loaded, surroundings } = self;
         let setup = loaded.setup.clone();
         let mut first = task.take_transition();
@@ -132,7 +142,7 @@ impl LockedTask {
         let mut resources = self
             .home
             .resources(&self.id, &self.setup)
-            .or_else(|_| self.home.bare_resources(&self.id, &self.setup.workspace))?;
+            .or_else(|_| self.home.bare_resources(&self.id, &self.setup.workspace).map(|bare| bare.of(&self.setup)))?;
         loop {
             let mut transition = self.task.take_transition();
             transition.rows.append(&mut self.setup_rows);
