@@ -92,6 +92,11 @@ impl Commands {
         self.state(name).status().is_ok_and(|status| status.is_claimed())
     }
 
+    /// Whether nothing of the command runs, or ever will.
+    pub fn is_over(&self, name: &str) -> bool {
+        self.state(name).status().is_ok_and(|status| status.is_over())
+    }
+
     /// Whether anyone has ended the command, by name or with all the others.
     pub fn was_ended(&self, name: &str) -> bool {
         self.state(name).status().is_ok_and(|status| status.cancelled)
@@ -211,7 +216,7 @@ impl Commands {
         for file in entries.flatten().map(|entry| entry.file_name()) {
             let name = file.to_str().and_then(|file| file.strip_suffix(&suffix));
             let Some(name) = name.filter(|name| !over.contains(*name)) else { continue };
-            if self.state(name).status().is_ok_and(|status| status.is_over()) {
+            if self.is_over(name) {
                 over.insert(name.into());
             } else {
                 names.push(name.into());

@@ -40,3 +40,4 @@ pub use ports::PortWait;
 pub use reading::{Chunk, Query, ReadError, read_text};
 pub use secrets::{FoundSecrets, find_secrets};
 pub use spec::{Author, Ended, Exit, Spec};
+pub use watch::Watch;

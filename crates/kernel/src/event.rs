@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BlockCode, CallId, Cause, DialogId, GoalSpec, Item, JobId, QuestionId, Receipt, Rechecked, Time, TimerId, Told,
-    Verdict,
+    AwaitedTurn, BlockCode, CallId, Cause, DialogId, GoalSpec, Item, JobId, QuestionId, Receipt, Rechecked, Time,
+    TimerId, Told, Verdict,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -101,6 +101,11 @@ pub enum Event {
         kind: JobKind,
         exit: Exit,
     },
+    /// The task `by` has ended the command, to have the repository or the machine to itself.
+    JobDisplaced {
+        handle: JobId,
+        by: String,
+    },
     TimerSet {
         handle: TimerId,
         until: Time,
@@ -181,6 +186,20 @@ pub enum Event {
     NotificationFailed {
         about: u64,
         error: String,
+    },
+    /// That task is at work in the same folder.
+    NeighbourMet {
+        task: String,
+    },
+    TurnAwaited {
+        #[serde(flatten)]
+        awaited: AwaitedTurn,
+    },
+    /// That task was told to wait, so this one sends nothing to the provider either.
+    CoolDownShared {
+        provider: String,
+        until: Time,
+        task: String,
     },
     Blocked {
         code: BlockCode,

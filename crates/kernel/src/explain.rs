@@ -47,6 +47,7 @@ impl Task {
             || self.is_tidying_up()
             || self.is_snapshotting()
             || self.is_opening_scratch()
+            || self.is_asking_for_turn()
             || self.moving_checkouts().next().is_some()
     }
 
@@ -63,7 +64,7 @@ impl Task {
             && self.deadline().is_none()
     }
 
-    /// A command or a deadline is pending that will let some dialog run.
+    /// A command, a turn or a deadline is pending that will let some dialog run.
     pub(crate) fn is_waiting(&self) -> bool {
         let awaits_person = |id: &DialogId| self.questions.of(id).any(|(_, question)| question.default.is_none());
         let would_run = |id: &DialogId| !self.is_held(id) && !awaits_person(id);
@@ -74,6 +75,7 @@ impl Task {
             JobKind::Service => false,
         };
         self.jobs.iter().any(|(_, job)| moves_on(job))
+            || self.awaited_turn().is_some()
             || self.alarms.iter().any(|(alarm, _)| match alarm {
                 Alarm::Timer(id) => would_run(&self.timers[id].work.owner),
                 Alarm::Question(id) => would_run(&self.questions[id].dialog),
@@ -171,6 +173,8 @@ impl Task {
             blocked,
             in_flight,
             services,
+            awaited_turn: self.awaited_turn(),
+            neighbours: self.dossier.neighbours.clone(),
             dialogs: dialogs.into_iter().map(|(id, dialog)| self.dialog_status(id, dialog)).collect(),
             questions: questions.collect(),
             undelivered: undelivered.collect(),

@@ -6,8 +6,8 @@ use baton_transcript::{Answer, Charge, Digest, Failure, ToolCall, ToolOutput};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CheckoutEnd, Checkpoint, DialogId, Exit, Handle, Inspect, Inspection, JobId, Occasion, Record, Request, RowUpdate,
-    Settings, Span, Ticket, Time,
+    CheckoutEnd, Checkpoint, DialogId, Displacement, Exit, Handle, Inspect, Inspection, JobId, Occasion, Record,
+    Request, RowUpdate, Settings, Span, Ticket, Time, Turn,
 };
 
 #[derive(Clone, Debug)]
@@ -59,6 +59,11 @@ pub enum Input {
         exit: Exit,
         output: Digest,
     },
+    /// In place of `CommandEnded`: another task has ended it.
+    CommandDisplaced {
+        job: JobId,
+        why: Displacement,
+    },
     CommandGone {
         job: JobId,
     },
@@ -100,6 +105,25 @@ pub enum Input {
     ScratchOpened {
         name: String,
         result: Result<(), String>,
+    },
+    /// Another task has the turn, and the wait goes on.
+    TurnRefused {
+        attempt: Ticket,
+        holder: String,
+    },
+    TurnTaken {
+        attempt: Ticket,
+        result: Result<(), String>,
+    },
+    /// That task is at work in the same folder.
+    NeighbourMet {
+        task: String,
+    },
+    /// That task was told to wait.
+    CoolDownShared {
+        provider: String,
+        until: Time,
+        task: String,
     },
     Notified {
         seq: u64,
@@ -147,6 +171,12 @@ pub enum Effect {
     OpenScratch { name: String, tree: String, start: Option<String> },
     /// Gives nothing.
     DiscardScratch { name: String },
+    /// Gives `TurnRefused` for each task that it waits for, and then `TurnTaken`.
+    TakeTurn { attempt: Ticket, turn: Turn },
+    /// Ends a turn, or the wait for it. Gives nothing.
+    DropTurn { attempt: Ticket },
+    /// Tells the other tasks on a provider to wait too. Gives nothing.
+    ShareCoolDown { provider: String, until: Time },
     /// Hands the event `seq` to the person's `notify` command. Gives `Notified`.
     Notify { seq: u64 },
 }

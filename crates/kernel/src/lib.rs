@@ -22,6 +22,7 @@ mod table;
 mod task;
 mod time;
 mod tools;
+mod turn;
 mod wording;
 
 pub use cause::Cause;
@@ -45,4 +46,5 @@ pub use table::RowUpdate;
 pub use task::{DialogFacts, Task};
 pub use time::{Span, Time};
 pub use tools::{EXTERNAL_TOOL_PREFIX, Item, ItemStatus, Verdict, WORK_TOOLS, offered_tools, tool_schema};
+pub use turn::{AwaitedTurn, Displacement, Turn};
 pub use wording::{DIFF_PATH, INLINE_DIFF_BYTES};

@@ -34,6 +34,8 @@ pub struct Receipt {
     pub services: Vec<Service>,
     /// The questions that took their default because nobody answered.
     pub unconfirmed: Vec<ClosedQuestion>,
+    /// The tasks that were at work in the same folder, whose changes may be among the files.
+    pub neighbours: Vec<String>,
     pub rounds: u32,
     /// What this goal cost.
     pub spend: Spend,

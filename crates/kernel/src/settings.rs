@@ -26,6 +26,9 @@ pub struct Settings {
     /// Whether the person has a `notify` command.
     #[serde(default)]
     pub notifies: bool,
+    /// Whether checks and services take turns with those of the repository's other tasks.
+    #[serde(default)]
+    pub takes_turns: bool,
     pub agents: BTreeMap<String, Agent>,
 }
 

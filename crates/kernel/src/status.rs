@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BlockCode, CallId, DialogId, GoalSpec, Handle, Item, JobId, Limit, Limits, Outcome, QuestionId, Receipt, Role,
-    Spend, Time,
+    AwaitedTurn, BlockCode, CallId, DialogId, GoalSpec, Handle, Item, JobId, Limit, Limits, Outcome, QuestionId,
+    Receipt, Role, Spend, Time,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -26,6 +26,9 @@ pub struct Status {
     /// What has not settled.
     pub in_flight: Vec<InFlight>,
     pub services: Vec<InFlight>,
+    pub awaited_turn: Option<AwaitedTurn>,
+    /// The tasks that have been at work in the same folder during this goal.
+    pub neighbours: Vec<String>,
     /// Parents come before their callees. A dialog that has finished is in the log only.
     pub dialogs: Vec<DialogStatus>,
     pub questions: Vec<QuestionStatus>,

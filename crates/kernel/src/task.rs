@@ -154,6 +154,7 @@ impl Task {
             Input::ToolFinished { step, output } => self.tool_finished(step, output),
             Input::OutputRead { step, page } => self.output_read(step, page),
             Input::CommandEnded { job, exit, output } => self.job_ended(job, exit, &output),
+            Input::CommandDisplaced { job, why } => self.command_displaced(job, why),
             Input::CommandGone { job } => self.command_gone(job),
             Input::AllCommandsGone => {
                 self.head.ending_commands = false;
@@ -168,6 +169,10 @@ impl Task {
             Input::CheckoutClosed { dialog, end, note } => self.checkout_closed(&dialog, end, note),
             Input::SetupCut { name } => self.setup_cut(&name),
             Input::ScratchOpened { name, result } => self.scratch_opened(name, result),
+            Input::TurnRefused { attempt, holder } => self.turn_refused(attempt, holder),
+            Input::TurnTaken { attempt, result } => self.turn_taken(attempt, result),
+            Input::NeighbourMet { task } => self.neighbour_met(task),
+            Input::CoolDownShared { provider, until, task } => self.cool_down_shared(provider, until, task),
             Input::Notified { seq, result } => self.notified(seq, result),
         }
         self.follow_through();
@@ -187,6 +192,7 @@ impl Task {
                 break;
             }
         }
+        self.take_turns();
         if self.driven {
             self.watch_time_limit();
         }

@@ -21,6 +21,7 @@ pub use home::Home;
 pub use home::checkpoints::{Restore, RestoreOutcome};
 pub use home::doctor::{Finding, Health};
 pub use home::gc::{Freed, GcMode};
+pub use home::neighbours::HeldTurn;
 pub use home::status::TaskStatus;
 pub use home::supervisor::{News, Supervisor};
 pub use request::{Request, slash};

@@ -36,7 +36,8 @@ pub fn settings(dice: &mut Dice) -> Settings {
         (name.to_string(), Agent { provider, context_tokens: dice.pick(&[3000, 200_000]), tools, keep_warm })
     };
     let agents = [LEAD, REVIEWER].into_iter().chain(WORKERS).map(agent).collect();
-    Settings { limits, defer: dice.chance(85), compare: dice.chance(60), notifies: dice.chance(40), agents }
+    let (defer, compare) = (dice.chance(85), dice.chance(60));
+    Settings { limits, defer, compare, notifies: dice.chance(40), takes_turns: dice.chance(80), agents }
 }
 
 fn goal(dice: &mut Dice) -> GoalChange {

@@ -76,6 +76,12 @@ pub fn git_dirs(top: &Path) -> [PathBuf; 2] {
     [own, common]
 }
 
+/// What all work trees of the repository that `folder` is part of have in common.
+pub fn shared_git_dir(folder: &Path) -> Option<PathBuf> {
+    let [_, common] = git_dirs(repository_of(folder)?);
+    Some(common)
+}
+
 /// Whether git would wait for ever in the repository at `top`, on a pipe or device in place of one of its files.
 pub fn has_special_files(top: &Path) -> bool {
     let is_special = |path: PathBuf| path.metadata().is_ok_and(|metadata| !metadata.is_file());

@@ -26,7 +26,7 @@ pub use checkpoints::{
 pub use disk::{open_file, remove_tree};
 pub use files::{Seen, ToolContext, run_tool, schema};
 pub use guard::{How, IgnoredChanges, IgnoredGroup, Protected, ProtectedChange, require_covered_file};
-pub use ignores::head_of;
+pub use ignores::{head_of, shared_git_dir};
 pub use snapshots::{ChangeKind, FileChange, Snapshots};
 
 use std::io;

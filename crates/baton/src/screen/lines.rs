@@ -150,6 +150,18 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
         Event::NotificationFailed { error, .. } => {
             (Bad, format!("the notification failed, and will be retried: {error}"))
         }
+        Event::NeighbourMet { task } => {
+            (Bad, format!("shares its folder with the task {task}, which `--branch` avoids"))
+        }
+        Event::TurnAwaited { awaited } => (Plain, format!("waits for {awaited}")),
+        Event::JobDisplaced { handle, by } => (Plain, format!("{handle} makes way for the task {by}")),
+        Event::CoolDownShared { provider, until, task } => (
+            Bad,
+            format!(
+                "{provider} told the task {task} to wait, and gets no request for {}",
+                duration(*until - record.at)
+            ),
+        ),
         Event::Paused => (Bad, "paused".into()),
         Event::Interrupted => (Bad, "interrupted".into()),
         Event::Stopped => (Bad, "stopped".into()),

@@ -75,6 +75,7 @@ pub fn picture(task: &TaskStatus, now: Time, drafts: &Drafts) -> Vec<String> {
     });
     let state = state_style(status.state).bold().apply_to(status.state);
     let mut lines = vec![format!("{state}{} · {}", round.unwrap_or_default(), phrases::spend(&status.usage))];
+    lines.extend(status.awaited_turn.iter().map(|turn| format!("  {} for {turn}", style("waiting").yellow())));
     let mut work: HashMap<&DialogId, Vec<&InFlight>> = HashMap::new();
     for one in status.in_flight.iter().chain(&status.services) {
         work.entry(&one.owner).or_default().push(one);

@@ -16,6 +16,7 @@ mod keeping;
 mod kills;
 mod main_job;
 mod mistakes;
+mod neighbours;
 mod providers;
 mod receipts;
 mod reports;

@@ -73,7 +73,7 @@ fn a_service_cannot_swap_a_protected_file_for_the_check_and_put_it_back() {
 }
 
 /// Runs this test binary again, as [`stall`].
-fn stall_command(role: &str, port: u16) -> String {
+pub fn stall_command(role: &str, port: u16) -> String {
     let program = std::env::current_exe().unwrap();
     format!("STALL={role}:{port} {} --exact receipts::stall --ignored --nocapture", program.display())
 }

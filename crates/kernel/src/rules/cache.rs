@@ -30,7 +30,7 @@ impl Task {
     pub(crate) fn refresh_cache(&mut self, id: &DialogId) {
         let Some(KeepWarm { every, .. }) = self.agent_of(id).keep_warm else { return };
         let is_alive = self.now <= self.dialogs[id].cache.used + every + LATEST;
-        if is_alive && self.expects_wake_up(id) && self.spent_limit(id).is_none() {
+        if is_alive && self.expects_wake_up(id) && self.spent_limit(id).is_none() && self.cool_down(id).is_none() {
             let cache = &mut self.dialogs[id].cache;
             cache.used = self.now;
             cache.refreshes += 1;

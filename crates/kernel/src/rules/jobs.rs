@@ -40,6 +40,7 @@ impl Task {
             return Err(self.why_no_scratch().into());
         }
         if service == Some(true) {
+            self.forget_displaced_service(&command);
             let handle = self.start_job(id, NewJob { folder, timeout, ..NewJob::new(JobKind::Service, command) });
             let tree = if let Saved::As(tree) = &self.steps[&step].saved { Some(tree.clone()) } else { None };
             self.jobs[&handle].service = ServiceFacts { tree, is_ageless: restart == Some(false), ports: Vec::new() };

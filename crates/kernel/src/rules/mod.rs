@@ -15,6 +15,7 @@ mod goal_changes;
 mod in_flight;
 mod jobs;
 mod limits;
+mod neighbours;
 mod notifications;
 mod outages;
 mod output;

@@ -10,7 +10,7 @@ use baton_transcript::{Failure, FailureKind, clip};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::state::{Alarm, BlockCause, Retry};
-use crate::{Cause, DialogId, Event, Span, Task, Ticket, Time, wording};
+use crate::{Cause, DialogId, Effect, Event, Span, Task, Ticket, Time, wording};
 
 const FIRST_DELAY_MS: u64 = 500;
 const LONGEST_DELAY: Span = Span::minutes(1);
@@ -108,14 +108,35 @@ impl Task {
         // A broken stream may be this one request's fault; a busy service is everybody's business.
         if failure.kind == FailureKind::Busy {
             let provider = self.agent_of(id).provider.clone();
-            let until = self.head.cool_downs.entry(provider).or_default();
-            *until = at.max(*until);
+            if self.extend_cool_down(&provider, at) {
+                self.emit(Effect::ShareCoolDown { provider, until: at });
+            }
         }
         Some(at)
     }
 
+    /// False if it lasts that long already.
+    fn extend_cool_down(&mut self, provider: &str, until: Time) -> bool {
+        let is_longer = self.cool_down_of(provider) < Some(until);
+        if is_longer {
+            self.head.cool_downs.insert(provider.into(), until);
+        }
+        is_longer
+    }
+
+    pub(crate) fn cool_down_shared(&mut self, provider: String, until: Time, task: String) {
+        if !self.is_achieved() && self.extend_cool_down(&provider, until) {
+            self.announce(Event::CoolDownShared { provider, until, task });
+        }
+    }
+
+    /// The end of a provider's latest cool-down, which may have passed.
+    pub fn cool_down_of(&self, provider: &str) -> Option<Time> {
+        self.head.cool_downs.get(provider).copied()
+    }
+
     pub(crate) fn cool_down(&self, id: &DialogId) -> Option<Time> {
-        self.head.cool_downs.get(&self.agent_of(id).provider).copied().filter(|until| *until > self.now)
+        self.cool_down_of(&self.agent_of(id).provider).filter(|until| *until > self.now)
     }
 
     pub(crate) fn show_outage(&mut self, id: &DialogId) {

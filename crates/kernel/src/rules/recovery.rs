@@ -8,6 +8,7 @@ use crate::{Attempt, Cause, DialogId, Effect, Event, JobId, JobKind, Span, Surro
 impl Task {
     pub(crate) fn recover(&mut self, boot: String, surroundings: Surroundings) {
         self.driven = true;
+        self.head.turns.clear();
         if self.now < self.head.updated {
             self.set_deadlines_back(self.head.updated - self.now);
         }

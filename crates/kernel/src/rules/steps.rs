@@ -106,13 +106,14 @@ impl Task {
         }
     }
 
-    /// A step waits for what was cancelled to be gone, and for the checkpoint or the checkout that it needs.
+    /// A step waits for what was cancelled to be gone, and for the turn, the checkpoint or the checkout that it needs.
     fn must_wait(&mut self, id: &DialogId, step: Ticket, call: &ToolCall) -> bool {
         if !self.driven || self.head.ending_commands || self.dying.has_any_of(id) {
             return true;
         }
         match self.dialogs[id].role {
             _ if !self.has_tool(id, &call.name) => false,
+            _ if self.service_must_wait(step) => true,
             Role::Reviewer => call.name == "shell" && self.reviewer() == Some(id) && self.need_scratch().is_none(),
             _ => self.checkpoint_before(step),
         }

@@ -133,6 +133,12 @@ pub(crate) struct Dossier {
     pub checks_before: BTreeMap<String, CommandRun>,
     pub assignments: u64,
     pub isolated_assignments: u64,
+    /// The tasks that have been at work in the same folder.
+    #[serde(default)]
+    pub neighbours: Vec<String>,
+    /// By the number of their job, the services that other tasks' checks have ended.
+    #[serde(default)]
+    pub displaced_services: BTreeMap<u64, crate::Service>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::AskedTurn;
 use crate::{Occasion, Spend, Ticket, Time};
 
 /// The small facts that change at nearly every step.
@@ -30,6 +31,9 @@ pub(crate) struct Head {
     pub notifying: Option<u64>,
     pub spend_by_agent: BTreeMap<String, Spend>,
     pub cool_downs: BTreeMap<String, Time>,
+    /// In the order in which they are taken. Only the last can be open.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub turns: Vec<AskedTurn>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -4,6 +4,7 @@ mod blocks;
 mod dialog;
 mod goal;
 mod head;
+mod turns;
 mod verification;
 mod work;
 
@@ -12,5 +13,6 @@ pub(crate) use blocks::{Alarm, Block, BlockCause, Notification};
 pub(crate) use dialog::*;
 pub(crate) use goal::*;
 pub(crate) use head::{Head, Hold, PendingCheckpoint};
+pub(crate) use turns::{AskedTurn, Standing};
 pub(crate) use verification::*;
 pub(crate) use work::*;

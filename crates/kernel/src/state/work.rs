@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::table::Row;
 use crate::{
-    Author, CallId, CallKind, DialogId, Folder, JobId, JobKind, Outcome, QuestionId, Span, Ticket, Time, TimerId,
+    Author, CallId, CallKind, DialogId, Folder, JobId, JobKind, Outcome, QuestionId, Service, Span, Ticket, Time,
+    TimerId,
 };
 
 /// What calls, jobs and timers have in common.
@@ -82,6 +83,17 @@ pub(crate) struct ServiceFacts {
     /// Newer files are no reason to start it again.
     pub is_ageless: bool,
     pub ports: Vec<u16>,
+}
+
+impl Job {
+    pub fn as_service(&self) -> Service {
+        Service {
+            command: self.command.clone(),
+            timeout: self.timeout,
+            restart: !self.service.is_ageless,
+            ports: self.service.ports.clone(),
+        }
+    }
 }
 
 impl Row for Job {

@@ -136,3 +136,9 @@ pub fn handoff(text: &str) -> Piece {
 pub fn carried_result(call: &str, text: &str) -> Piece {
     Source::ToolResult.says(format!("You called: {call}\nResult:\n{text}"))
 }
+
+pub fn neighbour_met(task: &str) -> Piece {
+    notice(&format!(
+        "Another task, {task}, is at work in this folder. Leave alone the changes that are not your team's."
+    ))
+}

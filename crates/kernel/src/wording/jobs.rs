@@ -63,3 +63,11 @@ pub fn service_ended(handle: JobId, work: &Work) -> Piece {
 pub fn service_started_again(handle: JobId, work: &Work) -> Piece {
     notice(&format!("Baton started `{}` again on the claimed files, as the service {handle}.", work.label))
 }
+
+pub fn service_displaced(handle: JobId, work: &Work, by: &str) -> Piece {
+    notice(&format!(
+        "Baton ended the service {handle} ({}) while another task, {by}, ran its checks in this repository. \
+         Nothing was wrong with it. Start it again if you need it.",
+        work.label
+    ))
+}

@@ -31,7 +31,7 @@ fn settings() -> Settings {
         agent("explorer", "south", &tools[..2]),
         agent(REVIEWER, "north", &tools[..2]),
     ];
-    Settings { limits: Limits::default(), defer: true, compare: false, notifies: false, agents: agents.into() }
+    Settings { limits: Limits::default(), defer: true, agents: agents.into(), ..Settings::default() }
 }
 
 #[derive(Default)]
@@ -354,6 +354,7 @@ impl Run {
         match effect {
             Effect::Generate { dialog, attempt } => assert_eq!(self.requests.insert(dialog, attempt), None),
             Effect::Abort { .. } | Effect::KeepWarm { .. } | Effect::DiscardScratch { .. } => {}
+            Effect::DropTurn { .. } | Effect::ShareCoolDown { .. } => {}
             Effect::RunCommand { job, .. } => assert!(self.commands.insert(job), "{job} runs twice"),
             Effect::Watch { job, .. } => {
                 self.watched.insert(job);

@@ -24,6 +24,9 @@ pub struct Machine {
     pub notify_error: Option<String>,
     /// While set, every merge meets a conflict.
     pub has_conflict: bool,
+    /// Another task that has every turn.
+    pub turn_holder: Option<String>,
+    pub refused_turn: Option<Ticket>,
 }
 
 pub const PORT: u16 = 8080;
@@ -84,6 +87,10 @@ impl Machine {
             }
             Effect::OpenScratch { name, .. } => Input::ScratchOpened { name, result: unless(&self.scratch_error) },
             Effect::Notify { seq } => Input::Notified { seq, result: unless(&self.notify_error) },
+            Effect::TakeTurn { attempt, .. } => match self.turn_holder.clone() {
+                Some(holder) => Input::TurnRefused { attempt: *self.refused_turn.insert(attempt), holder },
+                None => Input::TurnTaken { attempt, result: Ok(()) },
+            },
             other => unreachable!("{other:?} is the script's to answer"),
         }
     }

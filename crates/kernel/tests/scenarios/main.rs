@@ -21,6 +21,7 @@ mod delegation;
 mod goal_table;
 mod isolation;
 mod moving_files;
+mod neighbours;
 mod next_goal;
 mod notifications;
 mod outages;

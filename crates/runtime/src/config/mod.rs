@@ -48,11 +48,12 @@ pub struct Config {
 pub struct GoalConfig {
     pub defer: bool,
     pub compare: bool,
+    pub parallel_checks: bool,
 }
 
 impl Default for GoalConfig {
     fn default() -> Self {
-        Self { defer: true, compare: true }
+        Self { defer: true, compare: true, parallel_checks: false }
     }
 }
 

@@ -8,6 +8,7 @@ mod listener;
 mod loaded;
 mod locked;
 mod mailbox;
+mod neighbours;
 mod requests;
 pub mod resources;
 mod start;
@@ -39,6 +40,7 @@ use self::effects::models::OpenRequest;
 use self::listener::Listener;
 use self::loaded::Loaded;
 use self::mailbox::QueuedRequest;
+use self::neighbours::Neighbours;
 use self::requests::Recipient;
 use self::surroundings::PendingSurroundings;
 use crate::config::setup::{SETUP_KEY, Setup};
@@ -79,6 +81,7 @@ pub struct Driver {
     spent_journals: Vec<PathBuf>,
     background: Background,
     clock: ClockWatch,
+    neighbours: Neighbours,
     /// Of a task that this driver has created.
     pending_surroundings: Option<PendingSurroundings>,
     updates: broadcast::Sender<Update>,
@@ -145,6 +148,7 @@ impl Driver {
         if matches!(&request, Request::Say(words) if !words.text.trim().is_empty()) {
             self.models()?;
         }
+        self.heed_neighbours();
         let Self { home, id, task, setup, team, resources, .. } = self;
         let recipient = Recipient { home, id, task, setup, team };
         if let Some(loaded) = recipient.apply(request, || Ok(resources.secrets.clone()))? {
@@ -182,6 +186,7 @@ impl Driver {
             }
             () = self.listener.accept(&self.mailbox, &self.updates) => {}
             Some(finished) = self.work.join_next() => self.take_finished(finished),
+            news = self.neighbours.turn_news() => self.take_finished(Ok(news)),
             Some(finished) = self.side_work.join_next() => self.take_side_work(finished),
             () = self.background.is_due(), if !self.open_requests.is_empty() => self.checkpoint_in_background(),
             () = sleep_until(deadline.unwrap_or_default()), if deadline.is_some() => {}
@@ -191,6 +196,7 @@ impl Driver {
         }
         self.heed_clock();
         if self.task.deadline().is_some_and(|due| due <= now()) {
+            self.heed_neighbours();
             self.apply(Input::Tick);
         }
         Ok(())
@@ -201,7 +207,8 @@ impl Driver {
             Ok(input) if self.is_late(&input) => {}
             Ok(input) => {
                 self.note_finished(&input);
-                self.apply(input);
+                self.heed_neighbours();
+                self.apply(self.unless_displaced(input));
             }
             Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
             Err(_revoked) => {}
@@ -251,6 +258,7 @@ impl Driver {
             self.start(effect)?;
         }
         self.end_unwanted_setups();
+        self.mark_folder();
         // Dropping a request counts its cost at once.
         if self.task.last_seq() > seq { self.commit() } else { Ok(()) }
     }

@@ -6,6 +6,7 @@ use baton_transcript::Secrets;
 use super::loaded::{Loaded, require_programs};
 use crate::config::setup::{Setup, real_folder};
 use crate::team::Team;
+use crate::team::models::Models;
 use crate::{Home, Request, Result, TaskOptions, now};
 
 /// The task that a request is for, whether or not it is being driven.
@@ -23,8 +24,14 @@ impl Recipient<'_> {
     /// `secrets` is called only for text, so that a broken configuration does not keep a task from stopping.
     pub fn apply(self, request: Request, secrets: impl Fn() -> Result<Secrets>) -> Result<Option<Loaded>> {
         let kind = request.kind();
+        let is_plain_resume = matches!(request, Request::Resume { words: None, .. });
         let outcome = self.check(request, secrets).and_then(|(checked, loaded)| {
             self.task.apply(Input::Request(checked), now())?;
+            // The person wants the provider tried now, and may know why that will work.
+            let resumed = loaded.iter().filter(|_| is_plain_resume).flat_map(|loaded| &loaded.models);
+            for model in resumed.flat_map(Models::one_per_provider) {
+                self.home.end_cool_down(model);
+            }
             Ok(loaded)
         });
         tracing::info!(task = self.id, kind, refused = outcome.is_err(), "request");

@@ -16,6 +16,7 @@ use super::listener::Listener;
 use super::loaded::Loaded;
 use super::locked::{LockedTask, UnsavedTask};
 use super::mailbox::Mailbox;
+use super::neighbours::Neighbours;
 use super::surroundings::PendingSurroundings;
 use crate::error::InTask;
 use crate::home::socket::Lock;
@@ -98,7 +99,7 @@ impl Driver {
         let listener = Listener::open(&resources.folder, &lock).in_task(&id)?;
         trouble::clear(&resources.folder);
         let (mailbox, requests) = Mailbox::new();
-        Ok(Self {
+        let mut driver = Self {
             home,
             id,
             task,
@@ -119,6 +120,7 @@ impl Driver {
             open_setups: HashMap::new(),
             background: Background::new(),
             clock: ClockWatch::new(),
+            neighbours: Neighbours::default(),
             pending_surroundings: None,
             updates: broadcast::Sender::new(WAITING_UPDATES),
             mailbox,
@@ -127,7 +129,9 @@ impl Driver {
             created_task: false,
             has_begun: false,
             lock,
-        })
+        };
+        driver.mark_folder();
+        Ok(driver)
     }
 
     /// Tells the kernel to go on.
@@ -152,6 +156,7 @@ impl Driver {
         }
         self.has_begun = true;
         tracing::info!(task = self.id, seq = self.task.last_seq(), "driver starts");
+        self.heed_neighbours();
         self.apply(Input::Drive { boot: baton_commands::boot_id(), surroundings });
     }
 
@@ -159,6 +164,7 @@ impl Driver {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings: Vec<String> = self.models.iter().flat_map(Models::warnings).collect();
         warnings.extend(self.team.left_out_tools.iter().cloned());
+        warnings.extend(self.neighbours.warning());
         if !self.resources.withheld.is_empty() {
             let names = self.resources.withheld.join(", ");
             warnings.push(format!("Withheld from the agents' commands: {names}. `sandbox.env` passes one on."));

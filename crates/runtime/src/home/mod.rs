@@ -4,6 +4,7 @@ pub mod checkpoints;
 mod create;
 pub mod doctor;
 pub mod gc;
+pub mod neighbours;
 mod output;
 mod recheck;
 mod remove;

@@ -46,6 +46,7 @@ impl Home {
                 }
                 Access::Locked(_lock) => {
                     self.end_commands(id).await?;
+                    self.depart(id);
                     tracing::info!(task = id, "task deleted");
                     // Under a name that is no id, a deletion cut short leaves no half of a task.
                     let doomed = self.tasks_folder().join(format!("{DOOMED}{id}-{}", fastrand::u32(..)));

@@ -258,7 +258,7 @@ impl Supervisor {
 fn only_waits(task: &Task, servers: &Servers) -> bool {
     // Letting go ends the task's MCP servers, and what they remember with them.
     let needs_servers = servers.is_any_open() && matches!(task.rest(), None | Some(Rest::Asking));
-    !needs_servers && !task.is_busy() && task.deadline().is_none_or(|due| due - now() > SOON)
+    !needs_servers && !task.is_busy() && !task.is_taking_turns() && task.deadline().is_none_or(|due| due - now() > SOON)
 }
 
 async fn drive_for(driver: &mut Driver, time: Duration) -> Result<()> {

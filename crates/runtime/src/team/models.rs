@@ -24,6 +24,7 @@ impl Models {
             defer: config.goal.defer,
             compare: config.goal.compare,
             notifies: config.notify.is_some(),
+            takes_turns: !config.goal.parallel_checks,
             agents: BTreeMap::new(),
         };
         let mut by_agent = BTreeMap::new();
@@ -39,6 +40,10 @@ impl Models {
             by_agent.insert(name.clone(), model);
         }
         Ok(Self { by_agent, settings })
+    }
+
+    pub fn one_per_provider(&self) -> impl Iterator<Item = &Model> {
+        self.by_agent.values().map(|model| (model.provider(), &**model)).collect::<BTreeMap<_, _>>().into_values()
     }
 
     pub fn warnings(&self) -> BTreeSet<String> {

@@ -93,6 +93,7 @@ impl Ledger {
         let status = task.status();
         self.accounts.check(task, &status)?;
         self.check_deadline(task, &status)?;
+        world.check_turns(task)?;
         let holds = &mut self.holds;
         let Status { state, activity, .. } = status;
         let shown_rest = if let Activity::AtRest(rest) = activity { Some(rest) } else { None };

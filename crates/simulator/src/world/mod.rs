@@ -1,13 +1,14 @@
 //! What lies outside the kernel: the effects under way, the processes and the files.
 
 mod files;
+mod neighbours;
 mod process;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use baton_kernel::{
     Attempt, Author, CheckoutEnd, Checkpoint, DialogId, Effect, Exit, Fate, Folder, Input, Inspect, Inspection, JobId,
-    LEAD, Occasion, Page, Span, Task, Ticket, Time,
+    LEAD, Occasion, Page, Span, Task, Ticket, Time, Turn,
 };
 use baton_transcript::{Answer, Charge, Digest, ToolOutput};
 
@@ -54,6 +55,8 @@ pub struct World {
     occasions: Vec<Occasion>,
     /// How often each dialog's cache has been refreshed since its last request.
     refreshes: BTreeMap<DialogId, u32>,
+    /// Those that the present driver has.
+    turns: BTreeMap<Ticket, Turn>,
 }
 
 impl World {
@@ -75,6 +78,7 @@ impl World {
             changed_among_checks: BTreeSet::new(),
             occasions: Vec::new(),
             refreshes: BTreeMap::new(),
+            turns: BTreeMap::new(),
         }
     }
 
@@ -105,6 +109,11 @@ impl World {
                 self.scratches.remove(name);
                 return Ok(());
             }
+            Effect::DropTurn { attempt } => {
+                self.drop_turn(*attempt);
+                return Ok(());
+            }
+            Effect::ShareCoolDown { .. } => return Ok(()),
             Effect::Generate { dialog, .. } => {
                 self.refreshes.remove(dialog);
             }
@@ -207,7 +216,8 @@ impl World {
                 let next = query.offset + text.len() as u64;
                 Input::OutputRead { step, page: unless_broken(dice, Page { text, next, total: next }) }
             }
-            Effect::RunCommand { job, .. } => self.command_ended(job),
+            Effect::RunCommand { job, .. } => self.displace(dice, task, job).unwrap_or_else(|| self.command_ended(job)),
+            Effect::TakeTurn { attempt, turn } => self.take_turn(dice, now, attempt, turn),
             Effect::EndCommand { job } => {
                 self.kill(now, |other| other == job);
                 Input::CommandGone { job }
@@ -254,7 +264,10 @@ impl World {
             Effect::Notify { seq } => {
                 Input::Notified { seq, result: if dice.fault(30) { Err("no route".into()) } else { Ok(()) } }
             }
-            Effect::Abort { .. } | Effect::DiscardScratch { .. } => {
+            Effect::Abort { .. }
+            | Effect::DiscardScratch { .. }
+            | Effect::DropTurn { .. }
+            | Effect::ShareCoolDown { .. } => {
                 unreachable!("it gives nothing, so is never pending")
             }
         })
@@ -329,6 +342,7 @@ impl World {
                 Effect::Checkpoint { attempt, .. } => {
                     Some(Input::Checkpointed { attempt, result: Err("too late".into()) })
                 }
+                Effect::TakeTurn { attempt, .. } => Some(Input::TurnTaken { attempt, result: Ok(()) }),
                 Effect::AwaitService { attempt, .. } => Some(Input::ServiceAwaited { attempt }),
                 _ => None,
             });
@@ -367,6 +381,7 @@ impl World {
     /// A driver begins by clearing away what the last one left.
     pub fn change_driver(&mut self, task: &Task) {
         self.drop_effects(|_| true);
+        self.turns.clear();
         self.scratches.retain(|name| task.scratch_name() == Some(name));
     }
 

@@ -131,6 +131,7 @@ fn awaited(scene: Scene<'_>) -> Markup {
     let status = &scene.task.status;
     let awaited: Vec<&InFlight> = status.in_flight.iter().filter(|work| work.owner.is_main()).collect();
     html! {
+        @if let Some(turn) = &status.awaited_turn { ul.awaited { li { span.what { "Waiting for " (turn) } } } }
         @if !awaited.is_empty() && status.state != TaskState::Achieved {
             ul.awaited {
                 @for work in awaited.iter().take(MOST_AWAITED) {

@@ -71,6 +71,9 @@ impl Task {
         if verification.pending.is_some() || self.files_may_change() || self.blocks.has(&BlockCause::Workspace) {
             return;
         }
+        if self.lacks_a_turn() {
+            return;
+        }
         match verification.phase {
             Phase::Services { then } => self.start_next_service(then),
             Phase::Commands(_) => self.run_next_command(),
@@ -86,9 +89,12 @@ impl Task {
 
     /// A cancelled command, a merge or a dialog that a person spoke to could still write under the checks.
     fn files_may_change(&self) -> bool {
+        self.is_ending_commands() || self.others_may_change_files()
+    }
+
+    pub(crate) fn others_may_change_files(&self) -> bool {
         let mut others = self.dialogs.iter().filter(|(id, _)| !id.is_main());
-        self.is_ending_commands()
-            || others.any(|(id, dialog)| !self.is_quiet(id) || self.has_in_flight(id) || dialog.checkout.is_some())
+        others.any(|(id, dialog)| !self.is_quiet(id) || self.has_in_flight(id) || dialog.checkout.is_some())
     }
 
     fn look(&mut self) {
@@ -295,6 +301,7 @@ impl Task {
             output_count: self.check_outputs.len(),
             services: verification.services_to_start.clone(),
             unconfirmed: self.dossier.defaults.clone(),
+            neighbours: self.dossier.neighbours.clone(),
             rounds: goal.round,
             spend: self.spend() - goal.spend_before,
             at: self.now,

@@ -42,6 +42,8 @@ impl Task {
 
     /// True if any service must be started before the next command.
     pub(super) fn retire_old_services(&mut self) -> bool {
+        let displaced = std::mem::take(&mut self.dossier.displaced_services);
+        self.verification_mut().services_to_start.extend(displaced.into_values());
         for handle in self.old_services() {
             self.retire_service(handle);
         }
@@ -59,12 +61,7 @@ impl Task {
     fn retire_service(&mut self, handle: JobId) {
         let job = &self.jobs[&handle];
         let note = wording::service_ended(handle, &job.work);
-        let service = Service {
-            command: job.command.clone(),
-            timeout: job.timeout,
-            restart: !job.service.is_ageless,
-            ports: job.service.ports.clone(),
-        };
+        let service = job.as_service();
         self.verification_mut().services_to_start.push(service);
         self.cancel_job(handle, None);
         self.note(&DialogId::main(), note);

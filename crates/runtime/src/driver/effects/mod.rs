@@ -38,6 +38,7 @@ impl Driver {
             }
             Effect::ReadOutput { step, handle, query } => self.read_output(step, handle, query)?,
             Effect::RunCommand { job, command, author, folder, timeout, may_start } => {
+                self.list_as_yielding(job)?;
                 let spec = self.resources.spec(command, author, &folder, timeout);
                 self.run_command(job, baton_commands::Spec { may_start, ..spec });
             }
@@ -52,6 +53,9 @@ impl Driver {
             Effect::CloseCheckout { dialog, name, into, fate } => self.close_checkout(dialog, name, &into, fate),
             Effect::OpenScratch { name, tree, start } => self.open_scratch(name, tree, start),
             Effect::DiscardScratch { name } => self.discard_scratch(name),
+            Effect::TakeTurn { attempt, turn } => self.take_turn(attempt, turn),
+            Effect::DropTurn { attempt } => self.neighbours.drop_turn(attempt),
+            Effect::ShareCoolDown { provider, until } => self.share_cool_down(&provider, until),
             Effect::Notify { seq } => self.notify(seq)?,
         }
         Ok(())
@@ -126,6 +130,9 @@ pub(super) fn kind(effect: &Effect) -> &'static str {
         Effect::CloseCheckout { .. } => "close_checkout",
         Effect::OpenScratch { .. } => "open_scratch",
         Effect::DiscardScratch { .. } => "discard_scratch",
+        Effect::TakeTurn { .. } => "take_turn",
+        Effect::DropTurn { .. } => "drop_turn",
+        Effect::ShareCoolDown { .. } => "share_cool_down",
         Effect::Notify { .. } => "notify",
     }
 }

@@ -111,6 +111,9 @@ impl Report {
             Some(receipt) => doubts.extend(remarks::doubts(receipt)),
             None => doubts.extend(remarks::unconfirmed(&self.unconfirmed)),
         }
+        if self.receipt.is_none() && self.is_current() {
+            doubts.extend(remarks::neighbours(&self.task.status.neighbours));
+        }
         for at in &self.void_receipts {
             doubts.push(Remark::new(format!("The receipt of {at} is void: the goal was opened again"), Body::Nothing));
         }

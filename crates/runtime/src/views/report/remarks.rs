@@ -86,6 +86,7 @@ pub(super) fn doubts(receipt: &Receipt) -> Vec<Remark> {
         Remark::quoting("The reviewer's caveats", receipt.review_caveats.as_deref()),
         receipt.review.is_none().then(|| Remark::new("The review was switched off", Body::Nothing)),
         unconfirmed(&receipt.unconfirmed),
+        neighbours(&receipt.neighbours),
         Remark::listing(
             "Written while the checks ran and put back, so the checks may have seen other content",
             receipt.findings.iter().flat_map(|findings| &findings.rewritten),
@@ -100,6 +101,11 @@ pub(super) fn unconfirmed(questions: &[ClosedQuestion]) -> Option<Remark> {
         [format!("{dialog} asked: {question}"), format!("→ {answer}")]
     });
     Remark::listing("Nobody answered, so these defaults were taken unconfirmed", lines)
+}
+
+pub(super) fn neighbours(tasks: &[String]) -> Option<Remark> {
+    let label = "Some changes may be those of other tasks that were at work in this folder";
+    Some(Remark::listing(label, tasks)?.with_step("To keep the next task apart", "baton run --branch NAME …".into()))
 }
 
 /// What speaks for the receipt besides its commands.
