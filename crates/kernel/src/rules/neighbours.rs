@@ -45,7 +45,7 @@ impl Task {
 
     /// In the order in which every task takes them, so that no two wait for each other.
     fn needed_turns(&self) -> Vec<Turn> {
-        let turns = if !self.driven || self.blocks.has(&BlockCause::Workspace) {
+        let turns = if self.blocks.has(&BlockCause::Workspace) {
             [None, None]
         } else if self.has_commands_to_verify() {
             [self.repository_turn(Turn::Checks), self.measuring_turn()]
@@ -93,10 +93,13 @@ impl Task {
         let kept = self.head.turns.iter().zip(&needed).take_while(|(asked, turn)| asked.turn == **turn).count();
         if kept < self.head.turns.len() {
             for AskedTurn { attempt, .. } in self.head.turns.split_off(kept) {
-                self.emit(Effect::DropTurn { attempt });
+                // With no driver, it has ended already.
+                if self.driven {
+                    self.emit(Effect::DropTurn { attempt });
+                }
             }
         }
-        if let Some(&turn) = needed.get(kept).filter(|_| self.open_ask().is_none()) {
+        if let Some(&turn) = needed.get(kept).filter(|_| self.driven && self.open_ask().is_none()) {
             let attempt = self.ticket();
             self.head.turns.push(AskedTurn { turn, attempt, standing: Standing::Asked });
             self.emit(Effect::TakeTurn { attempt, turn });
