@@ -6,8 +6,8 @@ use baton_transcript::{Answer, Charge, Digest, Failure, ToolCall, ToolOutput};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CheckoutEnd, Checkpoint, DialogId, Displacement, Exit, Handle, Inspect, Inspection, JobId, Occasion, Record,
-    Request, RowUpdate, Settings, Span, Ticket, Time, Turn,
+    CheckoutEnd, Checkpoint, Delivery, DialogId, Displacement, Exit, Handle, Inspect, Inspection, JobId, Occasion,
+    Record, Request, RowUpdate, Settings, Span, Ticket, Time, Turn,
 };
 
 #[derive(Clone, Debug)]
@@ -104,6 +104,14 @@ pub enum Input {
     },
     ScratchOpened {
         name: String,
+        result: Result<String, String>,
+    },
+    OwnCheckoutOpened {
+        attempt: Ticket,
+        result: Result<Surroundings, String>,
+    },
+    CheckedOut {
+        attempt: Ticket,
         result: Result<(), String>,
     },
     /// Another task has the turn, and the wait goes on.
@@ -124,6 +132,10 @@ pub enum Input {
         provider: String,
         until: Time,
         task: String,
+    },
+    Delivered {
+        attempt: Ticket,
+        result: Result<Delivery, String>,
     },
     Notified {
         seq: u64,
@@ -177,6 +189,14 @@ pub enum Effect {
     DropTurn { attempt: Ticket },
     /// Tells the other tasks on a provider to wait too. Gives nothing.
     ShareCoolDown { provider: String, until: Time },
+    /// Makes the checkout that a task on a branch works in, unless it is there. Gives `OwnCheckoutOpened`.
+    OpenOwnCheckout { attempt: Ticket },
+    /// Makes the checkout `name` hold the commit that `tree` would be delivered as. Gives `CheckedOut`.
+    CheckOut { attempt: Ticket, name: String, tree: String },
+    /// Commits the last receipt's files to the branch, unless that has been done. Gives `Delivered`.
+    Deliver { attempt: Ticket, branch: String },
+    /// Pushes the commit, and opens a pull request unless there is one. Gives `Delivered`.
+    Publish { attempt: Ticket, delivery: Delivery },
     /// Hands the event `seq` to the person's `notify` command. Gives `Notified`.
     Notify { seq: u64 },
 }
@@ -196,6 +216,8 @@ pub enum Author {
     /// An agent, as evidence of a claim.
     Evidence,
     Person,
+    /// The person, as the measure of a goal. Its standard output must come last.
+    Measure,
 }
 
 /// What becomes of the changes in a checkout.

@@ -109,6 +109,32 @@ fn parallel_checks_and_other_repositories_wait_for_nobody() {
 }
 
 #[test]
+fn a_task_on_a_branch_shares_the_repository_and_not_the_folder() {
+    let rig = two_tasks(lead([claim()]), [write("cider.txt", "dry\n").and(claim())]);
+    rig.shell("git config user.name T && git config user.email t@example.invalid");
+    let first = first_in_its_check(&rig);
+    let second = run_second(&rig, &format!("{EASY} --branch cider"));
+    until_second_waits(&rig, "checks");
+    rig.write("finish", "");
+    assert_lacks(&first.exits(0).stdout, &["other tasks"]);
+    assert_lacks(&second.exits(0).stderr, &["is at work"]);
+}
+
+#[test]
+fn measurements_take_turns_even_where_checks_do_not() {
+    let rig = two_tasks(lead([claim()]), [claim().behind(&Gate::default())]);
+    let options = "--no-review -c goal.parallel_checks=true -c sandbox.enabled=false";
+    rig.write("measure.sh", format!("cd {}; sh slow.sh; echo 1", rig.project.display()));
+    rig.shell("git config user.name T && git config user.email t@example.invalid && git add . && git commit -m Weigh");
+    let first = rig.run(&format!("{options} --minimize 'sh measure.sh'"));
+    rig.until(|| rig.has("started"));
+    let _second = run_second(&rig, &format!("{options} --minimize 'echo 1'"));
+    until_second_waits(&rig, "measurement");
+    first.crash();
+    rig.until(|| rig.calls("main") > 0 && !rig.processes().concat().contains("slow.sh"));
+}
+
+#[test]
 fn a_review_holds_nobody_up() {
     let gate = Gate::default();
     let rig = two_tasks(lead([claim()]).part("reviewer", [approve().behind(&gate)]), [claim()]);

@@ -13,13 +13,11 @@ use baton_transcript::parse_arguments;
 
 use crate::state::{AskedTurn, BlockCause, Phase, Standing, Step};
 use crate::tools::Shell;
-use crate::{AwaitedTurn, DialogId, Displacement, Effect, Event, JobId, JobKind, Service, Task, Ticket, Turn, wording};
+use crate::{
+    Author, AwaitedTurn, DialogId, Displacement, Effect, Event, JobId, JobKind, Service, Task, Ticket, Turn, wording,
+};
 
 impl Task {
-    pub fn is_measuring(&self) -> bool {
-        false
-    }
-
     /// A turn lasts only as long as its driver.
     pub fn is_taking_turns(&self) -> bool {
         !self.head.turns.is_empty()
@@ -27,10 +25,12 @@ impl Task {
 
     /// The turns of other tasks that may end this command.
     pub fn yields_to(&self, job: JobId) -> Vec<Turn> {
-        let turns = match self.jobs.get(&job).map(|job| job.kind) {
-            Some(JobKind::Check) => [self.repository_turn(Turn::Service), self.measuring_turn()],
-            Some(JobKind::Service) => [self.repository_turn(Turn::Checks), None],
-            Some(JobKind::Foreground | JobKind::Background) | None => [None, None],
+        let Some(job) = self.jobs.get(&job) else { return Vec::new() };
+        let is_measure = job.author == Author::Measure;
+        let turns = match job.kind {
+            JobKind::Check => [self.repository_turn(Turn::Service), is_measure.then_some(Turn::Measurement)],
+            JobKind::Service => [self.repository_turn(Turn::Checks), None],
+            JobKind::Foreground | JobKind::Background => [None, None],
         };
         turns.into_iter().flatten().collect()
     }
@@ -39,16 +39,12 @@ impl Task {
         self.settings.takes_turns.then_some(turn)
     }
 
-    fn measuring_turn(&self) -> Option<Turn> {
-        self.is_measuring().then_some(Turn::Measurement)
-    }
-
     /// In the order in which every task takes them, so that no two wait for each other.
     fn needed_turns(&self) -> Vec<Turn> {
         let turns = if self.blocks.has(&BlockCause::Workspace) {
             [None, None]
         } else if self.has_commands_to_verify() {
-            [self.repository_turn(Turn::Checks), self.measuring_turn()]
+            [self.repository_turn(Turn::Checks), self.is_measuring().then_some(Turn::Measurement)]
         } else {
             [self.repository_turn(Turn::Service).filter(|_| self.has_service_to_start()), None]
         };

@@ -68,7 +68,7 @@ impl Machine {
             }
             Effect::AwaitService { attempt, .. } => Input::ServiceAwaited { attempt },
             Effect::Checkpoint { attempt, .. } => {
-                let checkpoint = Checkpoint { name: "saved".into(), tree: self.snapshot(), not_kept: Vec::new() };
+                let checkpoint = Checkpoint { name: "saved".into(), tree: self.snapshot(), ..Checkpoint::default() };
                 Input::Checkpointed { attempt, result: disk.map(|()| checkpoint) }
             }
             Effect::Inspect { attempt, inspect } => {
@@ -85,7 +85,9 @@ impl Machine {
                 };
                 Input::CheckoutClosed { dialog, end, note: "the checkout's note".into() }
             }
-            Effect::OpenScratch { name, .. } => Input::ScratchOpened { name, result: unless(&self.scratch_error) },
+            Effect::OpenScratch { name, .. } => {
+                Input::ScratchOpened { result: unless(&self.scratch_error).map(|()| format!("/copies/{name}")), name }
+            }
             Effect::Notify { seq } => Input::Notified { seq, result: unless(&self.notify_error) },
             Effect::TakeTurn { attempt, .. } => match self.turn_holder.clone() {
                 Some(holder) => Input::TurnRefused { attempt: *self.refused_turn.insert(attempt), holder },

@@ -104,7 +104,8 @@ impl Driver {
 
     /// Keeps the task's mark true. Only a warning depends on it, so a failure stops nothing.
     pub(super) fn mark_folder(&mut self) {
-        let is_at_work = self.task.receipt().is_none() && !matches!(self.task.activity(), Activity::AtRest(_));
+        let is_in_folder = self.setup.branch.is_none() && self.task.receipt().is_none();
+        let is_at_work = is_in_folder && !matches!(self.task.activity(), Activity::AtRest(_));
         let mark = if is_at_work { Mark::AtWorkIn(self.setup.workspace.clone()) } else { Mark::Away };
         if mark == self.neighbours.mark {
             return;
