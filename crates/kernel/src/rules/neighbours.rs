@@ -56,7 +56,7 @@ impl Task {
         let is_under_way = verification.pending.is_some() || self.running_check().is_some();
         let commands_follow = match verification.phase {
             // Most rechecks find that nothing has changed, and run nothing.
-            Phase::FirstLook => verification.recheck.is_none() || self.holds(Turn::Checks),
+            Phase::FirstLook => !self.is_rechecking() || self.holds(Turn::Checks),
             Phase::LookForReview | Phase::Review { .. } | Phase::LastLook { .. } => false,
             _ => true,
         };
