@@ -133,7 +133,7 @@ impl Progress {
             }
             GroupNews::Event { task, record } => {
                 if let Some(line) = stamped_line(&record, Detail::Progress) {
-                    to_stderr(&format!("{task} {line}"));
+                    to_stderr(&phrases::prefixed(&format!("{task} "), &line));
                 }
             }
         }

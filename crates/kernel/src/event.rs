@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BlockCode, CallId, Candidate, Cause, Delivery, DialogId, GoalSpec, Item, JobId, QuestionId, Receipt, Rechecked,
-    Time, TimerId, Told, Verdict,
+    AwaitedTurn, BlockCode, CallId, Candidate, Cause, Delivery, DialogId, GoalSpec, Item, JobId, QuestionId, Receipt,
+    Rechecked, Time, TimerId, Told, Verdict,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -100,6 +100,11 @@ pub enum Event {
         handle: JobId,
         kind: JobKind,
         exit: Exit,
+    },
+    /// The task `by` has ended the command, to have the repository or the machine to itself.
+    JobDisplaced {
+        handle: JobId,
+        by: String,
     },
     TimerSet {
         handle: TimerId,
@@ -203,6 +208,20 @@ pub enum Event {
     NotificationFailed {
         about: u64,
         error: String,
+    },
+    /// That task is at work in the same folder.
+    NeighbourMet {
+        task: String,
+    },
+    TurnAwaited {
+        #[serde(flatten)]
+        awaited: AwaitedTurn,
+    },
+    /// That task was told to wait, so this one sends nothing to the provider either.
+    CoolDownShared {
+        provider: String,
+        until: Time,
+        task: String,
     },
     Blocked {
         code: BlockCode,

@@ -221,6 +221,29 @@ fn the_base_is_checked_with_the_repositorys_own_setup_and_checks() {
 }
 
 #[test]
+fn the_check_of_the_base_waits_for_its_turn_and_a_stop_is_no_failure_of_it() {
+    let rig = with_issues(&["a"], |name, _| plants(name));
+    let waits = format!("touch started; until [ -e {} ]; do sleep 0.02; done", rig.project.join("go").display());
+    let other = rig.baton(&format!("run 'Plant ISSUE-x now' --id t --no-review --check '{waits}'"));
+    rig.until(|| rig.has("started"));
+    let run = backlog(&rig, "a", "");
+    rig.until(|| run.printed().stderr.contains("after the task t"));
+    rig.ok("stop t");
+    other.exits(5);
+    run.exits(0);
+
+    rig.ok("delete g");
+    rig.shell("git branch -D baton/g/a");
+    let run = rig.baton(&command("a", &format!("--check '{waits}'")));
+    rig.until(|| rig.stores("checkouts/base/started"));
+    run.signal(Signal::INT);
+    run.exits(5);
+    rig.until(|| rig.processes().is_empty());
+    rig.write("go", "");
+    rig.ok("resume g");
+}
+
+#[test]
 fn bad_files_and_options_start_nothing() {
     let rig = with_issues(&["a", "A", "more/a", "taken"], |name, _| plants(name));
     rig.write("../issues/empty.md", "\u{feff}\r\n");

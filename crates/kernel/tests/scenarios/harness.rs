@@ -354,6 +354,7 @@ impl Run {
         match effect {
             Effect::Generate { dialog, attempt } => assert_eq!(self.requests.insert(dialog, attempt), None),
             Effect::Abort { .. } | Effect::KeepWarm { .. } | Effect::DiscardScratch { .. } => {}
+            Effect::DropTurn { .. } | Effect::ShareCoolDown { .. } => {}
             Effect::RunCommand { job, .. } => assert!(self.commands.insert(job), "{job} runs twice"),
             Effect::Watch { job, .. } => {
                 self.watched.insert(job);

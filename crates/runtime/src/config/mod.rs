@@ -66,11 +66,12 @@ pub struct AgentConfig {
 pub struct GoalConfig {
     pub defer: bool,
     pub compare: bool,
+    pub parallel_checks: bool,
 }
 
 impl Default for GoalConfig {
     fn default() -> Self {
-        Self { defer: true, compare: true }
+        Self { defer: true, compare: true, parallel_checks: false }
     }
 }
 

@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use baton_kernel::{self as kernel, Effect, Input, RowUpdate, Task};
-use baton_sandbox::Policy;
 use baton_store::{FORMAT_VERSION, Store, setup_row};
 use baton_workspace::Cancel;
 use futures_util::FutureExt;
@@ -12,6 +11,7 @@ use futures_util::FutureExt;
 use super::loaded::{Loaded, require_programs};
 use super::requests::Recipient;
 use super::resources::Resources;
+use super::surroundings::PendingSurroundings;
 use crate::config::repository::RepositorySettings;
 use crate::config::setup::{SETUP_KEY, Setup, TEAM_KEY, real_folder, stored};
 use crate::error::InTask;
@@ -38,6 +38,8 @@ pub struct UnsavedTask {
     task: Task,
     team: Team,
     loaded: Loaded,
+    /// None for a task on a branch, which has yet to make its own folder.
+    surroundings: Option<PendingSurroundings>,
 }
 
 impl UnsavedTask {
@@ -46,8 +48,10 @@ impl UnsavedTask {
         let overrides = options.overrides.clone();
         let mut setup = Setup { workspace, branch: None, overrides, first_format: FORMAT_VERSION };
         let mut resources = home.resources(id, &setup)?;
+        let surroundings = PendingSurroundings::begin(resources.policy(&None));
         let mut team = read_workspace(home, &mut resources, &mut setup.overrides, options)?;
         setup.branch = options.branch(id, &setup, &resources.config)?;
+        let surroundings = setup.branch.is_none().then_some(surroundings);
         let resources = resources.of(&setup);
         let loaded = Loaded::new(setup, resources, &team);
         let mut task = Task::new(loaded.models()?.settings.clone(), now());
@@ -56,7 +60,7 @@ impl UnsavedTask {
         require_programs(&goal, &loaded)?;
         task.apply(Input::Request(kernel::Request::SetGoal(goal)), now())?;
         team.add_server_tools(&loaded.resources.servers).await?;
-        Ok(Self { task, team, loaded })
+        Ok(Self { task, team, loaded, surroundings })
     }
 
     /// Its goal and what would be stored of it, for a group that tries its options out.
@@ -64,20 +68,21 @@ impl UnsavedTask {
         (self.task.goal_spec().cloned().unwrap_or_default(), self.loaded.setup)
     }
 
-    /// None for a task on a branch, which has yet to make its own.
-    pub(super) fn workspace(&self) -> Option<Arc<Policy>> {
-        self.loaded.setup.branch.is_none().then(|| self.loaded.resources.origin.clone())
-    }
-
-    pub(super) fn save(self, home: &Home, id: &str, lock: Lock) -> Result<(LockedTask, Loaded)> {
-        let Self { mut task, team, loaded } = self;
+    pub(super) fn save(
+        self,
+        home: &Home,
+        id: &str,
+        lock: Lock,
+    ) -> Result<(LockedTask, Loaded, Option<PendingSurroundings>)> {
+        let Self { mut task, team, loaded, surroundings } = self;
         let setup = loaded.setup.clone();
         let mut first = task.take_transition();
         first.rows.extend([setup_row(SETUP_KEY, &setup), setup_row(TEAM_KEY, &team)]);
         let store = Store::create(&loaded.resources.folder, &first).in_task(id)?;
         tracing::info!(task = id, "task created");
         let id = id.to_string();
-        Ok((LockedTask { home: home.clone(), id, task, store, setup, setup_rows: Vec::new(), team, lock }, loaded))
+        let locked = LockedTask { home: home.clone(), id, task, store, setup, setup_rows: Vec::new(), team, lock };
+        Ok((locked, loaded, surroundings))
     }
 }
 

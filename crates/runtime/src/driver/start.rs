@@ -16,6 +16,7 @@ use super::listener::Listener;
 use super::loaded::Loaded;
 use super::locked::{LockedTask, UnsavedTask};
 use super::mailbox::Mailbox;
+use super::neighbours::Neighbours;
 use super::resources::Resources;
 use super::surroundings::PendingSurroundings;
 use crate::error::InTask;
@@ -84,8 +85,7 @@ impl LockedTask {
 
 impl Driver {
     pub(crate) fn create(home: &Home, id: &str, unsaved: UnsavedTask, lock: Lock) -> Result<Self> {
-        let surroundings = unsaved.workspace().map(PendingSurroundings::begin);
-        let (locked, loaded) = unsaved.save(home, id, lock)?;
+        let (locked, loaded, surroundings) = unsaved.save(home, id, lock)?;
         let mut driver = Self::new(locked, loaded)?;
         driver.created_task = true;
         driver.pending_surroundings = surroundings;
@@ -104,7 +104,7 @@ impl Driver {
         let listener = Listener::open(&resources.folder, &lock).in_task(&id)?;
         trouble::clear(&resources.folder);
         let (mailbox, requests) = Mailbox::new();
-        Ok(Self {
+        let mut driver = Self {
             home,
             id,
             task,
@@ -125,6 +125,7 @@ impl Driver {
             open_setups: HashMap::new(),
             background: Background::new(),
             clock: ClockWatch::new(),
+            neighbours: Neighbours::default(),
             pending_surroundings: None,
             updates: broadcast::Sender::new(WAITING_UPDATES),
             mailbox,
@@ -134,7 +135,9 @@ impl Driver {
             created_task: false,
             has_begun: false,
             lock,
-        })
+        };
+        driver.mark_folder();
+        Ok(driver)
     }
 
     /// Tells the kernel to go on.
@@ -158,6 +161,7 @@ impl Driver {
         }
         self.has_begun = true;
         tracing::info!(task = self.id, seq = self.task.last_seq(), "driver starts");
+        self.heed_neighbours();
         self.apply(Input::Drive { boot: baton_commands::boot_id(), surroundings });
     }
 
@@ -169,6 +173,7 @@ impl Driver {
         if self.created_task && self.setup.branch.is_some() && is_dirty() {
             warnings.push("Your uncommitted changes are left out: a task on a branch starts from a commit.".into());
         }
+        warnings.extend(self.neighbours.warning());
         if !self.resources.withheld.is_empty() {
             let names = self.resources.withheld.join(", ");
             warnings.push(format!("Withheld from the agents' commands: {names}. `sandbox.env` passes one on."));

@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use baton_commands::{Commands, Spec};
-use baton_kernel::{Author, Comparison, Exit, Measure, Next, Noise, Receipt, Side, Span, mean, score_in};
+use baton_kernel::{Author, Comparison, Exit, Measure, Next, Noise, Receipt, Side, Span, Turn, mean, score_in};
 use baton_transcript::{digest, headline};
 
 use super::driver::{GroupNews, Teller};
@@ -13,7 +13,7 @@ use super::record::{Base, Ending, Group};
 use crate::driver::UnsavedTask;
 use crate::driver::effects::commands::exit;
 use crate::driver::resources::Resources;
-use crate::{Config, Error, Home, Overrides, Result};
+use crate::{Config, Error, HeldTurn, Home, Overrides, Result};
 
 const BASE: &str = "base";
 const TIMEOUT: Span = Span::minutes(120);
@@ -25,6 +25,17 @@ type Score = Result<f64, String>;
 impl Home {
     pub(super) fn group_resources(&self, id: &str, overrides: &Overrides, workspace: &Path) -> Result<Resources> {
         Ok(Resources::new(Config::load(self.path(), overrides)?, self.path(), &self.group_folder(id), workspace))
+    }
+
+    /// The turns that a task would need for the same commands.
+    async fn take_turns(&self, group: &Group, wanted: &[Turn], tell: &Teller) -> Result<Vec<HeldTurn>> {
+        let is_parallel = Config::load(self.path(), &group.overrides)?.goal.parallel_checks;
+        let mut held = Vec::new();
+        for turn in wanted.iter().filter(|turn| !is_parallel || **turn == Turn::Measurement) {
+            let waits_for = |holder: &str| tell(GroupNews::WaitingFor(holder.into()));
+            held.push(self.take_turn(*turn, group.workspace(), &group.id, waits_for).await?);
+        }
+        Ok(held)
     }
 
     pub(super) async fn check_base(&self, group: &Group, tell: &Teller) -> Result<()> {
@@ -39,7 +50,11 @@ impl Home {
             tell(GroupNews::CheckingBase);
             let mut resources = self.group_resources(&group.id, &setup.overrides, group.workspace())?;
             resources.commands.end_all().await;
-            outcome = run_checks(&mut resources, group.commit().into(), goal.checks).await;
+            outcome = check_out_base(&mut resources, group.commit().into()).await;
+            let _turns = self.take_turns(group, &[Turn::Checks], tell).await?;
+            if outcome.is_ok() {
+                outcome = run_checks(&mut resources, goal.checks).await;
+            }
             resources.commands.end_all().await;
             resources.discard_unused(BASE).await.map_err(Error::Failed)?;
         }
@@ -70,6 +85,7 @@ impl Home {
         if finalists.len() > 1 {
             tell(GroupNews::Measuring(finalists.len()));
             commands.end_all().await;
+            let _turns = self.take_turns(group, &[Turn::Checks, Turn::Measurement], tell).await?;
             for next in 1..finalists.len() {
                 let Ok([holder, rival]) = finalists.get_disjoint_mut([best, next]) else { continue };
                 let loser = if rival.beats(holder).await { std::mem::replace(&mut best, next) } else { next };
@@ -103,9 +119,12 @@ fn fresh_name() -> String {
     format!("trial-{:016x}", fastrand::u64(..))
 }
 
-async fn run_checks(resources: &mut Resources, commit: String, checks: Vec<String>) -> Result<(), String> {
+async fn check_out_base(resources: &mut Resources, commit: String) -> Result<(), String> {
     let (origin, dependencies) = (resources.origin.clone(), resources.dependencies());
-    resources.open_and_set_up(BASE, move |it| it.check_out_commit(BASE, &origin, &commit, dependencies)).await?;
+    resources.open_and_set_up(BASE, move |it| it.check_out_commit(BASE, &origin, &commit, dependencies)).await.map(drop)
+}
+
+async fn run_checks(resources: &mut Resources, checks: Vec<String>) -> Result<(), String> {
     for check in checks {
         let spec = resources.spec(check.clone(), Author::Person, &Some(BASE.into()), Some(TIMEOUT));
         let ended = resources.commands.run(&fresh_name(), spec).await;
