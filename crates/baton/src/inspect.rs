@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use baton_kernel::{DialogId, Event, JobId, Record, TaskState};
-use baton_runtime::{Error, Home, Update, now};
+use baton_runtime::{Error, Home, MemberStatus, Update, now};
 use serde::Serialize;
 
 use crate::screen::{self, Detail, say};
@@ -26,7 +26,10 @@ pub fn list(home: &Home, json: bool, all: bool) -> anyhow::Result<()> {
     if json {
         return say_json(&tasks);
     }
-    screen::show(&screen::task_list(&tasks, &home.group_statuses(), now()));
+    let mut groups = home.group_statuses();
+    let is_shown = |member: &MemberStatus| member.task.as_ref().is_none_or(|task| !task.status.archived);
+    groups.retain(|group| all || group.members.iter().any(is_shown));
+    screen::show(&screen::task_list(&tasks, &groups, now()));
     Ok(())
 }
 

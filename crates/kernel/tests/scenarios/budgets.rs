@@ -147,3 +147,17 @@ fn the_limit_on_time_leaves_an_idle_task_and_a_passing_check_alone() {
     run.is(TaskState::Achieved, Some(Rest::Achieved));
     assert_eq!(run.status().blocked, None);
 }
+
+#[test]
+fn a_larger_allowance_lifts_its_own_block_and_no_other() {
+    let allow = |micros| Input::Allow(baton_kernel::Allowance { cost_micros: Some(micros), reason: "no more".into() });
+    let mut run = Run::chat().with(|settings| settings.limits.calls = 2);
+    run.input(allow(100));
+    run.answers("main", reading("a", 1), 100).gives("blocked budget");
+    assert_spent(&run, "no more");
+    run.input(allow(90)).gives("");
+    run.input(allow(150)).gives("unblocked budget; main <- follow_up");
+    run.answers("main", reading("b", 1), 100).gives("blocked budget");
+    run.input(allow(900)).gives("");
+    assert_spent(&run, "limits.calls");
+}
