@@ -182,7 +182,7 @@ impl Policy {
         let rules = self.rules.get_or_init(|| Arc::new(Rules::new(self)));
         if rules.access(&real) >= Some(wanted) {
             Ok(real)
-        } else if self.hidden.iter().any(|hidden| real.starts_with(hidden)) {
+        } else if self.originals().any(|hidden| real.starts_with(hidden)) {
             Err(Denied::Original(real, self.folder.clone()))
         } else {
             Err(denied(real))
@@ -193,7 +193,7 @@ impl Policy {
     pub fn names_originals(&self, text: &str) -> bool {
         // The checkout may lie inside its source.
         let text = text.replace(&*self.folder.to_string_lossy(), "");
-        self.hidden.iter().any(|hidden| text.contains(&*hidden.to_string_lossy()))
+        self.originals().any(|hidden| text.contains(&*hidden.to_string_lossy()))
     }
 
     /// The variables that `command` needs so that its tools find caches that they can write.
@@ -203,6 +203,10 @@ impl Policy {
         } else {
             Vec::new()
         }
+    }
+
+    fn originals(&self) -> impl Iterator<Item = &PathBuf> {
+        self.hidden.iter().filter(|path| HIDDEN_FROM_ALL.get().is_none_or(|all| !all.contains(path)))
     }
 
     pub(crate) fn hidden(&self) -> &[PathBuf] {

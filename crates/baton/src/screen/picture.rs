@@ -93,6 +93,7 @@ pub fn picture(task: &TaskStatus, now: Time, drafts: &Drafts) -> Vec<String> {
     });
     let state = state_style(status.state).bold().apply_to(status.state);
     let mut lines = vec![format!("{state}{} · {}", round.unwrap_or_default(), phrases::spend(&status.usage))];
+    lines.extend(status.awaited_turn.iter().map(|turn| format!("  {} for {turn}", style("waiting").yellow())));
     if let Some(scores) = status.goal.as_ref().and_then(|goal| goal.scores.as_ref()) {
         lines.push(format!("  {}", phrases::scores_line(scores)));
         lines.extend(phrases::scores_chart(scores, CHARTED).iter().map(|row| format!("  {}", inert(row))));

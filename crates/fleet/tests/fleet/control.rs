@@ -48,7 +48,7 @@ fn a_plan_a_pause_a_stop_and_a_second_goal() {
             .not_on(S3_KEYS[1].1)
             .not_on("TEMPORAL_")
             .not_on("\"baton-"),
-        claim(),
+        Reply::call("cancel", json!({"handle": "timer-1"})).and(claim()),
         write("fig", "2\n").and(claim()).on(&["another"]),
         write("fig", "3\n").and(claim()).on(&["third"]),
     ]));

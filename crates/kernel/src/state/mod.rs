@@ -5,6 +5,7 @@ mod branch;
 mod dialog;
 mod goal;
 mod head;
+mod turns;
 mod verification;
 mod work;
 
@@ -14,5 +15,6 @@ pub(crate) use branch::{Branch, OwnCheckout};
 pub(crate) use dialog::*;
 pub(crate) use goal::*;
 pub(crate) use head::{Head, Hold, PendingCheckpoint};
+pub(crate) use turns::{AskedTurn, Standing};
 pub(crate) use verification::*;
 pub(crate) use work::*;

@@ -278,7 +278,7 @@ fn only_waits(task: &Task, servers: &Servers) -> bool {
 }
 
 pub(crate) fn can_be_let_go(task: &Task) -> bool {
-    !task.is_busy() && task.deadline().is_none_or(|due| due - now() > SOON)
+    !task.is_busy() && !task.is_taking_turns() && task.deadline().is_none_or(|due| due - now() > SOON)
 }
 
 pub(crate) async fn drive_for(driver: &mut Driver, time: Duration) -> Result<()> {
