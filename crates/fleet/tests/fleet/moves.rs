@@ -48,7 +48,7 @@ fn a_lost_machine_costs_its_latest_steps_but_not_their_price() {
 
 #[test]
 #[ignore = "needs temporal"]
-fn a_callee_keeps_its_own_checkout() {
+fn a_callee_keeps_its_own_checkout_and_the_work_gets_its_pull_request() {
     let work = shell("echo new > dug; rm trees.txt; mkdir trees.txt; echo plum > trees.txt/a; ln -s dug link");
     let callee = [
         work,
@@ -59,11 +59,11 @@ fn a_callee_keeps_its_own_checkout() {
     let main = [write("seed", "sown\n"), isolate("digger: go"), claim().on(&["Dug."])];
     let rig = Rig::new(lead(main).part("digger", callee));
     let mut one = rig.worker("one", "");
-    rig.submit(&["wick"], EASY);
+    rig.submit(&["wick"], &format!("{EASY} --pr -c 'pull_request=echo https://forge.example/$BATON_BASE'"));
     rig.shows("the callee's wait", |task| task["state"] == "waiting" && task["usage"]["calls"] == 4);
     one.process.kill();
     let _two = rig.worker("two", "");
-    rig.reaches("achieved");
+    assert_eq!(rig.reaches("achieved")["delivery"]["pull_request"], "https://forge.example/main");
     assert_eq!(rig.git("ls-tree -r --name-only baton/night/wick"), "dug\nlink\nseed\ntrees.txt/a\n");
 }
 

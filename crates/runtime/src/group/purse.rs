@@ -17,7 +17,8 @@ use baton_kernel::Allowance;
 use super::record::{Group, in_group};
 use crate::{Home, Result, phrases};
 
-#[derive(Clone)]
+/// The default one hears of other processes only through [`Self::merge`].
+#[derive(Clone, Default)]
 pub struct Purse(Arc<Mutex<Accounts>>);
 
 #[derive(Default)]
