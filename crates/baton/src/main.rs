@@ -20,7 +20,6 @@ use std::process::ExitCode;
 use baton_runtime::{
     Error, GcMode, GroupOptions, Home, NewGroup, NewTask, Request, Restore, Target, TaskOptions, Work,
 };
-use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use tokio::runtime::Builder;
 
@@ -30,7 +29,8 @@ use self::screen::{say, to_stderr};
 
 fn main() -> ExitCode {
     baton_commands::keeper_entry();
-    let outcome = parse().and_then(|verb| {
+    let parsed = Cli::try_parse().map_err(|error| baton_options::usage(&error).into());
+    let outcome = parsed.and_then(|Cli { command: verb }| {
         // One task needs one thread. A server's tasks must not wait for each other's commits.
         let mut builder = if matches!(verb, Verb::Serve { .. }) {
             Builder::new_multi_thread()
@@ -52,21 +52,6 @@ fn main() -> ExitCode {
         }
         ExitCode::from(if is_usage { exit::USAGE } else { exit::ERROR })
     })
-}
-
-fn parse() -> anyhow::Result<Verb> {
-    let error = match Cli::try_parse() {
-        Ok(cli) => return Ok(cli.command),
-        Err(error) if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            error.exit()
-        }
-        Err(error) => error.render().to_string(),
-    };
-    // The parser's problem and its suggestion, without the usage text that follows them.
-    let is_news = |part: &&str| !part.starts_with("Usage:") && !part.starts_with("For more");
-    let parts: Vec<&str> =
-        error.trim_start_matches("error: ").split("\n\n").take_while(is_news).map(str::trim).collect();
-    Err(Error::Usage(format!("{}; see --help", parts.join("; "))).into())
 }
 
 async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {

@@ -100,7 +100,7 @@ pub async fn request(bucket: &Bucket, temporal: &Temporal, id: &str, mut request
     let send = |id| async move {
         bucket.add_request(id, request).await?;
         let woken = temporal.wake(id).await;
-        woken.map_err(|error| anyhow::anyhow!("stored, but {error}; `baton-fleet resume {id}` has a worker look"))
+        woken.map_err(|error| anyhow::anyhow!("stored, but {error}; the same `submit` as before wakes it"))
     };
     let sends = stream::iter(&tasks).map(|(id, _)| send(id.as_str()));
     sends.buffer_unordered(REQUESTS_AT_ONCE).try_collect::<()>().await?;

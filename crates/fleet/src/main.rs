@@ -33,13 +33,14 @@ use self::workflow::Temporal;
 
 fn main() -> ExitCode {
     baton_commands::keeper_entry();
-    let cli = Cli::from_arg_matches(&args::command().get_matches()).unwrap_or_else(|error| error.exit());
-    let Err(error) = run(cli.command) else { return ExitCode::SUCCESS };
+    let Err(error) = run() else { return ExitCode::SUCCESS };
     tell(&format!("baton-fleet: {error}"));
     ExitCode::from(if matches!(error.downcast_ref(), Some(Error::Usage(_))) { 2 } else { 1 })
 }
 
-fn run(verb: Verb) -> Result<()> {
+fn run() -> Result<()> {
+    let parsed = args::command().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
+    let verb = parsed.map_err(|error| baton_options::usage(&error))?.command;
     // It fails only if there is one already.
     #[allow(deprecated, reason = "the models use ring too, which needs only a C compiler")]
     drop(rustls::crypto::ring::default_provider().install_default());

@@ -104,15 +104,11 @@ impl fmt::Display for State {
 }
 
 impl Shown {
+    /// A delivery is shown only once it is pushed.
     pub fn with(&self, status: &Status) -> Self {
+        let delivery = status.delivery.clone().map(|delivery| Delivery { is_pushed: true, ..delivery });
         let (questions, blocked) = (status.questions.clone(), status.blocked.clone());
-        Self {
-            state: State::Begun(status.state),
-            questions,
-            blocked,
-            delivery: status.delivery.clone(),
-            ..self.clone()
-        }
+        Self { state: State::Begun(status.state), questions, blocked, delivery, ..self.clone() }
     }
 }
 

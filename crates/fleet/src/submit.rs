@@ -18,8 +18,7 @@ enum Standing {
     New,
     /// No worker could make it, so nothing rests on the earlier order.
     Failed,
-    Open,
-    Over,
+    Stored,
 }
 
 /// Refuses what no worker could take, as far as that can be known without its configuration.
@@ -55,11 +54,12 @@ pub async fn run(home: &Home, bucket: &Bucket, temporal: &Temporal, submit: Subm
     if let Some(micros) = budget {
         bucket.write(&budget_key(&backlog), &micros).await?;
     }
-    let open = || stream::iter(orders.iter().zip(&standings).filter(|(_, standing)| **standing != Standing::Over));
     // All are stored before any starts, since a task's share of the budget follows from their number.
-    let stores = open().map(|((id, order), standing)| store(bucket, id, order, standing));
+    let stores =
+        stream::iter(orders.iter().zip(&standings)).map(|((id, order), standing)| store(bucket, id, order, standing));
     stores.buffer_unordered(REQUESTS_AT_ONCE).try_collect::<()>().await?;
-    let woken = open().map(|((id, _), _)| temporal.wake(id)).buffered(REQUESTS_AT_ONCE).try_collect::<()>().await;
+    let wakes = stream::iter(&orders).map(|(id, _)| temporal.wake(id));
+    let woken = wakes.buffered(REQUESTS_AT_ONCE).try_collect::<()>().await;
     woken.map_err(|error| anyhow::anyhow!("{error}; the same command again queues the rest"))?;
     let new = standings.iter().filter(|standing| **standing == Standing::New).count();
     tell(&format!(
@@ -82,7 +82,7 @@ async fn standing(bucket: &Bucket, remote: &Remote, id: &str, order: &Order) -> 
         return Ok(Standing::Failed);
     }
     require_same(id, &stored, order)?;
-    Ok(if entry.wake == Wake::Never { Standing::Over } else { Standing::Open })
+    Ok(Standing::Stored)
 }
 
 /// A different command must not quietly get the old task.
@@ -115,6 +115,6 @@ async fn store(bucket: &Bucket, id: &str, order: &Order, standing: &Standing) ->
             bucket.write(&key, order).await?;
             bucket.add_request(id, &Request::resume(TaskOptions::default())).await
         }
-        Standing::Open | Standing::Over => Ok(()),
+        Standing::Stored => Ok(()),
     }
 }

@@ -155,7 +155,7 @@ pub async fn run(home: Home, bucket: Bucket, temporal: Temporal, jobs: usize, gr
     };
     tell(&ready);
     tokio::select! {
-        ran = worker.run() => ran.map_err(|error| anyhow!("Temporal refuses this worker: {:#}", anyhow!(error))),
+        ran = worker.run() => ran.map_err(|error| anyhow!("Temporal refuses this worker: {}", anyhow!(error).root_cause())),
         never = obey_signals => never,
     }
 }

@@ -4,6 +4,19 @@ use std::path::PathBuf;
 
 use baton_runtime::{BranchOptions, Error, MeasureOptions, Overrides, TaskOptions};
 use clap::Args;
+use clap::error::ErrorKind;
+
+/// The parser's problem and its suggestion, without the usage text that follows them. Help is printed, and exits.
+pub fn usage(error: &clap::Error) -> Error {
+    if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+        error.exit();
+    }
+    let error = error.render().to_string();
+    let is_news = |part: &&str| !part.starts_with("Usage:") && !part.starts_with("For more");
+    let parts: Vec<&str> =
+        error.trim_start_matches("error: ").split("\n\n").take_while(is_news).map(str::trim).collect();
+    Error::Usage(format!("{}; see --help", parts.join("; ")))
+}
 
 #[derive(Args)]
 pub struct GoalArgs {

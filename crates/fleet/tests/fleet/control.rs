@@ -67,7 +67,7 @@ fn a_plan_a_pause_a_stop_and_a_second_goal() {
         rig.reaches(state);
     }
     let first = rig.git("rev-parse baton/night/wick");
-    rig.ok("resume night.wick --objective 'Plant another'");
+    rig.ok("resume night.wick --no-review --objective 'Plant another'");
     rig.shows("a second commit", |task| task["state"] == "achieved" && task["delivery"]["commit"] != first.trim());
     assert_eq!(rig.git("rev-parse baton/night/wick^"), first);
     assert_eq!(rig.git("ls-tree --name-only baton/night/wick"), "fig\ntrees.txt\n");
@@ -75,7 +75,7 @@ fn a_plan_a_pause_a_stop_and_a_second_goal() {
     assert_has(&report, &["Plant another", "\"fig\""]);
 
     rig.git("branch -f baton/night/wick main");
-    rig.ok("resume night.wick --objective 'Plant a third'");
+    rig.ok("resume night.wick --no-review --objective 'Plant a third'");
     assert_has(&rig.reaches("blocked")["trouble"].to_string(), &["cannot be pushed"]);
     assert_eq!(rig.git("rev-parse baton/night/wick"), rig.git("rev-parse main"));
 }

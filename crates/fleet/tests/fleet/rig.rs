@@ -71,8 +71,8 @@ impl Rig {
 
     pub fn with_s3(mut self) -> Self {
         self.s3 = Some(servers::s3(self.root.path(), self.s3_port));
-        // It takes reads before it takes writes. This command gets as far as a refusal only after a write.
-        until("the store", || self.run("stop nothing").0 == 2);
+        // It takes reads before it takes writes, and this command names the fleet before it does anything else.
+        until("the store", || !self.run("stop nothing").1.contains("the store"));
         self
     }
 
