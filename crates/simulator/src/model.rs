@@ -128,16 +128,23 @@ pub fn call(tool: &str, arguments: &Value) -> ToolCall {
 /// The shortest honest way to the end.
 fn finish(dice: &mut Dice, status: &Status, dialog: &DialogStatus) -> Vec<ToolCall> {
     let is_waiting = dialog.calls + dialog.fresh_looks + dialog.jobs + dialog.timers > 0;
+    let goal = status.goal.as_ref();
     match dialog.role {
         Role::Reviewer => vec![call("review", &json!({ "approved": true, "reason": dice.mark() }))],
         _ if !dialog.owes.is_empty() && dialog.role != Role::FreshLook && !is_waiting && dice.chance(70) => {
             vec![call("reply", &json!({ "text": dice.mark(), "to": dialog.owes.last() }))]
         }
+        Role::Main if goal.is_some_and(|goal| goal.planning) && status.in_flight.is_empty() => {
+            vec![call("ask_human", &json!({ "question": dice.mark(), "default": dice.chance(50).then_some("go on") }))]
+        }
         Role::Main if status.goal.is_some() && status.in_flight.is_empty() && dice.chance(90) => {
             let open = status.taskdoc.checklist.iter().filter(|item| item.status == ItemStatus::Open);
             let items: Vec<_> = open.map(|item| json!({ "id": item.id, "status": "done" })).collect();
-            let claim = json!({ "verdict": "achieved", "summary": dice.mark(), "evidence": [evidence(dice)] });
-            vec![call("goal_verify", &claim), call("checklist", &json!({ "items": items }))]
+            let is_number = goal.is_some_and(|goal| goal.spec.measure.is_some());
+            let verdict = if is_number && dice.chance(50) { "continue" } else { "achieved" };
+            let claim = json!({ "verdict": verdict, "summary": dice.mark(), "evidence": [evidence(dice)] });
+            let idea = is_number.then(|| call("write", &json!({ "path": dice.mark() })));
+            [call("goal_verify", &claim), call("checklist", &json!({ "items": items }))].into_iter().chain(idea).collect()
         }
         Role::Main | Role::Callee if is_waiting && dice.chance(20) => {
             vec![call("cancel", &arguments(dice, "cancel", status, dialog))]

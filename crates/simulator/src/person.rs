@@ -1,12 +1,12 @@
 //! The person: the team that they set up, and what they do to the task.
 
 use baton_kernel::{
-    Agent, GoalChange, Handle, Input, JobId, KeepWarm, LEAD, Limits, QuestionId, REVIEWER, Recheck, Request, Resume,
+    Agent, BlockCode, BranchSettings, Direction, GoalChange, Handle, Input, JobId, KeepWarm, LEAD, Limits, Measure, QuestionId, REVIEWER, Recheck, Request, Resume,
     Settings, Span, Status, WORK_TOOLS, Words,
 };
 
 use crate::dice::Dice;
-use crate::world::{FORMATS, MISSING, REPORTS, TESTS};
+use crate::world::{FORMATS, MISSING, REPORTS, SIZE, SPEED, TESTS, TIME};
 
 pub const WORKERS: [&str; 2] = ["coder", "scout"];
 pub const MOST_REFRESHES: u32 = 2;
@@ -19,6 +19,7 @@ pub fn settings(dice: &mut Dice) -> Settings {
         time: dice.chance(5).then_some(Span::minutes(1)),
         rounds: dice.pick(&[2, 100, 100]),
         stalled_rounds: dice.pick(&[1, 3]),
+        patience: dice.pick(&[1, 2, 4]),
         diligence: dice.pick(&[0, 2]),
         parallel: dice.pick(&[1, 2, 16, 16]),
         depth: dice.pick(&[1, 2, 4]),
@@ -41,17 +42,31 @@ pub fn settings(dice: &mut Dice) -> Settings {
         defer: dice.chance(85),
         compare: dice.chance(60),
         notifies: dice.chance(40),
-        branch: None,
+        branch: dice.chance(50).then(|| any_branch(dice)),
         agents,
     }
 }
 
-fn goal(dice: &mut Dice) -> GoalChange {
+/// A name that is taken never gets as far as the kernel, so each is new.
+fn any_branch(dice: &mut Dice) -> BranchSettings {
+    BranchSettings { name: dice.chance(90).then(|| dice.mark()), pull_request: dice.chance(50) }
+}
+
+fn any_measure(dice: &mut Dice) -> Measure {
+    let command = dice.pick(&[SPEED, SPEED, SIZE, TIME]);
+    let (direction, sign) = if command == SPEED { (Direction::Maximize, 1.0) } else { (Direction::Minimize, -1.0) };
+    let target = dice.chance(50).then(|| sign * dice.pick(&[0.0, 200.0, 400.0, 600.0]));
+    Measure { command: command.into(), direction, target, samples: dice.pick(&[None, Some(1), Some(1), Some(2)]) }
+}
+
+fn goal(dice: &mut Dice, settings: &Settings) -> GoalChange {
     GoalChange {
         objective: Some(dice.mark()),
         checks: (0..dice.below(3)).map(|_| check(dice)).collect(),
         protect: dice.chance(40).then(|| dice.pick(&TESTS).into()).into_iter().collect(),
         no_review: dice.chance(30),
+        plan: dice.chance(20),
+        measure: (settings.branch.is_some() && dice.chance(50)).then(|| any_measure(dice)),
         ..GoalChange::default()
     }
 }
@@ -69,11 +84,11 @@ pub fn recheck(dice: &mut Dice) -> Request {
 }
 
 /// What a person asks of a task that has nothing to do.
-pub fn opening(dice: &mut Dice) -> Request {
+pub fn opening(dice: &mut Dice, settings: &Settings) -> Request {
     match dice.below(4) {
         0 => Request::Say(Words { text: dice.mark(), seen: None }),
-        1 => Request::Resume(Resume { goal: goal(dice), ..Resume::default() }),
-        _ => Request::SetGoal(goal(dice)),
+        1 => Request::Resume(Resume { goal: goal(dice, settings), ..Resume::default() }),
+        _ => Request::SetGoal(goal(dice, settings)),
     }
 }
 
@@ -81,7 +96,7 @@ pub fn opening(dice: &mut Dice) -> Request {
 pub fn whim(dice: &mut Dice, status: &Status, settings: &Settings) -> Input {
     let dialog = dice.any(&status.dialogs).filter(|_| dice.chance(95));
     let dialog = dialog.map_or("nobody".into(), |dialog| dialog.id.clone());
-    Input::Request(match dice.below(29) {
+    Input::Request(match dice.below(33) {
         0..4 => Request::Send { to: dialog, text: any_text(dice) },
         4..7 => Request::Say(any_words(dice, status)),
         7..9 => Request::Answer { question: dice.chance(50).then(|| QuestionId(dice.below(4))), text: any_text(dice) },
@@ -92,10 +107,14 @@ pub fn whim(dice: &mut Dice, status: &Status, settings: &Settings) -> Input {
         18..20 => Request::Resume(Resume::default()),
         20..22 => Request::Resume(any_resume(dice, status, settings)),
         22 => Request::Archive,
-        23..25 => Request::SetGoal(any_goal_change(dice)),
+        23..25 => Request::SetGoal(any_goal_change(dice, settings)),
         25 => return Input::Configure(any_settings(dice, settings)),
         26 => Request::Leave,
         27 => recheck(dice),
+        28 => Request::Approve,
+        29 if settings.branch.is_some() => Request::Stop,
+        30 => Request::SetGoal(GoalChange { measure: Some(any_measure(dice)), ..GoalChange::default() }),
+        31 => Request::Resume(Resume { settings: Some(any_settings(dice, settings)), ..Resume::default() }),
         _ => help(dice, status, settings),
     })
 }
@@ -109,8 +128,8 @@ fn any_words(dice: &mut Dice, status: &Status) -> Words {
     Words { text: any_text(dice), seen: seen.map(|question| question.id) }
 }
 
-fn any_goal_change(dice: &mut Dice) -> GoalChange {
-    let terms = if dice.chance(50) { goal(dice) } else { GoalChange::default() };
+fn any_goal_change(dice: &mut Dice, settings: &Settings) -> GoalChange {
+    let terms = if dice.chance(50) { goal(dice, settings) } else { GoalChange::default() };
     GoalChange { objective: dice.chance(70).then(|| any_text(dice)), no_goal: dice.chance(25), ..terms }
 }
 
@@ -118,13 +137,17 @@ fn any_settings(dice: &mut Dice, settings: &Settings) -> Settings {
     let mut settings = settings.clone();
     settings.limits.parallel = dice.pick(&[0, 1, 16]);
     settings.agents.retain(|_, _| dice.chance(95));
+    if let Some(branch) = &mut settings.branch {
+        let name = if dice.chance(40) { Some(dice.mark()) } else { branch.name.take() };
+        *branch = BranchSettings { name, pull_request: dice.chance(50) };
+    }
     settings
 }
 
 fn any_resume(dice: &mut Dice, status: &Status, settings: &Settings) -> Resume {
     Resume {
         settings: dice.chance(40).then(|| any_settings(dice, settings)),
-        goal: if dice.chance(40) { any_goal_change(dice) } else { GoalChange::default() },
+        goal: if dice.chance(40) { any_goal_change(dice, settings) } else { GoalChange::default() },
         words: dice.chance(60).then(|| any_words(dice, status)),
     }
 }
@@ -141,7 +164,11 @@ pub fn help(dice: &mut Dice, status: &Status, settings: &Settings) -> Request {
     let limits = Limits { calls, cost_usd, tokens, time, rounds, ..settings.limits.clone() };
     // With deferral off, a lead that cannot cancel a hung job spends its rounds on it.
     let is_fed_up = status.usage.calls > 400;
+    let code = status.blocked.as_ref().map(|blocked| blocked.code);
+    let is_stuck_on_number =
+        code == Some(BlockCode::NoProgress) && status.goal.as_ref().is_some_and(|goal| goal.scores.is_some());
     match dice.any(&status.questions) {
+        Some(question) if question.is_plan && dice.chance(70) => Request::Approve,
         Some(question) if dice.chance(50) => Request::Say(Words { text: dice.mark(), seen: Some(question.id) }),
         Some(question) => Request::Answer { question: Some(question.id), text: dice.mark() },
         None if !status.in_flight.is_empty() && (is_fed_up || dice.chance(60)) => {
@@ -149,6 +176,16 @@ pub fn help(dice: &mut Dice, status: &Status, settings: &Settings) -> Request {
         }
         None if status.blocked.is_some() && limits != settings.limits => {
             Request::Resume(Resume { settings: Some(Settings { limits, ..settings.clone() }), ..Resume::default() })
+        }
+        None if code == Some(BlockCode::Delivery) && dice.chance(50) => {
+            let settings = Settings { branch: Some(any_branch(dice)), ..settings.clone() };
+            Request::Resume(Resume { settings: Some(settings), ..Resume::default() })
+        }
+        // Not every target can be reached, and not every lead can write.
+        None if is_stuck_on_number && dice.chance(50) => {
+            let no_goal = dice.chance(30);
+            let goal = GoalChange { measure: (!no_goal).then(|| any_measure(dice)), no_goal, ..GoalChange::default() };
+            Request::Resume(Resume { goal, ..Resume::default() })
         }
         None => {
             let protect = status.goal.as_ref().filter(|_| dice.chance(60)).map(|goal| goal.spec.protect.clone());

@@ -2,7 +2,7 @@
 
 use std::fmt::Arguments;
 
-use baton_kernel::{Effect, Input, Occasion, Request, Rest, Surroundings, Task, Time, Transition};
+use baton_kernel::{Effect, Event, Input, Occasion, Request, Rest, Surroundings, Task, Time, Transition};
 use baton_store::Store;
 use tempfile::TempDir;
 
@@ -22,6 +22,9 @@ pub struct Tally {
     pub restarts: u64,
     pub forks: u64,
     pub goals_achieved: u64,
+    pub deliveries: u64,
+    pub plans_approved: u64,
+    pub candidates: u64,
 }
 
 struct Simulation<'a> {
@@ -45,9 +48,10 @@ pub fn simulate(seed: u64, tally: &mut Tally, trace: &mut dyn FnMut(Arguments<'_
     let settings = person::settings(&mut dice);
     trace(format_args!("{settings:?}"));
     let mut ledger = Ledger::new(settings.clone());
+    let world = World::new(&mut dice, settings.branch.is_some());
     let mut task = Task::new(settings, now);
     let first = task.take_transition();
-    let (store, world) = (Store::create(folder.path(), &first)?, World::new(&mut dice));
+    let store = Store::create(folder.path(), &first)?;
     ledger.witness(&Input::Tick, &first.records, &world)?;
     Simulation { dice, now, task, store, folder, is_driven: false, batch: Vec::new(), world, ledger, tally, trace }
         .run()
@@ -62,7 +66,7 @@ impl Simulation<'_> {
     fn run(&mut self) -> Checked {
         // Loading is the dearest check, so most seeds keep it for restarts and the end.
         let always_reloads = self.dice.chance(10);
-        let opening = person::opening(&mut self.dice);
+        let opening = person::opening(&mut self.dice, self.task.settings());
         self.apply(Input::Request(opening))?;
         self.commit()?;
         // Few tasks get as far as a receipt while things go wrong, and much can follow one.
@@ -104,7 +108,8 @@ impl Simulation<'_> {
         for _ in 0..self.dice.pick(&[1, 1, 1, 2, 4]) {
             self.take_input()?;
         }
-        if self.dice.fault(1) {
+        // A delivery is brief, and has the most to lose.
+        if self.dice.fault(if self.world.is_delivering() { 20 } else { 1 }) {
             (self.trace)(format_args!("crash before the commit"));
             return self.restart();
         }
@@ -115,9 +120,17 @@ impl Simulation<'_> {
         if self.is_driven && !self.task.is_busy() && self.dice.fault(3) {
             self.apply(Input::Release)?;
             self.commit()?;
+            self.put_away(true);
             return self.restart();
         }
         Ok(())
+    }
+
+    fn put_away(&mut self, is_leaving: bool) {
+        if self.world.may_put_away(&self.task, is_leaving) && self.dice.chance(70) {
+            (self.trace)(format_args!("the checkout is put away"));
+            self.world.put_away();
+        }
     }
 
     fn set_clock_back(&mut self) -> Checked {
@@ -130,6 +143,9 @@ impl Simulation<'_> {
 
     /// The person changes files, or has some put back.
     fn meddle(&mut self) -> Checked {
+        if !self.world.has_workspace {
+            return Ok(());
+        }
         if self.dice.chance(85) || !self.batch.is_empty() || self.task.check_restore().is_err() {
             self.world.workspace.meddle(&mut self.dice);
             (self.trace)(format_args!("the files become {}", self.world.workspace.now.tree()));
@@ -152,6 +168,7 @@ impl Simulation<'_> {
             if !self.batch.is_empty() {
                 return Ok(());
             }
+            self.put_away(false);
             self.world.change_driver(&self.task);
             self.is_driven = true;
             return self
@@ -184,7 +201,7 @@ impl Simulation<'_> {
                 None => return Ok(()),
                 Some(Rest::Achieved | Rest::Idle) if self.dice.is_calm() => return Ok(()),
                 Some(Rest::Achieved) if self.dice.chance(70) => person::recheck(&mut self.dice),
-                Some(Rest::Achieved | Rest::Idle) => person::opening(&mut self.dice),
+                Some(Rest::Achieved | Rest::Idle) => person::opening(&mut self.dice, self.task.settings()),
                 Some(_) => person::help(&mut self.dice, &self.task.status(), self.task.settings()),
             }),
         };
@@ -241,6 +258,7 @@ impl Simulation<'_> {
             self.compare_with_store()?;
             return self.restart();
         }
+        self.ledger.check_delivery(&self.task, &self.world)?;
         if self.is_driven { self.ledger.check_rest(&self.task, &self.world, self.now) } else { Ok(()) }
     }
 
@@ -252,8 +270,15 @@ impl Simulation<'_> {
             (caused, records) = records.split_at(records.partition_point(|record| record.seq <= seq));
             for record in caused {
                 (self.trace)(format_args!("    {} {} {:?}", record.seq, record.dialog, record.event));
+                match record.event {
+                    Event::Delivered { .. } => self.tally.deliveries += 1,
+                    Event::PlanApproved { .. } => self.tally.plans_approved += 1,
+                    Event::CandidateJudged { .. } => self.tally.candidates += 1,
+                    _ => {}
+                }
             }
             self.ledger.witness(&input, caused, &self.world)?;
+            self.world.notice(caused);
             self.tally.generations += u64::from(matches!(input, Input::Answered { .. }));
             self.world.remember(input);
         }
@@ -293,7 +318,7 @@ impl Simulation<'_> {
         require!(is_harmless, "a fork reaches into its original: {:?}", transition.effects);
         self.store = self.store.copy_to(folder.path(), |copy| copy.commit(&transition))?;
         self.folder = folder;
-        self.world.fork();
+        self.world.fork(&self.task);
         self.witness(&transition)?;
         self.compare_with_store()
     }

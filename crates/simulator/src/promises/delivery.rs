@@ -69,6 +69,10 @@ impl Deliveries {
         fact.or(self.calls.keys().next().map(CallId::to_string)).or(self.timers.keys().next().map(TimerId::to_string))
     }
 
+    pub fn is_quiet(&self) -> bool {
+        self.outstanding().is_none() && self.jobs.is_empty()
+    }
+
     pub fn first_timer(&self) -> Option<Time> {
         self.timers.values().min().copied()
     }

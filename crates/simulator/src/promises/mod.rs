@@ -1,7 +1,10 @@
 //! An outsider's account of the task, kept from the inputs and the log and never from the kernel's state.
 
 mod accounts;
+mod branch;
 mod delivery;
+mod numbers;
+mod plan;
 mod proof;
 mod requests;
 mod rest;
@@ -15,7 +18,10 @@ use baton_kernel::{DialogId, Event, Input, Record, Request, Resume, Settings};
 use crate::Checked;
 use crate::world::World;
 use accounts::Accounts;
+use branch::Handovers;
 use delivery::Deliveries;
+use numbers::Numbers;
+use plan::Plans;
 use proof::Proofs;
 use requests::Requests;
 use rest::Holds;
@@ -30,7 +36,10 @@ pub struct Ledger {
     last_seq: u64,
     transcripts: BTreeMap<DialogId, Transcript>,
     deliveries: Deliveries,
+    handovers: Handovers,
     holds: Holds,
+    numbers: Numbers,
+    plans: Plans,
     proofs: Proofs,
     requests: Requests,
 }
@@ -47,6 +56,9 @@ impl Ledger {
         {
             self.settings = settings.clone();
         }
+        if let Some(branch) = &self.settings.branch {
+            self.handovers.configure(branch);
+        }
         for (id, _) in self.transcripts.iter().filter(|(_, transcript)| transcript.is_acting()) {
             match input {
                 Input::Request(Request::Stop | Request::Archive | Request::Fork) => self.deliveries.cut(id),
@@ -59,6 +71,7 @@ impl Ledger {
         self.proofs.input(input, records)?;
         self.accounts.input(input)?;
         self.circles.input(input);
+        self.numbers.input(input);
         self.requests.input(input, records)?;
         for record in records {
             self.record(input, record, world)
@@ -76,6 +89,9 @@ impl Ledger {
         transcript.expect(expected);
         self.proofs.record(record, transcript, world)?;
         self.circles.record(record)?;
+        self.handovers.record(record)?;
+        self.plans.record(input, record)?;
+        self.numbers.record(input, record, self.deliveries.is_quiet(), &self.settings.limits, world)?;
         if self.settings.notifies {
             self.accounts.expect_notification(record);
         }

@@ -16,6 +16,8 @@ struct Claim {
     jobs: BTreeSet<JobId>,
     /// A reviewer has approved since the last command began.
     is_approved: bool,
+    /// Main made none: a target or spent patience has sent the best to review.
+    is_for_best: bool,
 }
 
 #[derive(Default)]
@@ -54,7 +56,10 @@ impl Proofs {
                 self.is_achieved = false;
                 self.claim = None;
             }
-            Event::RoundStarted { round: 1 } => self.accepted = None,
+            Event::RoundStarted { round: 1 } | Event::PlanApproved { .. } => self.accepted = None,
+            Event::VerificationStarted if self.goal.as_ref().is_some_and(|goal| goal.measure.is_some()) => {
+                self.claim.get_or_insert_with(|| Claim { is_for_best: true, ..Claim::default() });
+            }
             Event::ChecklistChanged { items } => {
                 for item in items {
                     if item.status == ItemStatus::Open {
@@ -122,10 +127,11 @@ impl Proofs {
     fn check_receipt(&self, receipt: &Receipt, world: &World) -> Checked {
         let (goal, claim) = self.goal.as_ref().zip(self.claim.as_ref()).ok_or("achieved with no standing claim")?;
         require!(claim.is_approved || !goal.review, "achieved with no approval");
-        require!(self.open_items.is_empty(), "achieved with open items");
+        require!(self.open_items.is_empty() || claim.is_for_best, "achieved with open items");
         let commands: Vec<_> = goal.checks.iter().chain(&claim.evidence).collect();
         let proved: Vec<_> = receipt.proofs.iter().map(|proof| &proof.command).collect();
-        require!(!commands.is_empty() && commands == proved, "the receipt proves {proved:?}, and not {commands:?}");
+        require!(!commands.is_empty() || goal.measure.is_some(), "the receipt proves nothing");
+        require!(commands == proved, "the receipt proves {proved:?}, and not {commands:?}");
 
         let files = &world.workspace.last_look;
         require!(files.tree() == receipt.workspace, "the receipt names another tree than the last that was seen");
@@ -137,11 +143,15 @@ impl Proofs {
             let job = proof.run.job.filter(|job| claim.jobs.contains(job)).ok_or("a proof is older than its claim")?;
             let run = world.passed.get(&job).filter(|run| run.command == proof.command);
             let run = run.ok_or_else(|| format!("{job} did not pass in the workspace"))?;
+            let commit = (world.is_on_branch && proof.claim.is_none()).then_some(&receipt.workspace);
+            require!(run.commit.as_ref() == commit, "{job} ran on {:?}, and not on {commit:?}", run.commit);
             let mut changed = [&run.found, &run.left].into_iter().flat_map(|then| files.differing_from(then));
             let changed = changed.find(|path| !is_output(path)).filter(|_| proof.claim.is_none());
             require!(changed.is_none(), "{changed:?} has changed since {job} began");
+            // On a branch, no two folders have the same stamps.
+            let last = if world.is_on_branch { &run.left } else { files };
             for path in goal.protect.iter().map(String::as_str) {
-                require!(run.found.stamps.get(path) == files.stamps.get(path), "{path} was touched since {job} began");
+                require!(run.found.stamps.get(path) == last.stamps.get(path), "{path} was touched since {job} began");
             }
         }
         let reference = self.accepted.as_ref().or(receipt.start.as_ref()).ok_or("the receipt has no start")?;

@@ -33,8 +33,16 @@ pub struct Requests {
 
 impl Requests {
     pub fn input(&mut self, input: &Input, records: &[Record]) -> Checked {
-        let expected = if let Input::Request(request) = input { self.addressees(request) } else { Vec::new() };
         let heard: Vec<Heard> = records.iter().filter_map(heard).collect();
+        let expected = match (input, heard.first()) {
+            // An approval has no words of its own, and answers main's latest question.
+            (Input::Request(Request::Approve), Some(Heard::Answer(_, words))) => {
+                let plan = self.questions.iter().rfind(|(_, question)| question.asker.is_main());
+                plan.map(|(id, _)| Heard::Answer(*id, words.clone())).into_iter().collect()
+            }
+            (Input::Request(request), _) => self.addressees(request, records),
+            _ => Vec::new(),
+        };
         require!(heard == expected, "the person's words went to {heard:?}, not to {expected:?}");
         match input {
             Input::Request(Request::SetGoal(change)) => self.check_goal(change, records),
@@ -43,7 +51,7 @@ impl Requests {
         }
     }
 
-    fn addressees(&self, request: &Request) -> Vec<Heard> {
+    fn addressees(&self, request: &Request, records: &[Record]) -> Vec<Heard> {
         let message = |change: &GoalChange| {
             let text = change.objective.clone().filter(|_| change.no_goal)?;
             Some(Heard::Message(DialogId::main(), text))
@@ -58,8 +66,14 @@ impl Requests {
             Request::SetGoal(change) => message(change).into_iter().collect(),
             Request::Resume(resume) => {
                 let message = message(&resume.goal);
-                // A message to main withdraws main's own questions.
-                let oldest = self.questions.iter().find(|(_, question)| message.is_none() || !question.asker.is_main());
+                // A message to main withdraws main's own questions, and so do new terms that want a plan.
+                let wants_plan = |record: &Record| matches!(&record.event, Event::GoalSet { goal: Some(it) } if it.plan);
+                let is_withdrawn = |id: QuestionId| {
+                    let withdrawal = Event::QuestionClosed { id, text: None, by_default: false };
+                    records.iter().any(wants_plan) && records.iter().any(|record| record.event == withdrawal)
+                };
+                let mut open = self.questions.iter();
+                let oldest = open.find(|(id, it)| !it.asker.is_main() || (message.is_none() && !is_withdrawn(**id)));
                 message.into_iter().chain(resume.words.as_ref().and_then(|words| addressee(words, oldest))).collect()
             }
             _ => Vec::new(),

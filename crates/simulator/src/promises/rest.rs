@@ -88,6 +88,13 @@ impl Ledger {
         Ok(())
     }
 
+    /// Driven or not, a task that looks finished has delivered.
+    pub fn check_delivery(&self, task: &Task, world: &World) -> Checked {
+        let Some(branch) = &self.settings.branch else { return Ok(()) };
+        let looks_finished = matches!(task.status().activity, Activity::AtRest(Rest::Achieved | Rest::Idle));
+        if looks_finished { self.handovers.check_done(branch, world) } else { Ok(()) }
+    }
+
     /// For a driven task whose effects have all started.
     pub fn check_rest(&mut self, task: &Task, world: &World, now: Time) -> Checked {
         let status = task.status();

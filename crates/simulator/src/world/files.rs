@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use baton_kernel::{How, Inspect, Inspection, ProtectedChange, Protection};
+use baton_kernel::{Folder, How, Inspect, Inspection, ProtectedChange, Protection};
 
 use crate::dice::Dice;
 
@@ -26,6 +26,11 @@ impl Files {
         format!("{:?}", self.contents)
     }
 
+    /// Newer code is mostly better, and the other files make no difference.
+    pub fn quality(&self) -> u64 {
+        self.contents.get(CODE).filter(|content| *content % 6 != 0).map_or(0, |content| content * 10)
+    }
+
     pub fn differing_from(&self, other: &Self) -> Vec<&'static str> {
         let paths: BTreeSet<_> = self.contents.keys().chain(other.contents.keys()).copied().collect();
         paths.into_iter().filter(|path| self.contents.get(path) != other.contents.get(path)).collect()
@@ -36,6 +41,8 @@ impl Files {
 pub struct Workspace {
     pub now: Files,
     pub trees: BTreeMap<String, Files>,
+    /// The checkouts of commits, each with the tree that it was made of.
+    pub commits: BTreeMap<String, (String, Files)>,
     writes: u64,
     first_look: Files,
     pub last_look: Files,
@@ -94,6 +101,49 @@ impl Workspace {
         }
     }
 
+    /// Gives the paths that moved.
+    pub fn put_back(&mut self, tree: &str) -> Vec<String> {
+        let wanted = self.trees[tree].clone();
+        let moved = self.now.differing_from(&wanted);
+        for path in &moved {
+            match wanted.contents.get(path) {
+                Some(content) => self.put(path, *content),
+                None => drop(self.now.contents.remove(path)),
+            }
+        }
+        moved.into_iter().map(String::from).collect()
+    }
+
+    /// Every file is checked out anew.
+    pub fn renew_stamps(&mut self) {
+        for (path, content) in self.now.contents.clone() {
+            self.put(path, content);
+        }
+    }
+
+    pub fn check_out(&mut self, name: String, tree: String) {
+        let files = self.trees[&tree].clone();
+        self.commits.insert(name, (tree, files));
+    }
+
+    /// None for a callee's checkout or a throwaway one, whose files are not followed.
+    pub fn files_in(&self, folder: &Folder) -> Option<Files> {
+        folder.as_ref().map_or(Some(&self.now), |name| self.commits.get(name).map(|(_, files)| files)).cloned()
+    }
+
+    /// Acts on the files of a commit's checkout or, with no folder, on those of the workspace.
+    pub fn within<T>(&mut self, folder: &Folder, act: impl FnOnce(&mut Self) -> T) -> T {
+        let swap = |workspace: &mut Self| {
+            if let Some((_, files)) = folder.as_ref().and_then(|name| workspace.commits.get_mut(name)) {
+                std::mem::swap(files, &mut workspace.now);
+            }
+        };
+        swap(self);
+        let result = act(self);
+        swap(self);
+        result
+    }
+
     pub fn snapshot(&mut self) -> String {
         let tree = self.now.tree();
         self.trees.insert(tree.clone(), self.now.clone());
@@ -102,7 +152,6 @@ impl Workspace {
 
     pub fn inspect(&mut self, Inspect { since, protection, services, .. }: Inspect) -> Inspection {
         let tree = self.snapshot();
-        self.last_look = self.now.clone();
         let before = &self.trees[since.as_ref().unwrap_or(&tree)];
         let changed = self.now.differing_from(before).into_iter().map(String::from);
         let (altered, created) = changed.partition(|path| before.contents.contains_key(path.as_str()));

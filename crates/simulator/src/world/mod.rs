@@ -1,31 +1,34 @@
 //! What lies outside the kernel: the effects under way, the processes and the files.
 
+mod branch;
 mod files;
+mod folders;
 mod process;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use baton_kernel::{
-    Attempt, Author, CheckoutEnd, Checkpoint, DialogId, Effect, Exit, Fate, Folder, Input, Inspect, Inspection, JobId,
-    LEAD, Occasion, Page, Span, Task, Ticket, Time,
-};
+use baton_kernel::{Attempt, Author, DialogId, Effect, Exit, Folder, Input, JobId, LEAD, Occasion, Page, Span, Task, Ticket, Time};
 use baton_transcript::{Answer, Charge, Digest, ToolOutput};
 
 use crate::Checked;
 use crate::dice::Dice;
 use crate::model::{EXTERNAL_TOOL, Models, any_charge};
 use crate::person::MOST_REFRESHES;
+use branch::Repository;
 pub use files::TESTS;
 use files::{Files, Workspace};
-pub use process::{DESTROYS, FAILS, FORMATS, MISSING, REPORTS, WRITES, set_back};
+pub use process::{DESTROYS, FAILS, FORMATS, MISSING, REPORTS, SIZE, SPEED, TIME, WRITES, set_back};
 use process::{NEVER, Process};
 
 /// The name of a checkpoint that accepts the protected files.
 pub const ACCEPTED: &str = "accepted";
 
-/// A command that exited 0 in the workspace, with the files at its start and at its end.
+/// A command that exited 0 in the workspace or in the checkout of a commit, with the files at its start and at its end.
 pub struct Passed {
     pub command: String,
+    pub output: String,
+    /// The tree that was checked out for it.
+    pub commit: Option<String>,
     pub found: Files,
     pub left: Files,
 }
@@ -43,7 +46,16 @@ pub struct World {
     tools_run: BTreeSet<Ticket>,
     checkouts: BTreeSet<String>,
     scratches: BTreeSet<String>,
+    /// On a branch, this is the task's own checkout.
     pub workspace: Workspace,
+    pub is_on_branch: bool,
+    /// False while that checkout has not been made, or is put away.
+    pub has_workspace: bool,
+    pub repository: Repository,
+    /// A goal wants a plan, and none has been approved.
+    is_planning: bool,
+    /// The latest run of a measure.
+    measuring: Option<JobId>,
     /// How often others change the files while the team works, in percent.
     pub meddling: u64,
     pub passed: BTreeMap<JobId, Passed>,
@@ -57,7 +69,7 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(dice: &mut Dice) -> Self {
+    pub fn new(dice: &mut Dice, is_on_branch: bool) -> Self {
         Self {
             models: Models::new(dice),
             pending: Vec::new(),
@@ -69,6 +81,11 @@ impl World {
             checkouts: BTreeSet::new(),
             scratches: BTreeSet::new(),
             workspace: Workspace::new(dice),
+            is_on_branch,
+            has_workspace: !is_on_branch,
+            repository: Repository::default(),
+            is_planning: false,
+            measuring: None,
             meddling: dice.pick(&[0, 5, 25]),
             passed: BTreeMap::new(),
             is_among_checks: false,
@@ -80,6 +97,10 @@ impl World {
 
     pub fn next_due(&self) -> Option<Time> {
         self.pending.iter().map(|(due, _)| *due).min().filter(|due| *due != NEVER)
+    }
+
+    pub fn is_delivering(&self) -> bool {
+        self.pending.iter().any(|(_, effect)| matches!(effect, Effect::Deliver { .. } | Effect::Publish { .. }))
     }
 
     pub fn running_command(&self, now: Time) -> Option<JobId> {
@@ -96,6 +117,8 @@ impl World {
                     Effect::Generate { attempt: open, .. } => open == attempt && !comes_anyway,
                     Effect::Inspect { attempt: open, .. }
                     | Effect::Checkpoint { attempt: open, .. }
+                    | Effect::OpenOwnCheckout { attempt: open }
+                    | Effect::CheckOut { attempt: open, .. }
                     | Effect::AwaitService { attempt: open, .. } => open == attempt,
                     _ => false,
                 });
@@ -114,7 +137,8 @@ impl World {
                 require!(*refreshes <= MOST_REFRESHES, "{dialog}'s cache has cost more than a miss");
             }
             Effect::RunTool { step, call, folder, attempt, .. } => {
-                self.require_folder(folder)?;
+                self.require_leave_to_work_in(folder)?;
+                require!(!self.is_planning || call.name != EXTERNAL_TOOL, "an MCP tool before the plan is approved");
                 let is_first = self.tools_run.insert(*step);
                 require!(
                     is_first || (*attempt == Attempt::Repeated && call.name != EXTERNAL_TOOL),
@@ -128,14 +152,18 @@ impl World {
             }
             Effect::RunCommand { job, command, author, folder, timeout, may_start } => {
                 if *may_start && !self.processes.contains_key(job) {
-                    self.admit_command(*job, command, *author, folder)?;
-                    let found = folder.is_none().then(|| self.workspace.now.clone());
-                    self.processes.insert(*job, Process::new(dice, now, command, *timeout, found));
+                    self.admit_command(now, *job, command, *author, folder)?;
+                    self.processes.insert(*job, Process::new(dice, now, command, *timeout, folder, &self.workspace));
                 }
                 due = self.processes.get(job).map_or(due, |process| process.ends.max(now));
             }
             Effect::Checkpoint { .. } | Effect::Inspect { .. } | Effect::OpenScratch { .. } if dice.fault(10) => {
                 due = now + dice.span(300);
+            }
+            // It may be done at once, and the driver die before it hears of that.
+            Effect::Deliver { branch, .. } if dice.chance(50) => drop(self.repository.deliver(dice, branch)?),
+            Effect::Publish { attempt, delivery } if dice.chance(50) => {
+                drop(self.repository.publish(dice, *attempt, delivery)?);
             }
             Effect::Watch { job, bytes } => {
                 due = match self.processes.get(job) {
@@ -150,13 +178,19 @@ impl World {
         Ok(())
     }
 
-    fn admit_command(&mut self, job: JobId, command: &str, author: Author, folder: &Folder) -> Checked {
-        self.require_folder(folder)?;
+    fn admit_command(&mut self, now: Time, job: JobId, command: &str, author: Author, folder: &Folder) -> Checked {
+        self.require_leave_to_work_in(folder)?;
+        let is_running = |job: &JobId| self.processes.get(job).is_some_and(|process| process.ends > now);
+        let rival = if author == Author::Measure { self.running_command(now) } else { self.measuring.filter(is_running) };
+        require!(rival.is_none(), "{job} runs beside {rival:?}, and one of them is a measurement");
+        self.measuring = (author == Author::Measure).then_some(job);
+        let is_in_commit = folder.as_ref().is_some_and(|name| self.workspace.commits.contains_key(name));
+        require!(!is_in_commit || author != Author::Agent, "an agent's command runs in the checkout of a commit");
+        self.is_among_checks |= author == Author::Person && (is_in_commit || folder.is_none());
         require!(self.ever_started.insert(job), "{job} was started twice");
         require!(author != Author::Evidence || folder.is_none(), "evidence is replayed in {folder:?}");
         if folder.is_none() {
             self.require_checkpoint(&Occasion::Start)?;
-            self.is_among_checks |= author == Author::Person;
             if command.starts_with(DESTROYS) {
                 self.require_checkpoint(&Occasion::BeforeCommand { command: command.into() })?;
             }
@@ -166,24 +200,6 @@ impl World {
 
     fn require_checkpoint(&self, occasion: &Occasion) -> Checked {
         require!(self.occasions.contains(occasion), "files change with no checkpoint for {occasion:?}");
-        Ok(())
-    }
-
-    fn require_folder(&self, folder: &Folder) -> Checked {
-        let exists = |name| self.checkouts.contains(name) || self.scratches.contains(name);
-        require!(folder.iter().all(exists), "work in the missing checkout {folder:?}");
-        Ok(())
-    }
-
-    /// No throwaway checkout is still opening, to be discarded.
-    pub fn is_tidy(&self) -> bool {
-        !self.pending.iter().any(|(_, effect)| matches!(effect, Effect::OpenScratch { .. }))
-    }
-
-    /// Once the task is finished.
-    pub fn require_no_checkouts(&self) -> Checked {
-        let left = self.checkouts.iter().chain(&self.scratches).next();
-        require!(left.is_none(), "the checkout {left:?} was left behind");
         Ok(())
     }
 
@@ -223,14 +239,12 @@ impl World {
             Effect::Watch { job, .. } => Input::Printed { job },
             Effect::AwaitService { attempt, .. } => Input::ServiceAwaited { attempt },
             Effect::Checkpoint { attempt, occasion } => {
-                let name = if occasion == Occasion::Accept { ACCEPTED } else { "saved" }.into();
-                self.occasions.push(occasion);
-                let checkpoint = Checkpoint { name, tree: self.workspace.snapshot(), ..Checkpoint::default() };
-                Input::Checkpointed { attempt, result: unless_broken(dice, checkpoint) }
+                Input::Checkpointed { attempt, result: self.checkpoint(dice, occasion)? }
             }
-            Effect::Inspect { attempt, inspect } => {
-                Input::Inspected { attempt, result: unless_broken(dice, ()).map(|()| self.inspect(inspect)) }
-            }
+            Effect::Inspect { attempt, inspect } => match unless_broken(dice, ()) {
+                Ok(()) => Input::Inspected { attempt, result: Ok(self.inspect(inspect)?) },
+                Err(error) => Input::Inspected { attempt, result: Err(error) },
+            },
             Effect::OpenCheckout { dialog, name, from } => {
                 let result = self.require_folder(&from).map_err(|error| error.to_string());
                 let result = result.and(unless_broken(dice, name.clone()));
@@ -254,11 +268,17 @@ impl World {
             Effect::Notify { seq } => {
                 Input::Notified { seq, result: if dice.fault(30) { Err("no route".into()) } else { Ok(()) } }
             }
-            Effect::OpenOwnCheckout { .. }
-            | Effect::CheckOut { .. }
-            | Effect::Deliver { .. }
-            | Effect::Publish { .. } => {
-                unreachable!("no task here is on a branch")
+            Effect::OpenOwnCheckout { attempt } => self.open_own_checkout(dice, attempt),
+            Effect::CheckOut { attempt, name, tree } => {
+                self.require_folder(&None)?;
+                let result = unless_broken(dice, ()).map(|()| self.workspace.check_out(name, tree));
+                Input::CheckedOut { attempt, result }
+            }
+            Effect::Deliver { attempt, branch } => {
+                Input::Delivered { attempt, result: self.repository.deliver(dice, &branch)? }
+            }
+            Effect::Publish { attempt, delivery } => {
+                Input::Delivered { attempt, result: self.repository.publish(dice, attempt, &delivery)? }
             }
             Effect::Abort { .. } | Effect::DiscardScratch { .. } => {
                 unreachable!("it gives nothing, so is never pending")
@@ -275,41 +295,14 @@ impl World {
             };
         };
         process.write_to(&mut self.workspace);
-        if let (Exit::Code(0), Some(found)) = (&process.exit, &process.found) {
-            let (command, left) = (process.command.clone(), self.workspace.now.clone());
-            self.passed.insert(job, Passed { command, found: found.clone(), left });
+        let left = self.workspace.files_in(&process.folder);
+        if let (Exit::Code(0), Some(found), Some(left)) = (&process.exit, process.found.clone(), left) {
+            let commit = process.folder.as_ref().map(|name| self.workspace.commits[name].0.clone());
+            let (command, output) = (process.command.clone(), process.output.clone());
+            self.passed.insert(job, Passed { command, output, commit, found, left });
         }
         let output = Digest { text: process.output.clone(), is_whole: true };
         Input::CommandEnded { job, exit: process.exit.clone(), output }
-    }
-
-    fn inspect(&mut self, inspect: Inspect) -> Inspection {
-        self.is_among_checks &= inspect.checkpoint.is_none() && inspect.findings.is_none();
-        let seen = self.workspace.inspect(inspect);
-        if self.is_among_checks {
-            self.changed_among_checks.extend(seen.created.iter().chain(&seen.altered).cloned());
-        }
-        seen
-    }
-
-    fn close_checkout(&mut self, dice: &mut Dice, name: &str, into: &Folder, fate: Fate) -> Checked<CheckoutEnd> {
-        // It was closed before a crash.
-        if !self.checkouts.contains(name) {
-            return Ok(CheckoutEnd::Kept);
-        }
-        let end = match fate {
-            Fate::Merge | Fate::MergeAgain if !dice.fault(30) => CheckoutEnd::Merged,
-            Fate::Merge => return Ok(CheckoutEnd::HandedBack),
-            Fate::MergeAgain | Fate::SetAside => CheckoutEnd::Kept,
-        };
-        self.checkouts.remove(name);
-        if end == CheckoutEnd::Merged {
-            self.require_folder(into)?;
-            if into.is_none() {
-                self.workspace.write_any(dice);
-            }
-        }
-        Ok(end)
     }
 
     fn kill(&mut self, now: Time, is_meant: impl Fn(JobId) -> bool) {
@@ -335,6 +328,10 @@ impl World {
                 Effect::Checkpoint { attempt, .. } => {
                     Some(Input::Checkpointed { attempt, result: Err("too late".into()) })
                 }
+                Effect::OpenOwnCheckout { attempt } => {
+                    Some(Input::OwnCheckoutOpened { attempt, result: Err("too late".into()) })
+                }
+                Effect::CheckOut { attempt, .. } => Some(Input::CheckedOut { attempt, result: Err("too late".into()) }),
                 Effect::AwaitService { attempt, .. } => Some(Input::ServiceAwaited { attempt }),
                 _ => None,
             });
@@ -349,6 +346,9 @@ impl World {
             Input::ToolFinished { .. }
             | Input::CommandEnded { .. }
             | Input::Inspected { .. }
+            | Input::OwnCheckoutOpened { .. }
+            | Input::CheckedOut { .. }
+            | Input::Delivered { .. }
             | Input::Checkpointed { .. } => {}
             _ => return,
         }
@@ -365,7 +365,8 @@ impl World {
     }
 
     /// The processes and the throwaway checkouts stay with the original of a fork.
-    pub fn fork(&mut self) {
+    pub fn fork(&mut self, task: &Task) {
+        self.repository.excuse_unheard_pull_request(task.delivery());
         self.processes.clear();
         self.scratches.clear();
     }
@@ -373,6 +374,9 @@ impl World {
     /// A driver begins by clearing away what the last one left.
     pub fn change_driver(&mut self, task: &Task) {
         self.drop_effects(|_| true);
+        if task.settings().branch.as_ref().is_some_and(|branch| !branch.pull_request) {
+            self.repository.excuse_unheard_pull_request(task.delivery());
+        }
         self.scratches.retain(|name| task.scratch_name() == Some(name));
     }
 
