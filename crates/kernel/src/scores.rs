@@ -93,7 +93,7 @@ pub enum Judgement {
     NoGain,
     /// Its score was better, but by no more than the noise.
     WithinNoise,
-    /// Also for one that was kept until a reviewer rejected the best.
+    /// Also for one that was kept until the best was refused.
     Refused(RefusalCode),
 }
 

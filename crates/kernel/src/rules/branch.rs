@@ -22,7 +22,11 @@ impl Task {
 
     /// The team and the verifier have nowhere to work yet, or must let a delivery go first.
     pub(crate) fn awaits_branch(&self) -> bool {
-        self.is_on_branch() && (self.branch.checkout != OwnCheckout::Open || self.is_delivering())
+        self.lacks_own_checkout() || self.is_delivering()
+    }
+
+    pub(crate) fn lacks_own_checkout(&self) -> bool {
+        self.is_on_branch() && self.branch.checkout != OwnCheckout::Open
     }
 
     pub(crate) fn is_opening_own_checkout(&self) -> bool {
@@ -38,7 +42,9 @@ impl Task {
             return;
         }
         let has_work = !self.is_stopped() && (!self.is_achieved() || self.is_rechecking());
-        if self.is_delivering() {
+        // A look would end a push, a push would disturb a measurement, and either may bring the next receipt.
+        let is_verifying = self.running_check().is_some() || self.verification().is_some_and(|it| it.pending.is_some());
+        if self.is_delivering() && !is_verifying {
             self.branch.pending = Some(self.ticket());
             self.request_delivery();
         } else if has_work && self.branch.checkout == OwnCheckout::Unknown && !self.blocks.has(&BlockCause::Workspace) {

@@ -191,6 +191,8 @@ impl Task {
         match *stage {
             CheckoutStage::Opening => self.emit(Effect::OpenCheckout { dialog, name, from: origin }),
             CheckoutStage::Closing { fate, begun: true, .. } => {
+                // A fork leaves the checkout of a plan behind.
+                let fate = if origin.iter().all(|origin| self.has_opened(origin)) { fate } else { Fate::SetAside };
                 self.emit(Effect::CloseCheckout { dialog, name, into: origin, fate });
             }
             CheckoutStage::Open | CheckoutStage::Closing { begun: false, .. } => {}

@@ -27,7 +27,8 @@ pub(crate) fn may_change_files(call: &ToolCall) -> bool {
 impl Task {
     pub(crate) fn take_checkpoint(&mut self, occasion: Occasion, step: Option<Ticket>) {
         let is_stopped = self.head.hold == Some(Hold::Stopped) && occasion != Occasion::Stop;
-        if self.head.checkpoint.is_some() || is_stopped || self.blocks.has(&BlockCause::Workspace) {
+        let has_no_files = self.lacks_own_checkout() || self.blocks.has(&BlockCause::Workspace);
+        if self.head.checkpoint.is_some() || is_stopped || has_no_files {
             return;
         }
         let attempt = self.ticket();

@@ -115,7 +115,8 @@ impl Task {
             && !self.alarms.has(&Alarm::Retry(id.clone()))
             && !self.awaits_checkout(id)
             && !self.awaits_folder()
-            && !(id.is_main() && self.lacks_start_score())
+            && !self.is_settling()
+            && !(id.is_main() && self.must_measure_start())
             && !(id.is_main() && self.goal.as_ref().is_some_and(|goal| !matches!(goal.stage, Stage::Working)))
     }
 

@@ -104,17 +104,17 @@ impl Task {
             }
             return;
         };
-        if let Some(occasion) = self.checkpoint_owed_to_goal() {
+        if let Some(occasion) = self.checkpoint_owed_to_goal().filter(|_| !self.is_settling()) {
             return self.take_checkpoint(occasion, None);
         }
         if self.awaits_plans_checkout() {
             return self.open_plans_checkout();
         }
         match &goal.stage {
-            Stage::Working if self.lacks_start_score() && !self.running.contains(&main) => self.measure_start(),
+            Stage::Working if self.must_measure_start() && !self.running.contains(&main) => self.measure_start(),
             Stage::Working if is_free => self.read_goal_table(),
             Stage::Closing { .. } => self.take_checkpoint(Occasion::RoundEnd { round: goal.round }, None),
-            Stage::Settling(_) => self.take_checkpoint(Occasion::Best { tree: self.best_tree() }, None),
+            Stage::Settling(it) => self.take_checkpoint(Occasion::Best { tree: it.tree.clone() }, None),
             Stage::Verifying(_) if self.may_verify() => self.verify(),
             Stage::Working | Stage::Verifying(_) | Stage::Achieved => {}
         }
@@ -144,6 +144,12 @@ impl Task {
             None if !verdict_requested => {
                 self.goal_mut().verdict_requested = true;
                 self.trigger(&main, Cause::VerdictRequest, [wording::notice(wording::VERDICT_REQUEST)]);
+            }
+            // Only a trial can end a goal that is a number, and main would never ask for one.
+            None if !has_in_flight && self.is_out_of_patience() => {
+                let submission = Submission { is_claim: false, next_step: String::new() };
+                let claim = Claim { summary: wording::NO_VERDICT.into(), ..Claim::default() };
+                self.start_verification(claim, Purpose::Trial(submission));
             }
             None => self.end_round(RoundEnd::Unverified, None, "", judged_on),
         }

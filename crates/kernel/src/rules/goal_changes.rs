@@ -48,6 +48,9 @@ impl Task {
             spec.plan = goal.plan;
             spec.measure = spec.measure.or_else(|| goal.measure.clone());
         } else {
+            if spec.plan && self.has_work_under_way() {
+                return Err("work is under way that would go on beside the plan; let it end, or cancel it".into());
+            }
             let achieved = current.or(self.goal_history.achieved.as_ref().map(|achieved| &achieved.spec));
             spec.checks = with_guards(&change.checks, achieved.map_or(&[], |goal| &goal.checks));
             spec.protect = with_guards(&change.protect, achieved.map_or(&[], |goal| &goal.protect));
@@ -78,6 +81,10 @@ impl Task {
         self.note_news(&main);
         let continues = self.continues_goal(&spec.objective);
         let is_planning = if continues { self.is_planning() } else { spec.plan };
+        // Any question of main's would pass for a plan, though it was asked of something else.
+        if is_planning && !(continues && self.objective() == spec.objective) {
+            self.withdraw_questions(&main);
+        }
         self.trigger(&main, Cause::Person, wording::goal(&spec, is_planning));
         if continues {
             self.goal_mut().start_over(spec);
@@ -88,6 +95,9 @@ impl Task {
     }
 
     fn put_goal_behind(&mut self) {
+        if self.is_settling() {
+            self.abort_checkpoint();
+        }
         let Some(Goal { spec, receipt: Some(receipt), .. }) = self.goal.take() else { return };
         let until = self.ticket();
         self.goal_history.achieved = Some(Achievement { spec, receipt, until });

@@ -5,12 +5,18 @@
 //!     ▲──────────any other answer──────┘
 //! ```
 
-use crate::state::BlockCause;
+use crate::state::{BlockCause, ProtectedAs};
 use crate::{DialogId, Event, QuestionId, Task, wording};
 
 impl Task {
     pub(crate) fn is_planning(&self) -> bool {
         self.goal.as_ref().is_some_and(|goal| goal.spec.plan && goal.approved_plan.is_none())
+    }
+
+    /// Commands, tools and merges that have begun in the workspace cannot move to the checkout of a plan.
+    pub(crate) fn has_work_under_way(&self) -> bool {
+        let is_at_work = |id: &DialogId| self.acting(id).is_some() || self.dialogs[id].checkout.is_some();
+        !self.is_achieved() && (!self.jobs.is_empty() || self.dialogs.iter().any(|(id, _)| is_at_work(id)))
     }
 
     pub(crate) fn awaits_plans_checkout(&self) -> bool {
@@ -47,6 +53,7 @@ impl Task {
         let goal = self.goal_mut();
         goal.approved_plan = Some(plan.clone());
         goal.baseline = None;
+        goal.protected = ProtectedAs::AtStart;
         self.announce(Event::PlanApproved { plan });
         self.deliver_answer(question, wording::APPROVED.into());
         self.withdraw_questions(&DialogId::main());

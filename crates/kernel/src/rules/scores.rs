@@ -10,8 +10,8 @@ use baton_transcript::headline;
 
 use crate::state::{BlockCause, Claim, JudgedOn, Purpose, Settling, Stage, Submission};
 use crate::{
-    Candidate, Cause, DialogId, Event, Judgement, Measure, Noise, Piece, RefusalCode, RoundEnd, Scores, Task, Version,
-    mean, wording,
+    Candidate, Cause, DialogId, Event, Handle, Judgement, Measure, Noise, Piece, RefusalCode, RoundEnd, Scores, Task,
+    Version, mean, wording,
 };
 
 impl Task {
@@ -34,8 +34,23 @@ impl Task {
     }
 
     /// Main's first word waits for it, so that a measure that cannot work costs no model call.
-    pub(crate) fn lacks_start_score(&self) -> bool {
-        self.measure().is_some() && self.scores().is_none() && !self.is_planning()
+    ///
+    /// A measure that comes later waits for main's calls and jobs, which may need main and would disturb it.
+    pub(crate) fn must_measure_start(&self) -> bool {
+        self.measure().is_some()
+            && self.scores().is_none()
+            && !self.is_planning()
+            && self.unsettled(&DialogId::main()).all(|(handle, _)| matches!(handle, Handle::Timer(_)))
+    }
+
+    pub(crate) fn is_out_of_patience(&self) -> bool {
+        let goal = self.goal.as_ref().filter(|goal| goal.scores.is_some());
+        goal.is_some_and(|goal| goal.round.saturating_sub(goal.patient_since) >= self.settings.limits.patience)
+    }
+
+    /// Nobody may work on files that are about to be put back.
+    pub(crate) fn is_settling(&self) -> bool {
+        self.goal.as_ref().is_some_and(|goal| matches!(goal.stage, Stage::Settling(_)))
     }
 
     pub(crate) fn measure_start(&mut self) {
@@ -95,32 +110,34 @@ impl Task {
             unreachable!("only a trial is settled")
         };
         let claim = std::mem::take(&mut verification.claim);
-        self.goal_mut().stage = Stage::Settling(Box::new(Settling { claim, submission, news }));
+        let tree = self.best_tree();
+        self.goal_mut().stage = Stage::Settling(Box::new(Settling { tree, claim, submission, news }));
         self.touch(&DialogId::main());
     }
 
     /// The files are the best's. `moved` are those that had to be put back.
     pub(crate) fn settled(&mut self, moved: &[String]) {
         let main = DialogId::main();
-        let patience = self.settings.limits.patience;
+        let is_out_of_patience = self.is_out_of_patience();
         let goal = self.goal_mut();
         let Stage::Settling(settling) = std::mem::replace(&mut goal.stage, Stage::Working) else { return };
-        let Settling { claim, submission: Submission { is_claim, next_step }, news } = *settling;
+        let Settling { claim, submission: Submission { is_claim, next_step }, news, .. } = *settling;
         let rounds_without_gain = goal.round.saturating_sub(goal.patient_since);
-        let is_out_of_patience = rounds_without_gain >= patience;
-        let scores = self.scores_mut().clone();
-        let has_gain = scores.gains().next().is_some();
-        let is_on_target = scores.measure.is_on_target(scores.best.score);
         if !moved.is_empty() {
             self.announce(Event::PutBack { paths: moved.to_vec() });
         }
         self.note(&main, wording::files_settled(&news, moved));
+        // A person may have spoken to any dialog meanwhile.
+        self.touch_all();
+        let Some(scores) = self.scores().cloned() else { return };
+        let has_gain = scores.gains().next().is_some();
+        let is_on_target = scores.measure.is_on_target(scores.best.score);
         let is_finished = match is_on_target {
             Some(is_on_target) => is_on_target && (has_gain || is_claim),
             None => has_gain && (is_claim || is_out_of_patience),
         };
         // What a person has said meanwhile comes first.
-        let has_message = self.triggers.of(&main).any(|(_, trigger)| trigger.cause == Cause::Person);
+        let has_message = self.triggers.iter().any(|(_, trigger)| trigger.cause == Cause::Person);
         if is_finished && !has_message {
             return self.start_verification(wording::claim_of_best(claim, is_claim, &scores), Purpose::Receipt);
         }
@@ -135,12 +152,12 @@ impl Task {
         }
     }
 
-    /// A gain may be a gamed one, and the honest version that mends it would score worse.
-    pub(crate) fn disown_gains(&mut self) {
+    /// The best may be gamed, or break terms that are newer than it. The version that mends it would score no better.
+    pub(crate) fn disown_gains(&mut self, code: RefusalCode) {
         let Some(scores) = &mut self.goal_mut().scores else { return };
         scores.best = scores.start.clone();
         for candidate in scores.candidates.iter_mut().filter(|candidate| candidate.judgement == Judgement::Kept) {
-            candidate.judgement = Judgement::Refused(RefusalCode::ReviewRejected);
+            candidate.judgement = Judgement::Refused(code);
         }
         self.note(&DialogId::main(), wording::notice(wording::GAINS_DISOWNED));
     }

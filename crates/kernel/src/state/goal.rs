@@ -82,10 +82,13 @@ impl Goal {
     }
 
     /// Takes other terms, and keeps the starting point, the round, the plan and the scores that still mean the same.
+    /// Files that are going back to the best still do.
     pub fn start_over(&mut self, spec: GoalSpec) {
         let scores = self.scores.take().zip(spec.measure.clone());
         let scores = scores.filter(|(scores, measure)| scores.measure.is_same_scale(measure));
+        let stage = std::mem::replace(&mut self.stage, Stage::Working);
         *self = Self {
+            stage: if matches!(stage, Stage::Settling(_)) { stage } else { Stage::Working },
             approved_plan: self.approved_plan.take(),
             plans_checkout: self.plans_checkout.take(),
             scores: scores.map(|(scores, measure)| Scores { measure, ..scores }),
@@ -119,13 +122,15 @@ pub(crate) enum Stage {
         judged_on: JudgedOn,
     },
     Verifying(Box<Verification>),
-    /// A trial is over, and the files are going back to the best. Nothing calls that off.
+    /// A trial is over, and the files are going back to the best. Only dropping the goal calls that off.
     Settling(Box<Settling>),
     Achieved,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Settling {
+    /// The best's. Another measure may have wiped the scores since.
+    pub tree: String,
     pub claim: Claim,
     pub submission: Submission,
     /// How the trial went, for main.

@@ -7,8 +7,8 @@ use crate::state::Claim;
 use crate::{Candidate, CommandRun, Direction, Judgement, Measure, Piece, Scores, show_score};
 
 pub(super) const NUMBER: &str = include_str!("../../../../prompts/number.md");
-pub const GAINS_DISOWNED: &str = "The reviewer rejected the best version, so its gains no longer count. The files \
-    stay as they are. Mend them, and your next candidate is compared with the start.";
+pub const GAINS_DISOWNED: &str = "The best version was refused, so its gains no longer count. The files stay as \
+    they are. Mend them, and your next candidate is compared with the start.";
 const GAMED: &str = "Baton measured these scores itself. Judge whether the gain is real: reject a change to the \
     measure or its inputs, a case made only for them, results carried over between runs, or work that is skipped.";
 
@@ -49,6 +49,7 @@ pub fn candidate_judged(candidate: &Candidate, detail: &str) -> String {
     }
 }
 
+pub const NO_VERDICT: &str = "Changes that came with no verdict";
 pub const NOTHING_SUBMITTED: &str = "The files are the best's, so there was nothing to measure.";
 
 pub fn files_settled(news: &str, moved: &[String]) -> Piece {

@@ -100,6 +100,9 @@ impl Task {
 
     pub(crate) fn check_ended(&mut self, handle: JobId, job: Job, exit: Exit, output: &Digest) {
         self.set_running_check(None);
+        if exit == Exit::Lost && self.try_again_after_loss() {
+            return;
+        }
         let run = CommandRun { exit, output: digest(&output.text, PROOF_BYTES), job: Some(handle) };
         if job.author == Author::Measure {
             return self.measure_ended(&job.command, &run);

@@ -53,6 +53,8 @@ impl Task {
             (Ok(()), Side::Candidate) => self.enter(Phase::LookAtCommit),
             (Ok(()), Side::Best) => self.begin_measuring(),
             (Err(error), _) if self.is_achieved() => self.block_on_workspace(&error),
+            // That is no fault of the candidate's.
+            (Err(error), Side::Best) if self.scores().is_some() => self.block_on_workspace(&error),
             (Err(error), _) => self.refuse_claim(RefusalCode::CommitFailed, &error),
         }
     }

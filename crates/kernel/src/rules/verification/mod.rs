@@ -148,6 +148,18 @@ impl Task {
         self.return_to_first_look();
     }
 
+    /// A command that a reboot has cut says nothing of a candidate, and a refusal would throw that away.
+    fn try_again_after_loss(&mut self) -> bool {
+        let verification = self.verification_mut();
+        let may_try = matches!(verification.purpose, Purpose::Start | Purpose::Trial(_));
+        if !may_try || verification.restarts == MOST_RESTARTS {
+            return false;
+        }
+        verification.restarts += 1;
+        self.return_to_first_look();
+        true
+    }
+
     fn return_to_first_look(&mut self) {
         self.verification_mut().proofs.clear();
         self.enter(Phase::FirstLook);
@@ -176,8 +188,8 @@ impl Task {
             Purpose::Trial(_) => return self.judge_candidate(Judgement::Refused(code), &[], detail),
             Purpose::Receipt | Purpose::Recheck(_) => self.discard_scratch(),
         }
-        if code == RefusalCode::ReviewRejected {
-            self.disown_gains();
+        if matches!(code, RefusalCode::ReviewRejected | RefusalCode::CheckFailed | RefusalCode::ProtectedChanged) {
+            self.disown_gains(code);
         }
         let (goal, verification) = self.verifying();
         let refusal = PastRefusal { round: goal.round, code, detail: wording::in_brief(detail) };

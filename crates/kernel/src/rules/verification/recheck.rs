@@ -14,6 +14,10 @@ impl Task {
         let receipt = self.receipt().ok_or("the task has no receipt to recheck")?;
         // A commit does not change, so all that can be amiss is its delivery.
         if self.is_on_branch() && recheck != Recheck::Report {
+            // One that is stuck cannot go on from where it is, since its checkouts may have been put away.
+            if self.blocks.has(&BlockCause::Workspace) {
+                self.void_verification("a person resumed the task");
+            }
             self.unblock(&BlockCause::Delivery);
             return Ok(());
         }
