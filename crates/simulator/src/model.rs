@@ -144,7 +144,10 @@ fn finish(dice: &mut Dice, status: &Status, dialog: &DialogStatus) -> Vec<ToolCa
             let verdict = if is_number && dice.chance(50) { "continue" } else { "achieved" };
             let claim = json!({ "verdict": verdict, "summary": dice.mark(), "evidence": [evidence(dice)] });
             let idea = is_number.then(|| call("write", &json!({ "path": dice.mark() })));
-            [call("goal_verify", &claim), call("checklist", &json!({ "items": items }))].into_iter().chain(idea).collect()
+            [call("goal_verify", &claim), call("checklist", &json!({ "items": items }))]
+                .into_iter()
+                .chain(idea)
+                .collect()
         }
         Role::Main | Role::Callee if is_waiting && dice.chance(20) => {
             vec![call("cancel", &arguments(dice, "cancel", status, dialog))]

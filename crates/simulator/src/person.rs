@@ -1,8 +1,8 @@
 //! The person: the team that they set up, and what they do to the task.
 
 use baton_kernel::{
-    Agent, BlockCode, BranchSettings, Direction, GoalChange, Handle, Input, JobId, KeepWarm, LEAD, Limits, Measure, QuestionId, REVIEWER, Recheck, Request, Resume,
-    Settings, Span, Status, WORK_TOOLS, Words,
+    Agent, BlockCode, BranchSettings, Direction, GoalChange, Handle, Input, JobId, KeepWarm, LEAD, Limits, Measure,
+    QuestionId, REVIEWER, Recheck, Request, Resume, Settings, Span, Status, WORK_TOOLS, Words,
 };
 
 use crate::dice::Dice;

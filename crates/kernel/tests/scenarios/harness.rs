@@ -79,6 +79,11 @@ impl Run {
         run
     }
 
+    /// A driven task on the branch `fix`, in which nothing has been said.
+    pub fn on_branch(pull_request: bool) -> Self {
+        Self::new().with(|settings| settings.branch = Some(BranchSettings { name: Some("fix".into()), pull_request }))
+    }
+
     /// Main claims the goal, and every command passes.
     pub fn claims(&mut self) -> Outcomes {
         let mut outcomes = self.calls("main", [verdict("achieved")]);
@@ -159,6 +164,10 @@ impl Run {
 
     pub fn resume(&mut self) -> Outcomes {
         self.command(Request::Resume(Default::default()))
+    }
+
+    pub fn set_goal(&mut self, change: impl Into<GoalChange>) -> Outcomes {
+        self.command(Request::SetGoal(change.into()))
     }
 
     pub fn configure(&mut self, change: impl FnOnce(&mut Settings)) -> Outcomes {
@@ -341,6 +350,7 @@ impl Run {
             Event::GenerationStarted { causes, .. } => assert!(!causes.is_empty() && *open_calls == 0, "{record:?}"),
             Event::Answered { answer, .. } => *open_calls = answer.calls.len(),
             Event::ToolFinished { .. } => *open_calls -= 1,
+            Event::Achieved { receipt } => self.machine.verified.clone_from(&receipt.workspace),
             _ => {}
         }
         if matches!(record.event, Event::Answered { .. } | Event::GenerationFailed { .. }) {

@@ -24,6 +24,14 @@ pub struct Machine {
     pub notify_error: Option<String>,
     /// While set, every merge meets a conflict.
     pub has_conflict: bool,
+    /// The tree in each checkout of a commit.
+    pub commits: BTreeMap<String, String>,
+    /// The last receipt's tree.
+    pub verified: String,
+    pub commit_error: Option<String>,
+    pub branch_error: Option<String>,
+    pub push_error: Option<String>,
+    pub pull_requests: usize,
 }
 
 pub const PORT: u16 = 8080;
@@ -64,8 +72,10 @@ impl Machine {
                 Input::Probed { job, activity }
             }
             Effect::AwaitService { attempt, .. } => Input::ServiceAwaited { attempt },
-            Effect::Checkpoint { attempt, .. } => {
-                let checkpoint = Checkpoint { name: "saved".into(), tree: self.snapshot(), ..Checkpoint::default() };
+            Effect::Checkpoint { attempt, occasion } => {
+                let moved = self.put_back(&occasion);
+                let checkpoint =
+                    Checkpoint { name: "saved".into(), tree: self.snapshot(), moved, ..Checkpoint::default() };
                 Input::Checkpointed { attempt, result: disk.map(|()| checkpoint) }
             }
             Effect::Inspect { attempt, inspect } => {
@@ -85,12 +95,45 @@ impl Machine {
             Effect::OpenScratch { name, .. } => {
                 Input::ScratchOpened { result: unless(&self.scratch_error).map(|()| format!("/copies/{name}")), name }
             }
+            Effect::OpenOwnCheckout { attempt } => {
+                let surroundings = Surroundings { workspace: "/copies/work".into(), ..Surroundings::default() };
+                Input::OwnCheckoutOpened { attempt, result: disk.map(|()| surroundings) }
+            }
+            Effect::CheckOut { attempt, name, tree } => {
+                self.commits.insert(name, tree);
+                Input::CheckedOut { attempt, result: unless(&self.commit_error) }
+            }
+            Effect::Deliver { attempt, branch } => {
+                let delivery = Delivery { branch, tree: self.verified.clone(), ..Delivery::default() };
+                Input::Delivered { attempt, result: unless(&self.branch_error).map(|()| delivery) }
+            }
+            Effect::Publish { attempt, delivery } => {
+                Input::Delivered { attempt, result: unless(&self.push_error).map(|()| self.publish(delivery)) }
+            }
             Effect::Notify { seq } => Input::Notified { seq, result: unless(&self.notify_error) },
             other => unreachable!("{other:?} is the script's to answer"),
         }
     }
 
-    fn inspect(&mut self, Inspect { services, since, protection, findings, .. }: Inspect) -> Inspection {
+    fn publish(&mut self, delivery: Delivery) -> Delivery {
+        self.pull_requests += usize::from(delivery.pull_request.is_none());
+        Delivery { is_pushed: true, pull_request: Some("https://forge.test/1".into()), ..delivery }
+    }
+
+    fn put_back(&mut self, occasion: &Occasion) -> Vec<String> {
+        let Occasion::Best { tree } = occasion else { return Vec::new() };
+        let before = std::mem::replace(&mut self.files, self.trees[tree].clone());
+        before.keys().filter(|path| before.get(*path) != self.files.get(*path)).cloned().collect()
+    }
+
+    fn inspect(&mut self, inspect: Inspect) -> Inspection {
+        let Inspect { folder, checkpoint, services, since, protection, findings, .. } = inspect;
+        if let Some(name) = folder {
+            return Inspection { tree: self.commits[&name].clone(), ..Inspection::default() };
+        }
+        if let Some(occasion) = &checkpoint {
+            self.put_back(occasion);
+        }
         let tree = self.snapshot();
         let before = &self.trees[since.as_ref().unwrap_or(&tree)];
         let changed = self.files.keys().filter(|path| before.get(*path) != self.files.get(*path));

@@ -80,6 +80,15 @@ impl Outcomes {
         self.effects.iter().filter_map(occasion).collect()
     }
 
+    /// Where each tool and command was started.
+    pub fn folders(&self) -> Vec<Folder> {
+        let folder = |effect: &Effect| match effect {
+            Effect::RunTool { folder, .. } | Effect::RunCommand { folder, .. } => Some(folder.clone()),
+            _ => None,
+        };
+        self.effects.iter().filter_map(folder).collect()
+    }
+
     /// The codes with which calls and claims were refused.
     pub fn codes(&self) -> Vec<RefusalCode> {
         let code = |record: &Record| match record.event {
@@ -139,6 +148,9 @@ fn event_entry(Record { dialog, course, event, .. }: &Record) -> Option<String> 
         Event::GoalReopened => "reopened".into(),
         Event::VerificationVoided => "voided".into(),
         Event::Achieved { .. } => "achieved".into(),
+        Event::PlanApproved { .. } => "approved".into(),
+        Event::StartMeasured { score, .. } => format!("start {score}"),
+        Event::CandidateJudged { candidate } => candidate.result(),
         Event::Blocked { code, .. } => format!("blocked {code}"),
         Event::Unblocked { code } => format!("unblocked {code}"),
         _ => return None,
@@ -155,6 +167,9 @@ fn effect_entry(effect: &Effect) -> Option<String> {
         Effect::OpenScratch { start: None, .. } => "copy the start".into(),
         Effect::OpenScratch { start: Some(_), .. } => "copy the claim".into(),
         Effect::DiscardScratch { .. } => "discard the copy".into(),
+        Effect::OpenOwnCheckout { .. } => "open the checkout".into(),
+        Effect::Deliver { branch, .. } => format!("deliver {branch}"),
+        Effect::Publish { .. } => "publish".into(),
         Effect::KeepWarm { dialog } => format!("warm {dialog}"),
         Effect::Notify { .. } => "notify".into(),
         Effect::EndAllCommands => "kill all".into(),

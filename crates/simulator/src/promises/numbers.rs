@@ -38,7 +38,14 @@ impl Numbers {
     }
 
     /// `is_quiet` says that nothing is in flight.
-    pub fn record(&mut self, input: &Input, record: &Record, is_quiet: bool, limits: &Limits, world: &World) -> Checked {
+    pub fn record(
+        &mut self,
+        input: &Input,
+        record: &Record,
+        is_quiet: bool,
+        limits: &Limits,
+        world: &World,
+    ) -> Checked {
         match &record.event {
             Event::GoalSet { goal } => self.change_goal(goal.clone().unwrap_or_default()),
             Event::RoundStarted { round } => self.start_round(*round, limits)?,

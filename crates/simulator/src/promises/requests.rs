@@ -67,7 +67,8 @@ impl Requests {
             Request::Resume(resume) => {
                 let message = message(&resume.goal);
                 // A message to main withdraws main's own questions, and so do new terms that want a plan.
-                let wants_plan = |record: &Record| matches!(&record.event, Event::GoalSet { goal: Some(it) } if it.plan);
+                let wants_plan =
+                    |record: &Record| matches!(&record.event, Event::GoalSet { goal: Some(it) } if it.plan);
                 let is_withdrawn = |id: QuestionId| {
                     let withdrawal = Event::QuestionClosed { id, text: None, by_default: false };
                     records.iter().any(wants_plan) && records.iter().any(|record| record.event == withdrawal)

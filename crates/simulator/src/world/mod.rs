@@ -7,7 +7,9 @@ mod process;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use baton_kernel::{Attempt, Author, DialogId, Effect, Exit, Folder, Input, JobId, LEAD, Occasion, Page, Span, Task, Ticket, Time};
+use baton_kernel::{
+    Attempt, Author, DialogId, Effect, Exit, Folder, Input, JobId, LEAD, Occasion, Page, Span, Task, Ticket, Time,
+};
 use baton_transcript::{Answer, Charge, Digest, ToolOutput};
 
 use crate::Checked;
@@ -181,7 +183,8 @@ impl World {
     fn admit_command(&mut self, now: Time, job: JobId, command: &str, author: Author, folder: &Folder) -> Checked {
         self.require_leave_to_work_in(folder)?;
         let is_running = |job: &JobId| self.processes.get(job).is_some_and(|process| process.ends > now);
-        let rival = if author == Author::Measure { self.running_command(now) } else { self.measuring.filter(is_running) };
+        let rival =
+            if author == Author::Measure { self.running_command(now) } else { self.measuring.filter(is_running) };
         require!(rival.is_none(), "{job} runs beside {rival:?}, and one of them is a measurement");
         self.measuring = (author == Author::Measure).then_some(job);
         let is_in_commit = folder.as_ref().is_some_and(|name| self.workspace.commits.contains_key(name));

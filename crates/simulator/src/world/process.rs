@@ -37,7 +37,14 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn new(dice: &mut Dice, now: Time, command: &str, timeout: Option<Span>, folder: &Folder, workspace: &Workspace) -> Self {
+    pub fn new(
+        dice: &mut Dice,
+        now: Time,
+        command: &str,
+        timeout: Option<Span>,
+        folder: &Folder,
+        workspace: &Workspace,
+    ) -> Self {
         let found = workspace.files_in(folder);
         let score = found.as_ref().and_then(|files| score(dice, command, files));
         let is_futile = command.starts_with(FAILS);
