@@ -83,7 +83,9 @@ impl Models {
         if dialog.title == AGAIN {
             return vec![call("reply", &json!({ "text": GIVES_UP }))];
         }
-        if dice.is_calm() || dice.chance(15) {
+        // Much follows from a plan or a candidate, and random calls seldom come to one.
+        let is_keen = status.goal.as_ref().is_some_and(|goal| goal.planning || goal.scores.is_some());
+        if dice.is_calm() || dice.chance(if is_keen { 45 } else { 15 }) {
             return finish(dice, status, dialog);
         }
         let count = dice.pick(&[0, 1, 1, 1, 2, 2, 3]);

@@ -167,7 +167,8 @@ pub fn help(dice: &mut Dice, status: &Status, settings: &Settings) -> Request {
     let code = status.blocked.as_ref().map(|blocked| blocked.code);
     let is_stuck_on_number =
         code == Some(BlockCode::NoProgress) && status.goal.as_ref().is_some_and(|goal| goal.scores.is_some());
-    match dice.any(&status.questions) {
+    // A plan cannot be approved while another dialog is held, so answers alone may lead nowhere.
+    match dice.any(&status.questions).filter(|_| dice.chance(90)) {
         Some(question) if question.is_plan && dice.chance(70) => Request::Approve,
         Some(question) if dice.chance(50) => Request::Say(Words { text: dice.mark(), seen: Some(question.id) }),
         Some(question) => Request::Answer { question: Some(question.id), text: dice.mark() },

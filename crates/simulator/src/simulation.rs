@@ -73,7 +73,9 @@ impl Simulation<'_> {
         if self.dice.chance(25) {
             self.finish_calmly()?;
         }
-        for _ in 0..self.dice.pick(&[10, 30, 50, 120]) {
+        // A candidate takes a dozen steps.
+        let is_number = self.task.goal_spec().is_some_and(|goal| goal.measure.is_some());
+        for _ in 0..self.dice.pick(&[10, 30, 50, 120]) * if is_number { 2 } else { 1 } {
             self.step()?;
             if always_reloads {
                 self.compare_with_store()?;
@@ -108,8 +110,7 @@ impl Simulation<'_> {
         for _ in 0..self.dice.pick(&[1, 1, 1, 2, 4]) {
             self.take_input()?;
         }
-        // A delivery is brief, and has the most to lose.
-        if self.dice.fault(if self.world.is_delivering() { 20 } else { 1 }) {
+        if self.dice.fault(if self.world.is_at_a_delicate_point() { 20 } else { 1 }) {
             (self.trace)(format_args!("crash before the commit"));
             return self.restart();
         }
@@ -160,7 +161,7 @@ impl Simulation<'_> {
         if self.dice.fault(if self.task.rest().is_some() { 60 } else { self.world.meddling }) {
             self.meddle()?;
         }
-        if self.dice.fault(if self.is_driven { 7 } else { 40 }) {
+        if self.dice.fault(if self.is_driven && !self.world.is_at_a_delicate_point() { 7 } else { 40 }) {
             let whim = person::whim(&mut self.dice, &self.task.status(), self.task.settings());
             return self.apply(whim);
         }

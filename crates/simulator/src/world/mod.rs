@@ -101,8 +101,12 @@ impl World {
         self.pending.iter().map(|(due, _)| *due).min().filter(|due| *due != NEVER)
     }
 
-    pub fn is_delivering(&self) -> bool {
-        self.pending.iter().any(|(_, effect)| matches!(effect, Effect::Deliver { .. } | Effect::Publish { .. }))
+    /// A delivery is under way, or files are going back to the best. Each is brief, and has much to lose.
+    pub fn is_at_a_delicate_point(&self) -> bool {
+        self.pending.iter().any(|(_, effect)| match effect {
+            Effect::Checkpoint { occasion, .. } => matches!(occasion, Occasion::Best { .. }),
+            other => matches!(other, Effect::Deliver { .. } | Effect::Publish { .. }),
+        })
     }
 
     pub fn running_command(&self, now: Time) -> Option<JobId> {
