@@ -43,6 +43,7 @@ pub fn settings(dice: &mut Dice) -> Settings {
         compare: dice.chance(60),
         notifies: dice.chance(40),
         branch: dice.chance(50).then(|| any_branch(dice)),
+        takes_turns: dice.chance(80),
         agents,
     }
 }

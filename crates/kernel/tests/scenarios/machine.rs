@@ -32,6 +32,9 @@ pub struct Machine {
     pub branch_error: Option<String>,
     pub push_error: Option<String>,
     pub pull_requests: usize,
+    /// Another task that has every turn.
+    pub turn_holder: Option<String>,
+    pub refused_turn: Option<Ticket>,
 }
 
 pub const PORT: u16 = 8080;
@@ -111,6 +114,10 @@ impl Machine {
                 Input::Delivered { attempt, result: unless(&self.push_error).map(|()| self.publish(delivery)) }
             }
             Effect::Notify { seq } => Input::Notified { seq, result: unless(&self.notify_error) },
+            Effect::TakeTurn { attempt, .. } => match self.turn_holder.clone() {
+                Some(holder) => Input::TurnRefused { attempt: *self.refused_turn.insert(attempt), holder },
+                None => Input::TurnTaken { attempt, result: Ok(()) },
+            },
             other => unreachable!("{other:?} is the script's to answer"),
         }
     }

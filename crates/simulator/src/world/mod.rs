@@ -3,12 +3,13 @@
 mod branch;
 mod files;
 mod folders;
+mod neighbours;
 mod process;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use baton_kernel::{
-    Attempt, Author, DialogId, Effect, Exit, Folder, Input, JobId, LEAD, Occasion, Page, Span, Task, Ticket, Time,
+    Attempt, Author, DialogId, Effect, Exit, Folder, Input, JobId, LEAD, Occasion, Page, Span, Task, Ticket, Time, Turn,
 };
 use baton_transcript::{Answer, Charge, Digest, ToolOutput};
 
@@ -68,6 +69,8 @@ pub struct World {
     occasions: Vec<Occasion>,
     /// How often each dialog's cache has been refreshed since its last request.
     refreshes: BTreeMap<DialogId, u32>,
+    /// Those that the present driver has.
+    turns: BTreeMap<Ticket, Turn>,
 }
 
 impl World {
@@ -94,6 +97,7 @@ impl World {
             changed_among_checks: BTreeSet::new(),
             occasions: Vec::new(),
             refreshes: BTreeMap::new(),
+            turns: BTreeMap::new(),
         }
     }
 
@@ -134,6 +138,11 @@ impl World {
                 self.scratches.remove(name);
                 return Ok(());
             }
+            Effect::DropTurn { attempt } => {
+                self.drop_turn(*attempt);
+                return Ok(());
+            }
+            Effect::ShareCoolDown { .. } => return Ok(()),
             Effect::Generate { dialog, .. } => {
                 self.refreshes.remove(dialog);
             }
@@ -230,7 +239,8 @@ impl World {
                 let next = query.offset + text.len() as u64;
                 Input::OutputRead { step, page: unless_broken(dice, Page { text, next, total: next }) }
             }
-            Effect::RunCommand { job, .. } => self.command_ended(job),
+            Effect::RunCommand { job, .. } => self.displace(dice, task, job).unwrap_or_else(|| self.command_ended(job)),
+            Effect::TakeTurn { attempt, turn } => self.take_turn(dice, now, attempt, turn),
             Effect::EndCommand { job } => {
                 self.kill(now, |other| other == job);
                 Input::CommandGone { job }
@@ -287,7 +297,10 @@ impl World {
             Effect::Publish { attempt, delivery } => {
                 Input::Delivered { attempt, result: self.repository.publish(dice, attempt, &delivery)? }
             }
-            Effect::Abort { .. } | Effect::DiscardScratch { .. } => {
+            Effect::Abort { .. }
+            | Effect::DiscardScratch { .. }
+            | Effect::DropTurn { .. }
+            | Effect::ShareCoolDown { .. } => {
                 unreachable!("it gives nothing, so is never pending")
             }
         })
@@ -339,6 +352,7 @@ impl World {
                     Some(Input::OwnCheckoutOpened { attempt, result: Err("too late".into()) })
                 }
                 Effect::CheckOut { attempt, .. } => Some(Input::CheckedOut { attempt, result: Err("too late".into()) }),
+                Effect::TakeTurn { attempt, .. } => Some(Input::TurnTaken { attempt, result: Ok(()) }),
                 Effect::AwaitService { attempt, .. } => Some(Input::ServiceAwaited { attempt }),
                 _ => None,
             });
@@ -384,6 +398,7 @@ impl World {
         if task.settings().branch.as_ref().is_some_and(|branch| !branch.pull_request) {
             self.repository.excuse_unheard_pull_request(task.delivery());
         }
+        self.turns.clear();
         self.scratches.retain(|name| task.scratch_name() == Some(name));
     }
 

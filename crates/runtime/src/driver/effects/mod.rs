@@ -40,6 +40,7 @@ impl Driver {
             }
             Effect::ReadOutput { step, handle, query } => self.read_output(step, handle, query)?,
             Effect::RunCommand { job, command, author, folder, timeout, may_start } => {
+                self.list_as_yielding(job)?;
                 let spec = self.resources.spec(command, author, &folder, timeout);
                 self.run_command(job, author, baton_commands::Spec { may_start, ..spec });
             }
@@ -54,6 +55,9 @@ impl Driver {
             Effect::CloseCheckout { dialog, name, into, fate } => self.close_checkout(dialog, name, &into, fate),
             Effect::OpenScratch { name, tree, start } => self.open_scratch(name, tree, start),
             Effect::DiscardScratch { name } => self.discard_scratch(name),
+            Effect::TakeTurn { attempt, turn } => self.take_turn(attempt, turn),
+            Effect::DropTurn { attempt } => self.neighbours.drop_turn(attempt),
+            Effect::ShareCoolDown { provider, until } => self.share_cool_down(&provider, until),
             Effect::OpenOwnCheckout { attempt } => self.open_own_checkout(attempt),
             Effect::CheckOut { attempt, name, tree } => self.check_out(attempt, name, tree),
             Effect::Deliver { attempt, branch } => self.deliver(attempt, branch),
@@ -138,6 +142,9 @@ pub(super) fn kind(effect: &Effect) -> &'static str {
         Effect::CloseCheckout { .. } => "close_checkout",
         Effect::OpenScratch { .. } => "open_scratch",
         Effect::DiscardScratch { .. } => "discard_scratch",
+        Effect::TakeTurn { .. } => "take_turn",
+        Effect::DropTurn { .. } => "drop_turn",
+        Effect::ShareCoolDown { .. } => "share_cool_down",
         Effect::OpenOwnCheckout { .. } => "open_own_checkout",
         Effect::CheckOut { .. } => "check_out",
         Effect::Deliver { .. } => "deliver",
