@@ -134,7 +134,7 @@ impl Task {
             Some(Hold::Stopped) => TaskState::Stopped,
             Some(Hold::Paused { .. }) => TaskState::Paused,
             None if !self.questions.is_empty() => TaskState::Asking,
-            None if self.is_busy() || any_dialog(&can_run) => TaskState::Running,
+            None if self.is_busy() || self.is_delivering() || any_dialog(&can_run) => TaskState::Running,
             None if self.is_waiting() => TaskState::Waiting,
             None if any_dialog(&|_, dialog| dialog.interrupted) => TaskState::Paused,
             // Only a driver reads the goal table, so an unfinished goal is never idle.

@@ -159,7 +159,9 @@ impl Task {
         let next_step = next_step.unwrap_or_else(|| summary.clone());
         let submission = Submission { is_claim: verdict == Verdict::Achieved, next_step };
         let purpose = if self.scores().is_some() { Purpose::Trial(submission) } else { Purpose::Receipt };
-        self.start_verification(Claim { summary, caveats, evidence: evidence.unwrap_or_default() }, purpose);
+        // Only a claim's evidence has been found fit to run.
+        let evidence = evidence.filter(|_| verdict == Verdict::Achieved).unwrap_or_default();
+        self.start_verification(Claim { summary, caveats, evidence }, purpose);
     }
 
     pub(crate) fn end_round(&mut self, end: RoundEnd, code: Option<RefusalCode>, detail: &str, judged_on: JudgedOn) {
