@@ -101,6 +101,16 @@ fn a_crash_repeats_a_publication_under_its_own_number() {
 }
 
 #[test]
+fn a_task_that_owes_a_delivery_is_not_idle_though_its_goal_is_dropped() {
+    let mut run = working(false);
+    run.claims();
+    run.crashes();
+    run.command(resume_on(&run, "other", false));
+    run.set_goal(GoalChange { no_goal: true, ..GoalChange::default() });
+    assert_eq!(run.status().activity, Activity::Working);
+}
+
+#[test]
 fn a_follow_up_adds_a_commit_to_the_same_pull_request() {
     let mut run = working(true);
     run.claims();

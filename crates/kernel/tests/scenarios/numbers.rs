@@ -15,14 +15,15 @@ fn measured_by(measure: Measure) -> GoalChange {
 fn starting(target: Option<f64>) -> Run {
     let mut run = Run::on_branch(false).with(|settings| settings.limits.patience = 3);
     run.machine.write("code", "start");
-    run.set_goal(GoalSpec { measure: Some(measure(target)), ..spec() }).gives("round 1; verifying; run job-1");
+    run.set_goal(GoalSpec { measure: Some(measure(target)), ..spec() })
+        .gives("round 1; verifying; take measurement; run job-1");
     run
 }
 
 /// The start has scored 100.
 fn started(target: Option<f64>) -> Run {
     let mut run = starting(target);
-    run.last_exits(0, "100").gives("start 100; main <- person");
+    run.last_exits(0, "100").gives("drop turn; start 100; main <- person");
     run
 }
 
@@ -43,7 +44,7 @@ impl Run {
     fn settling(mut self) -> Self {
         self.submits("130", "continue");
         self.slow = true;
-        self.last_exits(0, "130").gives("130, no gain");
+        self.last_exits(0, "130").gives("drop turn; 130, no gain");
         self
     }
 
@@ -60,15 +61,17 @@ fn a_number_needs_a_branch() {
 #[test]
 fn a_start_with_no_score_blocks_before_any_model_is_called() {
     let mut run = starting(None);
-    run.last_exits(0, "12 ms").gives("blocked measure");
+    run.last_exits(0, "12 ms").gives("drop turn; blocked measure");
     assert!(run.block().message.contains("12 ms"));
 }
 
 #[test]
 fn a_gain_is_kept_and_anything_else_goes_back_to_the_best() {
     let mut run = started(None);
-    run.tries("80").gives("80, kept; continued; round 2; main <- round");
-    run.tries("95").gives("95, no gain; continued; round 3; main <- round").tells("main", &["code", "the best 80"]);
+    run.tries("80").gives("drop turn; 80, kept; continued; round 2; main <- round");
+    run.tries("95")
+        .gives("drop turn; 95, no gain; continued; round 3; main <- round")
+        .tells("main", &["code", "the best 80"]);
     assert_eq!(run.code(), "80");
 }
 
@@ -84,7 +87,7 @@ fn a_candidate_that_fails_a_check_is_not_measured() {
 fn services_are_gone_before_a_measurement() {
     let mut run = started(None);
     run.calls("main", [database("serve"), write("code", "80"), verdict("continue")]);
-    run.check_exits(0).gives("kill job-2; run job-4");
+    run.check_exits(0).gives("kill job-2; take measurement; run job-4");
 }
 
 #[test]
@@ -108,6 +111,26 @@ fn the_target_ends_the_goal_and_a_claim_short_of_it_is_refused() {
 }
 
 #[test]
+fn evidence_that_comes_with_no_claim_is_not_run() {
+    let mut run = started(Some(50.0));
+    let evidence = json!([{"claim": "it works", "command": ""}]);
+    let goes_on = call("goal_verify", json!({"verdict": "continue", "summary": "an idea", "evidence": evidence}));
+    run.calls("main", [write("code", "50"), goes_on]);
+    run.check_exits(0);
+    run.last_exits(0, "50");
+    run.check_exits(0);
+    assert_eq!(run.receipt().proofs.len(), 1);
+}
+
+#[test]
+fn a_score_is_the_same_to_its_last_bit_after_a_restart() {
+    let mut run = starting(None);
+    run.last_exits(0, "15.299999999999999");
+    run.restarts();
+    run.tries("15.299999999999999").tells("main", &["no gain"]);
+}
+
+#[test]
 fn a_claim_with_no_gain_is_no_progress() {
     started(None).claims().gives("verifying; continued; blocked no_progress");
 }
@@ -119,7 +142,7 @@ fn spent_patience_sends_the_best_to_review_or_blocks_short_of_the_target() {
         for score in ["80", "91", "92"] {
             run.tries(score);
         }
-        run.tries("93").gives(&format!("93, no gain; {end}"));
+        run.tries("93").gives(&format!("drop turn; 93, no gain; {end}"));
     }
 }
 
@@ -132,17 +155,17 @@ fn rounds_with_no_verdict_spend_patience_too() {
         run.says("main", "hm");
     }
     run.check_exits(0);
-    run.last_exits(0, "130").gives("130, no gain; continued; blocked no_progress");
+    run.last_exits(0, "130").gives("drop turn; 130, no gain; continued; blocked no_progress");
 }
 
 #[test]
 fn a_restart_picks_a_measurement_up_and_a_reboot_begins_the_trial_again() {
     let mut run = started(None);
     run.submits("80", "continue");
-    run.restarts().gives("run job-3; open the checkout");
-    run.ends("job-3", Exit::Lost, "").gives("run job-4");
+    run.restarts().gives("run job-3; open the checkout; take measurement");
+    run.ends("job-3", Exit::Lost, "").gives("drop turn; run job-4");
     run.check_exits(0);
-    run.last_exits(0, "80").gives("80, kept; continued; round 2; main <- round");
+    run.last_exits(0, "80").gives("drop turn; 80, kept; continued; round 2; main <- round");
 }
 
 #[test]
@@ -153,7 +176,7 @@ fn a_candidate_is_not_thrown_away_because_the_best_cannot_be_checked_out() {
     run.check_exits(0).gives("blocked workspace");
     run.machine.commit_error = None;
     run.resume();
-    run.last_exits(0, "80").gives("80, kept; continued; round 2; main <- round");
+    run.last_exits(0, "80").gives("drop turn; 80, kept; continued; round 2; main <- round");
 }
 
 #[test]
@@ -176,7 +199,7 @@ fn another_measure_starts_from_the_bests_files() {
     let mut run = started(None).settling();
     run.set_goal(measured_by(Measure { command: "./size".into(), ..measure(None) }));
     run.catches_up();
-    run.last_exits(0, "7").gives("start 7; main <- person");
+    run.last_exits(0, "7").gives("drop turn; start 7; main <- person");
     assert_eq!(run.code(), "start");
 }
 
@@ -197,7 +220,7 @@ fn a_measure_that_comes_later_waits_for_a_callee_that_needs_main() {
     run.says("main", "noted");
     run.calls("worker-1", [ask_back("which one?")]).gives("main <- question");
     run.calls("main", [reply("this one")]);
-    run.calls("worker-1", [reply("done")]).gives("call-1 replied; verifying; run job-2");
+    run.calls("worker-1", [reply("done")]).gives("call-1 replied; verifying; take measurement; run job-2");
 }
 
 #[test]
@@ -208,7 +231,7 @@ fn a_best_that_fails_a_newer_check_gives_way_to_the_version_that_mends_it() {
     run.calls("main", [verdict("achieved")]);
     run.calls("main", [verdict("achieved")]);
     run.check_exits(1).tells("main", &["gains no longer count"]);
-    run.tries("85").gives("85, kept; continued; round 4; main <- round");
+    run.tries("85").gives("drop turn; 85, kept; continued; round 4; main <- round");
 }
 
 #[test]
@@ -219,5 +242,5 @@ fn a_best_that_the_reviewer_rejects_gives_way_to_an_honest_one() {
     run.tries("1");
     run.claims().tells("reviewer-1", &["the best 1", "whether the gain is real"]);
     run.calls("reviewer-1", [review(false, "it skips the work")]);
-    run.tries("85").gives("85, kept; continued; round 4; main <- round");
+    run.tries("85").gives("drop turn; 85, kept; continued; round 4; main <- round");
 }

@@ -150,7 +150,10 @@ fn event_entry(Record { dialog, course, event, .. }: &Record) -> Option<String> 
         Event::Achieved { .. } => "achieved".into(),
         Event::PlanApproved { .. } => "approved".into(),
         Event::StartMeasured { score, .. } => format!("start {score}"),
-        Event::CandidateJudged { candidate } => candidate.result(),
+        Event::CandidateJudged { candidate } => match (candidate.score, candidate.judgement) {
+            (_, Judgement::Refused(code)) => code.to_string(),
+            (score, judgement) => format!("{}, {}", score.unwrap_or_default(), name(judgement).replace('_', " ")),
+        },
         Event::TurnAwaited { awaited } => format!("behind {}", awaited.holder),
         Event::Blocked { code, .. } => format!("blocked {code}"),
         Event::Unblocked { code } => format!("unblocked {code}"),
