@@ -3,22 +3,22 @@
 use crate::rig::Rig;
 use crate::words::*;
 
-const FIX: &str = "--branch fix --check true --no-review";
+pub const FIX: &str = "--branch fix --check true --no-review";
 const GIT: &str = "git -c user.name=Test -c user.email=test@example.invalid -c protocol.file.allow=always";
 
 pub fn commit(rig: &Rig, script: &str) {
     rig.shell(&format!("{script} && git add -A && {GIT} commit -qm More"));
 }
 
-fn plants() -> Reply {
+pub fn plants() -> Reply {
     write("fig.txt", "fig\n").and(claim())
 }
 
-fn gives_up() -> Reply {
+pub fn gives_up() -> Reply {
     goal_verify("blocked", "It cannot be done.")
 }
 
-fn changed(rig: &Rig) -> String {
+pub fn changed(rig: &Rig) -> String {
     rig.shell("git diff --name-status HEAD fix")
 }
 

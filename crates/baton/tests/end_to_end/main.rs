@@ -23,6 +23,7 @@ mod providers;
 mod pull_requests;
 mod receipts;
 mod reports;
+mod repositories;
 mod rig;
 mod safety;
 mod setup;

@@ -1,5 +1,6 @@
 //! Pushing a task's branch and opening its pull request, once.
 
+use crate::branches::commit;
 use crate::rig::Rig;
 use crate::words::*;
 
@@ -81,4 +82,32 @@ fn a_kill_while_the_pull_request_opens_waits_for_that_command() {
     rig.write("../finish", "");
     assert_has(&rig.run(&options).exits(0).stdout, &[FINISHED]);
     assert_eq!(rig.read("../started"), "once\n");
+}
+
+#[test]
+fn a_goal_that_changed_nothing_opens_none_until_a_follow_up_does() {
+    let rig = with_remote(lead([claim(), plants("fig.txt")]));
+    rig.run(OPTIONS).exits(0);
+    assert!(!rig.has("../opened"));
+    assert_has(&rig.ok("resume t --objective More --no-review"), &["pulls/1"]);
+}
+
+#[test]
+fn a_name_that_holds_other_work_on_the_remote_is_wrong_usage() {
+    let rig = with_remote(lead([plants("fig.txt")]));
+    commit(&rig, "touch theirs");
+    rig.shell("git push -q origin HEAD:fix");
+    assert_has(&rig.run(&format!("{OPTIONS} --from HEAD~")).exits(2).stderr, &["origin has a branch fix already"]);
+    rig.run(OPTIONS).exits(0);
+}
+
+#[test]
+fn a_commit_that_the_person_has_pushed_with_more_on_top_counts_as_pushed() {
+    let rig = with_remote(lead([plants("fig.txt")]));
+    rig.write("../down", "");
+    rig.run(OPTIONS).exits(3);
+    commit(&rig, "git switch -q fix; touch mine");
+    rig.shell("git push -q origin fix; rm ../down");
+    rig.ok("resume t");
+    assert_published_once(&rig, "2");
 }

@@ -9,7 +9,7 @@
 //! No other work goes on meanwhile. A task whose branch has no name yet keeps its receipt until it is given one.
 
 use crate::state::{BlockCause, OwnCheckout};
-use crate::{Delivery, DialogId, Effect, Event, Surroundings, Task, Ticket, wording};
+use crate::{Delivery, DialogId, Effect, Event, Receipt, Surroundings, Task, Ticket, wording};
 
 impl Task {
     pub(crate) fn is_on_branch(&self) -> bool {
@@ -83,6 +83,18 @@ impl Task {
         if self.is_on_branch() {
             self.branch.checkout = OwnCheckout::Unknown;
             self.request_delivery();
+        }
+    }
+
+    /// A goal that undoes the person's commits ends on files that were delivered before, and needs a commit even so.
+    pub(crate) fn outdate_delivery(&mut self, receipt: &Receipt) {
+        let has_changes = receipt.start.as_ref() != Some(&receipt.workspace);
+        let is_repeated = self.delivery().is_some_and(|delivery| delivery.tree == receipt.workspace);
+        if has_changes
+            && is_repeated
+            && let Some(delivery) = &mut self.branch.delivery
+        {
+            delivery.tree.clear();
         }
     }
 

@@ -56,6 +56,9 @@ impl BranchOptions {
         };
         if let Some(name) = name.filter(|name| branch.settings.name.as_ref() != Some(name)) {
             origin.require_free(&name).map_err(as_usage)?;
+            if self.pull_request.unwrap_or(branch.settings.pull_request) {
+                origin.require_free_on_remote(&name, &branch.from).map_err(as_usage)?;
+            }
             branch.settings.name = Some(name);
         }
         if self.pull_request == Some(true) {

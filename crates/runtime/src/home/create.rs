@@ -39,7 +39,12 @@ impl Home {
             let mut task = copy.load()?;
             task.apply(Input::Request(kernel::Request::Fork), now()).expect("a fork is never refused");
             copy.commit(&task.take_transition())?;
-            Ok(copy_files(&from, &folder, &setup.workspace)?)
+            copy_files(&from, &folder, &setup.workspace)?;
+            // Launchers and editable installs in the copied checkouts would still run the original's code.
+            if let Some(resources) = setup.branch.as_ref().and_then(|_| self.resources(&new_id, &setup).ok()) {
+                resources.put_away();
+            }
+            Ok(())
         });
         if copied.is_err()
             && let Err(error) = remove_tree(&folder)

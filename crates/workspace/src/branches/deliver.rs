@@ -32,11 +32,11 @@ impl Snapshots {
             let how = if ours.is_some() { "has been moved" } else { "has been made" };
             return Err(Error::Invalid(format!("the branch {branch} {how} by somebody else, and was left as it is")));
         }
-        let commit = match ledger.delivered.iter().chain(&ledger.intended).find(|tip| tip.tree == last.tree) {
+        let commit = match ledger.delivered.iter().chain(&ledger.intended).find(|tip| tip.holds(&last.tree)) {
             Some(made) => made.commit.clone(),
             None => self.commit_all(&place, origin, &ledger, steps, last)?,
         };
-        let tip = Tip { branch: branch.into(), commit: commit.clone(), tree: last.tree.clone() };
+        let tip = Tip { branch: branch.into(), commit: commit.clone(), tree: Some(last.tree.clone()) };
         if found.as_ref() != Some(&commit) {
             ledger.intended = Some(tip.clone());
             ledger.save(&place)?;
@@ -56,7 +56,7 @@ impl Snapshots {
     ) -> Result<String> {
         let repository = Origin::new(origin.folder());
         let delivered = ledger.delivered.as_ref();
-        let done = steps.iter().rposition(|step| delivered.is_some_and(|tip| tip.tree == step.tree));
+        let done = steps.iter().rposition(|step| delivered.is_some_and(|tip| tip.holds(&step.tree)));
         let reviewed = self.new_files(origin, ledger, &last.tree)?;
         let mut parent = delivered.map_or(&ledger.base_commit, |tip| &tip.commit).clone();
         for commit in steps[done.map_or(0, |done| done + 1)..].iter().chain([last]) {

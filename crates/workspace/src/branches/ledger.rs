@@ -25,8 +25,14 @@ pub struct Ledger {
 pub struct Tip {
     pub branch: String,
     pub commit: String,
-    /// The snapshot that was delivered.
-    pub tree: String,
+    /// The snapshot that was delivered. None once the person has added commits.
+    pub tree: Option<String>,
+}
+
+impl Tip {
+    pub fn holds(&self, tree: &str) -> bool {
+        self.tree.as_deref() == Some(tree)
+    }
 }
 
 fn file(place: &Place) -> PathBuf {

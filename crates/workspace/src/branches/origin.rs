@@ -69,7 +69,8 @@ impl Origin {
         let mut command = Command::new("git");
         command.args(SETTINGS.iter().chain(settings).flat_map(|setting| ["-c", setting])).arg(name).args(arguments);
         command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-        command.env("GIT_OPTIONAL_LOCKS", "0").current_dir(&self.folder).stdin(Stdio::null());
+        command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0");
+        command.current_dir(&self.folder).stdin(Stdio::null());
         give_alarm(&mut command, PATIENCE_SECONDS);
         Call { name, command }
     }
@@ -78,7 +79,7 @@ impl Origin {
     pub fn commit_of(&self, name: &str) -> Result<String> {
         let wanted = format!("{name}^{{commit}}");
         if let Some(commit) = self.git("rev-parse", &["--verify", "--end-of-options", &wanted]).answer()? {
-            return Ok(commit);
+            return self.require_project().map(|()| commit);
         }
         let folder = self.folder.display();
         Err(Error::Invalid(match self.git("rev-parse", &["--git-dir"]).line() {
@@ -86,6 +87,34 @@ impl Origin {
             Ok(_) => format!("the repository has no commit, branch or tag {name:?}"),
             Err(error) => format!("a branch needs a git repository in {folder}: {error}"),
         }))
+    }
+
+    /// A home folder that is kept in git is no project, and a checkout of it would copy all that it ignores.
+    fn require_project(&self) -> Result<()> {
+        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_default();
+        let folder = self.folder.display();
+        match self.git("rev-parse", &["--show-toplevel"]).answer()? {
+            None => Err(Error::Invalid(format!("a branch needs a working tree, and {folder} is in none"))),
+            Some(top) if home.starts_with(&top) && self.folder != Path::new(&top) => Err(Error::Invalid(format!(
+                "a branch needs a repository of the project's own, and {folder} has only that of your home folder"
+            ))),
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// A partial clone may lack files of a commit, and a checkout has no remote to ask for them.
+    pub(crate) fn fetch_missing_files(&self, commit: &str) -> Result<()> {
+        let promises = r"^(remote\..*\.promisor|extensions\.partialclone)$";
+        if self.git("config", &["--get-regexp", promises]).answer()?.is_none() {
+            return Ok(());
+        }
+        let arguments = ["--objects", "--no-walk", "--no-object-names", "--missing=print", commit];
+        if self.git("rev-list", &arguments).line()?.contains('?') {
+            // To count their lines, git fetches them all in one request.
+            let nothing = self.git("hash-object", &["-t", "tree", "--stdin"]).line()?;
+            self.git("diff-tree", &["-r", "--shortstat", &nothing, commit]).bytes()?;
+        }
+        Ok(())
     }
 
     /// The branch that a name stands for, as a remote would call it.
@@ -130,6 +159,26 @@ impl Origin {
             (None, []) => Err(Error::Invalid("a pull request needs a remote, and the repository has none".into())),
             (None, _) => Err(Error::Invalid("name the remote to push to with `git config remote.pushDefault`".into())),
         }
+    }
+
+    /// Refuses a name whose push would fail, as far as the last fetch shows.
+    pub fn require_free_on_remote(&self, branch: &str, from: &str) -> Result<()> {
+        let remote = self.remote()?;
+        let theirs = format!("refs/remotes/{remote}/{branch}");
+        let is_there = self.git("show-ref", &["--verify", &theirs]).answer()?.is_some();
+        if is_there && self.git("merge-base", &["--is-ancestor", &theirs, from]).answer()?.is_none() {
+            return Err(Error::Invalid(format!("{remote} has a branch {branch} already")));
+        }
+        Ok(())
+    }
+
+    /// Whose repository `remote` is, if there are others, of which it may be a fork.
+    pub fn owner_among_several(&self, remote: &str) -> Result<Option<String>> {
+        if self.git("remote", &[]).line()?.lines().count() < 2 {
+            return Ok(None);
+        }
+        let address = self.git("remote", &["get-url", "--push", "--", remote]).answer()?.unwrap_or_default();
+        Ok(address.trim_end_matches('/').rsplit(['/', ':']).nth(1).map(String::from))
     }
 
     /// In the person's name if git knows it, and signed if they sign.

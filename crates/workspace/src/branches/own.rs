@@ -23,8 +23,10 @@ impl Snapshots {
         match &mut ledger.delivered {
             None => ledger.base_commit = commit.into(),
             Some(delivered) if ledger.left.is_none() => {
-                if let Some(tip) = Origin::new(origin.folder()).tip(&delivered.branch)? {
+                let tip = Origin::new(origin.folder()).tip(&delivered.branch)?;
+                if let Some(tip) = tip.filter(|tip| *tip != delivered.commit) {
                     delivered.commit = tip;
+                    delivered.tree = None;
                 }
                 ledger.base_commit.clone_from(&delivered.commit);
                 ledger.base_tree = None;
@@ -50,6 +52,12 @@ impl Snapshots {
         Ok(ledger.base_commit)
     }
 
+    /// The snapshot that the next commit's changes are counted from. None for a task that is on no branch.
+    pub fn committed_tree(&self) -> Result<Option<String>> {
+        let ledger = Ledger::load(&Place::new(self, OWN_CHECKOUT))?;
+        Ok(ledger.delivered.and_then(|tip| tip.tree).or(ledger.base_tree))
+    }
+
     pub fn has_own_checkout(&self) -> bool {
         self.checkout_path(OWN_CHECKOUT).is_dir()
     }
@@ -64,7 +72,7 @@ impl Snapshots {
         if Record::load(&place)?.is_some() && ledger.base_tree.is_some() && ledger.left.is_none() {
             let own = self.checkout_policy(OWN_CHECKOUT, origin);
             let tree = self.take(&own)?;
-            let is_delivered = ledger.delivered.as_ref().is_some_and(|delivered| delivered.tree == tree);
+            let is_delivered = ledger.delivered.as_ref().is_some_and(|delivered| delivered.holds(&tree));
             if !is_delivered && ledger.base_tree.as_ref() != Some(&tree) {
                 self.keep_tree(&own, &tree, "put-away", "the checkout was removed")?;
                 ledger.left = Some(tree);

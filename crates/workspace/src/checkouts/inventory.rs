@@ -26,6 +26,8 @@ pub struct Source<'a> {
     /// The way from `top` to the folder that snapshots cover.
     pub prefix: PathBuf,
     pub baton_home: PathBuf,
+    /// Unignored files that are carried over as if they were ignored.
+    pub is_also_carried: fn(&Path) -> bool,
 }
 
 impl Source<'_> {
@@ -40,12 +42,11 @@ impl Source<'_> {
         item.kind == Kind::Link || self.is_open(&item.path)
     }
 
-    fn unignored_files(&self) -> Vec<PathBuf> {
-        let found = Walk::new(&self.top, &self.top, &[".gitignore"]).run(Vec::new, |files, entry| {
+    /// Each path, and whether it is a folder's.
+    fn unignored(&self) -> Vec<(PathBuf, bool)> {
+        let found = Walk::new(&self.top, &self.top, &[".gitignore"]).run(Vec::new, |paths, entry| {
             let Ok(path) = entry.path.strip_prefix(&self.top) else { return false };
-            if !entry.kind.is_dir() {
-                files.push(path.to_owned());
-            }
+            paths.push((path.to_owned(), entry.kind.is_dir()));
             entry.kind.is_dir() && self.is_open(path)
         });
         found.into_iter().flatten().collect()
@@ -62,18 +63,28 @@ pub struct Inventory {
     pub links: Vec<PathBuf>,
     /// What must never be merged back, though the ignore rules may miss it: `data/` does not match a link.
     pub excluded: Vec<PathBuf>,
+    /// The small copies, less the folders among them that are not ignored themselves, where new files are work.
+    pub ignored_data: Vec<PathBuf>,
     pub carried: Carried,
     /// The folder of the outermost Cargo project around or inside the workspace.
     pub cargo_project: Option<PathBuf>,
     dependency_folders: Vec<PathBuf>,
+    unignored_folders: HashSet<PathBuf>,
     small_bytes: u64,
 }
 
 impl Inventory {
     /// `content` names files that count even if they are ignored: those of the snapshot, and tracked ones.
     pub fn of(source: &Source, mut content: HashSet<PathBuf>, dependencies: Dependencies) -> Self {
-        content.extend(source.unignored_files());
-        let mut inventory = Self { cargo_project: cargo_project(&content, &source.prefix), ..Self::default() };
+        let mut inventory = Self::default();
+        for (path, is_folder) in source.unignored() {
+            if is_folder {
+                inventory.unignored_folders.insert(path);
+            } else if !(source.is_also_carried)(&path) {
+                content.insert(path);
+            }
+        }
+        inventory.cargo_project = cargo_project(&content, &source.prefix);
         let holders: HashSet<_> = content.iter().flat_map(|path| path.ancestors().skip(1)).collect();
         let mut folders = vec![PathBuf::new()];
         let mut ignored = Vec::new();
@@ -134,6 +145,10 @@ impl Inventory {
             self.copies.push(content);
         } else if is_small && self.small_bytes + bytes <= ALL_SMALL_BYTES {
             self.small_bytes += bytes;
+            let is_open = |path: &Path| self.unignored_folders.contains(path);
+            let is_outermost = |path: &Path| path == root.path || path.parent().is_some_and(is_open);
+            let paths = content.iter().map(|item| &item.path);
+            self.ignored_data.extend(paths.filter(|path| !is_open(path) && is_outermost(path)).cloned());
             if content.iter().any(|item| item.kind != Kind::Folder) {
                 self.carried.copied.push(name);
             }

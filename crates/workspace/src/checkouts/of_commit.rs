@@ -3,7 +3,7 @@
 //! One that exists is moved to the next commit. Ignored files stay, and so do the times of files that are the same, so
 //! builds are incremental. Its repository is made anew each time, since commands could write there.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use baton_sandbox::Policy;
 
@@ -16,7 +16,7 @@ use super::repository::Repository;
 use super::{Dependencies, Opened, environment, items, remove};
 use crate::git::fields;
 use crate::snapshots::{Snapshots, Store};
-use crate::{At, Error, OWN_CHECKOUT, Result, disk};
+use crate::{At, Error, OWN_CHECKOUT, Origin, Result, disk};
 
 impl Snapshots {
     pub fn check_out_commit(
@@ -44,9 +44,14 @@ impl Snapshots {
         commit: &str,
         dependencies: Dependencies,
     ) -> Result<Opened> {
+        Origin::new(origin.folder()).fetch_missing_files(commit)?;
         let store = self.open(origin)?;
         let mut record = Record { is_unfinished: true, ..Record::default() };
-        let (source, mut content) = find_source(&store, place, origin, &mut record)?;
+        let (mut source, mut content) = find_source(&store, place, origin, &mut record)?;
+        if place.name == OWN_CHECKOUT {
+            source.is_also_carried = is_guidance;
+            content.retain(|path| !is_guidance(path));
+        }
         let listing = store.git.at(&source.top, "ls-tree", &["-r", "-z", "--long", commit]).impatient().bytes()?;
         let mut bytes = 0;
         for (about, path) in fields(&listing).filter_map(split_listed).filter(|(about, _)| about.contains("blob")) {
@@ -57,7 +62,7 @@ impl Snapshots {
         // Checks must find a service on the port that it was given.
         record.slot = Some(1);
         // What the person ignores stays out of every commit, whatever becomes of the ignore files.
-        inventory.excluded.extend(inventory.copies.iter().filter_map(|items| Some(items.first()?.path.clone())));
+        inventory.excluded.append(&mut inventory.ignored_data);
         let persons_head = record.history.as_ref().and_then(|history| history.head.clone());
         let installed_for = persons_head.filter(|_| dependencies == Dependencies::Copy);
         record.of_commit = Some(OfCommit { installed_for, excluded: std::mem::take(&mut inventory.excluded) });
@@ -107,12 +112,19 @@ impl Snapshots {
         load(&Place::new(self, name)).ok().is_none_or(|(_, of_commit)| of_commit.installed_for.is_none())
     }
 
-    /// What the setup created is ignored from now on, so it is neither committed nor cleared away.
+    /// The checkout's dependencies are those of its commit. If a setup has run, what it created is ignored from now
+    /// on, so it is neither committed nor cleared away.
     pub fn note_set_up(&self, name: &str, origin: &Policy) -> Result<()> {
         let (place, _lock) = Place::lock(self, name)?;
         let (mut record, mut of_commit) = load(&place)?;
-        let (store, top) = (self.open(origin)?, place.top());
-        let arguments = ["-z", "--others", "--exclude-standard", "--directory"];
+        let head = head_of(&record).unwrap_or_default().to_string();
+        if of_commit.installed_for.replace(head.clone()).is_some() {
+            return place::save(&place.opened_file(), &Record { of_commit: Some(of_commit), ..record });
+        }
+        let (store, top, is_own) = (self.open(origin)?, place.top(), name == OWN_CHECKOUT);
+        // What the team puts in a folder that is still empty is work.
+        let empty_folders = if is_own { "--no-empty-directory" } else { "--empty-directory" };
+        let arguments = ["-z", "--others", "--exclude-standard", "--directory", empty_folders];
         let listing = store.git.ask(&top, &top, "ls-files", &arguments)?.unwrap_or_default();
         let path = |name| PathBuf::from(String::from_utf8_lossy(name).trim_end_matches('/'));
         let created: Vec<PathBuf> = fields(&listing).map(path).collect();
@@ -120,9 +132,9 @@ impl Snapshots {
             Repository::at(&store.git, &top, history).exclude(&created)?;
         }
         of_commit.excluded.extend(created);
-        of_commit.installed_for = head_of(&record).map(String::from);
         record.of_commit = Some(of_commit);
-        place::save(&place.opened_file(), &record)
+        // Checks must pass on the commit, and not on what a setup has made of its files.
+        if is_own { place::save(&place.opened_file(), &record) } else { move_to(&store, &place, &mut record, &head) }
     }
 
     /// `own`'s record stays, since it says where in the repository the task works.
@@ -137,6 +149,12 @@ impl Snapshots {
         }
         remove::remove(own)
     }
+}
+
+/// Agents are told of the skills and instructions in the person's folder, whether or not the commit has them.
+fn is_guidance(path: &Path) -> bool {
+    let holds_skills = |folder: &Path| folder.ends_with(".agents/skills") || folder.ends_with(".claude/skills");
+    path.ends_with("AGENTS.md") || path.ends_with("CLAUDE.md") || path.ancestors().any(holds_skills)
 }
 
 fn load(place: &Place) -> Result<(Record, OfCommit)> {

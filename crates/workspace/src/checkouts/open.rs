@@ -188,7 +188,7 @@ pub(super) fn find_source<'a>(
     }
     let prefix = folder.strip_prefix(&top).unwrap_or(Path::new("")).into();
     let baton_home = from.baton_home().canonicalize().at(from.baton_home())?;
-    Ok((Source { policy: from, top, prefix, baton_home }, tracked))
+    Ok((Source { policy: from, top, prefix, baton_home, is_also_carried: |_| false }, tracked))
 }
 
 /// The top of the workspace's repository. A home folder that is kept in git is no project's.

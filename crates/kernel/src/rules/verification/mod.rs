@@ -235,6 +235,7 @@ impl Task {
             spend: self.spend() - goal.spend_before,
             at: self.now,
         };
+        self.outdate_delivery(&receipt);
         self.goal_mut().receipt = Some(receipt.clone());
         self.rest_on_receipt();
         // Nothing is left for a spent budget to hold up.

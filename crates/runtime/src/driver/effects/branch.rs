@@ -1,5 +1,7 @@
 //! The checkouts of a task on a branch: the one that it works in, and those in which its commits are checked.
 
+use std::path::Path;
+
 use baton_kernel::{Author, Exit, Input, Surroundings, Ticket};
 use baton_workspace::{OWN_CHECKOUT, Opened, Snapshots};
 
@@ -9,6 +11,9 @@ use crate::Driver;
 use crate::config::project::{inferred_setup, is_dependency_file};
 use crate::driver::resources::Resources;
 use crate::driver::surroundings;
+
+/// Where the inferred setups install.
+const INSTALLED: [&str; 3] = ["node_modules", ".venv", "vendor"];
 
 impl Driver {
     pub(super) fn open_own_checkout(&mut self, attempt: Ticket) {
@@ -69,12 +74,14 @@ impl Resources {
         let (opened, changes) =
             self.with_snapshots(move |it| Ok((open(it)?, it.changes_since_setup(&own_name, &origin)?))).await?;
         self.forget_checkout(name);
-        if changes.is_some_and(|paths| !paths.iter().any(|path| is_dependency_file(path))) {
-            return Ok(opened);
-        }
+        let is_stale = changes.is_none_or(|paths| paths.iter().any(|path| is_dependency_file(path)));
         // Nobody has chosen an inferred one, so it gets no secrets.
-        let given = self.config.setup.clone().map(|command| (command, Author::Person));
-        if let Some((command, author)) = given.or_else(|| Some((setup_for(&opened)?, Author::Agent))) {
+        let setup = match self.config.setup.clone() {
+            Some(command) => is_stale.then_some((command, Author::Person)),
+            None if is_stale || self.lacks_the_teams_install(&opened) => setup_for(&opened).zip(Some(Author::Agent)),
+            None => None,
+        };
+        if let Some((command, author)) = setup {
             self.snapshots.note_setting_up(name).map_err(|error| error.to_string())?;
             let spec = self.spec(command.clone(), author, &Some(name.into()), Some(SETUP_TIMEOUT));
             let ended = self.commands.run(&run_name(runs + 1), spec).await;
@@ -86,6 +93,19 @@ impl Resources {
         let (own_name, origin) = (name.to_string(), self.origin.clone());
         self.with_snapshots(move |snapshots| snapshots.note_set_up(&own_name, &origin)).await?;
         Ok(opened)
+    }
+
+    /// A fresh clone has no dependencies to copy, and no manifest need have changed for the team to install them.
+    fn lacks_the_teams_install(&self, checkout: &Opened) -> bool {
+        let teams_top = self.snapshots.checkout_path(OWN_CHECKOUT);
+        let prefix = checkout.folder.strip_prefix(&checkout.top).unwrap_or(Path::new(""));
+        let mut places = prefix.ancestors().flat_map(|folder| INSTALLED.map(|name| folder.join(name)));
+        places.any(|place| teams_top.join(&place).is_dir() && !checkout.top.join(&place).exists())
+    }
+
+    /// Where the reviewer's diff begins. A commit also holds what was changed before its goal was set.
+    pub(super) fn start_of_review(&self, start_of_goal: &str) -> baton_workspace::Result<String> {
+        Ok(self.snapshots.committed_tree()?.unwrap_or_else(|| start_of_goal.into()))
     }
 
     pub(super) async fn with_snapshots<T: Send + 'static>(

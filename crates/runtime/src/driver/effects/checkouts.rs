@@ -29,8 +29,9 @@ impl Driver {
     }
 
     pub(super) fn open_scratch(&mut self, name: String, tree: String, start: Option<String>) {
-        let workspace = self.resources.policy(&None);
+        let (workspace, resources) = (self.resources.policy(&None), self.resources.clone());
         let opening = self.open(name.clone(), move |snapshots, name, dependencies| {
+            let start = start.map(|start| resources.start_of_review(&start)).transpose()?;
             snapshots.open_scratch(name, &workspace, &tree, start.as_deref(), dependencies)
         });
         self.work.spawn(async move {

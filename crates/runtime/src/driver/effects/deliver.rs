@@ -18,10 +18,16 @@ use crate::views::commits::{commits_of, subject};
 use crate::{Driver, Home};
 
 const TIMEOUT: Duration = Duration::from_secs(600);
-const PUSH: &str = r#"git push -- "$BATON_REMOTE" "$BATON_COMMIT:refs/heads/$BATON_BRANCH""#;
-const GH: &str = r#"gh pr create --head "$BATON_BRANCH" ${BATON_BASE:+--base "$BATON_BASE"} --title "$BATON_TITLE" --body-file "$BATON_BODY_FILE""#;
+/// The person may have pushed it themselves, with more on top.
+const PUSH: &str = r#"git push -- "$BATON_REMOTE" "$BATON_COMMIT:refs/heads/$BATON_BRANCH" ||
+    git merge-base --is-ancestor "$BATON_COMMIT" "refs/remotes/$BATON_REMOTE/$BATON_BRANCH" 2>/dev/null"#;
+const GH: &str = r#"gh pr create --head "$BATON_HEAD" ${BATON_BASE:+--base "$BATON_BASE"} --title "$BATON_TITLE" --body-file "$BATON_BODY_FILE""#;
+/// Prints who owns the repository in which `gh` opens pull requests.
+const GH_OWNER: &str = "gh repo view --json owner --jq .owner.login";
 /// How `gh` refuses a second pull request for a branch. The first one's address follows.
-const GH_HAS_ONE: &str = "already exists:";
+const GH_HAS_ONE: &str = "already exists:\nhttp";
+const GH_KNOWS_NO_REMOTE: &str = "none of the git remotes";
+const OTHER_FORGES: &str = "\nA forge other than GitHub needs a `pull_request` command in config.toml";
 
 impl Driver {
     pub(super) fn deliver(&mut self, attempt: Ticket, branch: String) {
@@ -38,13 +44,21 @@ impl Driver {
     }
 
     pub(super) fn publish_delivery(&mut self, attempt: Ticket, delivery: Delivery) {
+        let Some(branch) = &self.setup.branch else { return };
+        // No forge takes a pull request without a commit.
+        if delivery.commit == branch.from {
+            let result = Ok(Delivery { is_pushed: true, ..delivery });
+            self.work.spawn(async move { Input::Delivered { attempt, result } });
+            return;
+        }
         let publication = Publication {
             home: self.home.clone(),
             id: self.id.clone(),
             resources: self.resources.clone(),
             attempt,
             title: self.task.last_receipt().map(|receipt| subject(&receipt.objective)).unwrap_or_default(),
-            base: self.setup.branch.as_ref().and_then(|branch| branch.base.clone()).unwrap_or_default(),
+            // A task that carries on a remote's branch cannot be merged into that.
+            base: branch.base.clone().filter(|base| *base != delivery.branch).unwrap_or_default(),
         };
         self.work.spawn(async move {
             let kept = format!("the work is on the branch {}, but", delivery.branch);
@@ -69,16 +83,18 @@ impl Publication {
         let body_file = self.resources.folder.join("pull-request.md");
         let (home, id, file, origin) =
             (self.home.clone(), self.id.clone(), body_file.clone(), Origin::new(self.resources.origin.folder()));
-        let prepare = move || -> crate::Result<String> {
+        let prepare = move || -> crate::Result<(String, Option<String>)> {
             let body = home.pull_request_body(&id)?;
             // A command that a crash left running may be reading it.
             let draft = file.with_extension("draft");
             std::fs::write(&draft, body)
                 .and_then(|()| std::fs::rename(draft, file))
                 .map_err(baton_workspace::Error::from)?;
-            Ok(origin.remote()?)
+            let remote = origin.remote()?;
+            let owner = origin.owner_among_several(&remote)?;
+            Ok((remote, owner))
         };
-        let remote = blocking(prepare).await.map_err(|error| format!("it cannot be pushed: {error}"))?;
+        let (remote, owner) = blocking(prepare).await.map_err(|error| format!("it cannot be pushed: {error}"))?;
         let variables: [(&str, OsString); 8] = [
             ("BATON_REMOTE", remote.into()),
             ("BATON_BRANCH", delivery.branch.clone().into()),
@@ -92,18 +108,38 @@ impl Publication {
         let variables = variables.map(|(name, value)| (name.to_string(), value));
         self.command("push", PUSH, &variables).await.map_err(|error| format!("the push failed {error}"))?;
         if delivery.pull_request.is_none() {
-            let printed = match self
-                .command("open", self.resources.config.pull_request.as_deref().unwrap_or(GH), &variables)
-                .await
-            {
-                Err(error) if !error.contains(GH_HAS_ONE) => {
-                    return Err(format!("opening its pull request failed {error}"));
-                }
-                Ok(printed) | Err(printed) => printed,
-            };
+            let opened = self.open(&delivery.branch, owner, variables.into()).await;
+            let printed = opened.map_err(|error| {
+                let advice = if error.contains(GH_KNOWS_NO_REMOTE) { OTHER_FORGES } else { "" };
+                format!("opening its pull request failed {error}{advice}")
+            })?;
             delivery.pull_request = Some(address_in(&printed));
         }
         Ok(Delivery { is_pushed: true, ..delivery })
+    }
+
+    /// `owner` has the repository that was pushed to.
+    async fn open(
+        &self,
+        branch: &str,
+        owner: Option<String>,
+        mut variables: Vec<(String, OsString)>,
+    ) -> Result<String, String> {
+        let configured = self.resources.config.pull_request.as_deref();
+        let mut head = branch.to_string();
+        // `gh` takes a bare name for a branch of the upstream repository, and finds no earlier request for a named
+        // owner's unless that is a fork.
+        if let Some(owner) = owner.filter(|_| configured.is_none()) {
+            let upstream = self.command("owner", GH_OWNER, &variables).await?;
+            if !upstream.lines().any(|line| line.eq_ignore_ascii_case(&owner)) {
+                head = format!("{owner}:{branch}");
+            }
+        }
+        variables.push(("BATON_HEAD".into(), head.into()));
+        match self.command("open", configured.unwrap_or(GH), &variables).await {
+            Err(printed) if printed.contains(GH_HAS_ONE) => Ok(printed),
+            opened => opened,
+        }
     }
 
     async fn command(&self, step: &str, command: &str, variables: &[(String, OsString)]) -> Result<String, String> {

@@ -124,7 +124,8 @@ impl Look {
         };
         if let Some(commands) = evidence_for_review {
             let file = self.resources.diff_file();
-            (seen.diff, seen.diff_is_whole) = self.resources.diff(start, &seen.tree, &file, self.diff_bytes)?;
+            let start = self.resources.start_of_review(start)?;
+            (seen.diff, seen.diff_is_whole) = self.resources.diff(&start, &seen.tree, &file, self.diff_bytes)?;
             seen.scripts = self.scripts_outside(commands);
         }
         Ok(())
