@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use agent_client_protocol::v1::schema::ToolCallStatus::{Completed, Failed};
 use agent_client_protocol::v1::schema::{
@@ -19,7 +20,8 @@ const SHOWN_BYTES: usize = 8000;
 pub struct Cards {
     home: Home,
     task: String,
-    workspace: PathBuf,
+    /// Looked up when a card needs it, since a goal may move the task to a checkout of its own.
+    folder: OnceLock<PathBuf>,
     /// The tools that have no result yet, by dialog and place in its answer.
     steps: BTreeMap<(DialogId, usize), Step>,
     /// A command keeps its card for as long as it runs, also in the background.
@@ -37,7 +39,7 @@ impl Cards {
         Self {
             home: home.clone(),
             task: task.id.clone(),
-            workspace: task.workspace.clone(),
+            folder: OnceLock::new(),
             steps: BTreeMap::new(),
             jobs: HashMap::new(),
         }
@@ -49,6 +51,10 @@ impl Cards {
             Event::Answered { answer, .. } => {
                 let calls = answer.calls.iter().enumerate();
                 return calls.filter_map(|(index, call)| self.plan_step(record, index, call)).collect();
+            }
+            Event::GoalSet { .. } => {
+                self.folder.take();
+                None
             }
             Event::DialogClosed => {
                 let left = self.steps.extract_if(.., |(owner, _), _| owner == dialog);
@@ -96,7 +102,7 @@ impl Cards {
         let text = |name: &str| arguments[name].as_str().map(str::to_string);
         let mut card = Card::new(step.id.clone(), &step.title).kind(step.kind());
         if let Some(path) = text("path").filter(|_| step.kind() != ToolKind::Other) {
-            let path = self.workspace.join(path);
+            let path = self.folder.get_or_init(|| self.home.working_folder(&self.task).unwrap_or_default()).join(path);
             let line = arguments["offset"].as_u64().and_then(|line| u32::try_from(line).ok());
             let new_text = text("new").or_else(|| text("content"));
             card.content.extend(new_text.map(|new_text| Diff::new(&path, new_text).old_text(text("old")).into()));

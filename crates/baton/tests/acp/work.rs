@@ -62,3 +62,13 @@ fn the_checklist_is_the_plan() {
         [entry("Dig", "completed"), entry("Plant", "pending"), entry("Water (dropped: it rains)", "completed")];
     assert_eq!(editor.all("plan")[0]["entries"], json!(expected));
 }
+
+#[test]
+fn cards_of_a_goal_on_a_branch_name_the_files_of_its_checkout() {
+    let rig = Rig::new(lead([read("trees.txt"), say("Seen."), write("fig.txt", "fig\n").and(claim())]));
+    let mut editor = Editor::open(&rig);
+    editor.prompt("Look");
+    editor.prompt(&format!("/goal Plant --branch fix {EASY}"));
+    let path = rig.home.join("tasks").join(editor.id()).join("checkouts/work/fig.txt");
+    assert_eq!(editor.card("write")["locations"], json!([{"path": path}]));
+}

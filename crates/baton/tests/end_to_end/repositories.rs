@@ -108,3 +108,12 @@ fn a_fork_runs_its_own_code() {
     rig.ok("resume u --branch other");
     assert_eq!(rig.shell("git show other:fig.txt"), "fig\n");
 }
+
+#[test]
+fn the_persons_history_is_not_stored_and_a_restore_still_brings_it_back() {
+    let rig = Rig::new(lead([shell("rm -rf .git").and(gives_up()), shell("git log"), plants().on(&["Plant"])]));
+    rig.run(FIX).exits(3);
+    assert!(!rig.stores(rig.shell("git rev-parse HEAD | cut -c3-").trim()));
+    rig.ok("restore t start --git");
+    rig.ok("resume t");
+}

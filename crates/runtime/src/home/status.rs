@@ -83,6 +83,13 @@ impl Home {
         self.status_from(id, self.load(id))
     }
 
+    /// Where main's files are: the workspace or, on a branch, the task's own checkout once that has been made.
+    pub fn working_folder(&self, id: &str) -> Result<PathBuf> {
+        let (task, setup) = self.load(id)?;
+        let own = Some(&task.surroundings().workspace).filter(|folder| setup.branch.is_some() && !folder.is_empty());
+        Ok(own.map_or(setup.workspace, PathBuf::from))
+    }
+
     /// As [`Self::status`], and it reads the transcripts too, to find all the damage that a driver would.
     pub fn examine(&self, id: &str) -> Result<TaskStatus> {
         self.status_from(id, self.load_with(id, Store::load_checked))

@@ -15,12 +15,13 @@ use baton_sandbox::Policy;
 use crate::checkpoints::not_kept::NotKeptReason;
 use crate::disk::{self, Draft};
 use crate::ignores::read_setting;
-use crate::{At, Cancel, Result};
+use crate::{At, Cancel, OWN_CHECKOUT, Result};
 
 /// How much a start copies, where no link can be made.
 const COPY_BYTES: u64 = 256 << 20;
 const COPY_TIME: Duration = Duration::from_secs(10);
 const MOST_ALTERNATES: usize = 16;
+const ALTERNATES: &str = "info/alternates";
 
 struct ObjectFile {
     path: PathBuf,
@@ -33,7 +34,12 @@ struct ObjectFile {
 pub fn keep(policy: &Policy, objects: &Path, git_dir: &Path, cancel: &Cancel) -> Result<Option<NotKeptReason>> {
     let mut files = Vec::new();
     let mut missing = None;
-    for folder in with_alternates(objects) {
+    // A checkout borrows the person's history, which its commands cannot harm, and which may be very long.
+    let is_out_of_reach = policy.settings().enabled && is_in_own_checkout(policy, objects);
+    if is_out_of_reach {
+        pass_on_alternates(objects, &git_dir.join("objects"))?;
+    }
+    for folder in if is_out_of_reach { vec![objects.to_path_buf()] } else { with_alternates(objects) } {
         match policy.check_read(&folder).map_err(io::Error::other).and_then(|real| object_files(&real)) {
             Ok(found) => files.extend(found),
             Err(_) => missing = Some(NotKeptReason::Unreadable),
@@ -74,12 +80,25 @@ pub fn keep(policy: &Policy, objects: &Path, git_dir: &Path, cancel: &Cancel) ->
     Ok(missing)
 }
 
+fn is_in_own_checkout(policy: &Policy, objects: &Path) -> bool {
+    let is_in_home = policy.baton_home().canonicalize().is_ok_and(|home| objects.starts_with(home));
+    is_in_home && objects.ends_with(Path::new("checkouts").join(OWN_CHECKOUT).join(".git/objects"))
+}
+
+/// Has the objects folder `to` borrow from where `from` does, unless it borrows already.
+fn pass_on_alternates(from: &Path, to: &Path) -> Result<()> {
+    let file = to.join(ALTERNATES);
+    let Some(alternates) = read_setting(&from.join(ALTERNATES)).filter(|_| !file.exists()) else { return Ok(()) };
+    disk::make_folder(&to.join("info")).and_then(|_| disk::save(&file, alternates.as_bytes())).at(&file)
+}
+
 fn sync_folders(folders: &BTreeSet<PathBuf>) -> Result<()> {
     folders.iter().try_for_each(|path| disk::open_folder(path).and_then(|folder| folder.sync_all()).at(path))
 }
 
 /// Gives the repository whose real `objects` folder this is the files that it lacks.
 pub fn give_back(git_dir: &Path, objects: &Path) -> Result<()> {
+    pass_on_alternates(&git_dir.join("objects"), objects)?;
     let mut files = object_files(&git_dir.join("objects")).at(git_dir)?;
     // Git reads a pack once its index is there.
     files.sort_by_key(|file| file.name.extension().is_some_and(|extension| extension == "idx"));
@@ -106,7 +125,7 @@ fn with_alternates(objects: &Path) -> Vec<PathBuf> {
     let mut folders = vec![objects.to_path_buf()];
     for index in 0..MOST_ALTERNATES {
         let Some(folder) = folders.get(index).cloned() else { break };
-        let alternates = read_setting(&folder.join("info/alternates")).unwrap_or_default();
+        let alternates = read_setting(&folder.join(ALTERNATES)).unwrap_or_default();
         let lines = alternates.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
         folders.extend(lines.map(|line| folder.join(line)));
     }
