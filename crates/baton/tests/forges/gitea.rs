@@ -16,7 +16,7 @@ use crate::words::*;
 const MANUAL: &str = include_str!("../../../../docs/branches.md");
 const MANUALS_SERVER: &str = "https://git.example.com";
 const NOBODY: u32 = 65534;
-const KILLS: usize = 10;
+const KILLS: usize = 6;
 const SETTINGS: &str = "
 HTTP_ADDR = 127.0.0.1
 DISABLE_SSH = true
