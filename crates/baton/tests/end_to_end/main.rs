@@ -17,6 +17,7 @@ mod keeping;
 mod kills;
 mod main_job;
 mod mistakes;
+mod neighbours;
 mod numbers;
 mod plans;
 mod providers;

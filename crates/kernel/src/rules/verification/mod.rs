@@ -71,6 +71,9 @@ impl Task {
         if verification.pending.is_some() || self.files_may_change() || self.blocks.has(&BlockCause::Workspace) {
             return;
         }
+        if self.lacks_a_turn() {
+            return;
+        }
         match verification.phase {
             Phase::Services { then } => self.start_next_service(then),
             Phase::Commands(_) => self.run_next_command(),
@@ -89,9 +92,12 @@ impl Task {
 
     /// A cancelled command, a merge or a dialog that a person spoke to could still write under the checks.
     pub(crate) fn files_may_change(&self) -> bool {
+        self.is_ending_commands() || self.others_may_change_files()
+    }
+
+    pub(crate) fn others_may_change_files(&self) -> bool {
         let mut others = self.dialogs.iter().filter(|(id, _)| !id.is_main());
-        self.is_ending_commands()
-            || others.any(|(id, dialog)| !self.is_quiet(id) || self.has_in_flight(id) || dialog.checkout.is_some())
+        others.any(|(id, dialog)| !self.is_quiet(id) || self.has_in_flight(id) || dialog.checkout.is_some())
     }
 
     fn look(&mut self) {
@@ -173,7 +179,7 @@ impl Task {
     fn refuse_claim(&mut self, code: RefusalCode, detail: &str) {
         match self.verifying().1.purpose {
             Purpose::Start => return self.start_failed(detail),
-            Purpose::Trial(_) => return self.judge_candidate(Judgement::Refused(code), &[], detail),
+            Purpose::Trial(_) => return self.end_trial(self.candidate(Judgement::Refused(code)), detail),
             Purpose::Receipt | Purpose::Recheck(_) => self.discard_scratch(),
         }
         if code == RefusalCode::ReviewRejected {
@@ -230,6 +236,7 @@ impl Task {
             output_count: self.check_outputs.len(),
             services: verification.services_to_start.clone(),
             unconfirmed: self.dossier.defaults.clone(),
+            neighbours: self.dossier.neighbours.clone(),
             scores: goal.scores.clone(),
             rounds: goal.round,
             spend: self.spend() - goal.spend_before,
