@@ -39,11 +39,13 @@ fn a_sparse_partial_clone_fetches_the_files_that_it_lacks() {
 }
 
 #[test]
-fn a_bare_repository_and_that_of_a_home_folder_are_wrong_usage() {
+fn folders_that_no_commit_could_hold_are_wrong_usage() {
     let rig = Rig::new(lead([]));
     rig.shell("git clone -q --bare . ../bare; cp -R .git ~; mkdir ~/notes");
     assert_has(&rig.run("--branch fix -C ../bare").exits(2).stderr, &["needs a working tree"]);
     assert_has(&rig.run("--branch fix -C ../user/notes").exits(2).stderr, &["your home folder"]);
+    commit(&rig, "echo play > .gitignore; mkdir play");
+    assert_has(&rig.run("--branch fix -C play").exits(2).stderr, &["ignores"]);
 }
 
 #[test]

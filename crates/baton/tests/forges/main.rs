@@ -4,6 +4,7 @@
 mod gh;
 mod gitea;
 mod github;
+mod lfs;
 #[allow(unused, reason = "shared with the end-to-end tests")]
 #[path = "../end_to_end/rig.rs"]
 mod rig;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::git::give_alarm;
+use crate::ignores::repository_of;
 use crate::{Error, Result};
 
 /// A signing program may wait for a passphrase that nobody is there to type.
@@ -98,6 +99,9 @@ impl Origin {
             Some(top) if home.starts_with(&top) && self.folder != Path::new(&top) => Err(Error::Invalid(format!(
                 "a branch needs a repository of the project's own, and {folder} has only that of your home folder"
             ))),
+            Some(top) if repository_of(&self.folder).is_none() => {
+                Err(Error::Invalid(format!("a branch needs a folder that git keeps, and {top} ignores {folder}")))
+            }
             Some(_) => Ok(()),
         }
     }

@@ -13,7 +13,8 @@ use crate::git::{self, Git, fields};
 use crate::{At, Result, disk};
 
 const CONFIG: &str = "[core]\n\tlogAllRefUpdates = true\n[user]\n\tname = Baton\n\temail = baton@localhost\n\
-                      [commit]\n\tgpgSign = false\n[gc]\n\tauto = 0\n[diff]\n\tsubmodule = diff\n";
+                      [commit]\n\tgpgSign = false\n[gc]\n\tauto = 0\n[diff]\n\tsubmodule = diff\n\
+                      [lfs]\n\tskipDownloadErrors = true\n";
 const SHA_256: &str = "[core]\n\trepositoryFormatVersion = 1\n[extensions]\n\tobjectFormat = sha256\n";
 const SHA_256_DIGITS: usize = 64;
 
