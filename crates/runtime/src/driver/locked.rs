@@ -63,6 +63,11 @@ impl UnsavedTask {
         Ok(Self { task, team, loaded, surroundings })
     }
 
+    /// Its goal and what would be stored of it, for a group that tries its options out.
+    pub fn into_parts(self) -> (kernel::GoalSpec, Setup) {
+        (self.task.goal_spec().cloned().unwrap_or_default(), self.loaded.setup)
+    }
+
     pub(super) fn save(
         self,
         home: &Home,

@@ -131,6 +131,7 @@ impl Driver {
             mailbox,
             requests,
             listener,
+            purse: None,
             created_task: false,
             has_begun: false,
             lock,
