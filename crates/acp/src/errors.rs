@@ -7,7 +7,7 @@ use baton_runtime::Error;
 /// Editors show an error's message, and often nothing else of it.
 pub fn protocol_error(error: &Error) -> ProtocolError {
     let code = match error {
-        Error::Usage(_) => ErrorCode::InvalidParams,
+        Error::Usage(_) | Error::BadOption { .. } => ErrorCode::InvalidParams,
         Error::NoSuchTask(_) => ErrorCode::ResourceNotFound,
         _ => ErrorCode::InternalError,
     };

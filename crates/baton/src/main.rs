@@ -41,7 +41,8 @@ fn main() -> ExitCode {
     });
     outcome.unwrap_or_else(|error| {
         to_stderr(&format!("baton: {}", screen::one_line(&error.to_string())));
-        let is_usage = matches!(error.downcast_ref(), Some(Error::Usage(_) | Error::NoSuchTask(_)));
+        let is_usage =
+            matches!(error.downcast_ref(), Some(Error::Usage(_) | Error::BadOption { .. } | Error::NoSuchTask(_)));
         // A refusal may quote what the person typed.
         if !is_usage {
             tracing::error!(%error, "exiting");
@@ -114,7 +115,7 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
         Verb::Archive { id } => home.archive(&find(id)?).await?,
         Verb::Delete { id } => home.delete(&id).await?,
         Verb::Chat { id, args } => return chat::run(&home, id, args.into_options()?).await,
-        Verb::Serve { port } => baton_web::serve(home, port, say).await?,
+        Verb::Serve { port } => baton_web::serve(home, port, demo::task, say).await?,
         Verb::Acp { args } => baton_acp::serve(home, args.into_options()?).await?,
         Verb::Doctor { args, live } => {
             return doctor::run(&home, args.into_options()?, if live { Depth::Live } else { Depth::Local }).await;

@@ -194,6 +194,7 @@ pub enum Event {
     Stopped,
     Resumed,
     Archived,
+    Unarchived,
     Forked,
     /// The last driver did not let go in good order.
     Restarted,

@@ -29,6 +29,8 @@ pub enum Request {
         handle: Handle,
     },
     Archive,
+    /// Shows the task again, and starts nothing.
+    Unarchive,
     /// Tests the receipt against the files as they are now.
     Recheck(Recheck),
     /// The runtime has put files back for the person. No paths means all.

@@ -12,6 +12,9 @@ pub enum Error {
     /// The arguments or the configuration are wrong, and nothing was changed.
     #[error("{0}")]
     Usage(String),
+    /// As `Usage`, where one option is at fault. `field` is its name in the API, and `hint` is for the command line.
+    #[error("{problem}{hint}")]
+    BadOption { field: String, problem: String, hint: String },
     #[error("there is no task {0:?}; `baton status` lists them")]
     NoSuchTask(String),
     #[error("task {id} is being driven by process {pid}; `baton log {id} --follow` watches it")]
@@ -25,6 +28,18 @@ pub enum Error {
 impl Error {
     pub(crate) fn usage(error: impl ToString) -> Self {
         Self::Usage(error.to_string())
+    }
+
+    pub fn bad_option(field: &str, problem: impl ToString, hint: &str) -> Self {
+        Self::BadOption { field: field.into(), problem: problem.to_string(), hint: hint.into() }
+    }
+
+    /// What is wrong, for a place that has no flags.
+    pub fn problem(&self) -> String {
+        match self {
+            Self::BadOption { problem, .. } => problem.clone(),
+            other => other.to_string(),
+        }
     }
 }
 

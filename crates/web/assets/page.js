@@ -1,6 +1,5 @@
-// The connection to the server, links, forms and keys.
+// The connection to the server, links and keys.
 
-const byId = (id) => document.getElementById(id);
 const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
 
 // Local storage belongs to this port alone, which a cookie would not.
@@ -30,8 +29,9 @@ async function provenToken() {
 async function request(url, { headers, ...options }) {
   const authorization = `Bearer ${await provenToken()}`;
   const answer = await fetch(url, { ...options, headers: { ...headers, authorization } });
-  if (!answer.ok) throw new Error((await answer.json()).error);
-  return answer;
+  if (answer.ok) return answer;
+  const { error, field } = await answer.json();
+  throw Object.assign(new Error(error), { field });
 }
 
 async function* messages(url, signal) {
@@ -47,19 +47,25 @@ async function* messages(url, signal) {
 }
 
 let connection;
+// What to do once the page that was asked for has come.
+let arrive;
 
 // A browser allows six connections to a server, so a hidden tab gives up its own.
-async function connect(arrive) {
+async function connect() {
   connection?.abort();
   const { signal } = (connection = new AbortController());
   while (!signal.aborted && !document.hidden) {
     try {
-      let isFirst = true;
       for await (const changed of messages(location.pathname + location.search, signal)) {
-        if (isFirst) parts.clear();
-        show(changed);
-        arrive?.();
-        [isFirst, arrive, byId('offline').hidden] = [false, null, true];
+        if (signal.aborted) return;
+        byId('offline').hidden = true;
+        if (!arrive) {
+          update(changed);
+          continue;
+        }
+        show(changed, true);
+        arrive();
+        arrive = null;
       }
     } catch (error) {
       if (!signal.aborted) console.debug(error);
@@ -70,6 +76,15 @@ async function connect(arrive) {
   }
 }
 
+function update(changed) {
+  const address = !arrive && addressForReader();
+  if (!address) return show(changed);
+  // The whole page comes again from there, and until then the box is left alone.
+  for (const { dataset } of all('.scroll')) for (const name of ['pin', 'unpin']) delete dataset[name];
+  history.replaceState(null, '', address);
+  connect();
+}
+
 function showEvent() {
   const seq = Number(new URL(location).searchParams.get('at') ?? NaN);
   const entry = all('.transcript > [id^=event-]').find((entry) => Number(entry.id.slice(6)) >= seq);
@@ -77,72 +92,58 @@ function showEvent() {
   entry?.animate({ background: ['var(--accent-soft)', 'transparent'] }, 1500);
 }
 
+function load(then) {
+  arrive = () => {
+    pointAt(null);
+    if (byId('search')) byId('search').value = new URL(location).searchParams.get('search') ?? '';
+    then?.();
+    showEvent();
+  };
+  connect();
+}
+
 function go(url, stay) {
   const isOtherPage = new URL(url, location).pathname !== location.pathname;
   history.pushState(null, '', url);
-  connect(() => {
+  load(() => {
     if (isOtherPage) {
-      scrollTo(0, 0);
-      all('#main, .overview').forEach((box) => (box.scrollTop = 0));
+      for (const box of all('html, #main, .overview')) box.scrollTop = 0;
       (document.querySelector('[autofocus]') ?? byId('main')).focus({ preventScroll: true });
     } else if (!stay) {
+      for (const box of all('.scroll:not([data-pin])')) box.scrollTop = 0;
       byId('pane')?.scrollIntoView({ block: 'nearest' });
     }
-    showEvent();
   });
-}
-
-function bodyOf(form) {
-  const body = {};
-  for (const field of form.querySelectorAll('[name]')) {
-    let value = field.type === 'checkbox' ? field.checked : field.value.trim();
-    if (!value) continue;
-    if (field.type === 'number') value = Number(value);
-    if ('lines' in field.dataset) value = value.split('\n').map((line) => line.trim()).filter(Boolean);
-    const [outer, inner] = field.name.split('.');
-    body[outer] = inner ? { ...body[outer], [inner]: value } : value;
-  }
-  return JSON.stringify(body);
-}
-
-const sending = new WeakSet();
-
-async function submit(form) {
-  const { post, delete: doomed, confirm: warning } = form.dataset;
-  if (sending.has(form) || (warning && !confirm(warning))) return;
-  sending.add(form);
-  [form.ariaBusy, byId('refusal').hidden] = [true, true];
-  try {
-    const headers = { 'content-type': 'application/json' };
-    const answer = await request(post ?? doomed, { method: post ? 'POST' : 'DELETE', headers, body: bodyOf(form) });
-    const outcome = await answer.json();
-    form.reset();
-    all(':popover-open').forEach((popover) => popover.hidePopover());
-    if ('givesParts' in form.dataset) show(outcome);
-    if ('opensTask' in form.dataset) go(`/tasks/${outcome.id}`);
-    if (doomed) go('/');
-  } catch (error) {
-    Object.assign(byId('refusal'), { textContent: error.message, hidden: false });
-  }
-  form.ariaBusy = null;
-  sending.delete(form);
 }
 
 function switchTheme() {
   const isDark = (localStorage.theme ?? (matchMedia('(prefers-color-scheme: dark)').matches && 'dark')) === 'dark';
-  document.documentElement.dataset.theme = localStorage.theme = isDark ? 'light' : 'dark';
+  root.dataset.theme = localStorage.theme = isDark ? 'light' : 'dark';
 }
+
+const rowOf = (element) => element.closest('.need')?.querySelector('[data-row]');
 
 function moveRow(step) {
   const rows = all('[data-row][href]');
-  const here = rows.includes(document.activeElement) ? document.activeElement : rows.find((row) => row.ariaCurrent);
+  const focused = rowOf(document.activeElement) ?? document.activeElement;
+  const here = rows.includes(focused) ? focused : rows.find((row) => row.ariaCurrent);
   const row = rows[rows.indexOf(here) + step];
   row?.focus();
   if (row?.matches('.lane')) go(row.href, true);
 }
 
+// The field of the selected card or dialog, or else the first.
+function focusField() {
+  const here = document.activeElement;
+  const scope = here.closest('.need') ?? (here.closest('.lane, #pane') && byId('pane'));
+  const isInScope = (field) => (scope ?? byId('main')).contains(field) && field.closest('.need, #pane');
+  fields().find((field) => isInScope(field) && field.checkVisibility())?.focus();
+}
+
 addEventListener('click', (event) => {
   byId('refusal').hidden = true;
+  // By the second click of a double one, something else may stand under the pointer.
+  if (event.detail > 1 && event.target.closest('form button')) event.preventDefault();
   if (event.target.closest('#theme')) switchTheme();
   const link = event.target.closest('a[href^="/"], [data-href]');
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -150,26 +151,25 @@ addEventListener('click', (event) => {
   go(link.dataset.href ?? link.href, 'stay' in link.dataset);
 });
 
-addEventListener('submit', (event) => {
-  event.preventDefault();
-  submit(event.target);
-});
-
 addEventListener('input', ({ target }) => {
   if (target.id !== 'search') return;
   history.replaceState(null, '', `?${new URLSearchParams({ search: target.value })}`);
-  connect();
+  load();
 });
 
 addEventListener('keydown', (event) => {
   const { key, target, ctrlKey, metaKey, altKey } = event;
   if (target.matches('input, textarea')) {
     if (key === 'Enter' && (ctrlKey || metaKey)) target.form?.requestSubmit();
-    if (key === 'Escape') target.blur();
+    if (key === 'Escape') (rowOf(target) ?? byId('main')).focus({ preventScroll: true });
     return;
   }
   if (ctrlKey || metaKey || altKey) return;
   if (key === 'j' || key === 'k') return moveRow(key === 'j' ? 1 : -1);
+  if (key === 'm') {
+    event.preventDefault();
+    return focusField();
+  }
   const control = all('[data-key]').find((control) => control.dataset.key === key);
   if (!control) return;
   event.preventDefault();
@@ -177,8 +177,8 @@ addEventListener('keydown', (event) => {
   control.click();
 });
 
-addEventListener('popstate', () => connect(showEvent));
+addEventListener('popstate', () => load());
 document.addEventListener('visibilitychange', () => connect());
-if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
+if (localStorage.theme) root.dataset.theme = localStorage.theme;
 setInterval(showTimes, 1000);
-connect(showEvent);
+load();

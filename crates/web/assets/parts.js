@@ -1,75 +1,49 @@
-// Putting the server's parts into the document. Elements are changed in place, so that focus, selection, scrolling,
-// typed text and unfolded calls all stay as the reader left them.
+// Putting the server's parts into the document.
 
 const parts = new Map();
-const all = (selector) => [...document.querySelectorAll(selector)];
-
-function morphChildren(target, source) {
-  const keyed = new Map([...target.children].filter((child) => child.id).map((child) => [child.id, child]));
-  const wanted = new Set([...source.children].map((child) => child.id));
-  for (const [id, child] of keyed) if (!wanted.has(id)) child.remove();
-  let place = target.firstChild;
-  for (const fresh of [...source.childNodes]) {
-    const old = fresh.id ? keyed.get(fresh.id) : !place?.id && place;
-    if (old?.nodeName !== fresh.nodeName) {
-      target.insertBefore(fresh, place);
-      continue;
-    }
-    // What stands before a kept element is dropped, since moving the element would take its focus away.
-    while (place && place !== old && !place.id) {
-      const stale = place;
-      place = place.nextSibling;
-      stale.remove();
-    }
-    if (old === place) place = place.nextSibling;
-    else target.insertBefore(old, place);
-    morph(old, fresh);
-  }
-  while (place) {
-    const stale = place;
-    place = place.nextSibling;
-    stale.remove();
-  }
-}
-
-function morph(old, fresh) {
-  if (old.nodeType !== Node.ELEMENT_NODE) {
-    if (old.data !== fresh.data) old.data = fresh.data;
-    return;
-  }
-  if ('part' in old.dataset || old.isEqualNode(fresh)) return;
-  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    const value = fresh.getAttribute(name);
-    if (name === 'open' || value === old.getAttribute(name)) continue;
-    if (value === null) old.removeAttribute(name);
-    else old.setAttribute(name, value);
-  }
-  morphChildren(old, fresh);
-}
-
 const shown = new WeakMap();
+const narrow = matchMedia('(max-width: 760px)');
+// Something was left as it was, and is to be brought up to date when the person lets go of it.
+let isBehind = false;
 
-function fill(element) {
+function fill(element, isInUse) {
   const html = parts.get(element.id) ?? '';
   if (shown.get(element) !== html) {
-    const template = Object.assign(document.createElement('template'), { innerHTML: html });
-    morphChildren(element, template.content);
-    shown.set(element, html);
+    const morph = new Morph(isInUse);
+    const { content } = Object.assign(document.createElement('template'), { innerHTML: html });
+    if (narrow.matches) for (const fold of content.querySelectorAll('[data-folds-if-narrow]')) fold.open = false;
+    morph.children(element, content);
+    shown.set(element, morph.isBehind ? null : html);
+    isBehind ||= morph.isBehind;
   }
-  for (const inner of element.querySelectorAll('[data-part]')) if (element.contains(inner)) fill(inner);
+  for (const inner of element.querySelectorAll('[data-part]')) if (element.contains(inner)) fill(inner, isInUse);
 }
 
-function show(changed) {
-  const isAtEnd = (box) => box.scrollHeight - box.scrollTop - box.clientHeight < 40;
-  const scrolledBack = all('.scroll').filter((box) => !isAtEnd(box));
+// What the person has asked for by going somewhere replaces everything.
+function show(changed, isArrival = false) {
+  const anchors = isArrival ? new Map() : findAnchors();
+  const isInUse = isArrival ? () => false : findInUse();
+  if (isArrival) parts.clear();
   for (const [id, html] of Object.entries(changed)) parts.set(id, html);
-  all('#nav, #main').forEach(fill);
+  isBehind = false;
+  for (const element of all('#nav, #main')) fill(element, isInUse);
   showTimes();
-  for (const box of all('[data-follow]')) if (!scrolledBack.includes(box)) box.scrollTop = box.scrollHeight;
+  showDrafts();
+  holdStill(anchors);
+  follow(anchors);
   const waiting = document.querySelector('#waiting')?.textContent;
   const heading = document.querySelector('h1')?.textContent ?? 'Not found';
   document.title = `${waiting ? `(${waiting}) ` : ''}${heading} · Baton`;
 }
+
+function refresh() {
+  const isTrailing = all('[data-pin]').some((box) => !isAtEnd(box));
+  if (isBehind || lent.size || isTrailing) update({});
+}
+
+document.addEventListener('selectionchange', () => isBehind && refresh());
+// By then the focus has arrived at its next place.
+addEventListener('focusout', () => setTimeout(refresh));
 
 const clock = new Intl.DateTimeFormat([], { timeStyle: 'medium' });
 
@@ -85,7 +59,7 @@ function showTimes() {
   for (const time of all('time')) {
     const instant = new Date(time.dateTime);
     const text = 'clock' in time.dataset ? clock.format(instant) : distance(instant);
-    if (time.textContent !== text) time.textContent = text;
+    if (time.textContent !== text && !(time.firstChild && selected()?.intersectsNode(time))) time.textContent = text;
   }
 }
 

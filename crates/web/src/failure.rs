@@ -13,11 +13,14 @@ pub struct Failure {
     status: StatusCode,
     /// What happened and what to try, for a person.
     error: String,
+    /// The field of the body that is at fault, where there is one, such as `workspace` or `limits.time`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<String>,
 }
 
 impl Failure {
     pub fn new(status: StatusCode, error: impl ToString) -> Self {
-        Self { status, error: error.to_string() }
+        Self { status, error: error.to_string(), field: None }
     }
 
     pub fn usage(error: impl ToString) -> Self {
@@ -28,7 +31,7 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let status = match error {
-            Error::Usage(_) => StatusCode::BAD_REQUEST,
+            Error::Usage(_) | Error::BadOption { .. } => StatusCode::BAD_REQUEST,
             Error::NoSuchTask(_) => StatusCode::NOT_FOUND,
             Error::Driven { .. } | Error::Malformed { .. } => StatusCode::CONFLICT,
             Error::Failed(_) => {
@@ -36,7 +39,8 @@ impl From<Error> for Failure {
                 StatusCode::INTERNAL_SERVER_ERROR
             }
         };
-        Self::new(status, error)
+        let field = if let Error::BadOption { field, .. } = &error { Some(field.clone()) } else { None };
+        Self { status, error: error.problem(), field }
     }
 }
 

@@ -17,7 +17,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::middleware::from_fn_with_state;
 use axum::routing::get;
 use axum::serve::ListenerExt;
-use baton_runtime::{Error, Home, Result, Supervisor};
+use baton_runtime::{Error, Home, NewTask, Result, Supervisor};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -25,13 +25,28 @@ use self::guard::Guard;
 use self::outline::Outlines;
 
 const DEFAULT_PORT: u16 = 4747;
-const SCRIPT: &str = concat!(include_str!("../assets/parts.js"), include_str!("../assets/page.js"));
-const STYLE: &str = concat!(include_str!("../assets/base.css"), include_str!("../assets/task.css"));
+const SCRIPT: &str = concat!(
+    include_str!("../assets/in_use.js"),
+    include_str!("../assets/morph.js"),
+    include_str!("../assets/steady.js"),
+    include_str!("../assets/parts.js"),
+    include_str!("../assets/forms.js"),
+    include_str!("../assets/page.js"),
+);
+const STYLE: &str = concat!(
+    include_str!("../assets/base.css"),
+    include_str!("../assets/task.css"),
+    include_str!("../assets/report.css")
+);
+
+/// Prepares a task that needs no key. It may block.
+pub type Demo = fn() -> Result<NewTask>;
 
 #[derive(Clone)]
 struct App {
     supervisor: Supervisor,
     outlines: Arc<Outlines>,
+    demo: Demo,
 }
 
 impl App {
@@ -41,13 +56,13 @@ impl App {
 }
 
 /// Serves until the process is told to end. `announce` gets the page's URL, token included.
-pub async fn serve(home: Home, port: Option<u16>, announce: impl FnOnce(&str)) -> Result<()> {
+pub async fn serve(home: Home, port: Option<u16>, demo: Demo, announce: impl FnOnce(&str)) -> Result<()> {
     let port = port.unwrap_or(DEFAULT_PORT);
     let failed = |error| Error::Failed(format!("cannot serve on port {port}: {error}; --port chooses another"));
     let mut interrupt = signal(SignalKind::interrupt()).map_err(failed)?;
     let mut terminate = signal(SignalKind::terminate()).map_err(failed)?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(failed)?;
-    let app = App { supervisor: Supervisor::start(home)?, outlines: Arc::default() };
+    let app = App { supervisor: Supervisor::start(home)?, outlines: Arc::default(), demo };
     let guard = Arc::new(Guard::new(app.home(), listener.local_addr().map_err(failed)?.port())?);
     announce(&guard.url());
     let listener = listener.tap_io(|stream| {

@@ -22,6 +22,7 @@ use serde_json::json;
 use tokio::sync::broadcast::Receiver;
 use tokio::time::{Instant, sleep_until};
 
+use crate::api::{self, Restoration, Task};
 use crate::failure::Failure;
 use crate::pages::{self, Page, Parts, Place};
 use crate::{App, blocking, finish};
@@ -31,7 +32,7 @@ const LEAST_REST: Duration = Duration::from_millis(80);
 const REST_FACTOR: u32 = 8;
 
 pub fn router() -> Router<App> {
-    Router::new().route("/tasks/{id}/recheck", post(recheck)).fallback(open)
+    Router::new().route("/tasks/{id}/recheck", post(recheck)).route("/tasks/{id}/restore", post(restore)).fallback(open)
 }
 
 pub fn accepts(headers: &HeaderMap, kind: &str) -> bool {
@@ -51,12 +52,14 @@ pub fn event_stream(events: impl Stream<Item = Event> + Send + 'static) -> Respo
 }
 
 async fn open(State(app): State<App>, method: Method, uri: Uri, headers: HeaderMap) -> Response {
-    let Some(place) = Place::parse(&uri).filter(|_| method == Method::GET) else {
+    if method != Method::GET || uri.path().starts_with("/api/") {
         let why = format!("there is no {method} {}; /api/openapi.json lists the API", uri.path());
         return Failure::new(StatusCode::NOT_FOUND, why).into_response();
-    };
+    }
+    let place = Place::parse(&uri);
     if !accepts(&headers, "text/event-stream") {
-        return frame();
+        let exists = !matches!(place, Place::Nowhere) && place.task().is_none_or(|id| app.home().has(id));
+        return (if exists { StatusCode::OK } else { StatusCode::NOT_FOUND }, frame()).into_response();
     }
     let news = app.supervisor.news();
     let page = Page::new(app, place);
@@ -65,7 +68,24 @@ async fn open(State(app): State<App>, method: Method, uri: Uri, headers: HeaderM
 }
 
 async fn recheck(State(app): State<App>, Path(id): Path<String>) -> Result<Json<Parts>, Failure> {
-    blocking(move || Ok(Json(pages::rechecked(&id, &finish(app.home().recheck(&id))?)))).await
+    blocking(move || {
+        let task = app.home().status(&id)?;
+        Ok(Json(pages::rechecked(&task, &finish(app.home().recheck(&id))?)))
+    })
+    .await
+}
+
+async fn restore(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    Json(wanted): Json<Restoration>,
+) -> Result<Json<Parts>, Failure> {
+    blocking(move || {
+        let name = wanted.checkpoint.clone();
+        let outcome = api::restore(&app, Task { id: id.clone() }, wanted)?;
+        Ok(Json(pages::restored(&id, &name, &outcome)))
+    })
+    .await
 }
 
 /// What has to be rendered again.

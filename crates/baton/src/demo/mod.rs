@@ -2,7 +2,10 @@
 #![allow(clippy::print_stderr, reason = "the demo narrates on the terminal")]
 
 mod script;
+mod served;
 mod shop;
+
+pub use served::task;
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode, Stdio};
@@ -15,6 +18,8 @@ use console::style;
 
 const OBJECTIVE: &str = "Make the tests pass and build the catalogue";
 const TASK: &str = "demo";
+const CHECK: &str = "sh test.sh";
+const PROTECTED: &str = "test.sh";
 /// This format keeps the scripted model's seals out of its visible reasoning.
 const API: Api = Api::Anthropic;
 /// All that the run inherits, so it never sees a real key or a proxy.
@@ -58,9 +63,8 @@ pub fn run(crash: bool) -> Result<ExitCode> {
 
 impl Demo {
     fn prepare() -> Result<Self> {
-        let mut root =
-            tempfile::Builder::new().prefix("baton-demo-").tempdir().context("no temp folder for the demo")?;
-        let (project, home) = (root.path().join("shop"), root.path().join("home"));
+        let root = shop::new_folder()?;
+        let (project, home) = (root.join("shop"), root.join("home"));
         shop::create(&project)?;
         let cast = script::cast();
         let model = Server::recording(move |request| cast.answer(request)).context("the demo needs a loopback port")?;
@@ -69,13 +73,11 @@ impl Demo {
             format!("model = 'scripted/demo'\n\n[providers.scripted]\napi = '{api}'\nbase_url = '{base_url}'\n");
         fs::create_dir(&home)?;
         fs::write(home.join("config.toml"), config)?;
-        // Left in place, to be looked at afterwards.
-        root.disable_cleanup(true);
         Ok(Self { project, home, model })
     }
 
     fn start(&self) -> Result<Child> {
-        let arguments = ["run", OBJECTIVE, "--check", "sh test.sh", "--protect", "test.sh", "--id", TASK];
+        let arguments = ["run", OBJECTIVE, "--check", CHECK, "--protect", PROTECTED, "--id", TASK];
         eprintln!("{}\n", style(format!("$ baton {}", arguments.map(quoted).join(" "))).for_stderr().bold());
         let mut baton = Command::new(env::current_exe()?);
         baton.args(arguments).current_dir(&self.project).stdin(Stdio::null());

@@ -1,7 +1,7 @@
 //! The broken sample project: a shop's till, in shell.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -14,6 +14,11 @@ const FILES: [(&str, &str); 6] = [
     ("tax.sh", include_str!("shop/tax.sh")),
     ("test.sh", include_str!("shop/test.sh")),
 ];
+
+/// It is left in place, to be looked at afterwards.
+pub fn new_folder() -> Result<PathBuf> {
+    Ok(tempfile::Builder::new().prefix("baton-demo-").tempdir().context("no temp folder for the demo")?.keep())
+}
 
 pub fn create(folder: &Path) -> Result<()> {
     fs::create_dir(folder)?;

@@ -155,6 +155,7 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
         Event::Stopped => (Bad, "stopped".into()),
         Event::Resumed => (Plain, "resumed".into()),
         Event::Archived => (Plain, "archived".into()),
+        Event::Unarchived => (Plain, "taken out of the archive".into()),
         Event::Forked => (Plain, "forked".into()),
         Event::Restarted => (Bad, "restarted; carrying on from the last commit".into()),
     }

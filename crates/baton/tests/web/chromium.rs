@@ -3,7 +3,7 @@
 use std::process::{Command, Stdio};
 
 use crate::rig::{Process, Rig};
-use crate::served::{http, json_of};
+use crate::served::{Served, http, json_of};
 use crate::words::*;
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
@@ -53,6 +53,14 @@ impl<'a> Chromium<'a> {
         self.call("/url", json!({"url": url})).unwrap();
     }
 
+    /// Opens a path with the token, and waits until it is drawn.
+    #[track_caller]
+    pub fn visit(&self, server: &Served<'_>, path: &str) {
+        let joint = if path.contains('?') { '&' } else { '?' };
+        self.open(&format!("{}{path}{joint}token={}", server.origin, server.token));
+        self.sees("#nav", "Inbox");
+    }
+
     pub fn evaluate(&self, expression: &str) -> Value {
         self.call("/execute/sync", json!({"script": format!("return {expression}"), "args": []})).unwrap()
     }
@@ -82,6 +90,76 @@ impl<'a> Chromium<'a> {
         let shown = format!("[...document.querySelectorAll({selector:?})].filter(it => it.checkVisibility())");
         let test = format!("{shown}.some(it => it.textContent.includes({text:?}))");
         self.rig.until(|| self.evaluate(&test) == true);
+    }
+
+    /// Types into whatever has the focus.
+    pub fn press(&self, keys: &str) {
+        self.write(":focus, body:not(:focus-within)", keys);
+    }
+
+    #[track_caller]
+    pub fn until(&self, condition: &str) {
+        self.rig.until(|| self.evaluate(&format!("!!({condition})")) == true);
+    }
+
+    /// Waits until a field holds just this.
+    #[track_caller]
+    pub fn holds(&self, selector: &str, text: &str) {
+        self.until(&format!("document.querySelector({selector:?})?.value === {}", json!(text)));
+    }
+
+    pub fn count(&self, selector: &str) -> Value {
+        self.evaluate(&format!("document.querySelectorAll({selector:?}).length"))
+    }
+
+    /// The middle of an element, in whole pixels from the window's corner.
+    #[track_caller]
+    pub fn place_of(&self, selector: &str) -> [i64; 2] {
+        let element = format!("document.querySelector({selector:?})");
+        self.until(&element);
+        let middle = "(it => [it.x + it.width / 2, it.y + it.height / 2].map(Math.round))";
+        serde_json::from_value(self.evaluate(&format!("{middle}({element}.getBoundingClientRect())"))).unwrap()
+    }
+
+    #[track_caller]
+    pub fn is_still_at(&self, selector: &str, place: [i64; 2]) {
+        let now = self.place_of(selector);
+        assert!((0..2).all(|axis| now[axis].abs_diff(place[axis]) <= 1), "{selector} went from {place:?} to {now:?}");
+    }
+
+    /// Rests the pointer on an element, and gives the place.
+    #[track_caller]
+    pub fn aim_at(&self, selector: &str) -> [i64; 2] {
+        let [x, y] = self.place_of(selector);
+        self.devtools("Input.dispatchMouseEvent", json!({"type": "mouseMoved", "x": x, "y": y}));
+        [x, y]
+    }
+
+    /// Clicks whatever is there. The second click of a double one has the `number` 2.
+    pub fn click_at(&self, [x, y]: [i64; 2], number: u32) {
+        for kind in ["mousePressed", "mouseReleased"] {
+            let event = json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": number});
+            self.devtools("Input.dispatchMouseEvent", event);
+        }
+    }
+
+    #[track_caller]
+    pub fn confirm(&self) {
+        self.rig.until(|| self.call("/alert/accept", json!({})).is_ok());
+    }
+
+    /// Holds back each POST of the page until `release()` is evaluated. `posts` counts them.
+    pub fn hold_posts(&self) {
+        self.evaluate(
+            "(plain => { const gate = new Promise(open => window.release = open); window.posts = 0; \
+             window.fetch = async (url, how) => { if (how?.method === 'POST') { posts++; await gate } \
+             return plain(url, how) } })(fetch)",
+        );
+    }
+
+    /// The window as a PNG, in base 64.
+    pub fn screenshot(&self) -> String {
+        self.devtools("Page.captureScreenshot", json!({}))["data"].as_str().unwrap().into()
     }
 
     /// Uncaught errors and breaches of the content security policy.

@@ -5,6 +5,7 @@
 
 mod api;
 mod browser;
+mod checkpoints;
 mod chromium;
 mod figures;
 mod guard;
@@ -12,8 +13,10 @@ mod picture;
 #[allow(dead_code)]
 #[path = "../end_to_end/rig.rs"]
 mod rig;
+mod scenes;
 mod served;
 mod supervision;
+mod truth;
 #[allow(dead_code)]
 #[path = "../end_to_end/words.rs"]
 mod words;

@@ -1,9 +1,10 @@
-//! Stages a task with the scripted model, and takes the picture for the README.
+//! Stages a task with the scripted model, and takes the picture for the README. Also takes every view, to look at.
 
 use std::time::Duration;
 
 use crate::chromium::Chromium;
 use crate::rig::Rig;
+use crate::scenes;
 use crate::words::*;
 
 const UPLOAD: &str =
@@ -109,8 +110,26 @@ fn picture() {
     page.resize(1440, 930);
     page.open(&server.url.replace("/?", "/tasks/uploads?"));
     page.sees(".need", "24 hours");
-    let encoded = page.devtools("Page.captureScreenshot", json!({}));
-    rig.write("../page.txt", encoded["data"].as_str().unwrap());
+    rig.write("../page.txt", page.screenshot());
     let target = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/images/page.png");
     rig.shell(&format!("base64 -d ../page.txt | pngquant - > '{target}'"));
+}
+
+#[test]
+#[ignore = "writes a picture of every view to target/tmp"]
+fn gallery() {
+    let rig = Rig::new(scenes::cast());
+    let (server, page) = (scenes::stage(&rig), Chromium::new(&rig));
+    for (width, height) in [(1440, 900), (390, 1300)] {
+        page.resize(width, height);
+        for (name, path) in scenes::VIEWS {
+            page.visit(&server, path);
+            for theme in ["light", "dark"] {
+                page.evaluate(&format!("document.documentElement.dataset.theme = '{theme}'"));
+                rig.write("../page.txt", page.screenshot());
+                let target = format!("{}/{name}-{width}-{theme}.png", env!("CARGO_TARGET_TMPDIR"));
+                rig.shell(&format!("base64 -d ../page.txt > '{target}'"));
+            }
+        }
+    }
 }

@@ -85,7 +85,12 @@ impl Served<'_> {
     /// Starts a task whose goal any claim achieves.
     #[track_caller]
     pub fn start(&self, id: &str) {
-        self.post("tasks", json!({"id": id, "objective": OBJECTIVE, "checks": ["true"], "no_review": true}));
+        self.start_on(id, OBJECTIVE);
+    }
+
+    #[track_caller]
+    pub fn start_on(&self, id: &str, objective: &str) {
+        self.post("tasks", json!({"id": id, "objective": objective, "checks": ["true"], "no_review": true}));
     }
 
     #[track_caller]

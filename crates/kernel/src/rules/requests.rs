@@ -40,6 +40,11 @@ impl Task {
                 self.head.archived = true;
                 self.announce(Event::Archived);
             }
+            Request::Unarchive if self.head.archived => {
+                self.head.archived = false;
+                self.announce(Event::Unarchived);
+            }
+            Request::Unarchive => {}
             Request::Recheck(recheck) => self.recheck(recheck)?,
             Request::Restored { checkpoint, paths } => self.restored(checkpoint, paths),
             Request::Fork => self.fork(),

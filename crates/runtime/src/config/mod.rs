@@ -110,17 +110,21 @@ impl Config {
     /// The configured model, or else the one that a key in the environment points to.
     pub fn model_name(&self) -> Result<String> {
         self.model.clone().or_else(|| self.catalog().default_model(&environment)).ok_or_else(|| {
-            Error::usage(
+            Error::bad_option(
+                "model",
                 "no model is set up: set ANTHROPIC_API_KEY, OPENAI_API_KEY, DEEPSEEK_API_KEY, GEMINI_API_KEY or \
-                 OPENROUTER_API_KEY, or pass --model ollama/NAME; `baton demo` needs no key",
+                 OPENROUTER_API_KEY",
+                ", or pass --model ollama/NAME; `baton demo` needs no key",
             )
         })
     }
 
     pub fn resolve(&self, model: &str) -> Result<Model> {
         self.catalog().resolve(model, self.effort, &environment).map_err(|error| match error {
-            baton_models::ModelError::MissingKey { .. } => Error::Usage(format!("{error} (`baton demo` needs none)")),
-            other => Error::usage(other),
+            baton_models::ModelError::MissingKey { .. } => {
+                Error::bad_option("model", error, " (`baton demo` needs none)")
+            }
+            other => Error::bad_option("model", other, ""),
         })
     }
 

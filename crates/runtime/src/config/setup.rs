@@ -62,7 +62,8 @@ impl TaskOptions {
         let from_top = |glob: &String| glob.strip_prefix(&top).map_or(glob.clone(), |rest| format!("./{rest}"));
         let protect: Vec<String> = self.protect.iter().map(from_top).collect();
         for glob in protect.iter().filter(|glob| current.is_none_or(|goal| !goal.protect.contains(glob))) {
-            baton_workspace::require_covered_file(glob, workspace).map_err(Error::usage)?;
+            baton_workspace::require_covered_file(glob, workspace)
+                .map_err(|error| Error::bad_option("protect", error, ""))?;
         }
         let masked = |texts: &[String]| texts.iter().map(|text| secrets.masked(text)).collect();
         Ok(GoalChange {
@@ -77,8 +78,8 @@ impl TaskOptions {
 
 pub fn real_folder(folder: &Path) -> Result<PathBuf> {
     let real = folder.canonicalize().ok().filter(|real| real.is_dir());
-    let real =
-        real.ok_or_else(|| Error::Usage(format!("there is no folder {}; -C names the workspace", folder.display())))?;
+    let problem = || format!("there is no folder {}", folder.display());
+    let real = real.ok_or_else(|| Error::bad_option("workspace", problem(), "; -C names the workspace"))?;
     if real.to_str().is_none() {
         return Err(Error::Usage(format!("the path {} is not UTF-8; rename the folder", real.display())));
     }

@@ -37,7 +37,8 @@ fn usable_models(setup: &Setup, resources: &Resources, team: &Team) -> Result<Mo
 pub fn require_programs(checks: &[String], loaded: &Loaded) -> Result<()> {
     for check in checks.iter().filter(|_| loaded.resources.config.setup.is_none()) {
         if let Some(program) = baton_commands::missing_program(check, &loaded.setup.workspace) {
-            return Err(Error::Usage(format!("the check `{check}` cannot run: there is no program {program} on PATH")));
+            let problem = format!("the check `{check}` cannot run: there is no program {program} on PATH");
+            return Err(Error::bad_option("checks", problem, ""));
         }
     }
     Ok(())

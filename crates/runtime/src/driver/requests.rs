@@ -51,6 +51,7 @@ impl Recipient<'_> {
             Request::Recheck => kernel::Request::Recheck(Recheck::Report),
             Request::Restored { checkpoint, paths } => kernel::Request::Restored { checkpoint, paths },
             Request::Archive => kernel::Request::Archive,
+            Request::Unarchive => kernel::Request::Unarchive,
         };
         Ok((checked, None))
     }

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use baton_kernel::{Activity, Task};
-use baton_workspace::{Checkpoint, Restored, RestoredRef};
+use baton_workspace::{Checkpoint, Restored, RestoredRef, Snapshots};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::socket::{self, Access};
 use crate::config::setup::Setup;
@@ -20,12 +22,12 @@ pub struct Restore {
     pub with_history: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RestoreOutcome {
     pub files: Restored,
     pub refs: Vec<RestoredRef>,
     /// Why main could not be told. The files are back all the same.
-    pub notice_error: Option<Error>,
+    pub notice_error: Option<String>,
 }
 
 impl Home {
@@ -33,6 +35,11 @@ impl Home {
     pub fn checkpoints(&self, id: &str) -> Result<Vec<Checkpoint>> {
         let (task, setup) = self.load(id)?;
         Ok(self.resources_with_checkpoints(id, &task, &setup)?.snapshots.checkpoints()?)
+    }
+
+    /// As [`Self::checkpoints`], but cheap enough for every event: it names no trees of a task from before checkpoints.
+    pub fn recorded_checkpoints(&self, id: &str) -> Result<Vec<Checkpoint>> {
+        Ok(Snapshots::new(self.folder(id)?, self.path().into()).checkpoints()?)
     }
 
     /// The task's resources, once the trees of a task from before checkpoints have names.
@@ -75,7 +82,7 @@ impl Home {
             None => self.request(id, notice).await,
         };
         self.wake_server(id);
-        Ok(RestoreOutcome { files, refs, notice_error: told.err() })
+        Ok(RestoreOutcome { files, refs, notice_error: told.err().map(|error| error.to_string()) })
     }
 }
 

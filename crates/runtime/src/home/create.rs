@@ -10,20 +10,25 @@ use super::socket::{self, Access, Lock};
 use crate::config::setup::{SETUP_KEY, Setup, stored};
 use crate::driver::UnsavedTask;
 use crate::error::InTask;
-use crate::{Driver, Error, Home, NewTask, Result, now};
+use crate::{Driver, Error, Home, NewTask, Result, TaskOptions, now};
 
 impl Home {
     /// Creates a task and takes it up. If it exists already with the same objective, takes that up.
     pub async fn start(&self, NewTask { id, options }: NewTask) -> Result<Driver> {
         let id = id.unwrap_or_else(|| self.fresh_id(options.objective.as_deref().unwrap_or("chat")));
-        if !self.has(&id) {
-            let unsaved = UnsavedTask::new(self, &id, &options).await?;
-            // The loser of a race for the id goes on as if it had come a moment later.
-            if let Some(lock) = self.claim(&id).await? {
-                return Driver::create(self, &id, unsaved, lock);
-            }
+        if let Some(driver) = self.create(&id, &options).await? {
+            return Ok(driver);
         }
         self.lock(&id).await?.carry_on(&options)
+    }
+
+    /// None if the id is in use, even if another process took it only a moment ago.
+    pub(super) async fn create(&self, id: &str, options: &TaskOptions) -> Result<Option<Driver>> {
+        if self.has(id) {
+            return Ok(None);
+        }
+        let unsaved = UnsavedTask::new(self, id, options).await?;
+        self.claim(id).await?.map(|lock| Driver::create(self, id, unsaved, lock)).transpose()
     }
 
     /// Copies a task, running or not, as a new paused task in the same workspace. Gives the new id.
@@ -63,7 +68,7 @@ impl Home {
     }
 
     /// The first words of the objective, and a few random letters.
-    fn fresh_id(&self, objective: &str) -> String {
+    pub(super) fn fresh_id(&self, objective: &str) -> String {
         let words = objective.split(|char: char| !char.is_ascii_alphanumeric());
         let words = words.filter(|word| (1..=12).contains(&word.len()) && !["the", "a", "an"].contains(word));
         let stem: String = words.take(3).map(|word| word.to_ascii_lowercase() + "-").collect();

@@ -62,7 +62,7 @@ impl Home {
         if !is_plain_name(id) {
             let rule =
                 format!("use up to {NAME_CHARS} letters, digits, `-`, `_` and `.`, starting with a letter or digit");
-            return Err(Error::Usage(format!("the id {id:?} is not a plain name; {rule}")));
+            return Err(Error::bad_option("id", format!("the id {id:?} is not a plain name; {rule}"), ""));
         }
         Ok(self.tasks_folder().join(id))
     }

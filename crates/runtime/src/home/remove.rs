@@ -7,7 +7,7 @@ use baton_workspace::remove_tree;
 
 use super::socket::{self, Access};
 use super::status::ARCHIVED_MARK;
-use crate::error::InTask;
+use crate::error::{InTask, remove_if_present};
 use crate::{Error, Home, Request, Result};
 
 const DOOMED: &str = ".deleted-";
@@ -19,6 +19,18 @@ impl Home {
             Err(Error::Malformed { .. }) => {
                 fs::write(self.folder(id)?.join(ARCHIVED_MARK), "").in_task(id)?;
                 self.end_commands(id).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Shows an archived task again, as it is.
+    pub async fn unarchive(&self, id: &str) -> Result<()> {
+        remove_if_present(&self.folder(id)?.join(ARCHIVED_MARK));
+        match self.request(id, Request::Unarchive).await {
+            Err(Error::Malformed { .. }) => {
+                self.wake_server(id);
+                Ok(())
             }
             outcome => outcome,
         }

@@ -46,6 +46,8 @@ struct Shared {
     /// Past the limit on open files, a task waits its turn instead of failing.
     working: Semaphore,
     news: broadcast::Sender<News>,
+    /// Tasks that meet the same trouble report it in turn, so that only the first notifies.
+    reporting: Semaphore,
     _lock: File,
 }
 
@@ -55,9 +57,17 @@ struct Entry {
     /// Good for as long as nobody holds the task's lock.
     status: Option<TaskStatus>,
     /// Why the server cannot drive the task.
-    trouble: Option<String>,
+    trouble: Option<Trouble>,
+    warnings: Vec<String>,
     /// The answers that are streaming, if they were heard from their start.
     drafts: Drafts,
+}
+
+#[derive(Clone, PartialEq)]
+enum Trouble {
+    OfTask(String),
+    /// It is no one task's, so it is told once, by [`Supervisor::config_trouble`].
+    OfConfig,
 }
 
 impl Supervisor {
@@ -72,7 +82,9 @@ impl Supervisor {
         let working = Semaphore::new((files / FILES_PER_TASK).max(1) as usize);
         let opening = Semaphore::new(MOST_OPENING);
         let news = broadcast::Sender::new(1024);
-        let supervisor = Self(Arc::new(Shared { home, tasks: Mutex::default(), opening, working, news, _lock: lock }));
+        let reporting = Semaphore::new(1);
+        let shared = Shared { home, tasks: Mutex::default(), opening, working, news, reporting, _lock: lock };
+        let supervisor = Self(Arc::new(shared));
         for id in supervisor.home().task_ids() {
             supervisor.wake(&id);
         }
@@ -93,10 +105,11 @@ impl Supervisor {
         &self.0.home
     }
 
-    /// Creates a task, which the server then drives. Gives its id.
-    pub async fn create(&self, task: NewTask) -> Result<String> {
-        let driver = self.home().start(task).await?;
-        let id = driver.id().to_string();
+    /// Creates a task, which the server then drives. Gives its id, which must be free.
+    pub async fn create(&self, NewTask { id, options }: NewTask) -> Result<String> {
+        let id = id.unwrap_or_else(|| self.home().fresh_id(options.objective.as_deref().unwrap_or_default()));
+        let in_use = || Error::bad_option("id", format!("there is a task {id} already; choose another id"), "");
+        let driver = self.home().create(&id, &options).await?.ok_or_else(in_use)?;
         driver.release().await.map(|()| id)
     }
 
@@ -110,11 +123,29 @@ impl Supervisor {
         self.tasks().get(id).and_then(|entry| Some(entry.drafts.get(dialog)?.text.clone())).unwrap_or_default()
     }
 
-    /// As [`Home::status`], with the reason in `diagnostic` if the server cannot drive the task.
+    /// What `baton run` would have warned of, once this server has driven the task.
+    pub fn warnings(&self, id: &str) -> Vec<String> {
+        self.tasks().get(id).map(|entry| entry.warnings.clone()).unwrap_or_default()
+    }
+
+    /// What is wrong with `config.toml`. If nothing is, the tasks that it held up go on at once.
+    pub fn config_trouble(&self) -> Option<String> {
+        let trouble = self.home().config_trouble();
+        if trouble.is_none() {
+            for entry in self.tasks().values_mut() {
+                if entry.trouble.take_if(|trouble| *trouble == Trouble::OfConfig).is_some() {
+                    entry.wake.notify_one();
+                }
+            }
+        }
+        trouble
+    }
+
+    /// As [`Home::status`], with the reason in `diagnostic` if the server cannot drive this task in particular.
     pub fn status(&self, id: &str) -> Result<TaskStatus> {
         let (known, trouble) = self.tasks().get(id).map(|entry| (entry.status.clone(), entry.trouble.clone())).unzip();
         let mut status = known.flatten().map_or_else(|| self.home().status(id), Ok)?;
-        if let (Some(trouble), None) = (trouble.flatten(), &status.diagnostic) {
+        if let (Some(Trouble::OfTask(trouble)), None) = (trouble.flatten(), &status.diagnostic) {
             status.driven = false;
             status.diagnostic = Some(trouble);
         }
@@ -146,7 +177,7 @@ impl Supervisor {
         }
     }
 
-    fn note(&self, id: &str, status: Option<TaskStatus>, trouble: Option<String>) {
+    fn note(&self, id: &str, status: Option<TaskStatus>, trouble: Option<Trouble>) {
         if let Some(entry) = self.tasks().get_mut(id) {
             entry.status = status;
             entry.trouble = trouble;
@@ -168,10 +199,8 @@ impl Supervisor {
             match Box::pin(self.drive_until_waiting(&id, &mut clock)).await {
                 Ok(needs) => tokio::select! { () = needs.first() => {}, () = wake.notified() => {} },
                 Err(_) if !self.home().has(&id) => break,
-                Err(trouble) => {
-                    self.home().report_trouble(&id, &trouble).await;
-                    let damaged = self.home().examine(&id).ok().filter(|task| task.diagnostic.is_some());
-                    self.note(&id, damaged, Some(trouble.to_string()));
+                Err(error) => {
+                    self.report(&id, &error).await;
                     tokio::select! { () = tokio::time::sleep(RETRY_AFTER_TROUBLE) => {}, () = wake.notified() => {} }
                 }
             }
@@ -182,6 +211,15 @@ impl Supervisor {
             self.wake(&id);
         }
         self.publish(News::Changed(id));
+    }
+
+    async fn report(&self, id: &str, error: &Error) {
+        let is_of_config = self.home().is_config_trouble(error);
+        let turn = if is_of_config { self.0.reporting.acquire().await.ok() } else { None };
+        self.home().report_trouble(id, error).await;
+        drop(turn);
+        let damaged = self.home().examine(id).ok().filter(|task| task.diagnostic.is_some());
+        self.note(id, damaged, Some(if is_of_config { Trouble::OfConfig } else { Trouble::OfTask(error.problem()) }));
     }
 
     /// Drives a task until it only waits, and gives what it waits for. `clock` has watched while the task was let go.
@@ -205,6 +243,9 @@ impl Supervisor {
         }
         let mut driver = locked.into_driver()?;
         driver.heed_earlier_clock(*clock);
+        if let Some(entry) = self.tasks().get_mut(id) {
+            entry.warnings = driver.warnings();
+        }
         self.note(id, None, None);
         let mut feed = driver.feed();
         let relay = async {

@@ -12,6 +12,8 @@ use crate::{Config, Error, Home, Overrides};
 const FILE: &str = "trouble";
 /// Holds the reason that the person has been told.
 const NOTIFIED: &str = "trouble-notified";
+/// The same for a fault in the configuration, which all tasks share. It lies beside them, under a name that is no id.
+const SHARED_NOTIFIED: &str = ".trouble-notified";
 
 pub(super) fn read(folder: &Path) -> Option<String> {
     fs::read_to_string(folder.join(FILE)).ok()
@@ -21,22 +23,37 @@ pub(crate) fn clear(folder: &Path) {
     if folder.join(FILE).exists() {
         remove_if_present(&folder.join(FILE));
         remove_if_present(&folder.join(NOTIFIED));
+        remove_if_present(&folder.with_file_name(SHARED_NOTIFIED));
     }
 }
 
 impl Home {
+    /// What is wrong with `config.toml`, whatever the task.
+    pub(super) fn config_trouble(&self) -> Option<String> {
+        Config::load(self.path(), &Overrides::default()).err().map(|error| error.to_string())
+    }
+
+    pub(super) fn is_config_trouble(&self, error: &Error) -> bool {
+        self.config_trouble() == Some(error.to_string())
+    }
+
     /// One reason is notified once, however often it is met. A notification that fails is sent the next time.
     pub async fn report_trouble(&self, id: &str, trouble: &Error) {
         tracing::warn!(task = id, error = %trouble, "cannot drive the task");
         let Ok(folder) = self.folder(id) else { return };
         let reason = trouble.to_string();
-        let save = |name: &str| {
-            if let Err(error) = fs::write(folder.join(name), &reason) {
+        let save = |file: &Path| {
+            if let Err(error) = fs::write(file, &reason) {
                 tracing::warn!(task = id, %error, "cannot store why the task is not driven");
             }
         };
-        save(FILE);
-        if fs::read_to_string(folder.join(NOTIFIED)).is_ok_and(|notified| notified == reason) {
+        save(&folder.join(FILE));
+        let mark = if self.is_config_trouble(trouble) {
+            folder.with_file_name(SHARED_NOTIFIED)
+        } else {
+            folder.join(NOTIFIED)
+        };
+        if fs::read_to_string(&mark).is_ok_and(|notified| notified == reason) {
             return;
         }
         let setup: Option<Setup> = self.read(id).and_then(|store| stored(&store, id, SETUP_KEY)).ok();
@@ -47,7 +64,7 @@ impl Home {
             message: format!("Baton task {id} cannot run: {reason}"),
         };
         match notification.send(&Config::for_notifying(self.path(), &overrides), self.path(), &workspace).await {
-            Ok(()) => save(NOTIFIED),
+            Ok(()) => save(&mark),
             Err(error) => tracing::warn!(task = id, error, "cannot notify that the task is not driven"),
         }
     }

@@ -37,6 +37,7 @@ pub enum Request {
         handle: Handle,
     },
     Archive,
+    Unarchive,
     /// Runs the receipt's commands again, and only reports.
     Recheck,
     /// Files have been put back, which main must hear of. No paths means all.
@@ -63,6 +64,7 @@ impl Request {
             Self::Stop => "stop",
             Self::Cancel { .. } => "cancel",
             Self::Archive => "archive",
+            Self::Unarchive => "unarchive",
             Self::Recheck => "recheck",
             Self::Restored { .. } => "restored",
         }

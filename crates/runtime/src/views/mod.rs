@@ -14,8 +14,8 @@ pub use checklist::Checklist;
 pub use drafts::{Draft, Drafts};
 pub use feed::{Feed, Update};
 pub use report::{
-    Body, DiffForm, DiffGaps, DiffQuery, Effort, GoalEnd, GoalSummary, Losses, NextStep, Recheck, Remark, Report,
-    Round, TimeSpent, receipt_text,
+    Body, DiffForm, DiffGaps, DiffQuery, Effort, FileDiff, GoalEnd, GoalSummary, Losses, NextStep, Recheck, Remark,
+    Report, Round, TimeSpent, receipt_text,
 };
 pub use time_use::{Actor, Switch, TimeUse};
 pub use tools::ShownTool;

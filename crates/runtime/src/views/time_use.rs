@@ -44,6 +44,9 @@ impl Switch {
             Event::JobStarted { handle, kind: JobKind::Background, .. } | Event::JobBackgrounded { handle } => {
                 Begins(Actor::Job(*handle), TimeUse::Waiting)
             }
+            Event::JobStarted { handle, kind: JobKind::Check, .. } => {
+                Begins(Actor::Job(*handle), TimeUse::Verification)
+            }
             Event::JobEnded { handle, .. } => Ends(Actor::Job(*handle)),
             Event::TimerSet { handle, .. } => Begins(Actor::Timer(*handle), TimeUse::Waiting),
             Event::TimerEnded { handle, .. } => Ends(Actor::Timer(*handle)),

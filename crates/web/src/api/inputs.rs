@@ -2,6 +2,8 @@
 //!
 //! A body refuses unknown fields, since a misspelt one must not be taken as left out.
 
+use std::path::PathBuf;
+
 use baton_kernel::{DialogId, Handle, JobId, QuestionId};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -56,6 +58,27 @@ pub struct Offset {
 pub struct WhichGoal {
     /// Counts from 1. With none: the current goal, or else the last achieved one.
     pub goal: Option<u32>,
+}
+
+/// An end that is left out is as in the goal's report.
+#[derive(Deserialize, JsonSchema)]
+pub struct WhichDiff {
+    pub goal: Option<u32>,
+    /// The name of a checkpoint.
+    pub from: Option<String>,
+    pub to: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Restoration {
+    pub checkpoint: String,
+    /// From the top of the workspace. None means all.
+    #[serde(default)]
+    pub paths: Vec<PathBuf>,
+    /// The branches, tags and stashes too.
+    #[serde(default)]
+    pub git: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]

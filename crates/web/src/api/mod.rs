@@ -6,14 +6,18 @@ mod streams;
 mod table;
 mod task_body;
 
+pub use inputs::{Restoration, Task};
+
 use axum::Router;
 use baton_kernel::{DialogId, Record};
-use baton_runtime::{Recheck, Report, Request, Result, TaskStatus};
+use baton_runtime::{Checkpoint, DiffQuery, Recheck, Report, Request, Restore, RestoreOutcome, Result, TaskStatus};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::events::{course, log};
-use self::inputs::{Cancellation, Copy, Interruption, Job, Listing, Message, Nothing, Offset, Reply, Task, WhichGoal};
+use self::inputs::{
+    Cancellation, Copy, Interruption, Job, Listing, Message, Nothing, Offset, Reply, WhichDiff, WhichGoal,
+};
 use self::table::Table;
 use self::task_body::TaskBody;
 use crate::outline::Outline;
@@ -25,6 +29,7 @@ pub fn router() -> Router<App> {
     Table::new()
         .json("GET /api/tasks", "List the tasks, the latest first", list)
         .json("POST /api/tasks", "Start a task", start)
+        .json("POST /api/demo", "Start a scripted team on a sample project; it needs no key", demo)
         .json("GET /api/tasks/{id}", "Who is doing what, and who waits on what", status)
         .json("DELETE /api/tasks/{id}", "Stop a task and remove all that Baton holds of it", delete)
         .json("POST /api/tasks/{id}/send", "Send a message to a dialog", send)
@@ -36,9 +41,13 @@ pub fn router() -> Router<App> {
         .json("POST /api/tasks/{id}/cancel", "Cancel a call, a job or a timer", cancel)
         .json("POST /api/tasks/{id}/fork", "Copy a task as a new paused task", fork)
         .json("POST /api/tasks/{id}/archive", "Stop a task and hide it", archive)
+        .json("POST /api/tasks/{id}/unarchive", "Show an archived task again, and start nothing", unarchive)
         .json("POST /api/tasks/{id}/recheck", "Run the receipt's commands again", recheck)
         .json("GET /api/tasks/{id}/report", "What was proved, changed and spent", report)
-        .json("GET /api/tasks/{id}/diff", "The changes since the goal began", diff)
+        .json("GET /api/tasks/{id}/diff", "The changes of a goal, or between two checkpoints", diff)
+        .json("GET /api/tasks/{id}/checkpoints", "The saved states of the files, the oldest first", checkpoints)
+        .json("POST /api/tasks/{id}/restore", "Save the files, then put back those of a checkpoint", restore)
+        .json("GET /api/tasks/{id}/warnings", "What to know before leaving the task alone", warnings)
         .json("GET /api/tasks/{id}/timeline", "Every dialog and job, finished or not, and what it did when", timeline)
         .json("GET /api/tasks/{id}/log", "A page of stored events", log)
         .json("GET /api/tasks/{id}/dialogs/{dialog}/courses/{course}", "The events of one course", course)
@@ -73,6 +82,10 @@ fn list(app: &App, _: Nothing, Listing { all }: Listing) -> Result<Vec<TaskStatu
 
 fn start(app: &App, _: Nothing, body: TaskBody) -> Result<TaskStatus> {
     app.home().status(&finish(app.supervisor.create(body.into_new_task()?))?)
+}
+
+fn demo(app: &App, _: Nothing, _: Nothing) -> Result<TaskStatus> {
+    app.home().status(&finish(app.supervisor.create((app.demo)()?))?)
 }
 
 fn status(app: &App, Task { id }: Task, _: Nothing) -> Result<TaskStatus> {
@@ -125,6 +138,11 @@ fn archive(app: &App, Task { id }: Task, _: Nothing) -> Result<TaskStatus> {
     app.home().status(&id)
 }
 
+fn unarchive(app: &App, Task { id }: Task, _: Nothing) -> Result<TaskStatus> {
+    finish(app.home().unarchive(&id))?;
+    app.home().status(&id)
+}
+
 fn recheck(app: &App, Task { id }: Task, _: Nothing) -> Result<Recheck> {
     finish(app.home().recheck(&id))
 }
@@ -133,8 +151,24 @@ fn report(app: &App, Task { id }: Task, WhichGoal { goal }: WhichGoal) -> Result
     app.home().report_of(&id, goal)
 }
 
-fn diff(app: &App, Task { id }: Task, WhichGoal { goal }: WhichGoal) -> Result<Diff> {
-    app.home().diff_of(&id, goal, DIFF_BYTES).map(|diff| Diff { diff })
+fn diff(app: &App, Task { id }: Task, WhichDiff { goal, from, to }: WhichDiff) -> Result<Diff> {
+    let query = DiffQuery { goal, from, to, ..DiffQuery::default() };
+    app.home().diff_of(&id, &query, DIFF_BYTES).map(|diff| Diff { diff })
+}
+
+fn checkpoints(app: &App, Task { id }: Task, _: Nothing) -> Result<Vec<Checkpoint>> {
+    app.home().checkpoints(&id)
+}
+
+pub fn restore(app: &App, Task { id }: Task, wanted: Restoration) -> Result<RestoreOutcome> {
+    // A relative path would start at the server's own folder.
+    let workspace = app.home().status(&id)?.workspace;
+    let paths = wanted.paths.iter().map(|path| workspace.join(path)).collect();
+    finish(app.home().restore(&id, &Restore { checkpoint: wanted.checkpoint, paths, with_history: wanted.git }))
+}
+
+fn warnings(app: &App, Task { id }: Task, _: Nothing) -> Result<Vec<String>> {
+    app.supervisor.status(&id).map(|_| app.supervisor.warnings(&id))
 }
 
 fn timeline(app: &App, Task { id }: Task, _: Nothing) -> Result<Outline> {

@@ -6,7 +6,7 @@ use baton_kernel::Limits;
 use baton_runtime::{Error, NewTask, Overrides, Result, TaskOptions};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 /// What is left out keeps its default, or stays as it is. Providers, MCP servers, notification and the sandbox are
 /// set in the user's configuration file only.
@@ -23,7 +23,7 @@ pub struct TaskBody {
     no_review: bool,
     /// The objective is only a message to main.
     no_goal: bool,
-    /// The default for a new task is the folder that the server was started in.
+    /// The default for a new task is the folder that the server was started in. `~` is the user's home folder.
     workspace: Option<PathBuf>,
     /// `PROVIDER/MODEL`.
     model: Option<String>,
@@ -37,7 +37,7 @@ pub struct TaskBody {
 impl TaskBody {
     pub fn into_new_task(mut self) -> Result<NewTask> {
         if self.objective.as_ref().is_none_or(|objective| objective.trim().is_empty()) {
-            return Err(Error::Usage("the objective is empty; say what to achieve".into()));
+            return Err(Error::bad_option("objective", "the objective is empty; say what to achieve", ""));
         }
         Ok(NewTask { id: self.id.take(), options: self.into_options()? })
     }
@@ -47,10 +47,9 @@ impl TaskBody {
         if id.is_some() {
             return Err(Error::Usage("a task keeps its id; fork it to get another".into()));
         }
-        // Only the names of limits may reach the assignments below.
-        Limits::deserialize(&limits).map_err(|error| Error::Usage(format!("limits: {error}")))?;
         let mut overrides = Overrides::default();
         for (name, value) in limits.iter().filter(|(_, value)| !value.is_null()) {
+            check_limit(name, value)?;
             overrides.add(&format!("limits.{name}={value}"))?;
         }
         if let Some(defer) = defer {
@@ -58,8 +57,30 @@ impl TaskBody {
         }
         overrides.set("model", model);
         overrides.set("effort", effort);
-        // The driver that takes these options may have another current folder.
-        let workspace = workspace.map(|folder| std::path::absolute(&folder).unwrap_or(folder));
+        let workspace = workspace.map(whole_path);
         Ok(TaskOptions { objective, checks, protect, no_review, no_goal, workspace, overrides })
+    }
+}
+
+/// Only the names of limits may reach an assignment. Each is tried alone, to learn which is at fault.
+fn check_limit(name: &str, value: &Value) -> Result<()> {
+    let alone = |value: &Value| Limits::deserialize(json!({name: value}));
+    let problem = match alone(value) {
+        Ok(limits) if limits.check().is_ok() => return Ok(()),
+        Ok(_) => "must be above zero",
+        Err(_) if alone(&json!("1h")).is_ok() => "must be a length of time, such as 90m or 8h",
+        Err(_) if alone(&json!(0.5)).is_ok() => "must be an amount, such as 2.5",
+        Err(_) if alone(&json!(1)).is_ok() => "must be a whole number, and not a huge one",
+        Err(_) => "does not exist",
+    };
+    let subject = if name == "cost_usd" { "dollars" } else { name };
+    Err(Error::bad_option(&format!("limits.{name}"), format!("the limit on {subject} {problem}"), ""))
+}
+
+/// No shell has read the path, and the driver that takes it may have another current folder.
+fn whole_path(folder: PathBuf) -> PathBuf {
+    match (folder.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => std::path::absolute(&folder).unwrap_or(folder),
     }
 }

@@ -37,6 +37,8 @@ pub enum LaneKind {
     Job,
     Service,
     Check,
+    /// A check on the files that the goal began with, where it may well fail.
+    CheckBefore,
     Timer,
 }
 

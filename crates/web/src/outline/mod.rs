@@ -8,7 +8,7 @@ pub use lane::{Activity, Bar, Ending, Lane, LaneKind};
 
 use std::collections::{BTreeMap, HashMap};
 
-use baton_kernel::{CallId, Cause, Event, Exit, JobKind, Outcome, Record, Time};
+use baton_kernel::{CallId, Cause, Event, Exit, JobKind, Outcome, REVIEWER, Record, RefusalCode, Time};
 use baton_runtime::{Actor, Switch, TimeUse};
 use baton_transcript::{ToolCall, headline};
 use schemars::JsonSchema;
@@ -35,6 +35,11 @@ pub struct Outline {
     /// The lane of each check's latest run for the current goal, by its command.
     #[serde(skip)]
     checks: HashMap<String, usize>,
+    /// The same, on the files that the goal began with.
+    #[serde(skip)]
+    checks_before: HashMap<String, usize>,
+    #[serde(skip)]
+    is_comparing: bool,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -96,6 +101,7 @@ fn mark(record: &Record) -> Option<Mark> {
         Event::Paused => (MarkKind::Plain, "Paused".into()),
         Event::Stopped => (MarkKind::Plain, "Stopped".into()),
         Event::Resumed => (MarkKind::Plain, "Resumed".into()),
+        Event::Restored { .. } => (MarkKind::Plain, "Restored".into()),
         Event::Blocked { .. } => (MarkKind::Bad, "Blocked".into()),
         Event::Achieved { .. } => (MarkKind::Good, "Achieved".into()),
         _ => return None,
@@ -111,6 +117,10 @@ impl Outline {
     /// How a check ended when it last ran for the current goal.
     pub fn last_run(&self, check: &str) -> Option<&Ending> {
         self.lanes[*self.checks.get(check)?].ending.as_ref()
+    }
+
+    pub fn run_before(&self, check: &str) -> Option<&Ending> {
+        self.lanes[*self.checks_before.get(check)?].ending.as_ref()
     }
 
     fn place(&mut self, id: &str) -> usize {
@@ -132,6 +142,7 @@ impl Outline {
         self.note_dialog(record, own);
         self.note_call(record, own);
         self.note_work(record, own);
+        self.note_verification(&record.event);
         self.marks.extend(mark(record));
     }
 
@@ -197,6 +208,11 @@ impl Outline {
                     }
                     JobKind::Background => LaneKind::Job,
                     JobKind::Service => LaneKind::Service,
+                    JobKind::Check if self.is_comparing => {
+                        let place = self.place(&handle.to_string());
+                        self.checks_before.insert(command.clone(), place);
+                        LaneKind::CheckBefore
+                    }
                     JobKind::Check => {
                         let place = self.place(&handle.to_string());
                         self.checks.insert(command.clone(), place);
@@ -205,7 +221,6 @@ impl Outline {
                 };
                 self.begin_work(record, own, handle.to_string(), kind, headline(command));
             }
-            Event::RoundStarted { round: 1 } => self.checks.clear(),
             Event::JobBackgrounded { handle } => {
                 let command = self.commands.remove(&handle.to_string()).unwrap_or_default();
                 self.begin_work(record, own, handle.to_string(), LaneKind::Job, command);
@@ -223,6 +238,30 @@ impl Outline {
                 self.end_work(record, &handle.to_string(), ending);
             }
             _ => {}
+        }
+    }
+
+    fn note_verification(&mut self, event: &Event) {
+        match event {
+            Event::RoundStarted { round: 1 } => {
+                self.checks.clear();
+                self.checks_before.clear();
+            }
+            Event::ComparisonStarted => self.is_comparing = true,
+            Event::VerificationStarted | Event::VerificationRestarted { .. } => self.is_comparing = false,
+            Event::RoundEnded { code: Some(RefusalCode::ReviewRejected), .. } => {
+                self.end_review(Ending { text: "refused".into(), is_good: false });
+            }
+            Event::Achieved { receipt } if receipt.review.is_some() => {
+                self.end_review(Ending { text: "approved".into(), is_good: true });
+            }
+            _ => {}
+        }
+    }
+
+    fn end_review(&mut self, ending: Ending) {
+        if let Some(reviewer) = self.lanes.iter_mut().rfind(|lane| lane.agent == REVIEWER) {
+            reviewer.ending = Some(ending);
         }
     }
 

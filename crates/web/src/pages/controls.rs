@@ -4,39 +4,28 @@ use baton_kernel::{DialogState, TaskState};
 use baton_runtime::TaskStatus;
 use maud::{Markup, html};
 
-use super::widgets::{distance, endpoint, icon, pill, state_of};
-use super::{forms, lists};
+use super::widgets::{distance, endpoint, icon, identity, pill, state_of};
+use super::{Place, forms, lists};
 
-pub fn header(task: &TaskStatus, is_report: bool) -> Markup {
+pub fn header(task: &TaskStatus, place: &Place) -> Markup {
     let is_readable = task.status.state != TaskState::Malformed;
     html! {
         header.top {
             div.name {
                 h1 title=(lists::title(task)) { (lists::title(task)) }
                 p.meta {
-                    span #state { (pill(&state_of(task))) }
-                    @if task.status.archived { (pill("archived")) }
-                    span { (task.id) }
+                    span #state { (pill(&state_of(task))) @if task.status.archived { " " (pill("archived")) } }
+                    (identity(task))
                     @if is_readable {
-                        @let folder = task.workspace.file_name().unwrap_or_default();
-                        span.wide title=(task.workspace.display()) { (folder.display()) "/" }
                         span.wide { (task.model) }
-                        span { "started " (distance(task.status.created)) " ago" }
+                        span.wide { "started " (distance(task.status.created)) " ago" }
                     }
                 }
             }
             div.controls {
                 @if is_readable {
-                    nav.tabs aria-label="Views" {
-                        a href={ "/tasks/" (task.id) } data-key="t" aria-current=[(!is_report).then_some("page")] {
-                            "Team"
-                        }
-                        a href={ "/tasks/" (task.id) "/report" } data-key="r"
-                            aria-current=[is_report.then_some("page")] {
-                            "Report"
-                        }
-                    }
-                    (holds(task))
+                    @if task.status.state != TaskState::Achieved { (holds(task)) }
+                    (views(task, place))
                     div.sheet #change popover { (forms::change(task)) }
                 }
                 button.square popovertarget="more" aria-label="More commands" { (icon("more")) }
@@ -46,26 +35,40 @@ pub fn header(task: &TaskStatus, is_report: bool) -> Markup {
     }
 }
 
+fn views(task: &TaskStatus, place: &Place) -> Markup {
+    let views = [
+        ("", "t", "Team", matches!(place, Place::Task { .. })),
+        ("/report", "r", "Report", matches!(place, Place::Report { .. })),
+        ("/checkpoints", "c", "Checkpoints", matches!(place, Place::Checkpoints { .. })),
+    ];
+    html! {
+        nav.tabs aria-label="Views" {
+            @for (path, key, label, is_here) in views {
+                a href={ "/tasks/" (task.id) (path) } data-key=(key) aria-current=[is_here.then_some("page")] { (label) }
+            }
+        }
+    }
+}
+
 fn labelled(label: &str, effect: &str) -> Markup {
     html! { span { (label) small { (effect) } } }
 }
 
+/// Each button keeps its place in every state, so a second click never lands on another.
 fn holds(task: &TaskStatus) -> Markup {
     let state = task.status.state;
     let is_held = matches!(state, TaskState::Paused | TaskState::Stopped);
     let is_any_held = task.status.dialogs.iter().any(|dialog| dialog.state == DialogState::Held);
-    let button = |verb: &str, label: &str, effect: &str| {
-        html! {
-            form id=(verb) data-post=(endpoint(task, verb)) { button.verb { (icon(verb)) (labelled(label, effect)) } }
-        }
-    };
+    let buttons = [
+        ("resume", "Resume", "lift every hold", is_held || is_any_held || state == TaskState::Blocked),
+        ("pause", "Pause", "turns finish, jobs go on", !is_held),
+        ("stop", "Stop", "cut turns, end jobs", state != TaskState::Stopped),
+    ];
     html! {
-        @if state != TaskState::Achieved {
-            @if is_held || is_any_held || state == TaskState::Blocked {
-                (button("resume", "Resume", "lift every hold"))
+        @for (verb, label, effect, applies) in buttons {
+            form id=(verb) data-post=(endpoint(task, verb)) {
+                button.verb disabled[!applies] { (icon(verb)) (labelled(label, effect)) }
             }
-            @if !is_held { (button("pause", "Pause", "turns finish, jobs go on")) }
-            @if state != TaskState::Stopped { (button("stop", "Stop", "cut turns, end jobs")) }
         }
     }
 }
@@ -80,7 +83,11 @@ fn menu(task: &TaskStatus, is_readable: bool) -> Markup {
                     button { (labelled("Fork", "copy it as a paused task")) }
                 }
             }
-            @if !task.status.archived {
+            @if task.status.archived {
+                form #unarchive data-post=(endpoint(task, "unarchive")) {
+                    button { (labelled("Unarchive", "list it again, and start nothing")) }
+                }
+            } @else {
                 form #archive data-post=(endpoint(task, "archive")) {
                     button { (labelled("Archive", "stop it and hide it")) }
                 }

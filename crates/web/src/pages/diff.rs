@@ -2,8 +2,15 @@
 
 use std::time::Duration;
 
+use baton_runtime::FileDiff;
+use baton_runtime::phrases::{change_kind, files_changed};
 use maud::{Markup, html};
 use similar::TextDiff;
+
+pub const MOST_FILES: usize = 300;
+const MOST_UNFOLDED_FILES: usize = 20;
+const MOST_UNFOLDED_LINES: u64 = 200;
+const WHOLE_DIFF: &str = "The command baton diff gives everything.";
 
 /// Colours the lines of a unified diff that has no file headers.
 pub fn lines(diff: &str) -> Markup {
@@ -22,12 +29,34 @@ pub fn between(old: &str, new: &str) -> Markup {
     lines(&diff.iter_all_changes().map(line).collect::<String>())
 }
 
-/// The hunks of each file in a diff from git, with the line that names the file.
-pub fn files(diff: &str) -> Vec<(String, String)> {
-    let diff = format!("\n{diff}");
-    let file = |text: &str| {
-        let (names, rest) = text.split_once('\n').unwrap_or((text, ""));
-        (names.to_string(), rest.find("\n@@").map_or(rest, |start| &rest[start + 1..]).to_string())
-    };
-    diff.split("\ndiff --git ").skip(1).map(file).collect()
+/// `scope` says what was compared.
+pub fn card(files: &[FileDiff], scope: &Markup) -> Markup {
+    let paths = files.len() + files.iter().filter(|file| file.moved_from.is_some()).count();
+    html! {
+        section.card #changes {
+            header { h2 { "Changes" } span.faint { (files_changed(paths)) (scope) } }
+            @for changed in files.iter().take(MOST_FILES) { (file(changed, files.len() <= MOST_UNFOLDED_FILES)) }
+            @if files.len() > MOST_FILES {
+                p.faint.padded { "The other " (files.len() - MOST_FILES) " are not listed. " (WHOLE_DIFF) }
+            }
+        }
+    }
+}
+
+fn file(file: &FileDiff, is_one_of_few: bool) -> Markup {
+    html! {
+        details.item id={ "file-" (file.path) }
+            open[is_one_of_few && !file.is_cut && file.added + file.removed <= MOST_UNFOLDED_LINES] {
+            summary {
+                code { (file.path) }
+                span.faint {
+                    @if let Some(old) = &file.moved_from { "moved from " (old) } @else { (change_kind(&file.kind)) }
+                }
+                small { ins { "+" (file.added) } " " del { "−" (file.removed) } }
+            }
+            @if !file.hunks.is_empty() { (lines(&file.hunks)) }
+            @if file.is_cut { p.faint { "This file’s changes are cut short. " (WHOLE_DIFF) } }
+            @else if file.hunks.is_empty() { p.faint { "No line changed." } }
+        }
+    }
 }

@@ -1,18 +1,49 @@
 //! Forms. A field's name is its place in the API's JSON, and an empty field is left out.
+//!
+//! The script keeps what is typed under the form's id, which therefore names all that the form is about.
+
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use baton_kernel::Limits;
 use baton_runtime::{Config, Home, Overrides, TaskStatus};
 use maud::{Markup, html};
 
-use super::widgets::endpoint;
+use super::welcome;
+use super::widgets::{endpoint, folder};
 
-/// A box for text, which goes with one more argument. Its id keeps what was typed from moving to another box.
-pub fn message(task: &TaskStatus, place: &str, verb: &str, (name, value): (&str, &str), prompt: &str) -> Markup {
+/// A box for text, which goes with one more argument.
+#[derive(Clone, Copy)]
+pub struct TextBox<'a> {
+    pub place: &'a str,
+    pub verb: &'a str,
+    pub argument: (&'a str, &'a str),
+    pub prompt: &'a str,
+    /// Why the text can no longer be sent, which shows only once that is so.
+    pub too_late: &'a str,
+    /// A box that is not open shows only while it holds text.
+    pub is_open: bool,
+}
+
+impl TextBox<'_> {
+    pub fn render(self, task: &TaskStatus) -> Markup {
+        let Self { place, verb, argument: (name, value), prompt, too_late, is_open } = self;
+        html! {
+            form.compose id={ (place) "-" (task.id) "-" (value) } data-post=(endpoint(task, verb)) data-gone[!is_open] {
+                p.late role="status" { (too_late) " Your text was not sent." }
+                input type="hidden" name=(name) value=(value);
+                textarea name="text" rows="1" required placeholder=(prompt) aria-label=(prompt) {}
+                button.primary { "Send" }
+            }
+        }
+    }
+}
+
+fn workspace(path: &Path) -> Markup {
     html! {
-        form.compose id={ (place) "-" (task.id) "-" (value) } data-post=(endpoint(task, verb)) {
-            input type="hidden" name=(name) value=(value);
-            textarea name="text" rows="1" required placeholder=(prompt) aria-label=(prompt) data-key="m" {}
-            button.primary { "Send" }
+        label {
+            span { "Folder" small { "The workspace that the team may change" } }
+            input.code name="workspace" list="folders" spellcheck="false" value=(folder(path));
         }
     }
 }
@@ -37,48 +68,46 @@ pub fn limits(current: &Limits) -> Markup {
     }
 }
 
-fn lines(name: &str, label: &str, hint: &str, example: &str) -> Markup {
+fn lines(name: &str, label: &str, hint: &str, example: &str, current: &[String]) -> Markup {
     html! {
         label {
             span { (label) small { (hint) } }
-            textarea.code name=(name) data-lines rows="1" placeholder=(example) spellcheck="false" {}
+            textarea.code name=(name) data-lines rows="1" placeholder=(example) spellcheck="false" {
+                (current.join("\n"))
+            }
         }
     }
 }
 
-fn checks(example: &str) -> Markup {
-    lines("checks", "Checks", "Commands that must exit 0, one a line", example)
+fn checks(current: &[String]) -> Markup {
+    lines("checks", "Checks", "Commands that must exit 0, one a line", "cargo test", current)
 }
 
-fn protect(example: &str) -> Markup {
-    lines("protect", "Protected files", "Globs of files that must not change, one a line", example)
+fn protect() -> Markup {
+    lines("protect", "Protected files", "Globs of files that must not change, one a line", "tests/**", &[])
 }
 
 pub fn start(home: &Home, tasks: &[TaskStatus]) -> Markup {
     let config = Config::load(home.path(), &Overrides::default());
     let default_model = config.clone().and_then(|config| config.model_name());
-    let folders: std::collections::BTreeSet<_> = tasks.iter().map(|task| &task.workspace).collect();
+    let folders: BTreeSet<_> = tasks.iter().map(|task| &task.workspace).collect();
     html! {
         div.column.narrow {
             header.heading { h1 { "New task" } }
+            (welcome::card(home))
             form.card.stack #start data-post="/api/tasks" data-opens-task {
                 label {
                     span { "Objective" small { "What should be true when the team is done" } }
                     textarea.tall name="objective" rows="4" required autofocus
                         placeholder="Make the flaky upload tests pass, without weakening them" {}
                 }
-                label {
-                    span { "Folder" small { "The workspace that the team may change" } }
-                    input.code name="workspace" list="folders" spellcheck="false"
-                        value=(std::env::current_dir().unwrap_or_default().display());
-                }
-                datalist #folders { @for folder in folders.iter().take(50) { option value=(folder.display()) {} } }
-                (checks("cargo test")) (protect("tests/**"))
+                (workspace(&std::env::current_dir().unwrap_or_default()))
+                datalist #folders { @for path in folders.iter().take(50) { option value=(folder(path)) {} } }
+                (checks(&[])) (protect())
                 div.fields {
                     (model(default_model.as_deref().unwrap_or("PROVIDER/MODEL")))
                     label { "Id" input name="id" placeholder="made from the objective" spellcheck="false"; }
                 }
-                @if let Err(error) = &default_model { p.faint { (error) } }
                 (limits(&config.map(|config| config.limits).unwrap_or_default()))
                 div.actions {
                     label.option { input type="checkbox" name="no_review"; "Skip the reviewer" }
@@ -92,15 +121,20 @@ pub fn start(home: &Home, tasks: &[TaskStatus]) -> Markup {
 
 pub fn change(task: &TaskStatus) -> Markup {
     let goal = task.status.goal.as_ref();
-    let current_checks = goal.map(|goal| goal.spec.checks.join("\n")).unwrap_or_default();
     let under_way = goal.filter(|goal| goal.receipt.is_none());
     html! {
-        form.stack id={ "change-" (task.id) } data-post=(endpoint(task, "resume")) {
+        form.stack id={ "change-" (task.id) } data-post=(endpoint(task, "resume")) data-only-changes {
             h2 { "Change and resume" }
-            p.faint { "What you leave empty stays as it is." }
-            label { "Objective" textarea.tall name="objective" rows="3" placeholder=(task.status.title) {} }
-            (checks(&current_checks))
-            @if under_way.is_none() { (protect("")) }
+            p.faint { "What you leave alone or empty stays as it is." }
+            label {
+                "Objective"
+                textarea.tall name="objective" rows="3" placeholder="What should be true when the team is done" {
+                    @if let Some(goal) = goal { (goal.spec.objective) }
+                }
+            }
+            (checks(goal.map_or(&[], |goal| &goal.spec.checks)))
+            @if under_way.is_none() { (protect()) }
+            (workspace(&task.workspace))
             (model(&task.model))
             (limits(&task.status.limits))
             div.actions { button.primary { "Resume" } }

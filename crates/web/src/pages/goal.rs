@@ -1,13 +1,11 @@
 //! The goal card: what is wanted, how far it has come, what it waits on and what it has cost.
 
-use baton_kernel::{GoalStatus, Handle, InFlight, Item, ItemStatus, Status, TaskState};
+use baton_kernel::{GoalStatus, Handle, InFlight, Item, ItemStatus, Receipt, Status, WorkKind};
 use baton_runtime::phrases::{self, cache_hit_percent, count};
 use maud::{Markup, html};
 
-use super::widgets::{command, distance, icon, verdict};
+use super::widgets::{command, distance, icon, typed, verdict};
 use super::{Scene, lists, markdown};
-
-const MOST_AWAITED: usize = 4;
 
 pub fn card(scene: Scene<'_>) -> Markup {
     let status = &scene.task.status;
@@ -21,13 +19,13 @@ pub fn card(scene: Scene<'_>) -> Markup {
             }
             div.body {
                 div.stack {
-                    @if let Some(objective) = objective { div.objective tabindex="0" { (markdown::render(objective)) } }
+                    @if let Some(objective) = objective { div.objective tabindex="0" { (typed(objective)) } }
                     @if let Some(receipt) = status.receipt().filter(|_| status.blocked.is_none()) {
                         a.proved href={ "/tasks/" (scene.task.id) "/report" } {
-                            (icon("tick")) span { (markdown::gist(&receipt.summary)) " " b { "Read the report" } }
+                            (icon("tick")) span { (markdown::gist(&receipt.summary)) " " b { (invitation(receipt)) } }
                         }
                     }
-                    @if !taskdoc.checklist.is_empty() { (checklist(&taskdoc.checklist)) }
+                    @if !taskdoc.checklist.is_empty() { (folding_checklist(&taskdoc.checklist)) }
                     @if let Some(goal) = goal { (terms(scene, goal)) }
                     @if goal.is_none() { p.faint { "The team works on your messages, and rests in between." } }
                     @for (name, text) in [("Constraints", &taskdoc.constraints), ("Progress", &taskdoc.progress)] {
@@ -45,12 +43,27 @@ pub fn card(scene: Scene<'_>) -> Markup {
     }
 }
 
+fn invitation(receipt: &Receipt) -> &'static str {
+    let has_caveats = [&receipt.caveats, &receipt.review_caveats].into_iter().flatten().any(|it| !it.trim().is_empty());
+    if has_caveats { "Read the report and its caveats" } else { "Read the report" }
+}
+
 fn stage(goal: &GoalStatus) -> String {
     match goal {
         GoalStatus { verifying: true, .. } => " · verifying".into(),
         GoalStatus { deferred: true, .. } => " · deferred".into(),
         GoalStatus { stalled_rounds: count @ 1.., receipt: None, .. } => format!(" · {count} without progress"),
         _ => String::new(),
+    }
+}
+
+fn folding_checklist(items: &[Item]) -> Markup {
+    let closed = items.iter().filter(|item| item.status != ItemStatus::Open).count();
+    html! {
+        details.fold #checklist open data-folds-if-narrow {
+            summary { b { "Checklist" } span { (closed) " of " (items.len()) " closed" } }
+            (checklist(items))
+        }
     }
 }
 
@@ -82,6 +95,9 @@ fn terms(scene: Scene<'_>, goal: &GoalStatus) -> Markup {
                     code.chip {
                         @if let Some(ending) = scene.outline.last_run(check) { (verdict(ending.is_good)) }
                         (check)
+                        @if let Some(before) = scene.outline.run_before(check) {
+                            " " small title=(before.text) { @if before.is_good { "passed" } @else { "failed" } " before" }
+                        }
                     }
                 }
                 @if goal.spec.checks.is_empty() { span.faint { "the lead's evidence" } }
@@ -95,7 +111,7 @@ fn terms(scene: Scene<'_>, goal: &GoalStatus) -> Markup {
     }
 }
 
-fn spend(status: &Status) -> Markup {
+pub fn spend(status: &Status) -> Markup {
     let (spend, limits) = (&status.usage, &status.limits);
     let meter = |name: &str, shown: Markup, limit: String, share: f64| {
         html! {
@@ -127,29 +143,31 @@ fn spend(status: &Status) -> Markup {
     }
 }
 
+/// All work in flight, the oldest first, so that new work moves no other.
 fn awaited(scene: Scene<'_>) -> Markup {
     let status = &scene.task.status;
-    let awaited: Vec<&InFlight> = status.in_flight.iter().filter(|work| work.owner.is_main()).collect();
+    let mut all: Vec<&InFlight> = status.in_flight.iter().chain(&status.services).collect();
+    all.sort_by_key(|work| work.since);
+    html! { @if !all.is_empty() { ul.awaited { @for work in all { (work_in_flight(scene, work)) } } } }
+}
+
+fn work_in_flight(scene: Scene<'_>, work: &InFlight) -> Markup {
+    let handle = work.handle.to_string();
+    let lane = work.callee.as_ref().map_or(handle.as_str(), |callee| callee.as_str());
+    let is_timer = matches!(work.handle, Handle::Timer(_));
     html! {
-        @if !awaited.is_empty() && status.state != TaskState::Achieved {
-            ul.awaited {
-                @for work in awaited.iter().take(MOST_AWAITED) {
-                    @let handle = work.handle.to_string();
-                    @let lane = work.callee.as_ref().map_or(handle.as_str(), |callee| callee.as_str());
-                    @let is_timer = matches!(work.handle, Handle::Timer(_));
-                    li {
-                        span.what {
-                            "Waiting on " a href=[(!is_timer).then(|| scene.link(lane))] { (handle) } ", " (work.label)
-                        }
-                        span.faint {
-                            (distance(work.since))
-                            @if let Some(until) = work.until.filter(|_| is_timer) { ", " (distance(until)) " to go" }
-                        }
-                        (command(scene.task, "cancel", Some(("handle", &handle)), "Cancel"))
-                    }
-                }
-                @if awaited.len() > MOST_AWAITED { li.faint { "and " (awaited.len() - MOST_AWAITED) " more" } }
+        li id={ "work-" (handle) } {
+            span.what {
+                @if work.kind == WorkKind::Service { "Serving as " }
+                @else if work.owner.is_main() { "Waiting on " }
+                @else { (work.owner) " waits on " }
+                a href=[(!is_timer).then(|| scene.link(lane))] { (handle) } ", " (work.label)
             }
+            span.faint {
+                (distance(work.since))
+                @if let Some(until) = work.until.filter(|_| is_timer) { ", " (distance(until)) " to go" }
+            }
+            (command(scene.task, "cancel", Some(("handle", &handle)), "Cancel"))
         }
     }
 }

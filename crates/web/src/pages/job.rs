@@ -7,7 +7,7 @@ use baton_runtime::Result;
 use maud::{Markup, html};
 
 use super::place::Focus;
-use super::widgets::{command, distance, dot, empty};
+use super::widgets::{command, distance, dot, empty, follow};
 use super::{Scene, team};
 
 const TAIL_BYTES: u64 = 40_000;
@@ -18,12 +18,13 @@ pub fn lifetime(scene: Scene<'_>) -> Option<Duration> {
 }
 
 pub fn pane(scene: Scene<'_>, job: JobId) -> Result<Markup> {
-    let Scene { home, task, focus, outline } = scene;
+    let Scene { home, task, focus, outline, .. } = scene;
     let Some(lane) = outline.lane(&job.to_string()) else { return Ok(empty("There is no such job", "")) };
     let tail = home.output(&task.id, job, u64::MAX)?.total.saturating_sub(TAIL_BYTES);
     let start = focus.offset.unwrap_or(tail);
     let page = home.output(&task.id, job, start)?;
     let from = |offset| Focus { offset, ..focus.clone() }.href(&task.id);
+    let has_later = page.next < page.total;
     let (colour, words) = team::state(scene, lane);
     let owner = &outline.lanes[lane.parent.unwrap_or(0)].id;
     Ok(html! {
@@ -41,14 +42,13 @@ pub fn pane(scene: Scene<'_>, job: JobId) -> Result<Markup> {
             }
             @if lane.ending.is_none() { (command(task, "cancel", Some(("handle", &lane.id)), "Cancel")) }
         }
-        div.scroll.output id={ "output-" (task.id) "-" (job) "-" (focus.offset.unwrap_or(u64::MAX)) }
-            data-follow[focus.offset.is_none()] tabindex="0" {
-            @if start > 0 { a.pager href=(from(Some(start.saturating_sub(TAIL_BYTES)))) { "Earlier output" } }
+        div.scroll.output id={ "output-" (task.id) "-" (job) } tabindex="0"
+            data-pin=[focus.offset.is_none().then(|| from(Some(start)))]
+            data-unpin=[(focus.offset.is_some() && !has_later).then(|| from(None))] {
+            @if start > 0 { a.pager #earlier href=(from(Some(start.saturating_sub(TAIL_BYTES)))) { "Earlier output" } }
             @if page.text.is_empty() { p.faint { "It has printed nothing." } } @else { pre { (page.text) } }
-            @if focus.offset.is_some() && page.next < page.total {
-                a.pager href=(from(Some(page.next))) { "Later output" }
-            }
-            @if focus.offset.is_some() { a.pager href=(from(None)) { "Follow the end" } }
+            @if focus.offset.is_some() && has_later { a.pager #later href=(from(Some(page.next))) { "Later output" } }
         }
+        @if focus.offset.is_some() { (follow(&from(None))) }
     })
 }

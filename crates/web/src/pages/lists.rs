@@ -1,12 +1,14 @@
 //! The views of all tasks: navigation, the list and the inbox.
 
+use std::cmp::Reverse;
+
 use baton_kernel::{ItemStatus, TaskState};
 use baton_runtime::TaskStatus;
 use baton_runtime::phrases::{cost, plural};
 use baton_transcript::headline;
 use maud::{Markup, html};
 
-use super::widgets::{distance, dot, empty, icon, pill, state_of};
+use super::widgets::{distance, dot, empty, icon, identity, pill, state_of};
 use super::{Place, markdown, needs};
 
 const MOST_IN_NAVIGATION: usize = 12;
@@ -28,8 +30,10 @@ fn grouped<'a>(tasks: impl Iterator<Item = &'a TaskStatus>) -> Vec<(&'static str
     for task in tasks {
         groups[group(task)].1.push(task);
     }
-    // By creation, so that tasks at work do not trade places with each event.
-    groups[1].1.sort_by_key(|task| std::cmp::Reverse(task.status.created));
+    // By creation, so that live tasks do not trade places with each event.
+    for (_, tasks) in &mut groups[..2] {
+        tasks.sort_by_key(|task| (Reverse(task.status.created), &task.id));
+    }
     groups.into_iter().filter(|(_, tasks)| !tasks.is_empty()).collect()
 }
 
@@ -37,10 +41,13 @@ fn current(tasks: &[TaskStatus]) -> impl Iterator<Item = &TaskStatus> {
     tasks.iter().filter(|task| !task.status.archived)
 }
 
+fn objective(task: &TaskStatus) -> &str {
+    task.status.goal.as_ref().map_or(&task.status.title, |goal| &goal.spec.objective)
+}
+
 /// An objective of several lines is named by its first.
 pub fn title(task: &TaskStatus) -> String {
-    let objective = task.status.goal.as_ref().map_or(&task.status.title, |goal| &goal.spec.objective);
-    headline(objective.lines().next().unwrap_or(&task.id).trim_start_matches('#'))
+    headline(objective(task).lines().next().unwrap_or(&task.id).trim_start_matches('#'))
 }
 
 pub fn navigation(tasks: &[TaskStatus], place: &Place) -> Markup {
@@ -62,43 +69,58 @@ pub fn navigation(tasks: &[TaskStatus], place: &Place) -> Markup {
         }
         div.recent {
             @for (name, tasks) in grouped(current(tasks)) {
-                h2 { (name) }
-                @for task in tasks.iter().take(MOST_IN_NAVIGATION) {
-                    @let is_here = place.task() == Some(&task.id);
-                    a href={ "/tasks/" (task.id) } title=(title(task)) aria-current=[is_here.then_some("page")] {
-                        (dot(&state_of(task))) span { (title(task)) }
+                section name=(name) {
+                    h2 { (name) }
+                    @for task in tasks.iter().take(MOST_IN_NAVIGATION) {
+                        @let is_here = place.task() == Some(&task.id);
+                        a href={ "/tasks/" (task.id) } title={ (task.id) ": " (title(task)) }
+                            aria-current=[is_here.then_some("page")] {
+                            (dot(&state_of(task))) span { (title(task)) }
+                        }
+                    }
+                    @if tasks.len() > MOST_IN_NAVIGATION {
+                        a.more href="/" { (tasks.len() - MOST_IN_NAVIGATION) " more" }
                     }
                 }
-                @if tasks.len() > MOST_IN_NAVIGATION { a.more href="/" { (tasks.len() - MOST_IN_NAVIGATION) " more" } }
             }
         }
     }
 }
 
-pub fn tasks(tasks: &[TaskStatus], is_archive: bool, search: &str) -> Markup {
-    let wanted = search.trim().to_lowercase();
-    let is_wanted = |task: &&TaskStatus| {
-        let words = format!("{} {} {} {}", task.id, task.status.title, task.workspace.display(), state_of(task));
-        task.status.archived == is_archive && words.to_lowercase().contains(&wanted)
-    };
+/// Every word of the search, in any order.
+fn matches(task: &TaskStatus, words: &[String]) -> bool {
+    let questions: Vec<&str> = task.status.questions.iter().map(|question| question.text.as_str()).collect();
+    let (id, workspace, state) = (&task.id, task.workspace.display(), state_of(task));
+    let text = format!("{id} {workspace} {state} {} {}", objective(task), questions.join(" ")).to_lowercase();
+    words.iter().all(|word| text.contains(word))
+}
+
+/// `welcome` stands above the list.
+pub fn tasks(tasks: &[TaskStatus], is_archive: bool, search: &str, welcome: &Markup) -> Markup {
+    let words: Vec<String> = search.split_whitespace().map(str::to_lowercase).collect();
+    let is_wanted =
+        |task: &&TaskStatus| task.status.archived == is_archive && (words.is_empty() || matches(task, &words));
     let groups = grouped(tasks.iter().filter(is_wanted));
     html! {
         div.column {
             header.heading {
                 h1 { @if is_archive { "Archive" } @else { "Tasks" } }
-                input #search type="search" value=(search) placeholder="Search" aria-label="Search" data-key="/";
+                input #search type="search" placeholder="Search" aria-label="Search" data-key="/";
                 a.button.primary href="/new" { "New task" }
             }
+            @if !is_archive { (welcome) }
             @for (name, tasks) in &groups {
-                h2.group { (name) span { (tasks.len()) } }
-                div.card.rows { @for task in tasks.iter().take(MOST_IN_LIST) { (row(task)) } }
-                @if tasks.len() > MOST_IN_LIST {
-                    p.faint { "Search finds the other " (tasks.len() - MOST_IN_LIST) "." }
+                section name=(name) {
+                    h2.group { (name) span { (tasks.len()) } }
+                    div.card.rows { @for task in tasks.iter().take(MOST_IN_LIST) { (row(task)) } }
+                    @if tasks.len() > MOST_IN_LIST {
+                        p.faint { "Search finds the other " (tasks.len() - MOST_IN_LIST) "." }
+                    }
                 }
             }
             @if groups.is_empty() {
-                @if !wanted.is_empty() {
-                    (empty("No task matches", "Search looks at titles, ids, folders and states."))
+                @if !words.is_empty() {
+                    (empty("No task matches", "Search looks at objectives, questions, ids, folders and states."))
                 }
                 @else if is_archive { (empty("The archive is empty", "Archiving stops a task and moves it here.")) }
                 @else { (empty("No tasks yet", "Start one here, or with baton run in a terminal.")) }
@@ -114,7 +136,7 @@ fn row(task: &TaskStatus) -> Markup {
     html! {
         a.row href={ "/tasks/" (task.id) } data-row {
             (pill(&state_of(task)))
-            div { strong { (title(task)) } p { (gist(task)) } }
+            div { div.titled { strong { (title(task)) } span.meta { (identity(task)) } } p { (gist(task)) } }
             @if status.state != TaskState::Malformed {
                 div.figures {
                     span { (distance(status.updated)) " ago" }
@@ -145,16 +167,15 @@ fn gist(task: &TaskStatus) -> String {
 }
 
 pub fn inbox(tasks: &[TaskStatus]) -> Markup {
-    let waiting: Vec<_> = current(tasks).filter(|task| needs::count(task) > 0).collect();
+    let mut waiting: Vec<_> = current(tasks).filter(|task| needs::count(task) > 0).collect();
+    waiting.sort_by_key(|task| (task.status.created, &task.id));
+    let heading = |task: &TaskStatus| {
+        html! { a.titled href={ "/tasks/" (task.id) } data-row { strong { (title(task)) } span.meta { (identity(task)) } } }
+    };
     html! {
         div.column {
             header.heading { h1 { "Inbox" } }
-            @for task in &waiting {
-                section id={ "inbox-" (task.id) } {
-                    h2.group { a href={ "/tasks/" (task.id) } data-row { (title(task)) } }
-                    (needs::of_task(task))
-                }
-            }
+            @for task in &waiting { (needs::of_task(task, &heading(task))) }
             @if waiting.is_empty() { (empty("Nothing needs you", "Questions and blocks from every task show here.")) }
         }
     }

@@ -1,5 +1,6 @@
 //! The page, as HTML. Text from people, models and commands is escaped, or goes through `markdown`.
 
+mod checkpoints;
 mod controls;
 mod diff;
 mod forms;
@@ -18,8 +19,10 @@ mod timeline;
 mod told;
 mod tools;
 mod transcript;
+mod welcome;
 mod widgets;
 
+pub use checkpoints::restored;
 pub use place::Place;
 pub use receipt::rechecked;
 
@@ -27,10 +30,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use baton_kernel::{DialogId, TaskState};
-use baton_runtime::{Home, Result, TaskStatus};
+use baton_runtime::{Checkpoint, Home, Result, TaskStatus};
 use maud::{DOCTYPE, Markup, html};
 
-use self::place::Focus;
+use self::checkpoints::Comparison;
+use self::place::{Focus, Pair};
 use self::widgets::{empty, icon};
 use crate::App;
 use crate::outline::Outline;
@@ -38,18 +42,22 @@ use crate::outline::Outline;
 /// The content of elements, by their ids. Each is sent on its own, so a change costs only the parts that it touches.
 pub type Parts = BTreeMap<String, String>;
 
-const KEYS: [(&str, &str); 10] = [
+const KEYS: [(&str, &str); 11] = [
     ("g", "All tasks"),
     ("i", "Inbox"),
     ("n", "New task"),
     ("t", "The task's team"),
     ("r", "The task's report"),
+    ("c", "The task's checkpoints"),
     ("j k", "Next and previous row"),
-    ("m", "Write a message"),
+    ("m", "Write in the selected card"),
     ("/", "Search"),
     ("Ctrl+Enter", "Send"),
     ("?", "These keys"),
 ];
+
+/// Nothing announces that a file was saved, so a page that shows its fault looks again.
+const BETWEEN_LOOKS_AT_CONFIG: Duration = Duration::from_secs(2);
 
 /// Stores a part, and gives the element that it fills.
 fn part(parts: &mut Parts, id: &str, content: Markup) -> Markup {
@@ -102,6 +110,7 @@ pub struct Page {
     pub lifetime: Option<Duration>,
     /// A report takes a snapshot of the workspace, so it is made again only for a new stage.
     report: Option<(Stage, Markup)>,
+    comparison: Option<Comparison>,
 }
 
 #[derive(PartialEq)]
@@ -118,6 +127,7 @@ struct Scene<'a> {
     task: &'a TaskStatus,
     outline: &'a Outline,
     focus: &'a Focus,
+    checkpoints: &'a [Checkpoint],
 }
 
 impl Scene<'_> {
@@ -128,7 +138,7 @@ impl Scene<'_> {
 
 impl Page {
     pub fn new(app: App, place: Place) -> Self {
-        Self { app, place, lifetime: None, report: None }
+        Self { app, place, lifetime: None, report: None, comparison: None }
     }
 
     pub fn shows(&self, task: &str, dialog: &DialogId) -> bool {
@@ -139,15 +149,22 @@ impl Page {
         let mut parts = self.render_draft();
         let tasks = self.app.supervisor.statuses();
         self.lifetime = None;
-        let main = match &self.place {
-            Place::Tasks { is_archive, search } => lists::tasks(&tasks, *is_archive, search),
+        let home = self.app.home();
+        let content = match &self.place {
+            Place::Tasks { is_archive, search } => lists::tasks(&tasks, *is_archive, search, &welcome::card(home)),
             Place::Inbox => lists::inbox(&tasks),
-            Place::Start => forms::start(self.app.home(), &tasks),
-            Place::Task { id, .. } | Place::Report { id, .. } => match tasks.iter().find(|task| task.id == *id) {
+            Place::Start => forms::start(home, &tasks),
+            Place::Nowhere => empty("There is no such page", "Check the address, or choose a task."),
+            place => match tasks.iter().find(|task| place.task() == Some(&task.id)) {
                 Some(task) => self.task(task, &mut parts),
                 None => empty("There is no such task", "It may have been deleted."),
             },
         };
+        let trouble = self.app.supervisor.config_trouble();
+        if trouble.is_some() {
+            self.lifetime = self.lifetime.into_iter().chain([BETWEEN_LOOKS_AT_CONFIG]).min();
+        }
+        let main = html! { @if let Some(trouble) = &trouble { (needs::of_config(trouble)) } (content) };
         parts.insert("main".into(), main.into_string());
         parts.insert("nav".into(), lists::navigation(&tasks, &self.place).into_string());
         parts
@@ -160,14 +177,14 @@ impl Page {
     }
 
     fn task(&mut self, task: &TaskStatus, parts: &mut Parts) -> Markup {
-        let is_report = matches!(self.place, Place::Report { .. });
-        let header = part(parts, "header", controls::header(task, is_report));
-        let needs = part(parts, "needs", needs::of_task(task));
-        let content = match self.place {
+        let header = part(parts, "header", controls::header(task, &self.place));
+        let needs = part(parts, "needs", needs::of_task(task, &html! {}));
+        let content = match &self.place {
             _ if task.status.state == TaskState::Malformed => Ok(html! { div.column { (needs) } }),
             Place::Report { goal, .. } => {
-                self.report(task, goal, parts).map(|report| html! { div.column { (needs) (report) } })
+                self.report(task, *goal, parts).map(|report| html! { div.column { (needs) (report) } })
             }
+            Place::Checkpoints { pair, .. } => self.checkpoints(task, &pair.clone(), parts),
             _ => self.work(task, &needs, parts),
         };
         html! { (header) (content.unwrap_or_else(|error| empty("This cannot be shown", &error.to_string()))) }
@@ -184,11 +201,25 @@ impl Page {
         Ok(part(parts, "report", report))
     }
 
+    fn checkpoints(&mut self, task: &TaskStatus, pair: &Pair, parts: &mut Parts) -> Result<Markup> {
+        let home = self.app.home();
+        if self.comparison.is_none() {
+            self.comparison = Comparison::new(home, &task.id, pair)?;
+        }
+        let Some(comparison) = &self.comparison else {
+            return Ok(empty("There is no checkpoint yet", "The first is taken before the team changes a file."));
+        };
+        let list = checkpoints::list(task, &home.recorded_checkpoints(&task.id)?, comparison);
+        Ok(html! { div.column.stack { (part(parts, "saved", list)) (part(parts, "compared", comparison.changes())) } })
+    }
+
     fn work(&mut self, task: &TaskStatus, needs: &Markup, parts: &mut Parts) -> Result<Markup> {
         let Place::Task { focus, .. } = &self.place else { return Ok(html! {}) };
         let home = self.app.home();
+        let checkpoints = &home.recorded_checkpoints(&task.id)?;
+        let warnings = needs::warnings(&self.app.supervisor.warnings(&task.id));
         self.app.outlines.with(home, task, |outline| {
-            let scene = Scene { home, task, outline, focus };
+            let scene = Scene { home, task, outline, focus, checkpoints };
             let chart = timeline::Chart::new(scene);
             let pane = match focus.job {
                 Some(job) => job::pane(scene, job)?,
@@ -198,7 +229,7 @@ impl Page {
             Ok(html! {
                 div.work {
                     div.overview {
-                        (needs)
+                        (needs) (warnings)
                         (part(parts, "goal", goal::card(scene)))
                         (part(parts, "team", team::card(scene, &chart)))
                     }

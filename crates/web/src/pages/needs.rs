@@ -4,35 +4,57 @@ use baton_kernel::{BlockCode, Blocked, QuestionStatus, TaskState};
 use baton_runtime::{Advice, TaskStatus, now};
 use maud::{Markup, html};
 
+use super::forms::{self, TextBox};
 use super::widgets::{command, distance, endpoint};
-use super::{forms, markdown};
+use super::{goal, markdown};
 
 pub fn count(task: &TaskStatus) -> usize {
     task.status.questions.len() + usize::from(task.status.blocked.is_some()) + usize::from(task.diagnostic.is_some())
 }
 
-pub fn of_task(task: &TaskStatus) -> Markup {
+/// Each card opens with `heading`.
+pub fn of_task(task: &TaskStatus, heading: &Markup) -> Markup {
+    let card = |name: &str, state: &str, content: Markup| {
+        html! { section.need id={ "need-" (task.id) "-" (name) } data-state=(state) { (heading) (content) } }
+    };
     html! {
-        @if let Some(diagnostic) = &task.diagnostic { (trouble(task, diagnostic)) }
-        @if let Some(blocked) = &task.status.blocked { (block(task, blocked)) }
-        @for asked in &task.status.questions { (question(task, asked)) }
+        @if let Some(diagnostic) = &task.diagnostic { (card("trouble", "malformed", trouble(task, diagnostic))) }
+        @if let Some(blocked) = &task.status.blocked { (card("block", "blocked", block(task, blocked))) }
+        @for asked in &task.status.questions { (card(&asked.id.to_string(), "asking", question(task, asked))) }
+    }
+}
+
+/// A fault in the configuration, which is no one task's.
+pub fn of_config(trouble: &str) -> Markup {
+    html! {
+        section.need #config data-state="malformed" role="alert" {
+            h3 { "The configuration has a fault" }
+            pre { (trouble) }
+            p.faint { "Unfinished tasks wait, and go on by themselves once the file is mended." }
+        }
+    }
+}
+
+pub fn warnings(warnings: &[String]) -> Markup {
+    html! {
+        @if !warnings.is_empty() {
+            ul #warnings { @for warning in warnings { li.note data-state="asking" { (markdown::render(warning)) } } }
+        }
     }
 }
 
 fn trouble(task: &TaskStatus, diagnostic: &str) -> Markup {
     let is_malformed = task.status.state == TaskState::Malformed;
     html! {
-        section.need data-state="malformed" {
-            h3 { @if is_malformed { "This task is malformed" } @else { "The server cannot drive this task" } }
-            pre { (diagnostic) }
-            div.actions {
-                @if is_malformed {
-                    @if !task.status.archived { (command(task, "archive", None, "Archive")) }
-                    p.faint { "It was set aside untouched. Other tasks are not affected." }
-                } @else {
-                    (command(task, "resume", None, "Try again"))
-                    p.faint { "The server also tries once a minute." }
-                }
+        h3 { @if is_malformed { "This task is malformed" } @else { "The server cannot drive this task" } }
+        pre { (diagnostic) }
+        div.actions {
+            @if is_malformed {
+                @if !task.status.archived { (command(task, "archive", None, "Archive")) }
+                p.faint { "It was set aside untouched. Other tasks are not affected." }
+            } @else {
+                (command(task, "resume", None, "Try again"))
+                p.faint { "The server also tries once a minute." }
             }
         }
     }
@@ -52,21 +74,28 @@ fn block(task: &TaskStatus, blocked: &Blocked) -> Markup {
     };
     let advice = Advice::of(blocked, &task.status, now());
     html! {
-        section.need data-state="blocked" id={ "block-" (task.id) } {
-            h3 { "Blocked: " (heading) }
-            (markdown::render(&blocked.message))
-            p.faint { (advice.in_words()) }
-            (way_out(task, &advice))
-        }
+        h3 { "Blocked: " (heading) }
+        (markdown::render(&blocked.message))
+        @if blocked.code == BlockCode::Budget { (goal::spend(&task.status)) }
+        p.faint { (advice.in_words()) }
+        (way_out(task, &advice))
     }
 }
 
 fn way_out(task: &TaskStatus, advice: &Advice) -> Markup {
     let resume = |fields: Markup| {
-        html! { form.inline data-post=(endpoint(task, "resume")) { (fields) button.primary { "Resume" } } }
+        html! {
+            form.inline id={ "unblock-" (task.id) } data-post=(endpoint(task, "resume")) {
+                (fields) button.primary { "Resume" }
+            }
+        }
     };
     match advice {
-        Advice::Steer => forms::message(task, "steer", "send", ("to", "main"), "Steer the lead"),
+        Advice::Steer => {
+            let (prompt, too_late) = ("Steer the lead", "The block has been lifted.");
+            TextBox { place: "steer", verb: "send", argument: ("to", "main"), prompt, too_late, is_open: true }
+                .render(task)
+        }
         Advice::WaitForJob(Some(job)) => html! {
             div.actions { (command(task, "cancel", Some(("handle", &job.to_string())), &format!("Cancel {job}"))) }
         },
@@ -79,14 +108,15 @@ fn way_out(task: &TaskStatus, advice: &Advice) -> Markup {
 
 fn question(task: &TaskStatus, question: &QuestionStatus) -> Markup {
     let id = question.id.to_string();
+    let (prompt, too_late) = ("Your answer", "The question is closed.");
+    let answer =
+        TextBox { place: "reply", verb: "answer", argument: ("question", &id), prompt, too_late, is_open: true };
     html! {
-        section.need data-state="asking" id={ "question-" (task.id) "-" (id) } {
-            h3 { a href={ "/tasks/" (task.id) "?dialog=" (question.dialog) } { (question.dialog) } " asks" }
-            (markdown::render(&question.text))
-            (forms::message(task, "reply", "answer", ("question", &id), "Your answer"))
-            @if let (Some(default), Some(until)) = (&question.default, question.until) {
-                p.faint { "With no answer in " (distance(until)) ", it goes on with “" (default) "”." }
-            }
+        h3 { a href={ "/tasks/" (task.id) "?dialog=" (question.dialog) } { (question.dialog) } " asks" }
+        (markdown::render(&question.text))
+        (answer.render(task))
+        @if let (Some(default), Some(until)) = (&question.default, question.until) {
+            p.faint { "With no answer in " (distance(until)) ", it goes on with “" (default) "”." }
         }
     }
 }

@@ -20,6 +20,24 @@ pub enum Place {
         id: String,
         goal: Option<u32>,
     },
+    Checkpoints {
+        id: String,
+        pair: Pair,
+    },
+    Nowhere,
+}
+
+/// The names of two checkpoints to compare.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Pair {
+    pub from: Option<String>,
+    pub to: Option<String>,
+}
+
+impl Pair {
+    pub fn href(&self, task: &str) -> String {
+        format!("/tasks/{task}/checkpoints?{}", serde_urlencoded::to_string(self).unwrap_or_default())
+    }
 }
 
 /// What a task's page is looking at.
@@ -30,6 +48,8 @@ pub struct Focus {
     pub course: Option<u32>,
     /// The event to show in full and scroll to, instead of following the end.
     pub at: Option<u64>,
+    /// The first event to show, for a reader who has scrolled back.
+    pub first: Option<u64>,
     pub job: Option<JobId>,
     /// Where a job's output starts, instead of following the end.
     pub offset: Option<u64>,
@@ -37,7 +57,7 @@ pub struct Focus {
 }
 
 impl Place {
-    pub fn parse(uri: &Uri) -> Option<Self> {
+    pub fn parse(uri: &Uri) -> Self {
         #[derive(Default, Deserialize)]
         #[serde(default)]
         struct Choices {
@@ -46,21 +66,24 @@ impl Place {
         }
         let query = uri.query().unwrap_or_default();
         let Choices { search, goal } = serde_urlencoded::from_str(query).unwrap_or_default();
-        Some(match uri.path().split_terminator('/').skip(1).collect::<Vec<_>>()[..] {
+        match uri.path().split_terminator('/').skip(1).collect::<Vec<_>>()[..] {
             [] => Self::Tasks { is_archive: false, search },
             ["archive"] => Self::Tasks { is_archive: true, search },
             ["inbox"] => Self::Inbox,
             ["new"] => Self::Start,
             ["tasks", id] => Self::Task { id: id.into(), focus: serde_urlencoded::from_str(query).unwrap_or_default() },
             ["tasks", id, "report"] => Self::Report { id: id.into(), goal },
-            _ => return None,
-        })
+            ["tasks", id, "checkpoints"] => {
+                Self::Checkpoints { id: id.into(), pair: serde_urlencoded::from_str(query).unwrap_or_default() }
+            }
+            _ => Self::Nowhere,
+        }
     }
 
     pub fn task(&self) -> Option<&str> {
         match self {
-            Self::Task { id, .. } | Self::Report { id, .. } => Some(id),
-            Self::Tasks { .. } | Self::Inbox | Self::Start => None,
+            Self::Task { id, .. } | Self::Report { id, .. } | Self::Checkpoints { id, .. } => Some(id),
+            Self::Tasks { .. } | Self::Inbox | Self::Start | Self::Nowhere => None,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use baton_kernel::{CommandRun, Proof, Receipt};
 use baton_runtime::phrases::{before, files_changed, output_command, plural};
-use baton_runtime::{Recheck, Report};
+use baton_runtime::{Recheck, Report, TaskStatus};
 use baton_transcript::headline;
 use maud::{Markup, html};
 
@@ -32,7 +32,7 @@ fn proofs(id: &str, proofs: &[Proof]) -> Markup {
 fn output(id: &str, when: &str, run: &CommandRun) -> Markup {
     html! {
         p.faint {
-            b { (when) }
+            b { (when) } " · " (run.exit)
             @if let Some(job) = run.job {
                 " · " a href=(Focus { job: Some(job), ..Focus::default() }.href(id)) { "Whole output" }
                 " · " code { (output_command(id, job)) }
@@ -52,17 +52,23 @@ pub fn render(report: &Report, receipt: &Receipt) -> Markup {
                 "Baton ran these commands itself."
             }
             @if report.can_recheck() {
-                form data-post={ "/tasks/" (report.task.id) "/recheck" } data-gives-parts {
+                form name={ "recheck " (report.task.id) } data-post={ "/tasks/" (report.task.id) "/recheck" } data-gives-parts {
                     button.small { "Run them again" }
                 }
             }
         }
         (proofs(&report.task.id, &receipt.proofs))
-        div #recheck data-part {}
+        div.recheck id=(recheck_part(&report.task.id, receipt)) data-part {}
     }
 }
 
-pub fn rechecked(id: &str, recheck: &Recheck) -> Parts {
+/// A recheck may end after the reader has gone on to another task or receipt.
+fn recheck_part(id: &str, receipt: &Receipt) -> String {
+    format!("recheck-{id}-{}", receipt.at.0)
+}
+
+pub fn rechecked(task: &TaskStatus, recheck: &Recheck) -> Parts {
+    let (id, Some(receipt)) = (&task.id, task.status.receipt()) else { return Parts::new() };
     let changed: Vec<&str> = recheck.changed.iter().map(|change| change.path.as_str()).collect();
     let content = html! {
         p.note data-state=(if recheck.holds { "done" } else { "failed" }) {
@@ -73,5 +79,5 @@ pub fn rechecked(id: &str, recheck: &Recheck) -> Parts {
         }
         (proofs(id, &recheck.proofs))
     };
-    Parts::from([("recheck".into(), content.into_string())])
+    Parts::from([(recheck_part(id, receipt), content.into_string())])
 }

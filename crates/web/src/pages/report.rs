@@ -1,30 +1,31 @@
 //! The report: what was proved, changed and spent.
 
 use baton_kernel::Spend;
-use baton_runtime::phrases::{cache_hit_percent, change_kind, cost, count, files_changed, plural, spend};
-use baton_runtime::{Effort, Home, Report, Result};
+use baton_runtime::phrases::{cache_hit_percent, cost, count, plural, spend};
+use baton_runtime::{DiffQuery, Effort, Home, Report, Result};
 use maud::{Markup, html};
 
-use super::widgets::length;
-use super::{diff, goal, markdown, receipt, remarks};
-
-const DIFF_BYTES: usize = 400_000;
-const MOST_FILES: usize = 300;
-const MOST_UNFOLDED_LINES: u64 = 200;
+use super::widgets::{clock, length, typed};
+use super::{diff, goal, receipt, remarks};
 
 pub fn render(home: &Home, id: &str, goal: Option<u32>) -> Result<Markup> {
     let report = home.report_of(id, goal)?;
     let has_changes = report.changes.as_ref().is_some_and(|changes| !changes.is_empty());
     // By its number, since the task may have gone on to another goal meanwhile.
     let goal = report.reported_goal.as_ref().map(|goal| goal.number);
-    let diff = if has_changes { home.diff_of(id, goal, DIFF_BYTES)? } else { String::new() };
+    let query = DiffQuery { goal, ..DiffQuery::default() };
+    let files = if has_changes { home.file_diffs(id, &query, diff::MOST_FILES)? } else { Vec::new() };
     Ok(html! {
+        @if let Some(instant) = report.as_of {
+            p.faint #as-of { "As of " (clock(instant)) ". " a href={ "/tasks/" (id) "/report" } data-stay { "Bring it up to date" } }
+        }
         (scope(&report))
         (proved(&report))
         (remarks::card("doubts", "Not proved", &report.doubts()))
         (remarks::card("losses", "Overwritten or deleted", &report.losses.remarks(id)))
         (remarks::card("refusals", "Refused claims", &report.refusals()))
-        (changed(&report, &diff))
+        @if report.changes.is_some() { (diff::card(&files, &html! {})) }
+        @if let Some(error) = &report.changes_error { p.note data-state="failed" { "The changes are unknown: " (error) } }
         (remarks::card("circumstances", "Also", &report.circumstances()))
         (course_of_work(&report))
         div.pair { (spent(&report.effort)) (time(&report.effort)) }
@@ -35,7 +36,7 @@ pub fn render(home: &Home, id: &str, goal: Option<u32>) -> Result<Markup> {
 fn scope(report: &Report) -> Markup {
     html! {
         @if let Some(scope) = report.scope() {
-            section.card #scope { header { h2 { (scope) } } div.padded { (markdown::render(&report.objective)) } }
+            section.card #scope { header { h2 { (scope) } } div.padded { (typed(&report.objective)) } }
         }
     }
 }
@@ -82,42 +83,6 @@ fn other_goals(report: &Report) -> Markup {
                         div { strong { (goal.title) } p { (goal.figures()) } }
                     }
                 }
-            }
-        }
-    }
-}
-
-fn changed(report: &Report, diff: &str) -> Markup {
-    let Some(changes) = &report.changes else {
-        return html! {
-            @if let Some(error) = &report.changes_error {
-                p.note data-state="failed" { "The changes are unknown: " (error) }
-            }
-        };
-    };
-    let files = diff::files(diff);
-    let hunks = |path: &str| {
-        files.iter().find(|(names, _)| {
-            names.trim_end_matches('"').ends_with(&format!("b/{path}")) && names.contains(&format!("a/{path}"))
-        })
-    };
-    html! {
-        section.card #changes {
-            header { h2 { "Changes" } span.faint { (files_changed(changes.len())) } }
-            @for change in changes.iter().take(MOST_FILES) {
-                details.item open[changes.len() <= 20 && change.added + change.removed <= MOST_UNFOLDED_LINES] {
-                    summary {
-                        code { (change.path) } span.faint { (change_kind(&change.kind)) }
-                        small { ins { "+" (change.added) } " " del { "−" (change.removed) } }
-                    }
-                    @match hunks(&change.path) {
-                        Some((_, hunks)) => (diff::lines(hunks)),
-                        None => pre { "This is not shown here. The API gives the whole diff." },
-                    }
-                }
-            }
-            @if diff.len() >= DIFF_BYTES || changes.len() > MOST_FILES {
-                p.faint.padded { "The diff is cut short. The API gives all of it." }
             }
         }
     }

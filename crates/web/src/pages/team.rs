@@ -10,7 +10,7 @@ use super::timeline::{Chart, ZOOMS};
 use super::widgets::{dot, icon};
 use crate::outline::{Lane, LaneKind};
 
-const LEGEND: [(&str, &str); 7] = [
+const LEGEND: [(&str, &str); 8] = [
     ("thinking", "thinking"),
     ("tools", "tools"),
     ("running", "job"),
@@ -18,6 +18,7 @@ const LEGEND: [(&str, &str); 7] = [
     ("asking", "asking you"),
     ("call", "call"),
     ("result", "result"),
+    ("checkpoint", "checkpoint"),
 ];
 
 pub fn card(scene: Scene<'_>, chart: &Chart<'_>) -> Markup {
@@ -35,13 +36,16 @@ pub fn card(scene: Scene<'_>, chart: &Chart<'_>) -> Markup {
                 }
                 nav.tabs.small aria-label="Zoom" {
                     @for zoom in ZOOMS {
-                        a href=(Focus { zoom: Some(zoom), ..scene.focus.clone() }.href(&scene.task.id)) data-stay
+                        a name={ "zoom-" (zoom) } href=(Focus { zoom: Some(zoom), ..scene.focus.clone() }.href(&scene.task.id)) data-stay
                             aria-current=[(zoom == chart.zoom).then_some("true")] { (zoom) "×" }
                     }
                 }
             }
             div.lanes {
-                div.tree { @for (place, depth) in &chart.rows { (row(scene, &lanes[*place], *depth)) } }
+                div.tree {
+                    a.saved href={ "/tasks/" (scene.task.id) "/checkpoints" } { "Checkpoints" }
+                    @for (place, depth) in &chart.rows { (row(scene, &lanes[*place], *depth)) }
+                }
                 div.chart data-zoom=(chart.zoom) { div { (chart.render()) } }
             }
             ul.legend {
@@ -65,10 +69,13 @@ pub fn state(scene: Scene<'_>, lane: &Lane) -> (String, String) {
             ("running".into(), dialog.tool.clone().unwrap_or_else(|| "thinking".into()))
         }
         (Some(dialog), _) => (dialog.state.to_string(), dialog.state.to_string()),
+        (None, Some(ending)) if lane.kind == LaneKind::CheckBefore => {
+            ("ended".into(), format!("{} before the work", ending.text))
+        }
         (None, Some(ending)) => (if ending.is_good { "done" } else { "failed" }.into(), ending.text.clone()),
         (None, None) if lane.kind != LaneKind::Dialog => ("running".into(), "running".into()),
         (None, None) if live(scene, lane).is_some() => ("idle".into(), "idle".into()),
-        (None, None) => ("done".into(), "finished".into()),
+        (None, None) => ("ended".into(), "finished".into()),
     }
 }
 
@@ -91,7 +98,7 @@ fn row(scene: Scene<'_>, lane: &Lane, depth: usize) -> Markup {
             (dot(&colour))
             span.label { (name(lane)) }
             @if let Some(dialog) = live(scene, lane) { (badges(scene, dialog)) }
-            small { @if lane.kind == LaneKind::Check { "check" } @else { (lane.id) } }
+            small { @match lane.kind { LaneKind::Check => "check", LaneKind::CheckBefore => "before", _ => (lane.id) } }
         }
     }
 }

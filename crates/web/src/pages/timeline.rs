@@ -8,14 +8,14 @@ use baton_runtime::phrases::plural;
 use maud::{Markup, html};
 
 use super::Scene;
-use super::place::Focus;
+use super::place::{Focus, Pair};
 use super::scale::Scale;
 use super::widgets::length;
 use crate::outline::{Activity, Bar, Lane, LaneKind, Mark, MarkKind};
 
 /// The style sheet has these two as well.
 const ROW_PX: usize = 30;
-const AXIS_PX: usize = 40;
+const AXIS_PX: usize = 60;
 /// Beyond these a browser grows slow, so bars are merged and old jobs are left out.
 const MOST_BARS: f64 = 1500.0;
 const MOST_JOBS: usize = 200;
@@ -113,6 +113,7 @@ impl<'a> Chart<'a> {
                 }
                 (self.axis())
                 (self.marks())
+                (self.checkpoints())
                 @for (row, (place, _)) in self.rows.iter().enumerate() { (self.lane(&lanes[*place], row, grain)) }
                 g.faded[self.scene.outline.arrows.len() > MOST_BOLD_ARROWS] { (self.arrows()) }
             }
@@ -139,7 +140,7 @@ impl<'a> Chart<'a> {
                     title { (length(*to - *from)) " with no event, drawn shorter" }
                 }
                 @if (right - left) * f64::from(self.zoom) > 0.1 {
-                    text.gap x=(percent(left.midpoint(right))) y=(AXIS_PX + 9) { (length(*to - *from)) }
+                    text.gap x=(percent(left.midpoint(right))) y=(AXIS_PX + 8) { (length(*to - *from)) }
                 }
             }
             @for position in (0..ticks).map(|tick| f64::from(tick) / f64::from(ticks)) {
@@ -175,6 +176,20 @@ impl<'a> Chart<'a> {
         html! { @for mark in marks[marks.len().saturating_sub(MOST_MARKS)..].iter().map(draw) { (mark) } }
     }
 
+    /// One that was taken after the last event stands at the end.
+    fn checkpoints(&self) -> Markup {
+        let all = self.scene.checkpoints;
+        html! {
+            @for checkpoint in &all[all.len().saturating_sub(MOST_MARKS)..] {
+                @let pair = Pair { from: None, to: Some(checkpoint.name.clone()) };
+                circle.checkpoint cx=(self.across(checkpoint.at.parse().unwrap_or(self.end))) cy=(AXIS_PX - 10) r="4"
+                    data-href=(pair.href(&self.scene.task.id)) {
+                    title { (checkpoint.name) ": " (checkpoint.reason) }
+                }
+            }
+        }
+    }
+
     fn lane(&self, lane: &Lane, row: usize, grain: f64) -> Markup {
         let mut rest = &lane.bars[..];
         let groups = std::iter::from_fn(|| {
@@ -198,9 +213,10 @@ impl<'a> Chart<'a> {
                 Some(Focus { course: Some(first.course), at: Some(first.seq), ..self.scene.focus.on(&lane.id) })
             }
             LaneKind::Timer => None,
-            LaneKind::Job | LaneKind::Service | LaneKind::Check => Some(self.scene.focus.on(&lane.id)),
+            _ => Some(self.scene.focus.on(&lane.id)),
         };
-        let has_failed = lane.kind != LaneKind::Dialog && lane.ending.as_ref().is_some_and(|ending| !ending.is_good);
+        let may_fail = !matches!(lane.kind, LaneKind::Dialog | LaneKind::CheckBefore);
+        let has_failed = may_fail && lane.ending.as_ref().is_some_and(|ending| !ending.is_good);
         let width = (right - left).max(0.002 / f64::from(self.zoom));
         html! {
             rect class={ "bar " (class) @if has_failed { " failed" } } x=(percent(left)) width=(percent(width))

@@ -4,11 +4,11 @@ use baton_kernel::{CallId, DialogId, Source, Told};
 use baton_transcript::{clip, headline};
 use maud::{Markup, html};
 
-use super::widgets::{icon, pill};
+use super::widgets::{icon, pill, typed};
 use super::{Scene, markdown};
 
 pub fn person(text: &str, label: &str) -> Markup {
-    html! { div.person { small { (label) } (markdown::render(text)) } }
+    html! { div.person { small { (label) } (typed(text)) } }
 }
 
 /// One end of a call, which links to the other.

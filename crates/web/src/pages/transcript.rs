@@ -1,45 +1,70 @@
 //! One course of one dialog.
 
+use std::ops::Range;
+
 use baton_kernel::{CallKind, Cause, DialogState, Event, JobKind, Record, RoundEnd, TaskState};
 use baton_runtime::phrases::{round_detail, round_end};
 use baton_runtime::{Result, ShownTool};
 use baton_transcript::{Answer, ToolOutput, clip, headline};
 use maud::{Markup, html};
 
+use super::forms::TextBox;
 use super::place::Focus;
 use super::tools::Extent;
-use super::widgets::{clock, command, dot, empty, icon};
-use super::{Parts, Scene, forms, markdown, part, team, told, tools};
+use super::widgets::{clock, command, dot, empty, follow, icon};
+use super::{Parts, Scene, markdown, part, team, told, tools};
 use crate::outline::{Lane, woken_by};
 
 const PAGE_RECORDS: usize = 300;
 
 pub fn pane(scene: Scene<'_>, parts: &mut Parts) -> Result<Markup> {
-    let Scene { home, task, focus, outline } = scene;
+    let Scene { home, task, focus, outline, .. } = scene;
     let dialog = focus.dialog();
     let Some(lane) = outline.lane(dialog.as_str()) else { return Ok(empty("There is no such dialog", "")) };
     let course = focus.course.unwrap_or(lane.courses);
     let records = home.course(&task.id, &dialog, course)?;
-    let centre = focus.at.map_or(records.len(), |at| records.partition_point(|record| record.seq < at));
-    let end = (centre + PAGE_RECORDS / 2).max(PAGE_RECORDS).min(records.len());
-    let start = end.saturating_sub(PAGE_RECORDS);
-    let around = |index: usize| Focus { at: Some(records[index].seq), ..focus.clone() }.href(&task.id);
+    let Range { start, end } = window(&records, focus);
     let is_at_end = end == records.len() && course == lane.courses;
-    let is_open = team::live(scene, lane).is_some() && task.status.state != TaskState::Achieved;
+    let is_following = focus.at.is_none() && focus.first.is_none();
+    let fixed = |at, first| Focus { course: Some(course), at, first, ..focus.clone() }.href(&task.id);
+    let around = |index: usize| fixed(Some(records[index].seq), None);
+    let first = records.get(start).map(|record| record.seq);
+    let the_end = scene.link(&lane.id);
+    let text_box = TextBox {
+        place: "message",
+        verb: "send",
+        argument: ("to", dialog.as_str()),
+        prompt: &format!("Message {dialog}"),
+        too_late: &format!("{dialog} has finished."),
+        is_open: team::live(scene, lane).is_some() && task.status.state != TaskState::Achieved,
+    };
     Ok(html! {
         (header(scene, lane, course))
-        div.scroll.transcript id={ "course-" (task.id) "-" (dialog) "-" (course) }
-            data-follow[focus.at.is_none()] tabindex="0" {
-            @if start > 0 { a.pager href=(around(start - 1)) data-stay { "Earlier" } }
+        div.scroll.transcript id={ "course-" (task.id) "-" (dialog) "-" (course) } tabindex="0"
+            data-pin=[is_following.then(|| fixed(None, first))]
+            data-unpin=[(focus.first.is_some() && is_at_end).then_some(&the_end)] {
+            @if start > 0 { a.pager #earlier href=(around(start - 1)) data-stay { "Earlier" } }
             @for index in start..end {
                 @let entry = entry(scene, &records[index], &records[index + 1..]);
                 @if !entry.0.is_empty() { (part(parts, &format!("event-{}", records[index].seq), entry)) }
             }
-            @if end < records.len() { a.pager href=(around(end)) data-stay { "Later" } }
+            @if end < records.len() { a.pager #later href=(around(end)) data-stay { "Later" } }
             @if is_at_end { div #draft data-part {} }
         }
-        @if is_open { (forms::message(task, "message", "send", ("to", dialog.as_str()), &format!("Message {dialog}"))) }
+        @if !is_following || course < lane.courses { (follow(&the_end)) }
+        (text_box.render(task))
     })
+}
+
+/// The records to show. A window whose first event is fixed has room to grow.
+fn window(records: &[Record], focus: &Focus) -> Range<usize> {
+    let index_of = |seq: u64| records.partition_point(|record| record.seq < seq);
+    if let Some(start) = focus.first.map(index_of) {
+        return start..records.len().min(start + 2 * PAGE_RECORDS);
+    }
+    let centre = focus.at.map_or(records.len(), index_of);
+    let end = (centre + PAGE_RECORDS / 2).max(PAGE_RECORDS).min(records.len());
+    end.saturating_sub(PAGE_RECORDS)..end
 }
 
 fn header(scene: Scene<'_>, lane: &Lane, course: u32) -> Markup {
@@ -104,9 +129,8 @@ fn entry(scene: Scene<'_>, record: &Record, later: &[Record]) -> Markup {
     html! {
         (content)
         @if has_more && extent == Extent::Clipped {
-            a.pager href=(Focus { at: Some(record.seq), ..scene.focus.clone() }.href(&scene.task.id)) data-stay {
-                "Show in full"
-            }
+            @let whole = Focus { course: Some(record.course), at: Some(record.seq), first: None, ..scene.focus.clone() };
+            a.pager href=(whole.href(&scene.task.id)) data-stay { "Show in full" }
         }
     }
 }
@@ -159,6 +183,7 @@ fn note(event: &Event) -> Markup {
         Event::Resumed => ("idle", "Resumed".into()),
         Event::Interrupted => ("idle", "Interrupted".into()),
         Event::Restarted => ("idle", "Baton restarted, and carried on".into()),
+        Event::Restored { checkpoint, .. } => ("idle", format!("Files were put back as {checkpoint} has them")),
         Event::Forked => ("idle", "Forked from another task".into()),
         _ => return html! {},
     };

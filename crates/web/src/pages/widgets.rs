@@ -1,5 +1,7 @@
 //! Small pieces that many parts use.
 
+use std::path::Path;
+
 use baton_kernel::{Span, TaskState, Time};
 use baton_runtime::{TaskStatus, phrases};
 use maud::{Markup, html};
@@ -47,15 +49,41 @@ pub fn empty(heading: &str, advice: &str) -> Markup {
     html! { div.empty { h2 { (heading) } p { (advice) } } }
 }
 
+/// A folder as a person writes it.
+pub fn folder(path: &Path) -> String {
+    let in_home = std::env::home_dir().and_then(|home| Some(Path::new("~").join(path.strip_prefix(home).ok()?)));
+    in_home.as_deref().unwrap_or(path).display().to_string()
+}
+
+/// What tells a task from another of the same title.
+pub fn identity(task: &TaskStatus) -> Markup {
+    html! {
+        span { (task.id) }
+        @if let Some(name) = task.workspace.file_name() {
+            span title=(folder(&task.workspace)) { (name.display()) "/" }
+        }
+    }
+}
+
+/// A person's text. It is not Markdown, which would take the marks out of `__init__.py` and `a/*.py b/*.py`.
+pub fn typed(text: &str) -> Markup {
+    html! { div.typed { (text.trim()) } }
+}
+
+/// Leads from a fixed piece of a transcript or an output back to its growing end.
+pub fn follow(href: &str) -> Markup {
+    html! { div.follow { a.button href=(href) data-stay { "Follow the end" } } }
+}
+
 /// Where the script posts a form, as JSON.
 pub fn endpoint(task: &TaskStatus, verb: &str) -> String {
     format!("/api/tasks/{}/{verb}", task.id)
 }
 
-/// A button that gives one command, with at most one argument.
+/// A button that gives one command, with at most one argument. Its name keeps it from turning into another.
 pub fn command(task: &TaskStatus, verb: &str, argument: Option<(&str, &str)>, label: &str) -> Markup {
     html! {
-        form data-post=(endpoint(task, verb)) {
+        form name={ (verb) " " (task.id) " " (argument.unwrap_or_default().1) } data-post=(endpoint(task, verb)) {
             @if let Some((name, value)) = argument { input type="hidden" name=(name) value=(value); }
             button.small { (label) }
         }

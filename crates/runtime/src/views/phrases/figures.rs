@@ -11,7 +11,7 @@ pub fn duration(span: Span) -> String {
 pub fn count(number: u64) -> String {
     match number {
         ..10_000 => number.to_string(),
-        10_000..1_000_000 => format!("{}k", number / 1000),
+        10_000..999_500 => format!("{}k", (number + 500) / 1000),
         _ => format!("{:.1}M", number as f64 / 1e6),
     }
 }
@@ -105,4 +105,13 @@ pub fn changes(changes: &[FileChange]) -> String {
     };
     let listed: String = changes.iter().take(MOST_LISTED).map(line).collect();
     format!("{}{listed}{}", files_changed(changes.len()), if changes.len() > MOST_LISTED { "\n…" } else { "" })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn counts_are_rounded() {
+        let counts = [9_999, 10_499, 19_999, 999_499, 999_500, 1_960_000].map(super::count);
+        assert_eq!(counts, ["9999", "10k", "20k", "999k", "1.0M", "2.0M"]);
+    }
 }

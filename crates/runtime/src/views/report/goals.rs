@@ -158,7 +158,7 @@ impl Goals {
         let state = task.status.state;
         if !matches!(state, TaskState::Achieved | TaskState::Idle) {
             let is_down = state == TaskState::Running && !task.driven;
-            let lap = if is_down { self.stopwatch.idle_until(now()) } else { self.stopwatch.run_until(now()) };
+            let lap = if is_down { self.stopwatch.down_until(now()) } else { self.stopwatch.run_until(now()) };
             self.add_time(lap);
         }
     }

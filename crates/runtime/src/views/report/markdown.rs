@@ -45,6 +45,9 @@ impl Display for Report {
 
 fn heading(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     writeln!(f, "# {}: {}\n", escaped(&report.task.id), report.task.status.state)?;
+    if let Some(instant) = report.as_of {
+        writeln!(f, "As of {:.19}Z.\n", instant.to_string())?;
+    }
     if let Some(scope) = report.scope() {
         writeln!(f, "{scope}:\n")?;
     }

@@ -2,6 +2,7 @@
 //!
 //! A report is of one goal. Only a task with no goal to report on gets one of itself as a whole.
 
+mod file_diffs;
 mod goals;
 mod losses;
 mod markdown;
@@ -11,6 +12,7 @@ mod remarks;
 mod rounds;
 mod time_spent;
 
+pub use file_diffs::FileDiff;
 pub use goals::{Effort, GoalEnd, GoalSummary};
 pub use losses::Losses;
 pub use range::{DiffForm, DiffGaps, DiffQuery};
@@ -26,7 +28,7 @@ use serde::Serialize;
 
 use self::goals::{Goal, Goals};
 use self::range::changes;
-use crate::{Error, Home, Result, TaskStatus, phrases};
+use crate::{Error, Home, Result, TaskStatus, now, phrases};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Report {
@@ -34,6 +36,8 @@ pub struct Report {
     #[serde(flatten)]
     pub task: TaskStatus,
     pub needs: Vec<String>,
+    /// When the report was made, if what it is about may still change.
+    pub as_of: Option<Time>,
     /// The goal that the other fields are about. With none, they are about the whole task.
     pub reported_goal: Option<GoalSummary>,
     pub objective: String,
@@ -184,6 +188,7 @@ impl Home {
         let changes = self.changes_of(id, chosen, &task, &setup);
         let whole_task = Report {
             needs: phrases::needs(&status),
+            as_of: chosen.is_none_or(|goal| goal.is_current && goal.receipt.is_none()).then(now),
             reported_goal: None,
             objective: task.objective().to_string(),
             receipt: None,

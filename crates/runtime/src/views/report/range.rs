@@ -16,7 +16,7 @@ use crate::error::InTask;
 use crate::{Error, Home, Result};
 
 /// Which diff a person wants. What is left out is as in the report.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct DiffQuery {
     pub goal: Option<u32>,
     /// The name of a checkpoint.
@@ -25,9 +25,10 @@ pub struct DiffQuery {
     pub form: DiffForm,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum DiffForm {
     /// What `git apply` takes.
+    #[default]
     Patch,
     /// A line for each file.
     Stat,
@@ -39,6 +40,14 @@ pub struct DiffGaps {
     /// Changed files whose content was not kept.
     pub not_kept: Vec<String>,
     /// The diff ends at a checkpoint, and the task worked on after it until it lost its driver.
+    pub ends_early: bool,
+}
+
+/// The two snapshots that a query means.
+pub(super) struct Ends {
+    pub resources: Resources,
+    pub start: String,
+    pub end: String,
     pub ends_early: bool,
 }
 
@@ -116,20 +125,8 @@ impl Home {
         changes(&mut resources, &start, Some(&end)).map(Some)
     }
 
-    /// The diff of the changes that the report lists, with keys masked, up to `bytes` of it. Blocks.
-    pub fn diff_of(&self, id: &str, goal: Option<u32>, bytes: usize) -> Result<String> {
-        let (task, setup) = self.load(id)?;
-        let goals = self.goals(&self.status_of(id, &task, &setup))?;
-        let range = self.range(id, choose(&goals, id, goal)?, &task);
-        let mut resources = self.resources(id, &setup)?;
-        let Some(start) = range.start(&resources)? else { return Ok(String::new()) };
-        let end = range.end(&mut resources)?;
-        let file = tempfile::NamedTempFile::new_in(&resources.folder).in_task(id)?;
-        Ok(resources.diff(&start, &end, file.path(), bytes)?.0)
-    }
-
-    /// Writes a diff with the files' exact bytes, keys included, so it is for the person alone. Blocks.
-    pub fn write_diff(&self, id: &str, query: &DiffQuery, output: &mut dyn Write) -> Result<DiffGaps> {
+    /// None until the first snapshot is taken.
+    pub(super) fn ends(&self, id: &str, query: &DiffQuery) -> Result<Option<Ends>> {
         let (task, setup) = self.load(id)?;
         let goals = self.goals(&self.status_of(id, &task, &setup))?;
         let range = self.range(id, choose(&goals, id, query.goal)?, &task);
@@ -140,9 +137,24 @@ impl Home {
             Some(name) => Some(tree_of(name)?),
             None => range.start(&resources)?,
         };
-        let Some(start) = start else { return Ok(DiffGaps::default()) };
+        let Some(start) = start else { return Ok(None) };
         let ends_early = named_end.is_none() && range.is_under_way() && !range.is_driven;
         let end = named_end.map_or_else(|| range.end(&mut resources), Ok)?;
+        Ok(Some(Ends { resources, start, end, ends_early }))
+    }
+
+    /// A diff with keys masked, up to `bytes` of it. Blocks.
+    pub fn diff_of(&self, id: &str, query: &DiffQuery, bytes: usize) -> Result<String> {
+        let Some(Ends { mut resources, start, end, .. }) = self.ends(id, query)? else { return Ok(String::new()) };
+        let file = tempfile::NamedTempFile::new_in(&resources.folder).in_task(id)?;
+        Ok(resources.diff(&start, &end, file.path(), bytes)?.0)
+    }
+
+    /// Writes a diff with the files' exact bytes, keys included, so it is for the person alone. Blocks.
+    pub fn write_diff(&self, id: &str, query: &DiffQuery, output: &mut dyn Write) -> Result<DiffGaps> {
+        let Some(Ends { mut resources, start, end, ends_early }) = self.ends(id, query)? else {
+            return Ok(DiffGaps::default());
+        };
         let policy = resources.policy(&None);
         let not_kept = match query.form {
             DiffForm::Patch => resources.snapshots.write_patch(&policy, &start, &end, output)?,

@@ -1,5 +1,8 @@
 //! The page, used as a person uses it.
 
+mod still;
+mod usable;
+
 use crate::chromium::Chromium;
 use crate::rig::{OBJECTIVE, Rig};
 use crate::words::*;
@@ -62,7 +65,7 @@ fn a_person_steers_a_task_from_start_to_report() {
     page.sees("#receipt", "The diff meets the objective.");
     page.sees("#changes .added", "quince");
     page.click("#receipt button");
-    page.sees("#recheck", "still holds");
+    page.sees(".recheck", "still holds");
     assert_eq!(rig.read("started"), "once\n");
     assert_eq!(page.faults(), [] as [Value; 0]);
 }
@@ -125,7 +128,7 @@ fn each_goal_has_a_report_of_its_own() {
     rig.run("--check 'test -e ladder.txt' --no-review").exits(0);
     rig.ok("resume t --objective 'Build a fence'");
     let (server, page) = (rig.serve(), Chromium::new(&rig));
-    page.open(&server.url.replace("/?", "/tasks/t?"));
+    page.visit(&server, "/tasks/t");
     for text in ["Result from", "Two trees.", "was refused. CHECK_FAILED"] {
         page.sees(".transcript", text);
     }
@@ -155,7 +158,7 @@ fn a_block_offers_to_cancel_only_the_silent_job() {
     );
     let (server, page) = (rig.serve(), Chromium::new(&rig));
     server.post("tasks", json!({"id": "t", "objective": OBJECTIVE, "limits": {"wait": "2s"}}));
-    page.open(&server.url.replace("/?", "/inbox?"));
+    page.visit(&server, "/inbox");
     page.sees(".need button", "Cancel job-1");
     assert_eq!(page.evaluate("document.querySelectorAll('.need button').length"), 1);
 }
