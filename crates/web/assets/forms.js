@@ -37,7 +37,7 @@ function bodyOf(form) {
   for (const field of form.querySelectorAll('[name]')) {
     let value = field.type === 'checkbox' ? field.checked : field.value.trim();
     if (!value || ('onlyChanges' in form.dataset && !hasDraft(field))) continue;
-    if (field.type === 'number') value = Number(value);
+    if ('amount' in field.dataset && Number.isFinite(Number(value))) value = Number(value);
     if ('lines' in field.dataset) value = value.split('\n').map((line) => line.trim()).filter(Boolean);
     const [outer, inner] = field.name.split('.');
     body[outer] = inner ? { ...body[outer], [inner]: value } : value;

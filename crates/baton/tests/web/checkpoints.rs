@@ -1,7 +1,6 @@
 //! Checkpoints and diffs, through the API and as pages show them.
 
 use crate::rig::Rig;
-use crate::scenes::nap;
 use crate::words::*;
 
 #[test]
@@ -31,7 +30,7 @@ fn any_two_checkpoints_are_compared_and_one_is_restored() {
 
 #[test]
 fn nothing_is_restored_under_a_team_at_work() {
-    let rig = Rig::new(lead([write("fig.txt", "two\n").and(background(slow_command())).and(nap())]));
+    let rig = Rig::new(lead([write("fig.txt", "two\n"), background(slow_command())]));
     let server = rig.serve();
     server.start("t");
     server.until_state("t", "waiting");

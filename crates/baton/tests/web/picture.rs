@@ -120,10 +120,9 @@ fn picture() {
 fn gallery() {
     let rig = Rig::new(scenes::cast());
     let (server, page) = (scenes::stage(&rig), Chromium::new(&rig));
-    for (width, height) in [(1440, 900), (390, 1300)] {
-        page.resize(width, height);
-        for (name, path) in scenes::VIEWS {
-            page.visit(&server, path);
+    let take = |name: &str| {
+        for (width, height) in [(1440, 900), (390, 1300)] {
+            page.resize(width, height);
             for theme in ["light", "dark"] {
                 page.evaluate(&format!("document.documentElement.dataset.theme = '{theme}'"));
                 rig.write("../page.txt", page.screenshot());
@@ -131,5 +130,25 @@ fn gallery() {
                 rig.shell(&format!("base64 -d ../page.txt > '{target}'"));
             }
         }
+    };
+    for (name, path) in scenes::VIEWS {
+        page.visit(&server, path);
+        take(name);
+    }
+    page.visit(&server, "/tasks/busy");
+    page.write(".need textarea", "Quince C");
+    server.post("tasks/busy/stop", json!({}));
+    server.post("tasks/busy/answer", json!({"text": "Any"}));
+    page.sees(".late", "closed");
+    take("late");
+    page.click("[popovertarget=more]");
+    page.click("[popovertarget=change]");
+    page.write("#change [name='limits.time']", "soon\u{E007}");
+    page.sees(".problem", "time");
+    take("change");
+    for (name, config) in [("typo", "modle = 1"), ("welcome", "")] {
+        rig.write(rig.home.join("config.toml"), config);
+        page.visit(&server, "/");
+        take(name);
     }
 }

@@ -84,6 +84,18 @@ fn a_task_that_cannot_be_driven_says_why_until_it_can() {
 }
 
 #[test]
+fn a_task_starts_where_git_is_slow() {
+    let rig = Rig::new(lead([claim()]));
+    let git = rig.shell("command -v git");
+    rig.write("../bin/git", format!("#!/bin/sh\ncase $* in *' status '*) sleep 1 ;; esac\nexec {} \"$@\"", git.trim()));
+    rig.shell("chmod +x ../bin/git");
+    let path = format!("{}/bin:{}", rig.root.path().display(), std::env::var("PATH").unwrap());
+    let server = rig.served(rig.spawn(rig.command("serve --port 0").env("PATH", path)));
+    server.start("t");
+    server.until_state("t", "achieved");
+}
+
+#[test]
 fn a_home_has_one_server() {
     let rig = Rig::new(lead([]));
     let _first = rig.serve();

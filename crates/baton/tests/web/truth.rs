@@ -118,7 +118,7 @@ fn the_warnings_of_run_are_shown() {
 #[test]
 fn all_work_in_flight_can_be_cancelled() {
     let workers: Vec<String> = (0..6).map(|row| format!("row: dig {row}")).collect();
-    let rig = Rig::new(lead([delegate(&workers).and(service(slow_command()))]).part("row", [nap()]));
+    let rig = Rig::new(lead([service(slow_command()), delegate(&workers)]).part("row", [nap()]));
     let server = rig.serve();
     server.start("t");
     rig.until(|| server.get("tasks/t")["in_flight"].as_array().unwrap().len() == 12);

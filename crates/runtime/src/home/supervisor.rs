@@ -255,6 +255,8 @@ impl Supervisor {
             std::future::pending().await
         };
         let drive = async {
+            // A task that has not begun looks as if it only waited, so its start has no time limit.
+            driver.drive(|_| true).await?;
             drive_for(&mut driver, LINGER).await?;
             drop(opening);
             while !only_waits(driver.task(), &driver.servers()) {

@@ -67,7 +67,7 @@ fn holds(task: &TaskStatus) -> Markup {
     html! {
         @for (verb, label, effect, applies) in buttons {
             form id=(verb) data-post=(endpoint(task, verb)) {
-                button.verb disabled[!applies] { (icon(verb)) (labelled(label, effect)) }
+                button.verb title=(effect) disabled[!applies] { (icon(verb)) (labelled(label, effect)) }
             }
         }
     }

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use baton_kernel::Limits;
+use baton_kernel::{Limit, Limits};
 use baton_runtime::{Config, Home, Overrides, TaskStatus};
 use maud::{Markup, html};
 
@@ -52,18 +52,29 @@ pub fn model(current: &str) -> Markup {
     html! { label { "Model" input name="model" placeholder=(current) spellcheck="false"; } }
 }
 
+pub fn label(limit: Limit) -> &'static str {
+    match limit {
+        Limit::CostUsd => "Dollars",
+        Limit::Calls => "Model calls",
+        Limit::Rounds => "Rounds",
+        Limit::Tokens => "Tokens",
+        Limit::Time => "Time",
+    }
+}
+
 pub fn limits(current: &Limits) -> Markup {
     let tokens = current.tokens.map_or("no limit".into(), |tokens| tokens.to_string());
     let time = current.time.map_or("such as 8h".into(), |time| time.to_string());
+    let field = |limit: Limit, keyboard: &str, current: String| {
+        html! { label { (label(limit)) input name=(limit) inputmode=(keyboard) data-amount placeholder=(current); } }
+    };
     html! {
         div.fields {
-            label {
-                "Dollars" input name="limits.cost_usd" type="number" min="0" step="any" placeholder=(current.cost_usd);
-            }
-            label { "Model calls" input name="limits.calls" type="number" min="0" placeholder=(current.calls); }
-            label { "Rounds" input name="limits.rounds" type="number" min="1" placeholder=(current.rounds); }
-            label { "Tokens" input name="limits.tokens" type="number" min="0" placeholder=(tokens); }
-            label { "Time" input name="limits.time" placeholder=(time); }
+            (field(Limit::CostUsd, "decimal", current.cost_usd.to_string()))
+            (field(Limit::Calls, "numeric", current.calls.to_string()))
+            (field(Limit::Rounds, "numeric", current.rounds.to_string()))
+            (field(Limit::Tokens, "numeric", tokens))
+            (field(Limit::Time, "text", time))
         }
     }
 }
@@ -106,7 +117,7 @@ pub fn start(home: &Home, tasks: &[TaskStatus]) -> Markup {
                 (checks(&[])) (protect())
                 div.fields {
                     (model(default_model.as_deref().unwrap_or("PROVIDER/MODEL")))
-                    label { "Id" input name="id" placeholder="made from the objective" spellcheck="false"; }
+                    label { "Id" input name="id" placeholder="automatic" spellcheck="false"; }
                 }
                 (limits(&config.map(|config| config.limits).unwrap_or_default()))
                 div.actions {

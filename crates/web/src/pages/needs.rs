@@ -75,9 +75,13 @@ fn block(task: &TaskStatus, blocked: &Blocked) -> Markup {
     let advice = Advice::of(blocked, &task.status, now());
     html! {
         h3 { "Blocked: " (heading) }
-        (markdown::render(&blocked.message))
+        @if let Advice::RaiseLimit { limit: Some(limit), to } = &advice {
+            p { "Raise “" (forms::label(*limit)) "” to go on" @if let Some(to) = to { ", such as to " (to) } "." }
+        } @else {
+            (markdown::render(&blocked.message))
+            p.faint { (advice.in_words()) }
+        }
         @if blocked.code == BlockCode::Budget { (goal::spend(&task.status)) }
-        p.faint { (advice.in_words()) }
         (way_out(task, &advice))
     }
 }
