@@ -11,11 +11,14 @@ use futures_util::FutureExt;
 
 use super::loaded::{Loaded, require_programs};
 use super::requests::Recipient;
+use super::resources::Resources;
+use crate::config::repository::RepositorySettings;
 use crate::config::setup::{SETUP_KEY, Setup, TEAM_KEY, real_folder, stored};
 use crate::error::InTask;
 use crate::home::socket::Lock;
 use crate::team::Team;
-use crate::{Config, Home, Request, Result, TaskOptions, TaskStatus, now};
+use crate::team::models::{absent_agents, require_agents};
+use crate::{Config, Home, Overrides, Request, Result, TaskOptions, TaskStatus, now};
 
 pub struct LockedTask {
     pub(super) home: Home,
@@ -40,21 +43,25 @@ pub struct UnsavedTask {
 impl UnsavedTask {
     pub async fn new(home: &Home, id: &str, options: &TaskOptions) -> Result<Self> {
         let workspace = real_folder(options.workspace.as_deref().unwrap_or(Path::new(".")))?;
-        let mut setup = Setup { workspace, overrides: options.overrides.clone(), first_format: FORMAT_VERSION };
-        Config::load(home.path(), &options.overrides)?.fix_in(&mut setup.overrides)?;
+        let overrides = options.overrides.clone();
+        let mut setup = Setup { workspace, branch: None, overrides, first_format: FORMAT_VERSION };
         let mut resources = home.resources(id, &setup)?;
-        let mut team = Team::assemble(&resources.policy(&None), &resources.secrets)?;
+        let mut team = read_workspace(home, &mut resources, &mut setup.overrides, options)?;
+        setup.branch = options.branch(id, &setup, &resources.config)?;
+        let resources = resources.of(&setup);
         let loaded = Loaded::new(setup, resources, &team);
         let mut task = Task::new(loaded.models()?.settings.clone(), now());
-        let goal = options.goal(None, &loaded.setup.workspace, &loaded.resources.secrets)?;
-        require_programs(&goal.checks, &loaded)?;
+        let goal =
+            options.goal(None, &loaded.setup.workspace, &loaded.resources.config.terms, &loaded.resources.secrets)?;
+        require_programs(&goal, &loaded)?;
         task.apply(Input::Request(kernel::Request::SetGoal(goal)), now())?;
         team.add_server_tools(&loaded.resources.servers).await?;
         Ok(Self { task, team, loaded })
     }
 
-    pub(super) fn workspace(&mut self) -> Arc<Policy> {
-        self.loaded.resources.policy(&None)
+    /// None for a task on a branch, which has yet to make its own.
+    pub(super) fn workspace(&self) -> Option<Arc<Policy>> {
+        self.loaded.setup.branch.is_none().then(|| self.loaded.resources.origin.clone())
     }
 
     pub(super) fn save(self, home: &Home, id: &str, lock: Lock) -> Result<(LockedTask, Loaded)> {
@@ -67,6 +74,28 @@ impl UnsavedTask {
         let id = id.to_string();
         Ok((LockedTask { home: home.clone(), id, task, store, setup, setup_rows: Vec::new(), team, lock }, loaded))
     }
+}
+
+/// Reads what a workspace gives a task once and for all: its team, and its settings, which join `overrides`.
+fn read_workspace(
+    home: &Home,
+    resources: &mut Resources,
+    overrides: &mut Overrides,
+    asked: &TaskOptions,
+) -> Result<Team> {
+    let policy = resources.policy(&None);
+    let repository = RepositorySettings::read(&policy, &resources.secrets, &resources.config, asked)?;
+    let mut team = Team::assemble(&policy, &resources.secrets)?;
+    overrides.extend(repository.overrides);
+    require_agents(overrides.agents(), &team.agents)?;
+    // The repository has no say in the sandbox, the providers or the servers, so the other resources stand.
+    let mut config = Config::load(home.path(), overrides)?;
+    let absent = absent_agents(&config, &team.agents);
+    config.agents.retain(|name, _| team.agents.contains_key(name));
+    config.fix_in(overrides)?;
+    resources.config = Arc::new(Config::load(home.path(), overrides)?);
+    team.notices.extend(repository.summary.into_iter().chain(repository.warnings).chain(absent));
+    Ok(team)
 }
 
 impl LockedTask {
@@ -108,7 +137,7 @@ impl LockedTask {
         let mut resources = self
             .home
             .resources(&self.id, &self.setup)
-            .or_else(|_| self.home.bare_resources(&self.id, &self.setup.workspace))?;
+            .or_else(|_| self.home.bare_resources(&self.id, &self.setup.workspace).map(|bare| bare.of(&self.setup)))?;
         loop {
             let mut transition = self.task.take_transition();
             transition.rows.append(&mut self.setup_rows);

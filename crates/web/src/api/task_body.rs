@@ -58,7 +58,16 @@ impl TaskBody {
         overrides.set("model", model);
         overrides.set("effort", effort);
         let workspace = workspace.map(whole_path);
-        Ok(TaskOptions { objective, checks, protect, no_review, no_goal, workspace, overrides })
+        Ok(TaskOptions {
+            objective,
+            checks,
+            protect,
+            no_review,
+            no_goal,
+            workspace,
+            overrides,
+            ..TaskOptions::default()
+        })
     }
 }
 

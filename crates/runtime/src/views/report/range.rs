@@ -152,10 +152,11 @@ impl Home {
 
     /// Writes a diff with the files' exact bytes, keys included, so it is for the person alone. Blocks.
     pub fn write_diff(&self, id: &str, query: &DiffQuery, output: &mut dyn Write) -> Result<DiffGaps> {
-        let Some(Ends { mut resources, start, end, ends_early }) = self.ends(id, query)? else {
+        let Some(Ends { resources, start, end, ends_early }) = self.ends(id, query)? else {
             return Ok(DiffGaps::default());
         };
-        let policy = resources.policy(&None);
+        // The patch is for the person's folder, wherever the task worked.
+        let policy = resources.origin.clone();
         let not_kept = match query.form {
             DiffForm::Patch => resources.snapshots.write_patch(&policy, &start, &end, output)?,
             DiffForm::Stat => resources.snapshots.write_stat(&policy, &start, &end, output)?,
