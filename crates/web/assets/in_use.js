@@ -30,6 +30,8 @@ function typingIn() {
   return field?.matches('input, textarea') && field !== justSent ? field : null;
 }
 
+const attended = () => [pointed, typingIn(), document.querySelector('[data-row]:focus-visible')];
+
 function selected() {
   const selection = getSelection();
   return selection.isCollapsed ? null : selection.getRangeAt(0);
@@ -38,7 +40,7 @@ function selected() {
 // Gives a test of whether a node is in use, or holds something that is.
 function findInUse() {
   const holders = new Set();
-  for (const element of [pointed, typingIn(), ...fields().filter(hasDraft)]) {
+  for (const element of [...attended(), ...fields().filter(hasDraft)]) {
     for (let node = element; node; node = node.parentNode) holders.add(node);
   }
   const range = selected();

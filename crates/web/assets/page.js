@@ -95,7 +95,8 @@ function showEvent() {
 function load(then) {
   arrive = () => {
     pointAt(null);
-    if (byId('search')) byId('search').value = new URL(location).searchParams.get('search') ?? '';
+    const [box, search] = [byId('search'), new URL(location).searchParams.get('search') ?? ''];
+    if (box && box.value !== search) box.value = search;
     then?.();
     showEvent();
   };

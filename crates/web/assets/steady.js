@@ -19,7 +19,7 @@ function isOnScreen(element) {
 function findAnchors() {
   const anchors = new Map();
   const start = selected()?.startContainer;
-  const candidates = [pointed, typingIn(), start instanceof Element ? start : start?.parentElement];
+  const candidates = [...attended(), start instanceof Element ? start : start?.parentElement];
   for (let element of candidates.filter((element) => element && isOnScreen(element))) {
     while (element !== root) {
       const box = scrollerOf(element);

@@ -14,7 +14,13 @@ fn every_route_needs_the_token() {
     let api = document["paths"].as_object().unwrap().iter().flat_map(|(path, operations)| {
         operations.as_object().unwrap().keys().map(move |method| (method.to_uppercase(), path.replace(['{', '}'], "")))
     });
-    let pages = [("GET", "/"), ("GET", "/tasks/t"), ("POST", "/tasks/t/recheck"), ("GET", "/api/openapi.json")];
+    let pages = [
+        ("GET", "/"),
+        ("GET", "/tasks/t"),
+        ("POST", "/tasks/t/recheck"),
+        ("POST", "/tasks/t/restore"),
+        ("GET", "/api/openapi.json"),
+    ];
     for (method, path) in api.chain(pages.map(|(method, path)| (method.into(), path.into()))) {
         for headers in [&[][..], &[("authorization", "Bearer wrong")], &[("accept", "text/event-stream")]] {
             let response = http(&method, &format!("{}{path}", server.origin), headers, "").unwrap();

@@ -246,6 +246,25 @@ fn a_long_transcript_stays_for_its_reader_and_follows_again() {
 
 #[test]
 #[ignore = "needs Chromium"]
+fn a_bar_stays_under_the_pointer() {
+    let rig = Rig::new(leads([("orchard", vec![background(slow_command())])]));
+    let (server, page) = (rig.serve(), Chromium::new(&rig));
+    server.start("t");
+    server.until_state("t", "waiting");
+    page.visit(&server, "/tasks/t");
+    let bar = ".bar[data-href$=job-1]";
+    page.aim_at(bar);
+    let drawing = "document.querySelector('.chart').innerHTML";
+    let before = page.evaluate(drawing);
+    server.post("tasks/t/send", json!({"text": "Go on"}));
+    page.sees(".transcript", "Note 1.");
+    assert_eq!(page.evaluate(drawing), before);
+    page.aim_at("h1");
+    rig.until(|| page.evaluate(drawing) != before);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
 fn a_recheck_shows_only_on_its_own_report() {
     let rig = Rig::new(lead([claim()]));
     let (server, page) = (rig.serve(), Chromium::new(&rig));
