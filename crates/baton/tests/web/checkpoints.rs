@@ -30,10 +30,13 @@ fn any_two_checkpoints_are_compared_and_one_is_restored() {
 
 #[test]
 fn nothing_is_restored_under_a_team_at_work() {
-    let rig = Rig::new(lead([write("fig.txt", "two\n"), background(slow_command())]));
+    let rig = Rig::new(
+        lead([write("fig.txt", "two\n"), background(slow_command()).and(delegate(&["helper: wait"]))])
+            .part("helper", [reply("Never.").behind(&Gate::default())]),
+    );
     let server = rig.serve();
     server.start("t");
-    server.until_state("t", "waiting");
+    rig.until(|| rig.in_flight().len() == 2);
     assert_has(&server.page("/tasks/t/checkpoints"), &["stop the task first", "disabled>Restore"]);
     server.expect(400, "POST", "/api/tasks/t/restore", r#"{"checkpoint": "start"}"#);
     assert!(rig.has("fig.txt"));

@@ -121,7 +121,7 @@ fn gallery() {
     let rig = Rig::new(scenes::cast());
     let (server, page) = (scenes::stage(&rig), Chromium::new(&rig));
     let take = |name: &str| {
-        for (width, height) in [(1440, 900), (390, 1300)] {
+        for (width, height) in [(390, 1300), (1440, 900)] {
             page.resize(width, height);
             for theme in ["light", "dark"] {
                 page.evaluate(&format!("document.documentElement.dataset.theme = '{theme}'"));

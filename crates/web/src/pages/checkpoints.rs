@@ -1,6 +1,6 @@
 //! The saved states of a task's files: their list, the diff between two, and putting one back.
 
-use baton_kernel::Activity;
+use baton_kernel::{Activity, Handle};
 use baton_runtime::phrases::plural;
 use baton_runtime::{Checkpoint, DiffQuery, Home, RestoreOutcome, Result, TaskStatus};
 use baton_transcript::headline;
@@ -42,7 +42,8 @@ impl Comparison {
 }
 
 pub fn list(task: &TaskStatus, all: &[Checkpoint], shown: &Comparison) -> Markup {
-    let can_restore = matches!(task.status.activity, Activity::AtRest(_)) && task.status.in_flight.is_empty();
+    let has_jobs = task.status.in_flight.iter().any(|work| matches!(work.handle, Handle::Job(_)));
+    let can_restore = matches!(task.status.activity, Activity::AtRest(_)) && !has_jobs;
     html! {
         section.card {
             header {
@@ -61,11 +62,12 @@ pub fn list(task: &TaskStatus, all: &[Checkpoint], shown: &Comparison) -> Markup
 fn row(id: &str, checkpoint: &Checkpoint, shown: &Comparison, can_restore: bool) -> Markup {
     let name = &checkpoint.name;
     let link = |from: &str, to: &str| Pair { from: Some(from.into()), to: Some(to.into()) }.href(id);
+    let is_end = |end: &str| (end == name).then_some("true");
     html! {
         li id={ "checkpoint-" (name) } {
             nav.tabs.small aria-label={ "Compare " (name) } {
-                a name="from" href=(link(name, &shown.to)) aria-current=[(*name == shown.from).then_some("true")] { "From" }
-                a name="to" href=(link(&shown.from, name)) aria-current=[(*name == shown.to).then_some("true")] { "To" }
+                a name="from" href=(link(name, &shown.to)) aria-current=[is_end(&shown.from)] { "From" }
+                a name="to" href=(link(&shown.from, name)) aria-current=[is_end(&shown.to)] { "To" }
             }
             div {
                 b { (name) } " "
@@ -99,11 +101,12 @@ fn outcome_part(id: &str) -> String {
 
 pub fn restored(id: &str, name: &str, RestoreOutcome { files, notice_error, .. }: &RestoreOutcome) -> Parts {
     let has_changed = !files.written.is_empty() || !files.deleted.is_empty();
+    let written = plural(files.written.len(), "file");
     let is_whole = files.skipped.is_empty() && notice_error.is_none();
     let content = html! {
         div.note.outcome role="status" data-state=(if is_whole { "done" } else { "failed" }) {
             div {
-                p { "Restored " (name) ": " (plural(files.written.len(), "file")) " put back, " (files.deleted.len()) " deleted." }
+                p { "Restored " (name) ": " (written) " put back, " (files.deleted.len()) " deleted." }
                 @for skipped in &files.skipped { p { "Not restored: " (skipped) } }
                 @if let Some(error) = notice_error { p { "The lead could not be told: " (error) } }
             }

@@ -44,7 +44,8 @@ fn views(task: &TaskStatus, place: &Place) -> Markup {
     html! {
         nav.tabs aria-label="Views" {
             @for (path, key, label, is_here) in views {
-                a href={ "/tasks/" (task.id) (path) } data-key=(key) aria-current=[is_here.then_some("page")] { (label) }
+                a href={ "/tasks/" (task.id) (path) } data-key=(key)
+                    aria-current=[is_here.then_some("page")] { (label) }
             }
         }
     }

@@ -96,7 +96,8 @@ fn terms(scene: Scene<'_>, goal: &GoalStatus) -> Markup {
                         @if let Some(ending) = scene.outline.last_run(check) { (verdict(ending.is_good)) }
                         (check)
                         @if let Some(before) = scene.outline.run_before(check) {
-                            " " small title=(before.text) { @if before.is_good { "passed" } @else { "failed" } " before" }
+                            @let word = if before.is_good { "passed" } else { "failed" };
+                            " " small title=(before.text) { (word) " before" }
                         }
                     }
                 }

@@ -129,6 +129,10 @@ pub fn tasks(tasks: &[TaskStatus], is_archive: bool, search: &str, welcome: &Mar
     }
 }
 
+fn named(task: &TaskStatus) -> Markup {
+    html! { strong { (title(task)) } span.meta { (identity(task)) } }
+}
+
 fn row(task: &TaskStatus) -> Markup {
     let status = &task.status;
     let items = &status.taskdoc.checklist;
@@ -136,7 +140,7 @@ fn row(task: &TaskStatus) -> Markup {
     html! {
         a.row href={ "/tasks/" (task.id) } data-row {
             (pill(&state_of(task)))
-            div { div.titled { strong { (title(task)) } span.meta { (identity(task)) } } p { (gist(task)) } }
+            div { div.titled { (named(task)) } p { (gist(task)) } }
             @if status.state != TaskState::Malformed {
                 div.figures {
                     span { (distance(status.updated)) " ago" }
@@ -170,7 +174,7 @@ pub fn inbox(tasks: &[TaskStatus]) -> Markup {
     let mut waiting: Vec<_> = current(tasks).filter(|task| needs::count(task) > 0).collect();
     waiting.sort_by_key(|task| (task.status.created, &task.id));
     let heading = |task: &TaskStatus| {
-        html! { a.titled href={ "/tasks/" (task.id) } data-row { strong { (title(task)) } span.meta { (identity(task)) } } }
+        html! { a.titled href={ "/tasks/" (task.id) } data-row { (named(task)) } }
     };
     html! {
         div.column {

@@ -52,7 +52,8 @@ pub fn render(report: &Report, receipt: &Receipt) -> Markup {
                 "Baton ran these commands itself."
             }
             @if report.can_recheck() {
-                form name={ "recheck " (report.task.id) } data-post={ "/tasks/" (report.task.id) "/recheck" } data-gives-parts {
+                form name={ "recheck " (report.task.id) } data-post={ "/tasks/" (report.task.id) "/recheck" }
+                    data-gives-parts {
                     button.small { "Run them again" }
                 }
             }

@@ -17,7 +17,9 @@ pub fn render(home: &Home, id: &str, goal: Option<u32>) -> Result<Markup> {
     let files = if has_changes { home.file_diffs(id, &query, diff::MOST_FILES)? } else { Vec::new() };
     Ok(html! {
         @if let Some(instant) = report.as_of {
-            p.faint #as-of { "As of " (clock(instant)) ". " a href={ "/tasks/" (id) "/report" } data-stay { "Bring it up to date" } }
+            p.faint {
+                "As of " (clock(instant)) ". " a href={ "/tasks/" (id) "/report" } data-stay { "Bring it up to date" }
+            }
         }
         (scope(&report))
         (proved(&report))
@@ -25,7 +27,9 @@ pub fn render(home: &Home, id: &str, goal: Option<u32>) -> Result<Markup> {
         (remarks::card("losses", "Overwritten or deleted", &report.losses.remarks(id)))
         (remarks::card("refusals", "Refused claims", &report.refusals()))
         @if report.changes.is_some() { (diff::card(&files, &html! {})) }
-        @if let Some(error) = &report.changes_error { p.note data-state="failed" { "The changes are unknown: " (error) } }
+        @if let Some(error) = &report.changes_error {
+            p.note data-state="failed" { "The changes are unknown: " (error) }
+        }
         (remarks::card("circumstances", "Also", &report.circumstances()))
         (course_of_work(&report))
         div.pair { (spent(&report.effort)) (time(&report.effort)) }

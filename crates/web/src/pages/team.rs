@@ -36,7 +36,8 @@ pub fn card(scene: Scene<'_>, chart: &Chart<'_>) -> Markup {
                 }
                 nav.tabs.small aria-label="Zoom" {
                     @for zoom in ZOOMS {
-                        a name={ "zoom-" (zoom) } href=(Focus { zoom: Some(zoom), ..scene.focus.clone() }.href(&scene.task.id)) data-stay
+                        @let zoomed = Focus { zoom: Some(zoom), ..scene.focus.clone() };
+                        a name={ "zoom-" (zoom) } href=(zoomed.href(&scene.task.id)) data-stay
                             aria-current=[(zoom == chart.zoom).then_some("true")] { (zoom) "×" }
                     }
                 }

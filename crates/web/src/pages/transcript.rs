@@ -129,7 +129,8 @@ fn entry(scene: Scene<'_>, record: &Record, later: &[Record]) -> Markup {
     html! {
         (content)
         @if has_more && extent == Extent::Clipped {
-            @let whole = Focus { course: Some(record.course), at: Some(record.seq), first: None, ..scene.focus.clone() };
+            @let dialog = scene.focus.on(record.dialog.as_str());
+            @let whole = Focus { course: Some(record.course), at: Some(record.seq), ..dialog };
             a.pager href=(whole.href(&scene.task.id)) data-stay { "Show in full" }
         }
     }

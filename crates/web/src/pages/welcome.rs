@@ -25,12 +25,11 @@ pub fn card(home: &Home) -> Markup {
                         pre { "model = \"ollama/NAME\"" }
                     }
                 }
-                div.actions { (demo()) p.faint { "A scripted team mends a sample project. It needs no key and no network." } }
+                div.actions {
+                    form #demo data-post="/api/demo" data-opens-task { button.primary { "Run the demo" } }
+                    p.faint { "A scripted team mends a sample project. It needs no key and no network." }
+                }
             }
         }
     }
-}
-
-fn demo() -> Markup {
-    html! { form #demo data-post="/api/demo" data-opens-task { button.primary { "Run the demo" } } }
 }

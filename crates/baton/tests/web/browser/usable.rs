@@ -24,8 +24,10 @@ const OVERPRINTED: &str = "(() => {
     }
     const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
         && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 4;
-    const pairs = boxes.flatMap((a, i) => boxes.slice(0, i).filter(b => a.node !== b.node && meet(a, b)).map(b => [a, b]));
-    return [...pairs, ...boxes.filter(it => it.right > innerWidth).map(it => [it])].map(all => all.map(it => it.node.data));
+    const pairs = boxes.flatMap((a, i) => boxes.slice(0, i)
+        .filter(b => a.node !== b.node && meet(a, b)).map(b => [a, b]));
+    const outside = boxes.filter(it => it.right > innerWidth).map(it => [it]);
+    return [...pairs, ...outside].map(all => all.map(it => it.node.data));
 })()";
 
 #[test]
