@@ -41,6 +41,7 @@ pub fn settings(dice: &mut Dice) -> Settings {
         defer: dice.chance(85),
         compare: dice.chance(60),
         notifies: dice.chance(40),
+        takes_turns: dice.chance(80),
         branch: None,
         agents,
     }

@@ -83,8 +83,8 @@ fn cast() -> Cast {
 #[ignore = "writes docs/images/page.png"]
 fn picture() {
     let rig = Rig::new(cast());
-    let provider =
-        format!("{{ api = 'chat', base_url = '{}', context_tokens = 200000 }}", rig.model.base_url(Api::Chat));
+    let url = rig.model.base_url(Api::Chat);
+    let provider = format!("{{ api = 'chat', base_url = '{url}', api_key_env = 'TEST_KEY', context_tokens = 200000 }}");
     let model = "{ prices = [{ input = 5, output = 25 }] }";
     rig.write(
         rig.home.join("config.toml"),
@@ -107,7 +107,7 @@ fn picture() {
     let page = Chromium::new(&rig);
     server.until_state("uploads", "asking");
     std::thread::sleep(Duration::from_secs(2));
-    page.resize(1440, 930);
+    page.resize(1440, 980);
     page.open(&server.url.replace("/?", "/tasks/uploads?"));
     page.sees(".need", "24 hours");
     rig.write("../page.txt", page.screenshot());

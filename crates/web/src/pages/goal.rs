@@ -149,7 +149,14 @@ fn awaited(scene: Scene<'_>) -> Markup {
     let status = &scene.task.status;
     let mut all: Vec<&InFlight> = status.in_flight.iter().chain(&status.services).collect();
     all.sort_by_key(|work| work.since);
-    html! { @if !all.is_empty() { ul.awaited { @for work in all { (work_in_flight(scene, work)) } } } }
+    html! {
+        @if !all.is_empty() || status.awaited_turn.is_some() {
+            ul.awaited {
+                @for work in all { (work_in_flight(scene, work)) }
+                @if let Some(turn) = &status.awaited_turn { li { span.what { "Waiting for " (turn) } } }
+            }
+        }
+    }
 }
 
 fn work_in_flight(scene: Scene<'_>, work: &InFlight) -> Markup {
