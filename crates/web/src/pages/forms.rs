@@ -59,6 +59,7 @@ pub fn label(limit: Limit) -> &'static str {
         Limit::Rounds => "Rounds",
         Limit::Tokens => "Tokens",
         Limit::Time => "Time",
+        Limit::Group => "Budget",
     }
 }
 
