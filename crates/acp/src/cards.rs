@@ -64,7 +64,7 @@ impl Cards {
                 let step = self.steps.remove(&(dialog.clone(), *index));
                 step.filter(|step| step.has_card() || output.is_error).map(|step| step.finish(output))
             }
-            Event::JobStarted { handle, kind, command } => self.start_job(dialog, *handle, *kind, command),
+            Event::JobStarted { handle, kind, command, .. } => self.start_job(dialog, *handle, *kind, command),
             Event::JobEnded { handle, exit, .. } => self.end_job(*handle, exit),
             Event::CallMade { handle, kind, callee, request } => {
                 let verb = if *kind == CallKind::Assignment { "delegate to" } else { "ask" };

@@ -92,6 +92,9 @@ pub enum Event {
         handle: JobId,
         kind: JobKind,
         command: String,
+        /// It is one run of a goal's measure.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_measure: bool,
     },
     JobBackgrounded {
         handle: JobId,
@@ -100,6 +103,8 @@ pub enum Event {
         handle: JobId,
         kind: JobKind,
         exit: Exit,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_measure: bool,
     },
     /// The task `by` has ended the command, to have the repository or the machine to itself.
     JobDisplaced {

@@ -85,14 +85,15 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
         Event::CallSettled { handle, callee, outcome, text } => {
             (good_if(outcome.is_answer()), format!("{handle} to {callee}, {outcome}: {}", quote(text)))
         }
-        Event::JobStarted { handle, kind, command } => match kind {
+        Event::JobStarted { handle, kind, command, is_measure } => match kind {
             JobKind::Foreground => (Minor, format!("{handle} starts: {}", quote(command))),
             JobKind::Background | JobKind::Service => (Plain, format!("{handle} runs in the background")),
+            JobKind::Check if *is_measure => (Minor, format!("{handle} measures")),
             JobKind::Check => (Plain, format!("Baton runs {} ({handle})", quote(command))),
         },
         Event::JobBackgrounded { handle } => (Plain, format!("{handle} is slow, and goes on in the background")),
-        Event::JobEnded { handle, kind, exit } => (
-            if *kind == JobKind::Foreground { Minor } else { good_if(*exit == Exit::Code(0)) },
+        Event::JobEnded { handle, kind, exit, is_measure } => (
+            if *kind == JobKind::Foreground || *is_measure { Minor } else { good_if(*exit == Exit::Code(0)) },
             format!("{handle} ended: {exit}"),
         ),
         Event::TimerSet { handle, until, reason } => {

@@ -64,7 +64,8 @@ impl Task {
         self.head.last.job += 1;
         let handle = JobId(self.head.last.job);
         let work = self.work(owner, &command);
-        self.record(owner, Event::JobStarted { handle, kind, command: command.clone() });
+        let is_measure = author == Author::Measure;
+        self.record(owner, Event::JobStarted { handle, kind, command: command.clone(), is_measure });
         let job = Job {
             work,
             kind,
@@ -166,7 +167,8 @@ impl Task {
         let job = self.jobs.remove(&handle)?;
         self.alarms.remove(&Alarm::Foreground(handle));
         self.stop_watching(&job.work.owner, handle);
-        self.record(&job.work.owner, Event::JobEnded { handle, kind: job.kind, exit });
+        let is_measure = job.author == Author::Measure;
+        self.record(&job.work.owner, Event::JobEnded { handle, kind: job.kind, exit, is_measure });
         self.touch(&job.work.owner);
         self.note_files_may_have_changed();
         Some(job)

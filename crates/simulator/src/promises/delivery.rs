@@ -341,7 +341,7 @@ impl Deliveries {
         if let Event::JobStarted { handle, .. } = event {
             self.jobs.insert(*handle, (id.clone(), *at));
             self.allow(id, Cause::LongRunning { handle: *handle }, *at + limits.check_in);
-        } else if let Event::JobEnded { handle, kind, exit } = event {
+        } else if let Event::JobEnded { handle, kind, exit, .. } = event {
             self.jobs.remove(handle).ok_or("a job ended twice")?;
             let marks = match input {
                 Input::CommandEnded { job, exit: real, output } if job == handle => {

@@ -200,7 +200,7 @@ impl Outline {
 
     fn note_work(&mut self, record: &Record, own: usize) {
         match &record.event {
-            Event::JobStarted { handle, kind, command } => {
+            Event::JobStarted { handle, kind, command, .. } => {
                 let kind = match kind {
                     JobKind::Foreground => {
                         self.commands.insert(handle.to_string(), headline(command));

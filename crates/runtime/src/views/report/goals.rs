@@ -204,7 +204,7 @@ impl Goals {
 
     fn note_mishap(&mut self, record: &Record) {
         match &record.event {
-            Event::JobEnded { handle, kind: JobKind::Check, exit } if *exit != Exit::Code(0) => {
+            Event::JobEnded { handle, kind: JobKind::Check, exit, .. } if *exit != Exit::Code(0) => {
                 self.last_failed_check = Some(*handle);
             }
             Event::NotificationFailed { error, .. } => self.notification_errors.push(error.clone()),

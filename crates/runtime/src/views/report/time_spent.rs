@@ -141,7 +141,7 @@ mod tests {
     }
 
     fn job(kind: JobKind) -> Event {
-        Event::JobStarted { handle: "job-1".parse().unwrap(), kind, command: "make".into() }
+        Event::JobStarted { handle: "job-1".parse().unwrap(), kind, command: "make".into(), is_measure: false }
     }
 
     #[test]
@@ -155,7 +155,12 @@ mod tests {
 
     #[test]
     fn a_check_goes_on_through_a_pause_and_not_through_a_stop() {
-        let ended = Event::JobEnded { handle: "job-1".parse().unwrap(), kind: JobKind::Check, exit: Exit::Code(0) };
+        let ended = Event::JobEnded {
+            handle: "job-1".parse().unwrap(),
+            kind: JobKind::Check,
+            exit: Exit::Code(0),
+            is_measure: false,
+        };
         assert_eq!(shares([job(JobKind::Check), Event::Paused, ended.clone()]), [("Verification", 2)]);
         let events = [job(JobKind::Check), Event::Stopped, Event::Resumed, ended];
         assert_eq!(shares(events), [("Verification", 2), ("Waiting for a person", 1)]);
