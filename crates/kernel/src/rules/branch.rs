@@ -107,7 +107,8 @@ impl Task {
     /// What the last receipt still lacks.
     fn next_delivery(&self, attempt: Ticket) -> Option<Effect> {
         let settings = self.settings.branch.as_ref().filter(|_| !self.blocks.has(&BlockCause::Delivery))?;
-        let (branch, receipt) = (settings.name.as_ref()?, self.last_receipt()?);
+        let branch = settings.name.as_ref()?;
+        let receipt = self.last_receipt().filter(|receipt| receipt.workspace == self.branch.verified)?;
         match self.delivery().filter(|delivery| delivery.branch == *branch && delivery.tree == receipt.workspace) {
             None => Some(Effect::Deliver { attempt, branch: branch.clone() }),
             Some(delivery) if settings.pull_request && !delivery.is_pushed => {

@@ -8,6 +8,8 @@ use crate::{Delivery, Ticket};
 #[serde(default)]
 pub(crate) struct Branch {
     pub checkout: OwnCheckout,
+    /// The newest receipt's tree. When other terms take that receipt away, an older goal's must not stand in for it.
+    pub verified: String,
     /// The latest.
     pub delivery: Option<Delivery>,
     /// The effect that makes a delivery, or its pull request.

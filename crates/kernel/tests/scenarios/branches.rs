@@ -121,6 +121,17 @@ fn a_follow_up_adds_a_commit_to_the_same_pull_request() {
 }
 
 #[test]
+fn other_terms_for_a_follow_up_do_not_bring_the_first_receipt_back() {
+    let mut run = working(false);
+    run.claims();
+    run.set_goal(next_goal());
+    run.calls("main", [write("b", "y")]);
+    run.claims();
+    run.slow = true;
+    run.set_goal(GoalChange { checks: vec!["make lint".into()], ..GoalChange::default() }).gives("main <- person");
+}
+
+#[test]
 fn a_branch_that_cannot_be_moved_blocks_and_another_name_takes_the_receipt() {
     let mut run = working(false);
     run.machine.branch_error = Some("moved by somebody else".into());

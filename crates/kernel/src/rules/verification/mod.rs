@@ -255,6 +255,7 @@ impl Task {
             at: self.now,
         };
         self.outdate_delivery(&receipt);
+        self.branch.verified.clone_from(&receipt.workspace);
         self.goal_mut().receipt = Some(receipt.clone());
         self.rest_on_receipt();
         // Nothing is left for a spent budget to hold up.
