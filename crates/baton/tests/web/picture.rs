@@ -1,9 +1,10 @@
-//! Stages a task with the scripted model, and takes the picture for the README.
+//! Stages a task with the scripted model, and takes the picture for the README. Also takes every view, to look at.
 
 use std::time::Duration;
 
 use crate::chromium::Chromium;
 use crate::rig::Rig;
+use crate::scenes;
 use crate::words::*;
 
 const UPLOAD: &str =
@@ -82,8 +83,8 @@ fn cast() -> Cast {
 #[ignore = "writes docs/images/page.png"]
 fn picture() {
     let rig = Rig::new(cast());
-    let provider =
-        format!("{{ api = 'chat', base_url = '{}', context_tokens = 200000 }}", rig.model.base_url(Api::Chat));
+    let url = rig.model.base_url(Api::Chat);
+    let provider = format!("{{ api = 'chat', base_url = '{url}', api_key_env = 'TEST_KEY', context_tokens = 200000 }}");
     let model = "{ prices = [{ input = 5, output = 25 }] }";
     rig.write(
         rig.home.join("config.toml"),
@@ -106,11 +107,48 @@ fn picture() {
     let page = Chromium::new(&rig);
     server.until_state("uploads", "asking");
     std::thread::sleep(Duration::from_secs(2));
-    page.resize(1440, 930);
+    page.resize(1440, 980);
     page.open(&server.url.replace("/?", "/tasks/uploads?"));
     page.sees(".need", "24 hours");
-    let encoded = page.devtools("Page.captureScreenshot", json!({}));
-    rig.write("../page.txt", encoded["data"].as_str().unwrap());
+    rig.write("../page.txt", page.screenshot());
     let target = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/images/page.png");
     rig.shell(&format!("base64 -d ../page.txt | pngquant - > '{target}'"));
+}
+
+#[test]
+#[ignore = "writes a picture of every view to target/tmp"]
+fn gallery() {
+    let rig = Rig::new(scenes::cast());
+    let (server, page) = (scenes::stage(&rig), Chromium::new(&rig));
+    let take = |name: &str| {
+        for (width, height) in [(390, 1300), (1440, 900)] {
+            page.resize(width, height);
+            for theme in ["light", "dark"] {
+                page.evaluate(&format!("document.documentElement.dataset.theme = '{theme}'"));
+                rig.write("../page.txt", page.screenshot());
+                let target = format!("{}/{name}-{width}-{theme}.png", env!("CARGO_TARGET_TMPDIR"));
+                rig.shell(&format!("base64 -d ../page.txt > '{target}'"));
+            }
+        }
+    };
+    for (name, path) in scenes::VIEWS {
+        page.visit(&server, path);
+        take(name);
+    }
+    page.visit(&server, "/tasks/busy");
+    page.write(".need textarea", "Quince C");
+    server.post("tasks/busy/stop", json!({}));
+    server.post("tasks/busy/answer", json!({"text": "Any"}));
+    page.sees(".late", "closed");
+    take("late");
+    page.click("[popovertarget=more]");
+    page.click("[popovertarget=change]");
+    page.write("#change [name='limits.time']", "soon\u{E007}");
+    page.sees(".problem", "time");
+    take("change");
+    for (name, config) in [("typo", "modle = 1"), ("welcome", "")] {
+        rig.write(rig.home.join("config.toml"), config);
+        page.visit(&server, "/");
+        take(name);
+    }
 }

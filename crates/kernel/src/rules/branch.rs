@@ -9,7 +9,7 @@
 //! No other work goes on meanwhile. A task whose branch has no name yet keeps its receipt until it is given one.
 
 use crate::state::{BlockCause, OwnCheckout};
-use crate::{Delivery, DialogId, Effect, Event, Surroundings, Task, Ticket, wording};
+use crate::{Delivery, DialogId, Effect, Event, Receipt, Surroundings, Task, Ticket, wording};
 
 impl Task {
     pub(crate) fn is_on_branch(&self) -> bool {
@@ -22,7 +22,11 @@ impl Task {
 
     /// The team and the verifier have nowhere to work yet, or must let a delivery go first.
     pub(crate) fn awaits_branch(&self) -> bool {
-        self.is_on_branch() && (self.branch.checkout != OwnCheckout::Open || self.is_delivering())
+        self.lacks_own_checkout() || self.is_delivering()
+    }
+
+    pub(crate) fn lacks_own_checkout(&self) -> bool {
+        self.is_on_branch() && self.branch.checkout != OwnCheckout::Open
     }
 
     pub(crate) fn is_opening_own_checkout(&self) -> bool {
@@ -38,7 +42,9 @@ impl Task {
             return;
         }
         let has_work = !self.is_stopped() && (!self.is_achieved() || self.is_rechecking());
-        if self.is_delivering() {
+        // A look would end a push, a push would disturb a measurement, and either may bring the next receipt.
+        let is_verifying = self.running_check().is_some() || self.verification().is_some_and(|it| it.pending.is_some());
+        if self.is_delivering() && !is_verifying {
             self.branch.pending = Some(self.ticket());
             self.request_delivery();
         } else if has_work && self.branch.checkout == OwnCheckout::Unknown && !self.blocks.has(&BlockCause::Workspace) {
@@ -86,10 +92,23 @@ impl Task {
         }
     }
 
+    /// A goal that undoes the person's commits ends on files that were delivered before, and needs a commit even so.
+    pub(crate) fn outdate_delivery(&mut self, receipt: &Receipt) {
+        let has_changes = receipt.start.as_ref() != Some(&receipt.workspace);
+        let is_repeated = self.delivery().is_some_and(|delivery| delivery.tree == receipt.workspace);
+        if has_changes
+            && is_repeated
+            && let Some(delivery) = &mut self.branch.delivery
+        {
+            delivery.tree.clear();
+        }
+    }
+
     /// What the last receipt still lacks.
     fn next_delivery(&self, attempt: Ticket) -> Option<Effect> {
         let settings = self.settings.branch.as_ref().filter(|_| !self.blocks.has(&BlockCause::Delivery))?;
-        let (branch, receipt) = (settings.name.as_ref()?, self.last_receipt()?);
+        let branch = settings.name.as_ref()?;
+        let receipt = self.last_receipt().filter(|receipt| receipt.workspace == self.branch.verified)?;
         match self.delivery().filter(|delivery| delivery.branch == *branch && delivery.tree == receipt.workspace) {
             None => Some(Effect::Deliver { attempt, branch: branch.clone() }),
             Some(delivery) if settings.pull_request && !delivery.is_pushed => {

@@ -43,9 +43,8 @@ pub fn require_programs(goal: &GoalChange, loaded: &Loaded) -> Result<()> {
     for check in goal.checks.iter().chain(measure).filter(|_| loaded.resources.config.setup.is_none()) {
         if let Some(program) = baton_commands::missing_program(check, &loaded.setup.workspace) {
             let origin = loaded.resources.config.terms.origin_of(check);
-            return Err(Error::Usage(format!(
-                "the check `{check}` cannot run: there is no program {program} on PATH{origin}"
-            )));
+            let problem = format!("the check `{check}` cannot run: there is no program {program} on PATH{origin}");
+            return Err(Error::bad_option("checks", problem, ""));
         }
     }
     Ok(())

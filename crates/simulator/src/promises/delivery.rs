@@ -69,6 +69,10 @@ impl Deliveries {
         fact.or(self.calls.keys().next().map(CallId::to_string)).or(self.timers.keys().next().map(TimerId::to_string))
     }
 
+    pub fn is_quiet(&self) -> bool {
+        self.outstanding().is_none() && self.jobs.is_empty()
+    }
+
     pub fn first_timer(&self) -> Option<Time> {
         self.timers.values().min().copied()
     }
@@ -337,7 +341,7 @@ impl Deliveries {
         if let Event::JobStarted { handle, .. } = event {
             self.jobs.insert(*handle, (id.clone(), *at));
             self.allow(id, Cause::LongRunning { handle: *handle }, *at + limits.check_in);
-        } else if let Event::JobEnded { handle, kind, exit } = event {
+        } else if let Event::JobEnded { handle, kind, exit, .. } = event {
             self.jobs.remove(handle).ok_or("a job ended twice")?;
             let marks = match input {
                 Input::CommandEnded { job, exit: real, output } if job == handle => {

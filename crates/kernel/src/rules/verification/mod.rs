@@ -154,6 +154,18 @@ impl Task {
         self.return_to_first_look();
     }
 
+    /// A command that a reboot has cut says nothing of a candidate, and a refusal would throw that away.
+    fn try_again_after_loss(&mut self) -> bool {
+        let verification = self.verification_mut();
+        let may_try = matches!(verification.purpose, Purpose::Start | Purpose::Trial(_));
+        if !may_try || verification.restarts == MOST_RESTARTS {
+            return false;
+        }
+        verification.restarts += 1;
+        self.return_to_first_look();
+        true
+    }
+
     fn return_to_first_look(&mut self) {
         self.verification_mut().proofs.clear();
         self.enter(Phase::FirstLook);
@@ -182,8 +194,8 @@ impl Task {
             Purpose::Trial(_) => return self.end_trial(self.candidate(Judgement::Refused(code)), detail),
             Purpose::Receipt | Purpose::Recheck(_) => self.discard_scratch(),
         }
-        if code == RefusalCode::ReviewRejected {
-            self.disown_gains();
+        if matches!(code, RefusalCode::ReviewRejected | RefusalCode::CheckFailed | RefusalCode::ProtectedChanged) {
+            self.disown_gains(code);
         }
         let (goal, verification) = self.verifying();
         let refusal = PastRefusal { round: goal.round, code, detail: wording::in_brief(detail) };
@@ -242,6 +254,8 @@ impl Task {
             spend: self.spend() - goal.spend_before,
             at: self.now,
         };
+        self.outdate_delivery(&receipt);
+        self.branch.verified.clone_from(&receipt.workspace);
         self.goal_mut().receipt = Some(receipt.clone());
         self.rest_on_receipt();
         // Nothing is left for a spent budget to hold up.
