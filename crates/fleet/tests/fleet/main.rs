@@ -1,5 +1,5 @@
 //! The real binary against real servers. `.ci/outside/fleet` installs those, and runs the tests that need them.
-#![allow(clippy::unwrap_used, reason = "a test fails loudly")]
+#![allow(clippy::unwrap_used, clippy::print_stderr, reason = "a test fails loudly")]
 
 mod chaos;
 mod control;

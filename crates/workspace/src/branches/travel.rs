@@ -78,7 +78,8 @@ impl Snapshots {
             self.discard_unused(&place.name)?;
         }
         let ledger = Ledger::load(&own)?;
-        if let Some(tree) = open.get(OWN_CHECKOUT).filter(|tree| ledger.base_tree.as_ref() != Some(tree)) {
+        let is_as_new = |tree: &String| ledger.delivered.is_none() && ledger.base_tree.as_ref() == Some(tree);
+        if let Some(tree) = open.get(OWN_CHECKOUT).filter(|tree| !is_as_new(tree)) {
             Ledger { left: Some(tree.clone()), ..ledger }.save(&own)?;
         }
         self.remove_commit_checkouts(&own)?;
