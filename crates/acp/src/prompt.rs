@@ -6,7 +6,7 @@ use agent_client_protocol::v1::schema::{
 use baton_kernel::{QuestionId, Words};
 use baton_runtime::phrases::fenced;
 use baton_runtime::slash::{self, Typed};
-use baton_runtime::{Error, Request, Result, TaskOptions};
+use baton_runtime::{Error, Request, Result};
 use url::Url;
 
 pub enum Prompt {
@@ -46,7 +46,7 @@ impl Prompt {
             // An unknown command may be a path. Words lift holds too, since cancelling a turn stops the task.
             Typed::Words | Typed::Other(_) => {
                 let words = Words { text: format!("{typed}{attached}"), seen };
-                Self::Request(Request::Resume { options: TaskOptions::default(), words: Some(words) })
+                Self::Request(Request::Resume { options: Box::default(), words: Some(words) })
             }
         })
     }

@@ -209,7 +209,7 @@ impl Session {
     }
 
     /// A task that another process drives takes no prompt, since its turn would not be this session's to end.
-    async fn resume(&mut self, options: TaskOptions, words: Option<Words>) -> Result<()> {
+    async fn resume(&mut self, options: Box<TaskOptions>, words: Option<Words>) -> Result<()> {
         if let Some((driver, _)) = &mut self.driving {
             driver.request(Request::Resume { options, words })?;
             self.view.note_prompt(driver.status());
@@ -217,7 +217,7 @@ impl Session {
         }
         let locked = self.home.lock(&self.id).await?;
         self.replay()?;
-        let options = TaskOptions { overrides: self.overrides.clone(), ..options };
+        let options = Box::new(TaskOptions { overrides: self.overrides.clone(), ..*options });
         let driver = locked.into_driver_with(Request::Resume { options, words })?;
         self.view.note_prompt(driver.status());
         self.replay()?;

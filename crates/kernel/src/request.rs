@@ -6,6 +6,7 @@ use crate::{DialogId, GoalSpec, Handle, Measure, QuestionId, Settings};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "a request is rare, and is never kept")]
 pub enum Request {
     Say(Words),
     /// A message to one dialog of a task that is not achieved.

@@ -248,3 +248,12 @@ fn a_task_that_has_changed_the_persons_folder_stays_there() {
     rig.run(EASY).exits(0);
     assert_has(&rig.baton("resume t --objective More --branch fix").exits(2).stderr, &["start a new one"]);
 }
+
+#[test]
+fn a_fork_has_the_files_and_a_branch_of_its_own() {
+    let rig = Rig::new(lead([write("fig.txt", "fig\n").and(gives_up()), claim()]));
+    rig.run(FIX).exits(3);
+    rig.ok("fork t --id u");
+    rig.ok("resume u");
+    assert_eq!(rig.shell("git branch --list fix; git show baton/u:fig.txt"), "fig\n");
+}

@@ -3,13 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use baton_kernel::{self as kernel, Input};
-use baton_workspace::remove_tree;
+use baton_kernel::{self as kernel, BranchSettings, Input, Settings};
+use baton_workspace::{Origin, remove_tree};
 
 use super::socket::{self, Access, Lock};
 use crate::config::setup::{SETUP_KEY, Setup, stored};
 use crate::driver::UnsavedTask;
-use crate::error::InTask;
+use crate::error::{InTask, as_usage};
 use crate::{Driver, Error, Home, NewTask, Result, TaskOptions, now};
 
 impl Home {
@@ -35,15 +35,26 @@ impl Home {
     pub async fn fork(&self, id: &str, new_id: Option<String>) -> Result<String> {
         let original = self.read(id)?;
         let from = self.existing(id)?;
-        let setup: Setup = stored(&original, id, SETUP_KEY)?;
+        let mut setup: Setup = stored(&original, id, SETUP_KEY)?;
         let new_id = new_id.unwrap_or_else(|| self.fresh_id(id));
+        // The original keeps its branch and its pull request.
+        if let Some(branch) = &mut setup.branch {
+            let name = format!("baton/{new_id}");
+            Origin::new(&setup.workspace).require_free(&name).map_err(as_usage)?;
+            branch.settings = BranchSettings { name: Some(name), pull_request: false };
+        }
         let _lock =
             self.claim(&new_id).await?.ok_or_else(|| Error::Usage(format!("there is a task {new_id} already")))?;
         let folder = self.folder(&new_id)?;
         let copied = original.copy_to(&folder, |copy| {
             let mut task = copy.load()?;
             task.apply(Input::Request(kernel::Request::Fork), now()).expect("a fork is never refused");
-            copy.commit(&task.take_transition())?;
+            let branch = setup.branch.as_ref().map(|branch| branch.settings.clone());
+            task.apply(Input::Configure(Settings { branch, ..task.settings().clone() }), now())
+                .expect("only a name differs");
+            let mut transition = task.take_transition();
+            transition.rows.push(baton_store::setup_row(SETUP_KEY, &setup));
+            copy.commit(&transition)?;
             copy_files(&from, &folder, &setup.workspace)?;
             // Launchers and editable installs in the copied checkouts would still run the original's code.
             if let Some(resources) = setup.branch.as_ref().and_then(|_| self.resources(&new_id, &setup).ok()) {

@@ -54,12 +54,16 @@ impl Home {
         {
             resources.snapshots.keep_tree(&policy, &receipt.workspace, "receipt", "the goal was achieved")?;
         }
-        let checkouts = resources.stray_checkouts(&task)?.len() + usize::from(resources.snapshots.has_own_checkout());
+        // An idle task may still have a service running there.
+        let puts_away = resources.snapshots.has_own_checkout() && task.commands().next().is_none();
+        let checkouts = resources.stray_checkouts(&task)?.len() + usize::from(puts_away);
         let bytes = match mode {
             GcMode::DryRun => resources.snapshots.gc_dry_run(&policy)?,
             GcMode::Free => {
                 resources.remove_spent_checkouts(&task)?;
-                resources.put_away();
+                if puts_away {
+                    resources.put_away();
+                }
                 resources.snapshots.gc(&policy)?
             }
         };

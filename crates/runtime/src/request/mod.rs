@@ -27,7 +27,7 @@ pub enum Request {
     Approve,
     /// Reads the configuration again, applies the options, lifts every hold and block, and says the words.
     Resume {
-        options: TaskOptions,
+        options: Box<TaskOptions>,
         words: Option<Words>,
     },
     Pause,
@@ -51,7 +51,7 @@ pub enum Request {
 
 impl Request {
     pub fn resume(options: TaskOptions) -> Self {
-        Self::Resume { options, words: None }
+        Self::Resume { options: options.into(), words: None }
     }
 
     /// All that the log says of a request, since the rest may be private.
