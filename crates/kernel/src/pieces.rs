@@ -81,6 +81,18 @@ impl Source {
         Piece { source: self, text: text.into() }
     }
 
+    /// What goes before a piece's own words, and what after.
+    fn frame(&self) -> (String, String) {
+        let (name, attributes) = self.tag();
+        (format!("<{TAG}{name}{attributes}>\n"), format!("\n</{TAG}{name}>"))
+    }
+
+    /// What a piece takes besides its own words, with the line break that parts it from the next.
+    pub(crate) fn frame_bytes(&self) -> usize {
+        let (opening, closing) = self.frame();
+        opening.len() + closing.len() + 1
+    }
+
     /// The tag's name, and its attributes with a space before each.
     fn tag(&self) -> (&'static str, String) {
         let call = |handle: &CallId, from: &DialogId| format!(r#" handle="{handle}" from="{from}""#);
@@ -114,13 +126,15 @@ impl Told {
 
     pub(crate) fn extend(&mut self, pieces: impl IntoIterator<Item = Piece>) {
         for Piece { source, text } in pieces {
-            let (name, attributes) = source.tag();
-            let gap = if self.text.is_empty() { "" } else { "\n" };
-            self.text += &format!("{gap}<{TAG}{name}{attributes}>\n");
+            let (opening, closing) = source.frame();
+            if !self.text.is_empty() {
+                self.text.push('\n');
+            }
+            self.text += &opening;
             let start = self.text.len();
             self.text += &escape_tags(text.trim_end());
             self.pieces.push(PlacedPiece { source, start, end: self.text.len() });
-            self.text += &format!("\n</{TAG}{name}>");
+            self.text += &closing;
         }
     }
 }

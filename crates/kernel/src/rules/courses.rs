@@ -5,6 +5,8 @@
 //!    └────────── an overflow, or a full window, forces it ─────────────────▲
 //! ```
 
+use std::collections::BTreeSet;
+
 use baton_transcript::{Answer, RESULT_BYTES};
 
 use super::limits::usable;
@@ -130,7 +132,7 @@ impl Task {
                 pieces.push(piece.clone());
             }
         }
-        pieces
+        without_repeated_notices(pieces)
     }
 
     /// Where the dialog works: all of it when a course opens, and later only that it has moved.
@@ -145,4 +147,13 @@ impl Task {
         }
         Some(wording::surroundings(&self.describe_folder(id), &self.surroundings.facts, self.now))
     }
+}
+
+/// Keeps the last of each. The others would take the room of a person's words.
+fn without_repeated_notices(mut pieces: Vec<Piece>) -> Vec<Piece> {
+    let mut notices = BTreeSet::new();
+    pieces.reverse();
+    pieces.retain(|piece| piece.source != Source::Runtime || notices.insert(piece.text.clone()));
+    pieces.reverse();
+    pieces
 }

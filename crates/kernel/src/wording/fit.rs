@@ -5,14 +5,13 @@ use baton_transcript::clip;
 use super::notice;
 use crate::{Piece, Source};
 
-const TAG_BYTES: usize = 60;
 /// A piece that would get less than this says nothing.
 const LEAST_BYTES: usize = 300;
 
 /// Shortens the longest pieces alike until all fit in `bytes`. Where they are too many for that, the oldest results
 /// go, which can be fetched again, and only then the oldest messages.
 pub fn fit(mut pieces: Vec<Piece>, bytes: usize) -> Vec<Piece> {
-    let size = |piece: &Piece, most: usize| piece.text.len().min(most) + TAG_BYTES;
+    let size = |piece: &Piece, most: usize| piece.text.len().min(most) + piece.source.frame_bytes();
     let mut excess = pieces.iter().map(|piece| size(piece, LEAST_BYTES)).sum::<usize>().saturating_sub(bytes);
     let count = pieces.len();
     let mut leave_out = |may_go: fn(&Source) -> bool| {
@@ -41,7 +40,7 @@ pub fn fit(mut pieces: Vec<Piece>, bytes: usize) -> Vec<Piece> {
 fn most_for_each(pieces: &[Piece], bytes: usize) -> usize {
     let mut lengths: Vec<usize> = pieces.iter().map(|piece| piece.text.len()).collect();
     lengths.sort_unstable();
-    let mut room = bytes.saturating_sub(pieces.len() * TAG_BYTES);
+    let mut room = bytes.saturating_sub(pieces.iter().map(|piece| piece.source.frame_bytes()).sum());
     for (done, length) in lengths.iter().enumerate() {
         let share = room / (lengths.len() - done);
         if *length > share {

@@ -78,3 +78,18 @@ fn overflow_on_a_courses_first_request_can_never_succeed() {
     run.fails("main", FailureKind::Overflow).gives("main course 2; main <- new_course");
     run.fails("main", FailureKind::Overflow).gives("blocked provider");
 }
+
+#[test]
+fn no_message_is_left_out_of_a_new_course_that_has_room_for_it() {
+    let mut run = Run::chat().with(|settings| settings.agents.values_mut().for_each(|one| one.context_tokens = 3000));
+    run.says("main", "hello");
+    run.command(Request::Stop);
+    for number in 1..=100 {
+        run.command(Request::Restored { checkpoint: "start".into(), paths: Vec::new() });
+        run.send("main", &format!("wish {number}."));
+    }
+    run.resume();
+    run.fails("main", FailureKind::Overflow)
+        .tells("main", &["wish 1.", "wish 100.", "`start`"])
+        .hides("main", "left out");
+}
