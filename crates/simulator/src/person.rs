@@ -10,6 +10,8 @@ use crate::world::{FORMATS, MISSING, REPORTS, SIZE, SPEED, TESTS, TIME};
 
 pub const WORKERS: [&str; 2] = ["coder", "scout"];
 pub const MOST_REFRESHES: u32 = 2;
+/// After these, a person whose number is stuck no longer tries other measures.
+const ROUNDS_OF_HOPE: u32 = 30;
 
 pub fn settings(dice: &mut Dice) -> Settings {
     let limits = Limits {
@@ -161,7 +163,8 @@ pub fn any_handle(dice: &mut Dice, status: &Status) -> Handle {
 /// What the status asks for.
 pub fn help(dice: &mut Dice, status: &Status, settings: &Settings) -> Request {
     let Limits { calls, cost_usd, tokens, time, rounds, .. } = Limits::default();
-    let rounds = rounds * (1 + status.goal.as_ref().map_or(0, |goal| goal.round) / rounds);
+    let round = status.goal.as_ref().map_or(0, |goal| goal.round);
+    let rounds = rounds * (1 + round / rounds);
     let limits = Limits { calls, cost_usd, tokens, time, rounds, ..settings.limits.clone() };
     // With deferral off, a lead that cannot cancel a hung job spends its rounds on it.
     let is_fed_up = status.usage.calls > 400;
@@ -185,7 +188,7 @@ pub fn help(dice: &mut Dice, status: &Status, settings: &Settings) -> Request {
         }
         // Not every target can be reached, and not every lead can write.
         None if is_stuck_on_number && dice.chance(50) => {
-            let no_goal = dice.chance(30);
+            let no_goal = dice.chance(30) || round > ROUNDS_OF_HOPE;
             let goal = GoalChange { measure: (!no_goal).then(|| any_measure(dice)), no_goal, ..GoalChange::default() };
             Request::Resume(Resume { goal, ..Resume::default() })
         }

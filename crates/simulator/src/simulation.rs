@@ -2,7 +2,9 @@
 
 use std::fmt::Arguments;
 
-use baton_kernel::{Effect, Event, Input, Occasion, Request, Rest, Surroundings, Task, Time, Transition};
+use baton_kernel::{
+    BlockCode, Effect, Event, Input, Limit, Occasion, Request, Rest, Surroundings, Task, Time, Transition,
+};
 use baton_store::Store;
 use tempfile::TempDir;
 
@@ -25,6 +27,7 @@ pub struct Tally {
     pub deliveries: u64,
     pub plans_approved: u64,
     pub candidates: u64,
+    pub allowances_raised: u64,
 }
 
 struct Simulation<'a> {
@@ -171,12 +174,17 @@ impl Simulation<'_> {
             }
             self.put_away(false);
             self.world.change_driver(&self.task);
+            self.apply(self.world.group.allowance())?;
             self.is_driven = true;
             return self
                 .apply(Input::Drive { boot: self.world.boots.to_string(), surroundings: Surroundings::default() });
         }
         if self.is_driven && self.dice.fault(4) {
             return self.deliver_late_result();
+        }
+        if self.is_driven && self.is_allowance_due() {
+            let allowance = self.world.group.change_allowance(&mut self.dice, &self.task);
+            return self.apply(allowance);
         }
         let (due, deadline) = (self.world.next_due(), self.task.deadline().filter(|_| self.is_driven));
         let next = due.into_iter().chain(deadline).min();
@@ -209,6 +217,14 @@ impl Simulation<'_> {
         self.apply(input)
     }
 
+    fn is_allowance_due(&mut self) -> bool {
+        if !self.world.group.has_budget() {
+            return false;
+        }
+        let lacks_money = self.task.status().blocked.is_some_and(|blocked| blocked.limit == Some(Limit::Group));
+        if lacks_money { self.dice.chance(50) } else { self.dice.fault(4) }
+    }
+
     fn apply(&mut self, input: Input) -> Checked {
         (self.trace)(format_args!("{} {input:?}", self.now.0));
         self.tally.inputs += 1;
@@ -237,6 +253,8 @@ impl Simulation<'_> {
     fn commit(&mut self) -> Checked {
         let transition = self.task.take_transition();
         self.store.commit(&transition)?;
+        let has_new_allowance = self.batch.iter().any(|(input, _)| matches!(input, Input::Allow(_)));
+        let could_pay = has_new_allowance || !self.ledger.is_allowance_spent();
         self.witness(&transition)?;
         let crashes = self.dice.fault(2);
         for effect in transition.effects {
@@ -249,6 +267,7 @@ impl Simulation<'_> {
                     | Effect::Checkpoint { occasion: Occasion::Stop, .. }
             );
             require!(self.is_driven || only_ends, "{effect:?} while nothing drives the task");
+            require!(could_pay || !matches!(effect, Effect::KeepWarm { .. }), "a refresh beyond the allowance");
             if !crashes || self.dice.chance(50) {
                 (self.trace)(format_args!("    start {effect:?}"));
                 self.world.start(&mut self.dice, self.now, effect)?;
@@ -275,6 +294,9 @@ impl Simulation<'_> {
                     Event::Delivered { .. } => self.tally.deliveries += 1,
                     Event::PlanApproved { .. } => self.tally.plans_approved += 1,
                     Event::CandidateJudged { .. } => self.tally.candidates += 1,
+                    Event::Unblocked { code: BlockCode::Budget } if matches!(input, Input::Allow(_)) => {
+                        self.tally.allowances_raised += 1;
+                    }
                     _ => {}
                 }
             }

@@ -17,6 +17,7 @@ fn the_promises_hold() {
     let tally = run(0..150);
     assert!(tally.restarts > 100 && tally.forks > 10 && tally.goals_achieved > 75, "{tally:?}");
     assert!(tally.deliveries > 30 && tally.plans_approved > 10 && tally.candidates > 30, "{tally:?}");
+    assert!(tally.allowances_raised > 30, "{tally:?}");
 }
 
 #[test]

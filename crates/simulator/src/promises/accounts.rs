@@ -8,7 +8,7 @@ use crate::Checked;
 
 #[derive(Default)]
 pub struct Accounts {
-    cost_micros: u64,
+    pub cost_micros: u64,
     /// The `seq` of each event that the person has yet to be told of.
     undelivered: BTreeSet<u64>,
 }

@@ -11,6 +11,10 @@ use crate::world::World;
 pub struct Handovers {
     /// The tree of the last receipt.
     verified: Option<String>,
+    /// The objective that the last receipt is for, until the goal changes.
+    achieved: Option<String>,
+    /// Other terms or a failed recheck have taken that receipt away. A delivery that is under way may still end.
+    is_withdrawn: bool,
     /// Where the last receipt has been said to be: the branch, and whether in its pull request.
     reported: BTreeSet<(String, bool)>,
     names: BTreeSet<String>,
@@ -25,10 +29,18 @@ impl Handovers {
 
     pub fn record(&mut self, record: &Record) -> Checked {
         match &record.event {
-            Event::Achieved { receipt } if self.verified.as_ref() != Some(&receipt.workspace) => {
-                self.verified = Some(receipt.workspace.clone());
-                self.reported.clear();
+            Event::Achieved { receipt } => {
+                if self.verified.replace(receipt.workspace.clone()) != self.verified {
+                    self.reported.clear();
+                }
+                self.achieved = Some(receipt.objective.clone());
+                self.is_withdrawn = false;
             }
+            Event::GoalSet { goal } => {
+                let achieved = self.achieved.take();
+                self.is_withdrawn |= goal.as_ref().is_some_and(|goal| Some(&goal.objective) == achieved.as_ref());
+            }
+            Event::GoalReopened => self.is_withdrawn = true,
             Event::Delivered { delivery } => {
                 let branch = &delivery.branch;
                 require!(self.verified.as_ref() == Some(&delivery.tree), "{branch} holds other files than the receipt");
@@ -43,7 +55,8 @@ impl Handovers {
 
     /// For a task that says that it has nothing left to do.
     pub fn check_done(&self, branch: &BranchSettings, world: &World) -> Checked {
-        let (Some(name), Some(tree)) = (&branch.name, &self.verified) else { return Ok(()) };
+        let owed = self.verified.as_ref().filter(|_| !self.is_withdrawn);
+        let (Some(name), Some(tree)) = (&branch.name, owed) else { return Ok(()) };
         require!(world.repository.tips.get(name) == Some(tree), "the receipt is not on {name}, and nobody is told");
         let is_pushed = world.repository.pushed.get(name) == Some(tree);
         require!(is_pushed || !branch.pull_request, "the receipt is in no pull request, and nobody is told");

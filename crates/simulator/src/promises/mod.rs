@@ -1,6 +1,7 @@
 //! An outsider's account of the task, kept from the inputs and the log and never from the kernel's state.
 
 mod accounts;
+mod allowance;
 mod branch;
 mod delivery;
 mod numbers;
@@ -18,6 +19,7 @@ use baton_kernel::{DialogId, Event, Input, Record, Request, Resume, Settings};
 use crate::Checked;
 use crate::world::World;
 use accounts::Accounts;
+use allowance::Allowances;
 use branch::Handovers;
 use delivery::Deliveries;
 use numbers::Numbers;
@@ -32,6 +34,7 @@ use transcript::Transcript;
 pub struct Ledger {
     settings: Settings,
     accounts: Accounts,
+    allowances: Allowances,
     circles: Circles,
     last_seq: u64,
     transcripts: BTreeMap<DialogId, Transcript>,
@@ -47,6 +50,10 @@ pub struct Ledger {
 impl Ledger {
     pub fn new(settings: Settings) -> Self {
         Self { settings, ..Self::default() }
+    }
+
+    pub fn is_allowance_spent(&self) -> bool {
+        self.allowances.is_spent()
     }
 
     /// Takes in a committed input and the records that followed from it.
@@ -70,6 +77,7 @@ impl Ledger {
         self.holds.input(input, records);
         self.proofs.input(input, records)?;
         self.accounts.input(input)?;
+        self.allowances.input(input, records, self.accounts.cost_micros)?;
         self.circles.input(input);
         self.numbers.input(input);
         self.requests.input(input, records)?;
@@ -88,6 +96,7 @@ impl Ledger {
         let expected = self.deliveries.record(input, record, transcript, &self.settings.limits)?;
         transcript.expect(expected);
         self.proofs.record(record, transcript, world)?;
+        self.allowances.record(record)?;
         self.circles.record(record)?;
         self.handovers.record(record)?;
         self.plans.record(input, record)?;

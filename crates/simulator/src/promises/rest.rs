@@ -19,15 +19,20 @@ pub struct Holds {
     questions: BTreeMap<QuestionId, DialogId>,
     blocks: BTreeSet<BlockCode>,
     answered: u64,
-    /// The task has said that only a person can move it, and none has come since.
+    /// The task has said that only a person or more money can move it, and neither has come since.
     is_resting: bool,
 }
 
 impl Holds {
     pub fn input(&mut self, input: &Input, records: &[Record]) {
         let ends_service = |record: &Record| matches!(record.event, Event::JobEnded { kind: JobKind::Service, .. });
-        self.is_resting &=
-            !matches!(input, Input::Request(_) | Input::Configure(_)) && !records.iter().any(ends_service);
+        let is_paid = |record: &Record| record.event == Event::Unblocked { code: BlockCode::Budget };
+        let is_helped = match input {
+            Input::Request(_) | Input::Configure(_) => true,
+            Input::Allow(_) => records.iter().any(is_paid),
+            _ => false,
+        };
+        self.is_resting &= !is_helped && !records.iter().any(ends_service);
         match input {
             Input::Request(Request::Resume(_)) => {
                 self.is_paused = false;
