@@ -28,9 +28,10 @@ impl Task {
 
     pub(crate) fn send_next_notification(&mut self) {
         let is_due = |seq: &u64| !self.alarms.has(&Alarm::Notification(*seq));
-        // Whoever hears of a receipt may go straight to its branch.
+        // Whoever hears of a receipt may go straight to its branch. But a delivery waits for a check, which may hang.
+        let is_about_to_deliver = self.is_delivering() && self.running_check().is_none();
         if self.head.notifying.is_none()
-            && !self.is_delivering()
+            && !is_about_to_deliver
             && let Some(seq) = self.notifications.keys().into_iter().find(is_due)
         {
             self.head.notifying = Some(seq);

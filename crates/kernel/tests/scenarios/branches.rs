@@ -170,6 +170,18 @@ fn a_late_delivery_goes_between_two_commands_of_a_verification() {
 }
 
 #[test]
+fn a_delivery_that_waits_for_a_hung_check_does_not_keep_the_person_from_hearing_of_it() {
+    let mut run = working(false).with(|settings| settings.notifies = true);
+    run.claims();
+    run.set_goal(next_goal());
+    run.calls("main", [verdict("achieved")]);
+    run.command(resume_on(&run, "fix", true));
+    let outcomes = run.waits("1h");
+    assert_eq!(run.block().code, BlockCode::WaitTimeout);
+    assert!(outcomes.effects.iter().any(|effect| matches!(effect, Effect::Notify { .. })));
+}
+
+#[test]
 fn a_resume_drops_a_stuck_recheck_whose_checkout_may_be_gone() {
     let mut run = working(false);
     run.claims();
