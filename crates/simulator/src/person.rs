@@ -11,7 +11,7 @@ use crate::world::{FORMATS, MISSING, REPORTS, SIZE, SPEED, TESTS, TIME};
 pub const WORKERS: [&str; 2] = ["coder", "scout"];
 pub const MOST_REFRESHES: u32 = 2;
 /// After these, a person whose number is stuck no longer tries other measures.
-const ROUNDS_OF_HOPE: u32 = 30;
+const ROUNDS_OF_HOPE: u32 = 20;
 
 pub fn settings(dice: &mut Dice) -> Settings {
     let limits = Limits {

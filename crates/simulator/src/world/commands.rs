@@ -33,8 +33,8 @@ impl World {
     ) -> Checked {
         self.require_leave_to_work_in(folder)?;
         let is_running = |job: &JobId| self.processes.get(job).is_some_and(|process| process.ends > now);
-        let rival =
-            if author == Author::Measure { self.running_command(now) } else { self.measuring.filter(is_running) };
+        let measurement = self.measuring.filter(|job| is_running(job) && !self.cancelled.contains(job));
+        let rival = if author == Author::Measure { self.running_command(now) } else { measurement };
         require!(rival.is_none(), "{job} runs beside {rival:?}, and one of them is a measurement");
         self.measuring = (author == Author::Measure).then_some(job);
         let is_in_commit = folder.as_ref().is_some_and(|name| self.workspace.commits.contains_key(name));

@@ -1,7 +1,7 @@
 //! The folders that work goes on in, and which of them may be used when.
 
 use baton_kernel::{CheckoutEnd, Event, Fate, Folder, Input, Inspect, Inspection, Occasion, Record, Surroundings};
-use baton_kernel::{Checkpoint, Effect, Rest, Task, Ticket};
+use baton_kernel::{Checkpoint, Effect, Exit, Rest, Task, Ticket};
 
 use super::{ACCEPTED, World, unless_broken};
 use crate::Checked;
@@ -14,6 +14,7 @@ impl World {
         for record in records {
             match &record.event {
                 Event::GoalSet { goal: Some(goal) } if is_new_goal => self.is_planning = goal.plan,
+                Event::JobEnded { handle, exit: Exit::Cancelled, .. } => drop(self.cancelled.insert(*handle)),
                 Event::PlanApproved { .. } => self.is_planning = false,
                 Event::Achieved { receipt } => self.repository.verified = Some(receipt.workspace.clone()),
                 _ => {}

@@ -53,6 +53,8 @@ pub struct World {
     is_planning: bool,
     /// The latest run of a measure.
     measuring: Option<JobId>,
+    /// Commands that may still be dying, and whose results count for nothing.
+    cancelled: BTreeSet<JobId>,
     /// How often others change the files while the team works, in percent.
     pub meddling: u64,
     pub passed: BTreeMap<JobId, Passed>,
@@ -86,6 +88,7 @@ impl World {
             group: Group::new(dice),
             is_planning: false,
             measuring: None,
+            cancelled: BTreeSet::new(),
             meddling: dice.pick(&[0, 5, 25]),
             passed: BTreeMap::new(),
             is_among_checks: false,
