@@ -1,6 +1,6 @@
 //! Reading a task's status off its state.
 
-use baton_transcript::headline;
+use baton_transcript::{headline, title};
 
 use crate::state::{Alarm, BlockCause, Dialog, Goal, Hold, Job, Work};
 use crate::{
@@ -170,7 +170,7 @@ impl Task {
         Status {
             state,
             activity: self.activity(),
-            title: headline(self.title()),
+            title: title(self.named_objective()),
             created: self.head.created,
             updated: self.head.updated,
             archived: self.head.archived,
@@ -195,7 +195,7 @@ impl Task {
     }
 
     /// Talk after an achieved goal does not rename the task.
-    fn title(&self) -> &str {
+    fn named_objective(&self) -> &str {
         self.last_receipt().filter(|_| self.goal.is_none()).map_or(self.objective(), |receipt| &receipt.objective)
     }
 

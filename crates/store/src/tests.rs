@@ -195,6 +195,8 @@ fn a_torn_mark_of_the_last_commit_is_no_damage() {
 #[test]
 fn a_flipped_byte_never_becomes_a_fact() {
     let mut fixture = Fixture::closed();
+    // Otherwise most flips land in what deleted rows have left.
+    fixture.execute("VACUUM");
     let (whole, rows) = (fs::read(fixture.file()).unwrap(), fixture.task.rows());
     let (mut random, mut noticed) = (fastrand::Rng::with_seed(1), 0);
     let used: Vec<usize> = (0..whole.len()).filter(|at| whole[*at] != 0).collect();

@@ -16,7 +16,7 @@ pub use digest::{DIGEST_BYTES, Digest, Digester, digest};
 pub use failure::{Failure, FailureKind};
 pub use mend::mend_call;
 pub use secrets::Secrets;
-pub use text::{RESULT_BYTES, clip, headline, plain_line};
+pub use text::{RESULT_BYTES, clip, headline, plain_line, title};
 pub use tool::{FileVersion, Image, ToolCall, ToolOutput, ToolSpec, parse_arguments};
 pub use usage::{Charge, Usage};
 

@@ -27,6 +27,15 @@ pub fn headline(text: &str) -> String {
     line
 }
 
+/// What an objective is called: its first line that says something, without front matter or the marks of a heading.
+pub fn title(objective: &str) -> String {
+    let body =
+        objective.strip_prefix("---").and_then(|rest| rest.split_once("\n---")).map_or(objective, |(_, body)| body);
+    let line = body.lines().find(|line| line.chars().any(char::is_alphanumeric)).unwrap_or(objective);
+    let heading = line.trim_start().trim_start_matches('#');
+    headline(if heading.starts_with(' ') { heading } else { line })
+}
+
 /// What a terminal would leave of one line: no colours, no controls, and nothing that a carriage return overwrote.
 pub fn plain_line(line: &str) -> Cow<'_, str> {
     let body = line.strip_suffix('\n').unwrap_or(line);
@@ -63,6 +72,14 @@ mod tests {
     fn a_headline_is_one_short_line() {
         assert_eq!(headline("\n fix\r\n the  parser\n"), "fix the parser");
         assert_eq!(headline(&"x".repeat(500)), "x".repeat(100) + "…");
+    }
+
+    #[test]
+    fn a_title_is_the_first_line_however_an_objective_is_laid_out() {
+        for text in ["Fix it\nnow", "\n# Fix it\r\n\nIt flickers.", "---\nlabel: bug\n---\n## Fix it"] {
+            assert_eq!(title(text), "Fix it");
+        }
+        assert_eq!(["#12 is back", "???"].map(title), ["#12 is back", "???"]);
     }
 
     #[test]

@@ -245,5 +245,5 @@ fn columns() -> usize {
 fn goal_text(goal: &GoalSpec) -> String {
     let checks = goal.checks.iter().map(|check| format!("\nCheck: {check}"));
     let protected = goal.protect.iter().map(|glob| format!("\nProtected: {glob}"));
-    format!("Goal: {}{}", baton_transcript::headline(&goal.objective), checks.chain(protected).collect::<String>())
+    format!("Goal: {}{}", baton_transcript::title(&goal.objective), checks.chain(protected).collect::<String>())
 }

@@ -1,5 +1,7 @@
 //! What a reviewer is told.
 
+use baton_transcript::digest;
+
 use super::goal::{checklist, goal_terms, past_refusal};
 use super::scores::scores_for_reviewer;
 use super::{join, lines, list, notice_of, person, section};
@@ -12,6 +14,7 @@ use crate::{
 pub const DIFF_PATH: &str = "baton:diff";
 pub const INLINE_DIFF_BYTES: usize = 40_000;
 const CHECKLIST_BYTES: usize = 20_000;
+const PASSED_BEFORE_BYTES: usize = 1000;
 
 pub struct Brief<'a> {
     pub spec: &'a GoalSpec,
@@ -116,7 +119,13 @@ fn proof(Proof { claim, command, run, before, flaky }: &Proof) -> Piece {
         if *flaky { "It is flaky: it has also failed on these same files.".into() } else { String::new() },
         section(
             "Before the work, on the starting tree, with today's dependencies and no build products",
-            &before.as_ref().map(shown).unwrap_or_default(),
+            &before.as_ref().map(|run| shown(&in_short_if_passed(run))).unwrap_or_default(),
         ),
     ]))
+}
+
+/// Of a check that passed before the work too, a reviewer needs only the totals.
+fn in_short_if_passed(run: &CommandRun) -> CommandRun {
+    let output = if run.passed() { digest(&run.output, PASSED_BEFORE_BYTES) } else { run.output.clone() };
+    CommandRun { output, ..run.clone() }
 }

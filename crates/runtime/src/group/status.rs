@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use baton_kernel::{Activity, BlockCode, Limit, Rest, Spend, TaskState, Time};
-use baton_transcript::headline;
+use baton_transcript::title;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -188,7 +188,7 @@ impl Home {
             TaskState::Achieved if group.winner().is_some() => "won".into(),
             state => state.to_string(),
         };
-        let unread = || headline(&self.objective_of(&group.id, &member.name).unwrap_or_default());
+        let unread = || title(&self.objective_of(&group.id, &member.name).unwrap_or_default());
         MemberStatus {
             id,
             name: member.name.clone(),

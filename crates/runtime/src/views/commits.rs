@@ -1,7 +1,7 @@
 //! The commits that a receipt becomes.
 
 use baton_kernel::{Receipt, show_score};
-use baton_transcript::{clip, headline};
+use baton_transcript::{clip, headline, title};
 use baton_workspace::NewCommit;
 
 use super::phrases::{plain, scores_line};
@@ -31,12 +31,9 @@ pub fn commits_of(id: &str, receipt: &Receipt) -> (Vec<NewCommit>, NewCommit) {
     (steps, commit(&receipt.workspace, &[&opening[0], &opening[1], &proofs(receipt), &caveats.join("\n\n")]))
 }
 
-/// The first line that says something, without the marks of a heading, cut at a word.
+/// The text's title, cut at a word.
 pub fn subject(text: &str) -> String {
-    let has_front_matter = text.starts_with("---");
-    let body = text.splitn(3, "---").nth(2).filter(|_| has_front_matter).unwrap_or(text);
-    let line = body.lines().find(|line| line.chars().any(char::is_alphanumeric)).unwrap_or("Verified work");
-    let line = plain(line.trim_start_matches(['#', ' ']).trim_end().trim_end_matches('.'));
+    let line = plain(title(text).trim_end_matches('.'));
     if line.chars().count() <= LINE_CHARS {
         return line;
     }
@@ -84,10 +81,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_subject_is_the_title_however_the_objective_is_laid_out() {
-        for text in ["Fix the lamp.", "\n# Fix the lamp\r\n\nIt flickers.", "---\nlabel: bug\n---\n## Fix the lamp"] {
-            assert_eq!(subject(text), "Fix the lamp");
-        }
+    fn a_subject_is_a_short_title() {
+        assert_eq!(subject("# Fix the lamp.\nIt flickers."), "Fix the lamp");
         assert_eq!(subject(&"lamp ".repeat(30)), format!("{}…", "lamp ".repeat(14).trim_end()));
         assert_eq!(subject(&"灯".repeat(100)).chars().count(), LINE_CHARS);
     }

@@ -27,16 +27,13 @@ impl Snapshots {
         self.write_patch(policy, &self.find(BEST)?.tree, tree, &mut file).map(drop)
     }
 
-    /// Makes the workspace hold a checkpoint's tree, and gives the files that this moved.
-    pub fn put_back(&self, policy: &Policy, tree: &str) -> Result<Vec<String>> {
-        if self.take(policy)? == tree {
-            return Ok(Vec::new());
-        }
-        let mut restored = self.restore(policy, tree, &[])?;
-        if let Some(skipped) = restored.skipped.first() {
+    /// Makes the workspace hold a checkpoint's tree.
+    pub fn put_back(&self, policy: &Policy, tree: &str) -> Result<()> {
+        if self.take(policy)? != tree
+            && let Some(skipped) = self.restore(policy, tree, &[])?.skipped.first()
+        {
             return Err(Error::Invalid(format!("a file could not be put back: {skipped}")));
         }
-        restored.written.append(&mut restored.deleted);
-        Ok(restored.written)
+        Ok(())
     }
 }

@@ -43,8 +43,9 @@ impl Resources {
         let commit = self.with_snapshots(move |snapshots| snapshots.finish_own_checkout(&origin)).await?;
         let outside = if folder == top { "" } else { " Changes outside your folder are left out." };
         let git = format!(
-            "Git: the task's own checkout of {commit:.12}. Baton commits the verified files to the person's branch, so commit \
-             nothing. The checks run in a fresh checkout of that commit, without your ignored files.{outside}{carried}"
+            "Git: the task's own checkout of {commit:.12}. Baton commits the verified files to the person's branch, so \
+             commit nothing. The checks run in a fresh checkout of that commit, with the person's ignored files and \
+             none of the team's.{outside}{carried}"
         );
         let mut surroundings = surroundings::of_own_checkout(&self.policy(&None), git);
         surroundings.facts += &self.withheld_line();

@@ -18,6 +18,7 @@ const STOP_PATIENCE: Duration = Duration::from_secs(3);
 const LEAST_THINKING: Duration = Duration::from_millis(200);
 /// Background checkpoints take at most a twentieth of the time.
 const REST_FACTOR: u32 = 19;
+const CANDIDATE: &str = "candidate-";
 
 /// Blocks.
 pub fn take(snapshots: &Snapshots, policy: &Policy, occasion: &Occasion) -> baton_workspace::Result<Checkpoint> {
@@ -26,7 +27,7 @@ pub fn take(snapshots: &Snapshots, policy: &Policy, occasion: &Occasion) -> bato
         Occasion::FirstBest => return take_best(snapshots, policy, &snapshots.take(policy)?),
         Occasion::Best { tree } => return take_best(snapshots, policy, tree),
         Occasion::Candidate { round } => {
-            (format!("candidate-{round}"), format!("main submitted it in round {round}"), Keep::WhileRecent)
+            (format!("{CANDIDATE}{round}"), format!("main submitted it in round {round}"), Keep::WhileRecent)
         }
         Occasion::Accept => ("accepted".into(), "the protected files were accepted".into(), Keep::Always),
         Occasion::BeforeCommand { command } => {
@@ -49,7 +50,11 @@ pub fn take(snapshots: &Snapshots, policy: &Policy, occasion: &Occasion) -> bato
 
 fn take_best(snapshots: &Snapshots, policy: &Policy, tree: &str) -> baton_workspace::Result<Checkpoint> {
     let best = snapshots.keep_as_best(policy, tree)?;
-    let moved = snapshots.put_back(policy, tree)?;
+    snapshots.put_back(policy, tree)?;
+    // Read off the candidate, since a crash may have come after the files went back.
+    let candidate = snapshots.checkpoints()?.into_iter().rfind(|checkpoint| checkpoint.name.starts_with(CANDIDATE));
+    let changes = candidate.map(|candidate| snapshots.changed_paths(policy, &candidate.tree, tree)).transpose()?;
+    let moved = changes.into_iter().flatten().map(|(path, _)| path).collect();
     Ok(Checkpoint { name: best.name, tree: best.tree, not_kept: Vec::new(), moved })
 }
 

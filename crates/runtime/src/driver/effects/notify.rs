@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use baton_kernel::{Event, Input, Record};
-use baton_transcript::headline;
+use baton_transcript::{headline, title};
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
@@ -28,7 +28,7 @@ impl Notification {
         let mut event = serde_json::json!(record);
         event["task"] = task.into();
         let news = match &record.event {
-            Event::Achieved { receipt } => format!("is achieved: {}", headline(&receipt.objective)),
+            Event::Achieved { receipt } => format!("is achieved: {}", title(&receipt.objective)),
             Event::Blocked { code, message } => format!("is blocked ({code}): {message}"),
             Event::QuestionAsked { text, .. } => format!("asks: {text}"),
             _ => "needs you".into(),

@@ -10,7 +10,7 @@ use baton_kernel::{
     ClosedQuestion, Delivery, DialogId, Event, Exit, Item, JobId, JobKind, LEAD, QuestionId, Receipt, Rechecked,
     Record, RefusalCode, Span, Spend, TaskState, Time,
 };
-use baton_transcript::{Charge, headline};
+use baton_transcript::{Charge, title};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -106,7 +106,7 @@ impl Goal {
         };
         GoalSummary {
             number: self.number,
-            title: headline(&self.objective),
+            title: title(&self.objective),
             end,
             rounds: self.last_round,
             spend: self.effort.spend,

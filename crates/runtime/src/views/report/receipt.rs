@@ -1,7 +1,7 @@
 //! A receipt as text, for the end of a run.
 
 use baton_kernel::{Delivery, Proof, Receipt};
-use baton_transcript::headline;
+use baton_transcript::{headline, title};
 
 use super::losses::repository_remark;
 use super::remarks::{Remark, circumstances, doubts};
@@ -13,7 +13,7 @@ const CHARTED: usize = 20;
 
 /// The receipt of the task `id`, as `baton run` prints it.
 pub fn receipt_text(id: &str, receipt: &Receipt, delivery: Option<&Delivery>) -> String {
-    let mut lines = vec![format!("Achieved in {}: {}", plural(receipt.rounds, "round"), headline(&receipt.objective))];
+    let mut lines = vec![format!("Achieved in {}: {}", plural(receipt.rounds, "round"), title(&receipt.objective))];
     for proof in &receipt.proofs {
         lines.extend(proof_lines(id, proof));
     }
