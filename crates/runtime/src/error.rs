@@ -34,6 +34,14 @@ impl Error {
         Self::BadOption { field: field.into(), problem: problem.to_string(), hint: hint.into() }
     }
 
+    /// Lays wrong usage at the door of one option.
+    pub fn of_option(self, field: &str) -> Self {
+        match self {
+            Self::Usage(problem) => Self::bad_option(field, problem, ""),
+            other => other,
+        }
+    }
+
     /// What is wrong, for a place that has no flags.
     pub fn problem(&self) -> String {
         match self {
@@ -61,6 +69,11 @@ pub(crate) fn as_usage(error: baton_workspace::Error) -> Error {
         baton_workspace::Error::Invalid(problem) => Error::Usage(problem),
         other => other.into(),
     }
+}
+
+/// As [`as_usage`], where the arguments are one option.
+pub(crate) fn as_bad(field: &str) -> impl Fn(baton_workspace::Error) -> Error {
+    move |error| as_usage(error).of_option(field)
 }
 
 /// Names the task that a storage error is about.

@@ -7,21 +7,29 @@ const hasDraft = (field) => field[property(field)] !== (field.type === 'checkbox
 const draftKey = (field) => `draft ${field.form.getAttribute('id')} ${field.name}`;
 
 function saveDraft(field) {
-  if (hasDraft(field)) sessionStorage[draftKey(field)] = field[property(field)];
+  if (field.files) keepFiles(draftKey(field), field);
+  else if (hasDraft(field)) sessionStorage[draftKey(field)] = field[property(field)];
   else delete sessionStorage[draftKey(field)];
 }
 
 function showDrafts() {
   for (const field of fields()) {
     const draft = sessionStorage[draftKey(field)];
-    if (draft !== undefined && String(field[property(field)]) !== draft) field[property(field)] = draft;
+    if (field.files && !field.value && picked.has(draftKey(field))) field.files = picked.get(draftKey(field));
+    if (draft === undefined || String(field[property(field)]) === draft) continue;
+    field[property(field)] = draft;
+    unfold(field);
   }
 }
+
+// What will be sent, or is at fault, must be in sight.
+const unfold = (field) => field.closest('details')?.setAttribute('open', '');
 
 // What was typed while the text was on its way stays. The form may have left the page and come back meanwhile.
 function clearSent(form, sent) {
   const present = byId(form.getAttribute('id'));
   for (const [field, text] of sent) {
+    picked.delete(draftKey(field));
     const draft = sessionStorage[draftKey(field)] ?? '';
     const rest = form.matches('.compose') && draft.startsWith(text) ? draft.slice(text.length).trimStart() : draft;
     if (rest && draft !== text) sessionStorage[draftKey(field)] = rest;
@@ -32,16 +40,19 @@ function clearSent(form, sent) {
   if (present?.contains(typingIn()) && !hasDraft(typingIn())) justSent = typingIn();
 }
 
-function bodyOf(form) {
+async function bodyOf(form) {
   const body = {};
-  for (const field of form.querySelectorAll('[name]')) {
+  for (const field of form.querySelectorAll('[name]:not([data-issues])')) {
     let value = field.type === 'checkbox' ? field.checked : field.value.trim();
     if (!value || ('onlyChanges' in form.dataset && !hasDraft(field))) continue;
     if ('amount' in field.dataset && Number.isFinite(Number(value))) value = Number(value);
+    if ('json' in field.dataset) value = JSON.parse(value);
     if ('lines' in field.dataset) value = value.split('\n').map((line) => line.trim()).filter(Boolean);
     const [outer, inner] = field.name.split('.');
     body[outer] = inner ? { ...body[outer], [inner]: value } : value;
   }
+  const issues = [...form.querySelectorAll('[data-issues]')].flatMap(issuesOf);
+  if (issues.length) body.issues = await Promise.all(issues);
   return JSON.stringify(body);
 }
 
@@ -58,8 +69,9 @@ function showProblem(form, { message, field: name }) {
   const problem = Object.assign(document.createElement('p'), { className: 'problem', role: 'alert', textContent });
   const field = fields(form).find((field) => field.name === name);
   if (!field) return form.append(problem);
-  (field.closest('.fields') ?? field.closest('label') ?? form).append(problem);
+  (field.closest('.fields, .actions') ?? field.closest('label') ?? form).append(problem);
   field.ariaInvalid = true;
+  unfold(field);
   field.focus();
 }
 
@@ -72,7 +84,8 @@ async function submit(form) {
   clearProblem(form);
   try {
     const headers = { 'content-type': 'application/json' };
-    const answer = await request(post ?? doomed, { method: post ? 'POST' : 'DELETE', headers, body: bodyOf(form) });
+    const body = await bodyOf(form);
+    const answer = await request(post ?? doomed, { method: post ? 'POST' : 'DELETE', headers, body });
     const outcome = await answer.json();
     clearSent(form, sent);
     if (page === location.pathname) finish(form, outcome);
@@ -85,6 +98,7 @@ async function submit(form) {
 function finish(form, outcome) {
   if (form.closest('[popover]')) for (const popover of all(':popover-open')) popover.hidePopover();
   if ('opensTask' in form.dataset) go(`/tasks/${outcome.id}`);
+  else if ('opensGroup' in form.dataset) go(`/groups/${outcome.id}`);
   else if ('delete' in form.dataset) go('/');
   else update('givesParts' in form.dataset ? outcome : {});
 }

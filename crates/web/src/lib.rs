@@ -30,13 +30,16 @@ const SCRIPT: &str = concat!(
     include_str!("../assets/morph.js"),
     include_str!("../assets/steady.js"),
     include_str!("../assets/parts.js"),
+    include_str!("../assets/issues.js"),
     include_str!("../assets/forms.js"),
     include_str!("../assets/page.js"),
 );
 const STYLE: &str = concat!(
     include_str!("../assets/base.css"),
     include_str!("../assets/task.css"),
-    include_str!("../assets/report.css")
+    include_str!("../assets/report.css"),
+    include_str!("../assets/groups.css"),
+    include_str!("../assets/scores.css"),
 );
 
 /// Prepares a task that needs no key. It may block.

@@ -58,7 +58,11 @@ async fn open(State(app): State<App>, method: Method, uri: Uri, headers: HeaderM
     }
     let place = Place::parse(&uri);
     if !accepts(&headers, "text/event-stream") {
-        let exists = !matches!(place, Place::Nowhere) && place.task().is_none_or(|id| app.home().has(id));
+        let exists = match &place {
+            Place::Nowhere => false,
+            Place::Group { id, .. } => app.home().has_group(id),
+            place => place.task().is_none_or(|id| app.home().has(id)),
+        };
         return (if exists { StatusCode::OK } else { StatusCode::NOT_FOUND }, frame()).into_response();
     }
     let news = app.supervisor.news();
@@ -131,7 +135,7 @@ impl Viewer {
                             stale.get_or_insert(Stale::Draft);
                         }
                     }
-                    Ok(News::Changed(_)) | Err(_) => stale = Some(Stale::Page),
+                    Ok(News::Changed(_) | News::Groups) | Err(_) => stale = Some(Stale::Page),
                 },
             }
         }

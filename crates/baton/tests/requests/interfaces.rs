@@ -4,7 +4,7 @@ use std::fs::File;
 use std::process::Command;
 
 use crate::editor::Editor;
-use crate::rig::{Process, Rig};
+use crate::rig::{OBJECTIVE, Process, Rig};
 use crate::words::*;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,6 +20,8 @@ pub enum Ask {
     Message(&'static str),
     Answer(&'static str),
     Goal { objective: &'static str, check: &'static str, protect: &'static str },
+    GoalOnBranch(&'static str),
+    Approve,
     Resume,
     Pause,
     Stop,
@@ -64,6 +66,8 @@ fn typed(ask: Ask) -> String {
     match ask {
         Ask::Message(text) | Ask::Answer(text) => text.into(),
         Ask::Goal { objective, check, protect } => format!("/goal {objective} --check '{check}' --protect {protect}"),
+        Ask::GoalOnBranch(branch) => format!("/goal {OBJECTIVE} {EASY} --branch {branch}"),
+        Ask::Approve => "/approve".into(),
         Ask::Resume => "/resume".into(),
         Ask::Pause => "/pause".into(),
         Ask::Stop => "/stop".into(),
@@ -78,13 +82,15 @@ fn on_command_line(rig: &Rig, ask: Ask, run_options: &str) -> Verdict {
         Ask::Goal { objective, check, protect } => {
             format!("resume t --objective '{objective}' --check '{check}' --protect {protect}")
         }
+        Ask::GoalOnBranch(branch) => format!("resume t --objective '{OBJECTIVE}' {EASY} --branch {branch}"),
+        Ask::Approve => "approve t".into(),
         Ask::Resume => "resume t".into(),
         Ask::Pause => "pause t".into(),
         Ask::Stop => "stop t".into(),
         Ask::Cancel(handle) => format!("cancel t {handle}"),
     };
     let given = verdict(rig.baton(&arguments));
-    if matches!(ask, Ask::Message(_) | Ask::Answer(_)) {
+    if matches!(ask, Ask::Message(_) | Ask::Answer(_) | Ask::Approve) {
         assert_eq!(verdict(rig.run(run_options)), Verdict::Taken);
     }
     given
@@ -110,6 +116,10 @@ fn through_api(rig: &Rig, ask: Ask) -> Verdict {
         Ask::Goal { objective, check, protect } => {
             ("resume", json!({"objective": objective, "checks": [check], "protect": [protect]}))
         }
+        Ask::GoalOnBranch(branch) => {
+            ("resume", json!({"objective": OBJECTIVE, "checks": ["true"], "no_review": true, "branch": branch}))
+        }
+        Ask::Approve => ("approve", json!({})),
         Ask::Resume => ("resume", json!({})),
         Ask::Pause => ("pause", json!({})),
         Ask::Stop => ("stop", json!({})),

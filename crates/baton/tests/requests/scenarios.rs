@@ -95,3 +95,19 @@ fn a_message_gets_a_turn_on_a_paused_task_and_only_an_editor_lifts_the_hold() {
     play(&others, cast, "--no-goal", &asks, json!({"/state": "paused", "/answer": "Noted."}));
     play(&[Interface::Editor], cast, "--no-goal", &asks, json!({"/state": "idle", "/answer": "Noted."}));
 }
+
+#[test]
+fn a_goal_goes_to_a_branch_whose_name_git_takes() {
+    let cast = || lead([say("Ready."), write("fig.txt", "fig\n").and(claim())]);
+    let asks = [(Ask::GoalOnBranch("fix..fig"), Refused), (Ask::GoalOnBranch("fix/fig"), Taken)];
+    let status = json!({"/state": "achieved", "/goals": 1, "/delivery/branch": "fix/fig"});
+    play(&Interface::ALL, cast, "--no-goal", &asks, status);
+}
+
+#[test]
+fn an_answer_to_a_plan_is_feedback_and_only_an_approval_starts_the_work() {
+    let cast = || lead([ask_human("Plant a fig."), ask_human("Plant a plum.").on(&["Yes, but"]), claim()]);
+    let asks = [(Ask::Answer("Yes, but a plum"), Taken), (Ask::Approve, Taken)];
+    let status = json!({"/state": "achieved", "/goal/approved_plan": "Plant a plum."});
+    play(&Interface::ALL, cast, &format!("{EASY} --plan"), &asks, status);
+}

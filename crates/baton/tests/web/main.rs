@@ -4,10 +4,12 @@
 #![cfg(test)]
 
 mod api;
+mod branches;
 mod browser;
 mod checkpoints;
 mod chromium;
 mod figures;
+mod groups;
 mod guard;
 mod picture;
 #[allow(dead_code)]

@@ -1,6 +1,6 @@
 //! Stages a task with the scripted model, and takes the picture for the README. Also takes every view, to look at.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::chromium::Chromium;
 use crate::rig::Rig;
@@ -115,22 +115,67 @@ fn picture() {
     rig.shell(&format!("base64 -d ../page.txt | pngquant - > '{target}'"));
 }
 
+/// Narrow and wide, light and dark.
+fn take(rig: &Rig, page: &Chromium<'_>, name: &str) {
+    for (width, height) in [(390, 1300), (1440, 900)] {
+        page.resize(width, height);
+        for theme in ["light", "dark"] {
+            page.evaluate(&format!("document.documentElement.dataset.theme = '{theme}'"));
+            rig.write("../page.txt", page.screenshot());
+            let target = format!("{}/{name}-{width}-{theme}.png", env!("CARGO_TARGET_TMPDIR"));
+            rig.shell(&format!("base64 -d ../page.txt > '{target}'"));
+        }
+    }
+}
+
+#[test]
+#[ignore = "writes a picture to target/tmp"]
+fn a_hundred_candidates() {
+    let score = |round: i32| if round == 30 { 9000 } else { 100 - round * 3 / 2 + round * 37 % 41 };
+    let rig = Rig::new(lead(Vec::from_iter((1..=100).map(score).map(scenes::tries).chain([scenes::nap()]))));
+    scenes::prepare(&rig);
+    let (server, limits) = (rig.serve(), json!({"rounds": 200, "patience": 200}));
+    let body =
+        json!({"id": "t", "objective": "Go", "minimize": scenes::NOISY, "samples": 2, "target": -60, "limits": limits});
+    server.post("tasks", body);
+    for calls in 1..=101 {
+        rig.until(|| rig.calls("main") >= calls);
+    }
+    let page = Chromium::new(&rig);
+    page.visit(&server, "/tasks/t/report");
+    take(&rig, &page, "many-scores");
+}
+
+#[test]
+#[ignore = "writes a picture to target/tmp, and measures"]
+fn a_board_of_a_hundred() {
+    let rig = Rig::new(scenes::cast());
+    let server = rig.serve();
+    server.post(
+        "groups",
+        json!({"id": "g", "issues": scenes::issues(&["Sow rye"; 100]), "no_review": true, "checks": ["true"]}),
+    );
+    for calls in 1..=100 {
+        rig.until(|| rig.calls("main") >= calls);
+    }
+    server.until_group("g", "achieved");
+    let page = Chromium::new(&rig);
+    for _ in 0..5 {
+        let began = Instant::now();
+        let bytes = server.page("/groups/g").len();
+        let served = began.elapsed();
+        page.visit(&server, "/groups/g");
+        println!("{bytes} bytes served in {served:.0?}; loaded and drawn in {:.0?}", began.elapsed() - served);
+    }
+    take(&rig, &page, "large-board");
+}
+
 #[test]
 #[ignore = "writes a picture of every view to target/tmp"]
 fn gallery() {
     let rig = Rig::new(scenes::cast());
-    let (server, page) = (scenes::stage(&rig), Chromium::new(&rig));
-    let take = |name: &str| {
-        for (width, height) in [(390, 1300), (1440, 900)] {
-            page.resize(width, height);
-            for theme in ["light", "dark"] {
-                page.evaluate(&format!("document.documentElement.dataset.theme = '{theme}'"));
-                rig.write("../page.txt", page.screenshot());
-                let target = format!("{}/{name}-{width}-{theme}.png", env!("CARGO_TARGET_TMPDIR"));
-                rig.shell(&format!("base64 -d ../page.txt > '{target}'"));
-            }
-        }
-    };
+    let (server, page) = (scenes::stage_all(&rig), Chromium::new(&rig));
+    let take = |name: &str| take(&rig, &page, name);
     for (name, path) in scenes::VIEWS {
         page.visit(&server, path);
         take(name);

@@ -98,6 +98,11 @@ impl Served<'_> {
         self.rig.until(|| self.get(&format!("tasks/{id}"))["state"] == state);
     }
 
+    #[track_caller]
+    pub fn until_group(&self, id: &str, state: &str) {
+        self.rig.until(|| self.get(&format!("groups/{id}"))["state"] == state);
+    }
+
     pub fn stream(&self, path: &str, headers: &[(&str, &str)]) -> impl Iterator<Item = Sent> + use<> {
         let response = self.request("GET", path, &[headers, &[("accept", "text/event-stream")]].concat(), "");
         assert_eq!(response.status(), 200);

@@ -6,7 +6,7 @@ use baton_kernel::BranchSettings;
 use baton_workspace::Origin;
 use serde::{Deserialize, Serialize};
 
-use crate::error::as_usage;
+use crate::error::as_bad;
 use crate::{Config, Error, Result};
 
 /// What is left out stays as it is.
@@ -44,36 +44,43 @@ impl BranchOptions {
         let origin = Origin::new(workspace);
         let name = self.name.clone().or(needed_name.filter(|_| current.is_none() && !self.is_attempt));
         let mut branch = match current {
-            Some(_) if self.from.is_some() => return Err(Error::usage("the task has started, so --from is too late")),
+            Some(_) if self.from.is_some() => {
+                return Err(Error::bad_option("from", "the task has its starting commit", ", so --from is too late"));
+            }
             Some(current) => current.clone(),
             None if name.is_some() || self.is_attempt => {
                 let from = self.from.as_deref().unwrap_or("HEAD");
-                let commit = origin.commit_of(from).map_err(as_usage)?;
+                let commit = origin.commit_of(from).map_err(as_bad(self.field_of_start()))?;
                 let base = origin.branch_of(from)?.or_else(|| self.base.clone());
                 Branch { settings: BranchSettings::default(), from: commit, base }
             }
             None if self.from.is_some() || self.pull_request == Some(true) => {
-                return Err(Error::usage("a starting commit or a pull request needs a branch; name one with --branch"));
+                let problem = "a starting commit or a pull request needs a branch";
+                return Err(Error::bad_option("branch", problem, "; name one with --branch"));
             }
             None => return Ok(None),
         };
         if let Some(name) = name.filter(|name| branch.settings.name.as_ref() != Some(name)) {
-            origin.require_free(&name).map_err(as_usage)?;
+            origin.require_free(&name).map_err(as_bad("branch"))?;
             if self.pull_request.unwrap_or(branch.settings.pull_request) {
-                origin.require_free_on_remote(&name, &branch.from).map_err(as_usage)?;
+                origin.require_free_on_remote(&name, &branch.from).map_err(as_bad("branch"))?;
             }
             branch.settings.name = Some(name);
         }
         if self.pull_request == Some(true) {
-            origin.remote().map_err(as_usage)?;
+            origin.remote().map_err(as_bad("pull_request"))?;
             if config.pull_request.is_none() && baton_commands::missing_program("gh", workspace).is_some() {
-                return Err(Error::usage(
-                    "a pull request needs `gh` on PATH, or a `pull_request` command in config.toml",
-                ));
+                let problem = "a pull request needs `gh` on PATH, or a `pull_request` command in config.toml";
+                return Err(Error::bad_option("pull_request", problem, ""));
             }
         }
         branch.settings.pull_request = self.pull_request.unwrap_or(branch.settings.pull_request);
         Ok(Some(branch))
+    }
+
+    /// The option that is at fault if there is no commit to start from.
+    pub(crate) fn field_of_start(&self) -> &'static str {
+        if self.from.is_some() { "from" } else { "workspace" }
     }
 
     /// Whether these ask for something other than what a task has.

@@ -27,8 +27,13 @@ impl MeasureOptions {
             (Some(command), None, _) => (secrets.masked(command), Direction::Minimize),
             (None, Some(command), _) => (secrets.masked(command), Direction::Maximize),
             (None, None, Some(current)) => (current.command.clone(), current.direction),
-            (None, None, None) => return Err(Error::usage("a target or samples need --minimize or --maximize")),
-            (Some(_), Some(_), _) => return Err(Error::usage("a goal can minimize or maximize, but not both")),
+            (None, None, None) => {
+                let problem = "a target or samples need a command to measure with";
+                return Err(Error::bad_option("minimize", problem, "; give --minimize or --maximize"));
+            }
+            (Some(_), Some(_), _) => {
+                return Err(Error::bad_option("maximize", "a goal can minimize or maximize, but not both", ""));
+            }
         };
         let same = current.filter(|current| current.command == command && current.direction == direction);
         let target = self.target.or(same.and_then(|same| same.target));

@@ -51,6 +51,7 @@ impl Home {
         let stops = futures_util::stream::iter(self.unfinished(&group)).map(stop).buffer_unordered(STOPPED_AT_ONCE);
         let outcomes: Vec<Result<()>> = stops.collect().await;
         self.end_group_commands(id).await;
+        self.wake_server(id);
         outcomes.into_iter().collect()
     }
 
@@ -113,7 +114,9 @@ impl Home {
         self.end_group_commands(id).await;
         let doomed = self.tasks_folder().join(format!("{DOOMED}{id}-{}", fastrand::u32(..)));
         let moved = self.create_folders().and_then(|()| fs::rename(self.group_folder(id), doomed));
-        moved.and_then(|()| self.remove_doomed()).map_err(in_group(id))
+        moved.and_then(|()| self.remove_doomed()).map_err(in_group(id))?;
+        self.wake_server(id);
+        Ok(())
     }
 
     /// Comes before a task is deleted, so that its group neither makes it again nor forgets what it spent.
@@ -148,15 +151,16 @@ impl Home {
 fn amend(group: &mut Group, given: &TaskOptions, changes: GroupOptions) -> Result<()> {
     let is_backlog = matches!(group.ending, Ending::Backlog { .. });
     let refused = [
-        (given.objective.is_some(), "--objective"),
-        (given.no_goal, "--no-goal"),
-        (given.plan, "--plan"),
-        (given.workspace.is_some(), "-C"),
-        (given.branch.from.is_some(), "--from"),
-        (given.branch.name.is_some() && is_backlog, "--branch"),
+        (given.objective.is_some(), "objective", "an objective", "--objective"),
+        (given.no_goal, "no_goal", "no goal", "--no-goal"),
+        (given.plan, "plan", "a plan", "--plan"),
+        (given.workspace.is_some(), "workspace", "a folder", "-C"),
+        (given.branch.from.is_some(), "from", "a starting commit", "--from"),
+        (given.branch.name.is_some() && is_backlog, "branch", "a branch", "--branch"),
     ];
-    if let Some((_, option)) = refused.iter().find(|(is_given, _)| *is_given) {
-        return Err(Error::Usage(format!("{} is a group, and cannot be resumed with {option}", group.id)));
+    if let Some((_, field, what, flag)) = refused.iter().find(|(is_given, ..)| *is_given) {
+        let problem = format!("{} is a group, and cannot be resumed with {what}", group.id);
+        return Err(Error::bad_option(field, problem, &format!("; leave {flag} out")));
     }
     changes.apply_to(group)?;
     group.is_stopped = false;

@@ -34,6 +34,16 @@ impl Issue {
         Ok(Self { source: source.to_string_lossy().as_ref().into(), text })
     }
 
+    /// An issue that comes as text. `file_name` only names it, and nothing is read from there.
+    pub fn given(file_name: &str, text: &str) -> Result<Self> {
+        let refused = |problem: String| Error::bad_option("issues", format!("cannot use {file_name}: {problem}"), "");
+        let text = read_text(text.as_bytes(), MESSAGE_BYTES).map_err(refused)?.trim().to_string();
+        if text.is_empty() {
+            return Err(refused("it is empty; say what to achieve, or leave it out".into()));
+        }
+        Ok(Self { source: file_name.into(), text })
+    }
+
     /// The file's stem, as far as it fits an id and a branch. One that loses letters gets a mark of the whole.
     pub(super) fn name(&self, group: &str) -> String {
         let stem = self.source.file_stem().unwrap_or_default().to_string_lossy();

@@ -52,7 +52,7 @@ impl Display for GroupReport {
 }
 
 impl GroupReport {
-    fn rows(&self) -> impl Iterator<Item = (&MemberStatus, &MemberReport)> {
+    pub fn rows(&self) -> impl Iterator<Item = (&MemberStatus, &MemberReport)> {
         self.group.members.iter().zip(&self.results)
     }
 
@@ -88,14 +88,19 @@ impl GroupReport {
         table(f, &heads, self.rows().map(row).collect())
     }
 
-    /// Each doubt once, with the tasks that have it.
-    fn not_proved(&self, f: &mut Formatter<'_>) -> fmt::Result {
+    /// Each doubt once, with the names of the tasks that have it.
+    pub fn doubts(&self) -> BTreeMap<&str, Vec<&str>> {
         let mut doubts: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         for (member, result) in self.rows().filter(|(_, result)| result.delivered.is_some()) {
             for doubt in &result.doubts {
                 doubts.entry(doubt).or_default().push(&member.name);
             }
         }
+        doubts
+    }
+
+    fn not_proved(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let doubts = self.doubts();
         if doubts.is_empty() {
             return Ok(());
         }
@@ -106,15 +111,8 @@ impl GroupReport {
         writeln!(f)
     }
 
-    /// A line for each set of branches that conflict in the same files, and not one for each pair.
-    fn conflicts(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        if self.results.iter().filter(|result| result.delivered.is_some()).count() < 2 {
-            return Ok(());
-        }
-        writeln!(f, "## Conflicts\n")?;
-        if let Some(error) = &self.conflicts_error {
-            return writeln!(f, "The branches could not be compared: {}\n", escaped(error));
-        }
+    /// By each set of branches that conflict in the same files, and not by each pair.
+    pub fn conflicting_files(&self) -> BTreeMap<BTreeSet<&str>, Vec<&str>> {
         let mut by_file: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
         for conflict in &self.conflicts {
             for file in &conflict.files {
@@ -125,6 +123,18 @@ impl GroupReport {
         for (file, branches) in by_file {
             by_branches.entry(branches).or_default().push(file);
         }
+        by_branches
+    }
+
+    fn conflicts(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if self.results.iter().filter(|result| result.delivered.is_some()).count() < 2 {
+            return Ok(());
+        }
+        writeln!(f, "## Conflicts\n")?;
+        if let Some(error) = &self.conflicts_error {
+            return writeln!(f, "The branches could not be compared: {}\n", escaped(error));
+        }
+        let by_branches = self.conflicting_files();
         for (branches, files) in &by_branches {
             let shown: Vec<String> = files.iter().take(5).map(|file| code_span(file)).collect();
             let more =

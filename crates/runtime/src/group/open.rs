@@ -11,7 +11,7 @@ use super::issues::Issue;
 use super::record::{Base, Ending, Group, Member};
 use crate::config::setup::real_folder;
 use crate::driver::UnsavedTask;
-use crate::error::as_usage;
+use crate::error::as_bad;
 use crate::{BranchOptions, Config, Error, Home, Result, TaskOptions, now};
 
 const DEFAULT_JOBS: usize = 3;
@@ -50,10 +50,11 @@ impl GroupOptions {
     /// A person who comes back to a group has also had the chance to mend what failed.
     pub(super) fn apply_to(&self, group: &mut Group) -> Result<()> {
         if self.jobs == Some(0) {
-            return Err(Error::usage("--jobs must be at least 1"));
+            return Err(Error::bad_option("jobs", "at least 1 task must work at once", "; raise --jobs"));
         }
         if self.budget_usd.is_some_and(|dollars| !dollars.is_finite() || dollars <= 0.0) {
-            return Err(Error::usage("--budget must be an amount of dollars above zero"));
+            let problem = "the budget must be an amount of dollars above zero";
+            return Err(Error::bad_option("budget_usd", problem, "; correct --budget"));
         }
         group.jobs = self.jobs.unwrap_or(group.jobs);
         group.budget_micros = self.budget_usd.map(|dollars| (dollars * 1e6).round() as u64).or(group.budget_micros);
@@ -115,10 +116,11 @@ impl Home {
     fn require_group_id(&self, id: &str) -> Result<()> {
         self.folder(id)?;
         if id.len() > ID_CHARS {
-            return Err(Error::Usage(format!("the id {id} is too long for a group; use up to {ID_CHARS} characters")));
+            let problem = format!("the id {id} is too long for a group; use up to {ID_CHARS} characters");
+            return Err(Error::bad_option("id", problem, ""));
         }
         if self.has(id) {
-            return Err(Error::Usage(format!("there is a task {id} already; choose another --id")));
+            return Err(in_use(id));
         }
         Ok(())
     }
@@ -154,7 +156,7 @@ impl Home {
         let id = group.task_id(member);
         let Some(at) = group.members.iter().position(|known| known.name.eq_ignore_ascii_case(&member.name)) else {
             if self.has(&id) || self.has_group(&id) || self.group_of(&id).is_some_and(|other| other != group.id) {
-                return Err(Error::Usage(format!("there is a task {id} already; choose another --id")));
+                return Err(in_use(&id));
             }
             group.members.push(member.clone());
             return Ok(());
@@ -184,7 +186,9 @@ impl Home {
         let is_new = |(member, _): &&(Member, String)| !self.has(&group.task_id(member)) && group.winner().is_none();
         for (member, objective) in wanted.iter().filter(is_new) {
             if branches.insert(group.branch_of(member)) {
-                origin.require_free(&group.branch_of(member)).map_err(as_usage)?;
+                // A backlog's branches are named after it.
+                let field = if matches!(group.ending, Ending::Backlog { .. }) { "id" } else { "branch" };
+                origin.require_free(&group.branch_of(member)).map_err(as_bad(field))?;
             }
             if models.insert(&member.model) {
                 let mut options = group.options_of(member, objective.clone());
@@ -207,17 +211,19 @@ fn members_of(id: &str, new: &NewGroup) -> Result<Wanted> {
                 let place = *places.entry(member.name.to_lowercase()).or_insert(wanted.len());
                 match wanted.get(place) {
                     None => wanted.push((member, issue.text.clone())),
-                    Some((first, _)) if first.source == member.source => {}
+                    Some((first, text)) if first.source == member.source && *text == issue.text => {}
                     Some((first, _)) => return Err(same_name(first, &member, &format!("{id}.{}", first.name))),
                 }
             }
             Ok(wanted)
         }
         Work::Attempts { count, .. } if !(1..=MOST_ATTEMPTS).contains(count) => {
-            Err(Error::Usage(format!("--attempts must be from 1 to {MOST_ATTEMPTS}")))
+            let problem = format!("the number of attempts must be from 1 to {MOST_ATTEMPTS}");
+            Err(Error::bad_option("attempts", problem, "; correct --attempts"))
         }
         Work::Attempts { count, models } if models.len() > *count => {
-            Err(Error::Usage(format!("{} models need as many --attempts", models.len())))
+            let problem = format!("{} models need as many attempts", models.len());
+            Err(Error::bad_option("attempts", problem, "; raise --attempts"))
         }
         Work::Attempts { count, models } => {
             let mut models = models.iter().cycle().cloned();
@@ -230,7 +236,12 @@ fn members_of(id: &str, new: &NewGroup) -> Result<Wanted> {
 
 fn same_name(first: &Member, second: &Member, id: &str) -> Error {
     let [first, second] = [first, second].map(|member| member.source.clone().unwrap_or_default());
-    Error::Usage(format!("{} and {} would both be the task {id}; rename one", first.display(), second.display()))
+    let problem = format!("{} and {} would both be the task {id}; rename one", first.display(), second.display());
+    Error::bad_option("issues", problem, "")
+}
+
+fn in_use(id: &str) -> Error {
+    Error::bad_option("id", format!("there is a task {id} already"), "; choose another --id")
 }
 
 /// The group that the command describes, as yet with no members.
@@ -240,16 +251,19 @@ fn asked_group(id: &str, new: &NewGroup, workspace: &Path, secrets: &Secrets) ->
         _ if new.options.no_goal => return Err(Error::usage("the tasks of a group need a goal")),
         (Work::Backlog(_), None) => (Ending::Backlog { base: Base::Unchecked, allow_red: false }, DEFAULT_JOBS),
         (Work::Backlog(_), Some(_)) => {
-            return Err(Error::Usage(format!("a backlog names its own branches, baton/{id}/NAME; leave --branch out")));
+            let problem = format!("a backlog names its own branches, baton/{id}/NAME");
+            return Err(Error::bad_option("branch", problem, "; leave --branch out"));
         }
         (Work::Attempts { count, .. }, name) => {
             let branch = name.or_else(|| new.options.measure.has_command().then(|| format!("baton/{id}")));
-            let branch = branch.ok_or_else(|| Error::usage("--attempts needs a --branch for the winner"))?;
+            let problem = "attempts need a branch for the winner";
+            let branch = branch.ok_or_else(|| Error::bad_option("branch", problem, "; name one with --branch"))?;
             (Ending::Attempts { branch, winner: None }, *count)
         }
     };
     let (origin, from) = (Origin::new(workspace), from.unwrap_or("HEAD".into()));
-    let (commit, base) = (origin.commit_of(&from).map_err(as_usage)?, origin.branch_of(&from)?);
+    let commit = origin.commit_of(&from).map_err(as_bad(new.options.branch.field_of_start()))?;
+    let base = origin.branch_of(&from)?;
     let mut options = TaskOptions {
         objective: None,
         workspace: Some(workspace.into()),

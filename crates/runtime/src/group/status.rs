@@ -74,6 +74,8 @@ pub struct MemberStatus {
     pub outcome: String,
     /// None until it first gets a place.
     pub task: Option<TaskStatus>,
+    /// Why its task could not be made, or could not be given the branch.
+    pub trouble: Option<String>,
     /// What it scored when the finalists were measured in turn.
     pub final_score: Option<f64>,
     /// Why it gave no score then.
@@ -98,6 +100,19 @@ impl GroupStatus {
     pub fn cost(&self) -> String {
         let budget = self.budget_micros.map(|budget| format!(" of {}", phrases::dollars(budget)));
         format!("{}{}", phrases::cost(&self.usage), budget.unwrap_or_default())
+    }
+
+    /// How many tasks cannot go on without a larger budget.
+    pub fn unpaid(&self) -> usize {
+        if !self.is_out_of_money() || self.winner.is_some() {
+            return 0;
+        }
+        self.members.iter().filter(|member| member.task.as_ref().is_none_or(TaskStatus::lacks_money)).count()
+    }
+
+    /// The winner's id, if its task has been deleted.
+    pub fn deleted_winner(&self) -> Option<&String> {
+        self.winner.as_ref().filter(|id| self.members.iter().all(|member| member.id != **id))
     }
 
     fn is_out_of_money(&self) -> bool {
@@ -140,12 +155,26 @@ impl Home {
 
     /// Every group that can be read, the latest first.
     pub fn group_statuses(&self) -> Vec<GroupStatus> {
-        let mut groups: Vec<_> = self.group_ids().iter().filter_map(|id| self.group_status(id).ok()).collect();
+        self.list_groups(|id| self.group_status(id))
+    }
+
+    pub(crate) fn list_groups(&self, status: impl Fn(&str) -> Result<GroupStatus>) -> Vec<GroupStatus> {
+        let mut groups: Vec<_> = self.group_ids().iter().filter_map(|id| status(id).ok()).collect();
         groups.sort_by_key(|group| std::cmp::Reverse(group.created));
         groups
     }
 
     pub(super) fn status_of_group(&self, group: &Group, driven: bool) -> GroupStatus {
+        self.status_among(group, driven, |id| self.status(id).ok())
+    }
+
+    /// `task` gives the status of a task that has begun.
+    pub(super) fn status_among(
+        &self,
+        group: &Group,
+        driven: bool,
+        task: impl Fn(&str) -> Option<TaskStatus>,
+    ) -> GroupStatus {
         let members: Vec<&Member> = group.members.iter().filter(|member| !member.is_deleted).collect();
         let mut status = GroupStatus {
             id: group.id.clone(),
@@ -160,7 +189,10 @@ impl Home {
             usage: Spend { cost_micros: group.deleted_micros, ..Spend::default() },
             red: group.red().map(String::from),
             winner: group.winner().map(|name| format!("{}.{name}", group.id)),
-            members: members.iter().map(|member| self.member_status(group, member)).collect(),
+            members: members
+                .iter()
+                .map(|member| self.member_status(group, member, task(&group.task_id(member))))
+                .collect(),
             needs: Vec::new(),
         };
         for spend in status.tasks().map(|task| task.status.usage).collect::<Vec<_>>() {
@@ -179,9 +211,8 @@ impl Home {
         status
     }
 
-    fn member_status(&self, group: &Group, member: &Member) -> MemberStatus {
+    fn member_status(&self, group: &Group, member: &Member, task: Option<TaskStatus>) -> MemberStatus {
         let id = group.task_id(member);
-        let task = self.status(&id).ok();
         let state = task.as_ref().map(|task| task.status.state).unwrap_or_default();
         let outcome = match state {
             TaskState::Achieved if group.has_lost(member) => "lost".into(),
@@ -195,14 +226,18 @@ impl Home {
             title: task.as_ref().map_or_else(unread, |task| task.status.title.clone()),
             outcome,
             task,
+            trouble: member.trouble.clone(),
             final_score: member.final_score.clone().and_then(Result::ok),
             final_failure: member.final_score.clone().and_then(Result::err),
         }
     }
 }
 
-fn lacks_money(task: &TaskStatus) -> bool {
-    task.status.blocked.as_ref().is_some_and(|blocked| blocked.limit == Some(Limit::Group))
+impl TaskStatus {
+    /// It is blocked until its group can pay.
+    pub fn lacks_money(&self) -> bool {
+        self.status.blocked.as_ref().is_some_and(|blocked| blocked.limit == Some(Limit::Group))
+    }
 }
 
 /// The state that a group would have with this member alone.
@@ -222,7 +257,7 @@ fn state_of(member: &Member, shown: &MemberStatus, group: &GroupStatus) -> Group
         // It has yet to be chosen, or to be given its branch.
         Activity::AtRest(Rest::Achieved) if member.trouble.is_none() => GroupState::Running,
         Activity::AtRest(Rest::Asking) => GroupState::Asking,
-        Activity::AtRest(Rest::Blocked) if lacks_money(task) && !group.is_out_of_money() => GroupState::Running,
+        Activity::AtRest(Rest::Blocked) if task.lacks_money() && !group.is_out_of_money() => GroupState::Running,
         Activity::AtRest(_) | Activity::Unknown => GroupState::Blocked,
         Activity::Working | Activity::Waiting => GroupState::Running,
     }
@@ -254,12 +289,11 @@ fn own_needs(group: &GroupStatus) -> Vec<String> {
             group.from
         ));
     }
-    let unpaid = group.members.iter().filter(|member| member.task.as_ref().is_none_or(lacks_money)).count();
-    if group.is_out_of_money() && unpaid > 0 && group.winner.is_none() {
+    if let unpaid @ 1.. = group.unpaid() {
         let (cost, unpaid) = (group.cost(), phrases::plural(unpaid, "task"));
         needs.push(format!("It has spent {cost}, with {unpaid} to go. `baton resume {id} --budget USD` gives more."));
     }
-    if let Some(winner) = group.winner.as_ref().filter(|id| group.members.iter().all(|member| member.id != **id)) {
+    if let Some(winner) = group.deleted_winner() {
         needs.push(format!("Its winner, {winner}, has been deleted. `baton delete {id}` removes the rest."));
     }
     match group.state {
@@ -277,7 +311,7 @@ fn needs_of(member: &Member, shown: &MemberStatus) -> Vec<String> {
     let mut needs: Vec<String> = member.trouble.iter().map(|why| format!("It cannot go on: {why}")).collect();
     if let Some(mut task) = shown.task.clone() {
         task.driven = true;
-        if lacks_money(&task) {
+        if task.lacks_money() {
             task.status.blocked = None;
         }
         needs.extend(phrases::needs(&task));

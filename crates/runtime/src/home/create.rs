@@ -74,7 +74,7 @@ impl Home {
     async fn claim(&self, id: &str) -> Result<Option<Lock>> {
         let folder = self.folder(id)?;
         if self.has_group(id) {
-            return Err(Error::Usage(format!("there is a group {id} already; choose another --id")));
+            return Err(Error::bad_option("id", format!("there is a group {id} already"), "; choose another --id"));
         }
         self.create_folders().and_then(|()| fs::create_dir_all(&folder)).in_task(id)?;
         match socket::lock_or_connect(id, &folder).await? {

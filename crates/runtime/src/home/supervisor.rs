@@ -34,6 +34,8 @@ pub(crate) const RETRY_AFTER_TROUBLE: Duration = Duration::from_secs(60);
 pub enum News {
     /// The status or the log of this task may have changed.
     Changed(String),
+    /// A group may have changed in a way that none of its tasks shows.
+    Groups,
     /// A piece of an answer that is streaming. `started` is the `seq` of the event that opened its generation.
     Streamed { task: String, dialog: DialogId, started: u64, text: String },
 }
@@ -85,7 +87,7 @@ impl Supervisor {
         let working = Semaphore::new((files / FILES_PER_TASK).max(1) as usize);
         let opening = Semaphore::new(MOST_OPENING);
         let news = broadcast::Sender::new(1024);
-        let groups = ServedGroups::start(&home);
+        let groups = ServedGroups::start(&home, news.clone());
         let reporting = Semaphore::new(1);
         let shared = Shared { home, tasks: Mutex::default(), groups, opening, working, news, reporting, _lock: lock };
         let supervisor = Self(Arc::new(shared));

@@ -17,6 +17,11 @@ pub struct Task {
 }
 
 #[derive(Deserialize, JsonSchema)]
+pub struct Group {
+    pub id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
 pub struct Course {
     pub id: String,
     pub dialog: DialogId,

@@ -1,6 +1,7 @@
 //! The JSON API.
 
 mod events;
+mod groups;
 mod inputs;
 mod streams;
 mod table;
@@ -34,6 +35,7 @@ pub fn router() -> Router<App> {
         .json("DELETE /api/tasks/{id}", "Stop a task and remove all that Baton holds of it", delete)
         .json("POST /api/tasks/{id}/send", "Send a message to a dialog", send)
         .json("POST /api/tasks/{id}/answer", "Answer a question", answer)
+        .json("POST /api/tasks/{id}/approve", "Approve the plan that main has proposed", approve)
         .json("POST /api/tasks/{id}/pause", "Let turns finish and start no more; jobs go on", pause)
         .json("POST /api/tasks/{id}/stop", "Cut every generation and end every job", stop)
         .json("POST /api/tasks/{id}/resume", "Apply any changes, then lift every hold and block", resume)
@@ -52,6 +54,13 @@ pub fn router() -> Router<App> {
         .json("GET /api/tasks/{id}/log", "A page of stored events", log)
         .json("GET /api/tasks/{id}/dialogs/{dialog}/courses/{course}", "The events of one course", course)
         .json("GET /api/tasks/{id}/jobs/{job}/output", "A page of a command's output", output)
+        .json("GET /api/groups", "List the backlogs and the attempts, the latest first", groups::list)
+        .json("POST /api/groups", "Start a backlog, or several attempts at one objective", groups::start)
+        .json("GET /api/groups/{id}", "A group's tasks, its budget and what it needs", groups::status)
+        .json("DELETE /api/groups/{id}", "Remove a group and its tasks; the branches stay", groups::delete)
+        .json("POST /api/groups/{id}/stop", "Stop each unfinished task, and start no more", groups::stop)
+        .json("POST /api/groups/{id}/resume", "Apply any changes, then resume each unfinished task", groups::resume)
+        .json("GET /api/groups/{id}/report", "What each task gave, and which branches conflict", groups::report)
         .stream::<_, _, Record>("/api/tasks/{id}/events", streams::EVENTS, streams::events)
         .stream::<_, _, TaskStatus>("/api/events", streams::STATUSES, streams::statuses)
         .into_router()
@@ -107,6 +116,10 @@ fn send(app: &App, task: Task, Message { text, to }: Message) -> Result<TaskStat
 
 fn answer(app: &App, task: Task, Reply { text, question }: Reply) -> Result<TaskStatus> {
     obey(app, task, Request::Answer { question, text })
+}
+
+fn approve(app: &App, task: Task, _: Nothing) -> Result<TaskStatus> {
+    obey(app, task, Request::Approve)
 }
 
 fn pause(app: &App, task: Task, _: Nothing) -> Result<TaskStatus> {

@@ -38,7 +38,7 @@ impl Follower {
                     let piece = json!({"dialog": dialog, "started": started, "text": text});
                     return Some(vec![carrying(piece).event("text")]);
                 }
-                Ok(News::Streamed { .. }) => {}
+                Ok(News::Streamed { .. } | News::Groups) => {}
                 Ok(News::Changed(task)) => self.is_behind = task == self.id,
                 Err(_lagged) => self.is_behind = true,
             }

@@ -16,6 +16,7 @@ pub fn header(task: &TaskStatus, place: &Place) -> Markup {
                 p.meta {
                     span #state { (pill(&state_of(task))) @if task.status.archived { " " (pill("archived")) } }
                     (identity(task))
+                    @if let Some(group) = &task.group { span { a href={ "/groups/" (group) } { "Board" } } }
                     @if is_readable {
                         span.wide { (task.model) }
                         span.wide { "started " (distance(task.status.created)) " ago" }
@@ -51,7 +52,7 @@ fn views(task: &TaskStatus, place: &Place) -> Markup {
     }
 }
 
-fn labelled(label: &str, effect: &str) -> Markup {
+pub fn labelled(label: &str, effect: &str) -> Markup {
     html! { span { (label) small { (effect) } } }
 }
 
@@ -66,10 +67,14 @@ fn holds(task: &TaskStatus) -> Markup {
         ("stop", "Stop", "cut turns, end jobs", state != TaskState::Stopped),
     ];
     html! {
-        @for (verb, label, effect, applies) in buttons {
-            form id=(verb) data-post=(endpoint(task, verb)) {
-                button.verb title=(effect) disabled[!applies] { (icon(verb)) (labelled(label, effect)) }
-            }
+        @for (verb, label, effect, applies) in buttons { (hold(&endpoint(task, verb), verb, label, effect, applies)) }
+    }
+}
+
+pub fn hold(endpoint: &str, verb: &str, label: &str, effect: &str, applies: bool) -> Markup {
+    html! {
+        form id=(verb) data-post=(endpoint) {
+            button.verb title=(effect) disabled[!applies] { (icon(verb)) (labelled(label, effect)) }
         }
     }
 }

@@ -2,14 +2,13 @@
 //!
 //! The script keeps what is typed under the form's id, which therefore names all that the form is about.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
-use baton_kernel::{Limit, Limits};
-use baton_runtime::{Config, Home, Overrides, TaskStatus};
+use baton_kernel::{Limit, Limits, Measure, show_score};
+use baton_runtime::TaskStatus;
 use maud::{Markup, html};
 
-use super::welcome;
+use super::scores;
 use super::widgets::{endpoint, folder};
 
 /// A box for text, which goes with one more argument.
@@ -39,7 +38,7 @@ impl TextBox<'_> {
     }
 }
 
-fn workspace(path: &Path) -> Markup {
+pub fn workspace(path: &Path) -> Markup {
     html! {
         label {
             span { "Folder" small { "The workspace that the team may change" } }
@@ -49,7 +48,7 @@ fn workspace(path: &Path) -> Markup {
 }
 
 pub fn model(current: &str) -> Markup {
-    html! { label { "Model" input name="model" placeholder=(current) spellcheck="false"; } }
+    line("model", "Model", current)
 }
 
 pub fn label(limit: Limit) -> &'static str {
@@ -80,7 +79,7 @@ pub fn limits(current: &Limits) -> Markup {
     }
 }
 
-fn lines(name: &str, label: &str, hint: &str, example: &str, current: &[String]) -> Markup {
+pub fn lines(name: &str, label: &str, hint: &str, example: &str, current: &[String]) -> Markup {
     html! {
         label {
             span { (label) small { (hint) } }
@@ -91,48 +90,47 @@ fn lines(name: &str, label: &str, hint: &str, example: &str, current: &[String])
     }
 }
 
-fn checks(current: &[String]) -> Markup {
+pub fn checks(current: &[String]) -> Markup {
     lines("checks", "Checks", "Commands that must exit 0, one a line", "cargo test", current)
 }
 
-fn protect() -> Markup {
+pub fn protect() -> Markup {
     lines("protect", "Protected files", "Globs of files that must not change, one a line", "tests/**", &[])
 }
 
-pub fn start(home: &Home, tasks: &[TaskStatus]) -> Markup {
-    let config = Config::load(home.path(), &Overrides::default());
-    let default_model = config.clone().and_then(|config| config.model_name());
-    let folders: BTreeSet<_> = tasks.iter().map(|task| &task.workspace).collect();
+/// A field of one line.
+pub fn line(name: &str, label: &str, example: &str) -> Markup {
+    html! { label { (label) input name=(name) placeholder=(example) spellcheck="false"; } }
+}
+
+pub fn amount(name: &str, label: &str, example: &str) -> Markup {
+    html! { label { (label) input name=(name) inputmode="decimal" data-amount placeholder=(example); } }
+}
+
+/// A phone's keyboard for amounts has no minus.
+pub fn target(example: &str) -> Markup {
+    html! { label { "Target" input name="target" data-amount placeholder=(example); } }
+}
+
+pub fn option(name: &str, label: &str) -> Markup {
+    html! { label.option { input type="checkbox" name=(name); (label) } }
+}
+
+/// Filled in whole, since another command would otherwise go without the target.
+pub fn measure(current: &Measure) -> Markup {
+    let verb = scores::verb(current);
     html! {
-        div.column.narrow {
-            header.heading { h1 { "New task" } }
-            (welcome::card(home))
-            form.card.stack #start data-post="/api/tasks" data-opens-task {
-                label {
-                    span { "Objective" small { "What should be true when the team is done" } }
-                    textarea.tall name="objective" rows="4" required autofocus
-                        placeholder="Make the flaky upload tests pass, without weakening them" {}
-                }
-                (workspace(&std::env::current_dir().unwrap_or_default()))
-                datalist #folders { @for path in folders.iter().take(50) { option value=(folder(path)) {} } }
-                (checks(&[])) (protect())
-                div.fields {
-                    (model(default_model.as_deref().unwrap_or("PROVIDER/MODEL")))
-                    label { "Id" input name="id" placeholder="automatic" spellcheck="false"; }
-                }
-                (limits(&config.map(|config| config.limits).unwrap_or_default()))
-                div.actions {
-                    label.option { input type="checkbox" name="no_review"; "Skip the reviewer" }
-                    label.option { input type="checkbox" name="no_goal"; "No goal, only a message" }
-                    button.primary { "Start" }
-                }
-            }
+        label { (verb) input.code name=(verb.to_lowercase()) value=(current.command) spellcheck="false"; }
+        div.fields {
+            label { "Target" input name="target" data-amount placeholder="none" value=[current.target]; }
+            label { "Most runs" input name="samples" data-amount placeholder="automatic" value=[current.samples]; }
         }
     }
 }
 
 pub fn change(task: &TaskStatus) -> Markup {
     let goal = task.status.goal.as_ref();
+    let branch = task.status.branch.as_ref();
     let under_way = goal.filter(|goal| goal.receipt.is_none());
     html! {
         form.stack id={ "change-" (task.id) } data-post=(endpoint(task, "resume")) data-only-changes {
@@ -147,9 +145,19 @@ pub fn change(task: &TaskStatus) -> Markup {
             (checks(goal.map_or(&[], |goal| &goal.spec.checks)))
             @if under_way.is_none() { (protect()) }
             (workspace(&task.workspace))
-            (model(&task.model))
+            div.fields {
+                (model(&task.model))
+                @if let Some(name) = branch.and_then(|branch| branch.name.as_ref()) { (line("branch", "Branch", name)) }
+                @if let Some(measure) = goal.and_then(|goal| goal.spec.measure.as_ref()) {
+                    (target(&measure.target.map_or("none".into(), show_score)))
+                }
+            }
             (limits(&task.status.limits))
-            div.actions { button.primary { "Resume" } }
+            div.actions {
+                @if branch.is_some_and(|branch| branch.name.is_some() && !branch.pull_request) {
+                    (option("pull_request", "Open a pull request"))
+                }
+                button.primary { "Resume" } }
         }
         @if let Some(goal) = under_way { (accept_protected(task, &goal.spec.protect)) }
     }

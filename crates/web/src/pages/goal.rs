@@ -4,13 +4,16 @@ use baton_kernel::{GoalStatus, Handle, InFlight, Item, ItemStatus, Receipt, Stat
 use baton_runtime::phrases::{self, cache_hit_percent, count};
 use maud::{Markup, html};
 
-use super::widgets::{command, distance, icon, typed, verdict};
-use super::{Scene, lists, markdown};
+use super::widgets::{command, distance, icon, meter, typed, verdict};
+use super::{Scene, branch, lists, markdown, scores};
 
 pub fn card(scene: Scene<'_>) -> Markup {
     let status = &scene.task.status;
     let (goal, taskdoc) = (status.goal.as_ref(), &status.taskdoc);
     let objective = goal.map(|goal| &goal.spec.objective).filter(|objective| **objective != lists::title(scene.task));
+    let plan = goal.and_then(|goal| goal.approved_plan.as_deref()).unwrap_or_default();
+    let notes =
+        [("Plan", plan), ("Constraints", taskdoc.constraints.as_str()), ("Progress", taskdoc.progress.as_str())];
     html! {
         section.card.goal {
             header {
@@ -27,8 +30,9 @@ pub fn card(scene: Scene<'_>) -> Markup {
                     }
                     @if !taskdoc.checklist.is_empty() { (folding_checklist(&taskdoc.checklist)) }
                     @if let Some(goal) = goal { (terms(scene, goal)) }
+                    @if status.branch.is_some() { (branch::of_task(status)) }
                     @if goal.is_none() { p.faint { "The team works on your messages, and rests in between." } }
-                    @for (name, text) in [("Constraints", &taskdoc.constraints), ("Progress", &taskdoc.progress)] {
+                    @for (name, text) in notes {
                         @if !text.is_empty() {
                             details.fold id=(name) {
                                 summary { b { (name) } span { (markdown::gist(text)) } } (markdown::render(text))
@@ -50,6 +54,7 @@ fn invitation(receipt: &Receipt) -> &'static str {
 
 fn stage(goal: &GoalStatus) -> String {
     match goal {
+        GoalStatus { planning: true, .. } => " · planning".into(),
         GoalStatus { verifying: true, .. } => " · verifying".into(),
         GoalStatus { deferred: true, .. } => " · deferred".into(),
         GoalStatus { stalled_rounds: count @ 1.., receipt: None, .. } => format!(" · {count} without progress"),
@@ -104,6 +109,9 @@ fn terms(scene: Scene<'_>, goal: &GoalStatus) -> Markup {
                 @if goal.spec.checks.is_empty() { span.faint { "the lead's evidence" } }
                 @if goal.spec.review { span.faint { "then a review" } }
             }
+            @if let Some(measure) = &goal.spec.measure {
+                dt { (scores::verb(measure)) } dd { code.chip { (measure.command) } }
+            }
             @if !goal.spec.protect.is_empty() {
                 dt { "Protected" }
                 dd { @for glob in &goal.spec.protect { code.chip { (glob) } } }
@@ -114,14 +122,6 @@ fn terms(scene: Scene<'_>, goal: &GoalStatus) -> Markup {
 
 pub fn spend(status: &Status) -> Markup {
     let (spend, limits) = (&status.usage, &status.limits);
-    let meter = |name: &str, shown: Markup, limit: String, share: f64| {
-        html! {
-            div.meter {
-                span { (name) } span { b { (shown) } " of " (limit) }
-                progress.high[share > 0.85] aria-label=(name) value=(format!("{share:.3}")) {}
-            }
-        }
-    };
     let counted = |name: &str, used: u64, limit: u64| {
         meter(name, html! { (count(used)) }, count(limit), used as f64 / limit.max(1) as f64)
     };

@@ -1,44 +1,143 @@
 //! The views of all tasks: navigation, the list and the inbox.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
-use baton_kernel::{ItemStatus, TaskState};
-use baton_runtime::TaskStatus;
+use baton_kernel::{ItemStatus, TaskState, Time};
 use baton_runtime::phrases::{cost, plural};
+use baton_runtime::{GroupState, GroupStatus, TaskStatus};
 use baton_transcript::headline;
 use maud::{Markup, html};
 
-use super::widgets::{distance, dot, empty, icon, identity, pill, state_of};
-use super::{Place, markdown, needs};
+use super::widgets::{distance, dot, empty, icon, identity, named_in, pill, state_of};
+use super::{Place, board, group_needs, markdown, needs};
 
 const MOST_IN_NAVIGATION: usize = 12;
 const MOST_IN_LIST: usize = 100;
-const GROUPS: [&str; 4] = ["Needs you", "At work", "On hold", "Finished"];
+const SECTIONS: [&str; 4] = ["Needs you", "At work", "On hold", "Finished"];
 
-/// A place in [`GROUPS`].
-fn group(task: &TaskStatus) -> usize {
-    match task.status.state {
-        _ if needs::count(task) > 0 => 0,
-        TaskState::Achieved | TaskState::Idle => 3,
-        TaskState::Paused | TaskState::Stopped => 2,
-        _ => 1,
+#[derive(Clone, Copy)]
+pub struct All<'a> {
+    pub tasks: &'a [TaskStatus],
+    pub groups: &'a [GroupStatus],
+}
+
+impl<'a> All<'a> {
+    /// All that is not archived. A group stands for its tasks.
+    fn current(self) -> impl Iterator<Item = Entry<'a>> {
+        let members: HashSet<&String> = self.groups.iter().flat_map(GroupStatus::tasks).map(|task| &task.id).collect();
+        let alone = self.tasks.iter().filter(move |task| !task.status.archived && !members.contains(&task.id));
+        alone.map(Entry::Task).chain(self.groups.iter().map(Entry::Group))
     }
 }
 
-fn grouped<'a>(tasks: impl Iterator<Item = &'a TaskStatus>) -> Vec<(&'static str, Vec<&'a TaskStatus>)> {
-    let mut groups = GROUPS.map(|name| (name, Vec::new()));
-    for task in tasks {
-        groups[group(task)].1.push(task);
-    }
-    // By creation, so that live tasks do not trade places with each event.
-    for (_, tasks) in &mut groups[..2] {
-        tasks.sort_by_key(|task| (Reverse(task.status.created), &task.id));
-    }
-    groups.into_iter().filter(|(_, tasks)| !tasks.is_empty()).collect()
+#[derive(Clone, Copy)]
+enum Entry<'a> {
+    Task(&'a TaskStatus),
+    Group(&'a GroupStatus),
 }
 
-fn current(tasks: &[TaskStatus]) -> impl Iterator<Item = &TaskStatus> {
-    tasks.iter().filter(|task| !task.status.archived)
+impl<'a> Entry<'a> {
+    fn id(self) -> &'a str {
+        match self {
+            Self::Task(task) => &task.id,
+            Self::Group(group) => &group.id,
+        }
+    }
+
+    fn created(self) -> Time {
+        match self {
+            Self::Task(task) => task.status.created,
+            Self::Group(group) => group.created,
+        }
+    }
+
+    fn updated(self) -> Time {
+        match self {
+            Self::Task(task) => task.status.updated,
+            Self::Group(group) => group.tasks().map(|task| task.status.updated).max().unwrap_or(group.created),
+        }
+    }
+
+    fn needs(self) -> usize {
+        match self {
+            Self::Task(task) => needs::count(task),
+            Self::Group(group) => group_needs::count(group),
+        }
+    }
+
+    /// A place in [`SECTIONS`].
+    fn section(self) -> usize {
+        match self {
+            _ if self.needs() > 0 => 0,
+            Self::Task(task) => match task.status.state {
+                TaskState::Achieved | TaskState::Idle => 3,
+                TaskState::Paused | TaskState::Stopped => 2,
+                _ => 1,
+            },
+            Self::Group(group) => match group.state {
+                GroupState::Achieved => 3,
+                GroupState::Stopped | GroupState::Blocked => 2,
+                GroupState::Running | GroupState::Asking => 1,
+            },
+        }
+    }
+
+    fn link(self, place: &Place) -> Markup {
+        let (folder, title, state, is_here) = match self {
+            Self::Task(task) => ("tasks", title(task), state_of(task), place.task() == Some(&task.id)),
+            Self::Group(group) => {
+                let is_here = matches!(place, Place::Group { id, .. } if *id == group.id)
+                    || group.tasks().any(|task| place.task() == Some(&task.id));
+                ("groups", board::title(group), group.state.to_string(), is_here)
+            }
+        };
+        html! {
+            a href={ "/" (folder) "/" (self.id()) } title={ (self.id()) ": " (title) }
+                aria-current=[is_here.then_some("page")] { (dot(&state)) span { (title) } }
+        }
+    }
+
+    /// Every word of the search, in any order.
+    fn matches(self, words: &[String]) -> bool {
+        let text = match self {
+            Self::Task(task) => {
+                let questions: Vec<&str> = task.status.questions.iter().map(|asked| asked.text.as_str()).collect();
+                format!("{} {} {} {}", task.workspace.display(), state_of(task), objective(task), questions.join(" "))
+            }
+            Self::Group(group) => {
+                let titles: Vec<&str> = group.members.iter().map(|member| member.title.as_str()).collect();
+                format!("{} {} {} {}", group.workspace.display(), group.state, group.kind, titles.join(" "))
+            }
+        };
+        let text = format!("{} {text}", self.id()).to_lowercase();
+        words.iter().all(|word| text.contains(word))
+    }
+
+    fn row(self) -> Markup {
+        match self {
+            Self::Task(task) => row(task),
+            Self::Group(group) => html! {
+                a.row href={ "/groups/" (group.id) } data-row {
+                    (pill(&group.state.to_string()))
+                    div { div.titled { (named_group(group)) } p { (board::size(group)) ": " (group.tally()) } }
+                    div.figures { span { (distance(self.updated())) " ago" } p { (group.cost()) } }
+                }
+            },
+        }
+    }
+}
+
+fn in_sections<'a>(entries: impl Iterator<Item = Entry<'a>>) -> Vec<(&'static str, Vec<Entry<'a>>)> {
+    let mut sections = SECTIONS.map(|name| (name, Vec::new()));
+    for entry in entries {
+        sections[entry.section()].1.push(entry);
+    }
+    for (at, (_, entries)) in sections.iter_mut().enumerate() {
+        // Those that are live go by creation, so that they do not trade places with each event.
+        entries.sort_by_cached_key(|it| (Reverse(if at < 2 { it.created() } else { it.updated() }), it.id()));
+    }
+    sections.into_iter().filter(|(_, entries)| !entries.is_empty()).collect()
 }
 
 fn objective(task: &TaskStatus) -> &str {
@@ -50,13 +149,13 @@ pub fn title(task: &TaskStatus) -> String {
     headline(objective(task).lines().next().unwrap_or(&task.id).trim_start_matches('#'))
 }
 
-pub fn navigation(tasks: &[TaskStatus], place: &Place) -> Markup {
-    let waiting: usize = current(tasks).map(needs::count).sum();
+pub fn navigation(all: All<'_>, place: &Place) -> Markup {
+    let waiting: usize = all.current().map(Entry::needs).sum();
     let links = [
         ("/", "g", "list", "Tasks", matches!(place, Place::Tasks { is_archive: false, .. })),
         ("/inbox", "i", "inbox", "Inbox", matches!(place, Place::Inbox)),
         ("/archive", "a", "box", "Archive", matches!(place, Place::Tasks { is_archive: true, .. })),
-        ("/new", "n", "plus", "New task", matches!(place, Place::Start)),
+        ("/new", "n", "plus", "New task", matches!(place, Place::Start(_))),
     ];
     html! {
         div.places {
@@ -68,15 +167,11 @@ pub fn navigation(tasks: &[TaskStatus], place: &Place) -> Markup {
             }
         }
         div.recent {
-            @for (name, tasks) in grouped(current(tasks)) {
+            @for (name, tasks) in in_sections(all.current()) {
                 section name=(name) {
                     h2 { (name) }
-                    @for task in tasks.iter().take(MOST_IN_NAVIGATION) {
-                        @let is_here = place.task() == Some(&task.id);
-                        a href={ "/tasks/" (task.id) } title={ (task.id) ": " (title(task)) }
-                            aria-current=[is_here.then_some("page")] {
-                            (dot(&state_of(task))) span { (title(task)) }
-                        }
+                    @for entry in tasks.iter().take(MOST_IN_NAVIGATION) {
+                        (entry.link(place))
                     }
                     @if tasks.len() > MOST_IN_NAVIGATION {
                         a.more href="/" { (tasks.len() - MOST_IN_NAVIGATION) " more" }
@@ -87,20 +182,16 @@ pub fn navigation(tasks: &[TaskStatus], place: &Place) -> Markup {
     }
 }
 
-/// Every word of the search, in any order.
-fn matches(task: &TaskStatus, words: &[String]) -> bool {
-    let questions: Vec<&str> = task.status.questions.iter().map(|question| question.text.as_str()).collect();
-    let (id, workspace, state) = (&task.id, task.workspace.display(), state_of(task));
-    let text = format!("{id} {workspace} {state} {} {}", objective(task), questions.join(" ")).to_lowercase();
-    words.iter().all(|word| text.contains(word))
-}
-
 /// `welcome` stands above the list.
-pub fn tasks(tasks: &[TaskStatus], is_archive: bool, search: &str, welcome: &Markup) -> Markup {
+pub fn tasks(all: All<'_>, is_archive: bool, search: &str, welcome: &Markup) -> Markup {
     let words: Vec<String> = search.split_whitespace().map(str::to_lowercase).collect();
-    let is_wanted =
-        |task: &&TaskStatus| task.status.archived == is_archive && (words.is_empty() || matches(task, &words));
-    let groups = grouped(tasks.iter().filter(is_wanted));
+    let sections = if is_archive || !words.is_empty() {
+        let tasks = all.tasks.iter().filter(|task| task.status.archived == is_archive).map(Entry::Task);
+        let groups = all.groups.iter().filter(|_| !is_archive).map(Entry::Group);
+        in_sections(tasks.chain(groups).filter(|entry| entry.matches(&words)))
+    } else {
+        in_sections(all.current())
+    };
     html! {
         div.column {
             header.heading {
@@ -109,16 +200,16 @@ pub fn tasks(tasks: &[TaskStatus], is_archive: bool, search: &str, welcome: &Mar
                 a.button.primary href="/new" { "New task" }
             }
             @if !is_archive { (welcome) }
-            @for (name, tasks) in &groups {
+            @for (name, tasks) in &sections {
                 section name=(name) {
                     h2.group { (name) span { (tasks.len()) } }
-                    div.card.rows { @for task in tasks.iter().take(MOST_IN_LIST) { (row(task)) } }
+                    div.card.rows { @for entry in tasks.iter().take(MOST_IN_LIST) { (entry.row()) } }
                     @if tasks.len() > MOST_IN_LIST {
                         p.faint { "Search finds the other " (tasks.len() - MOST_IN_LIST) "." }
                     }
                 }
             }
-            @if groups.is_empty() {
+            @if sections.is_empty() {
                 @if !words.is_empty() {
                     (empty("No task matches", "Search looks at objectives, questions, ids, folders and states."))
                 }
@@ -131,6 +222,15 @@ pub fn tasks(tasks: &[TaskStatus], is_archive: bool, search: &str, welcome: &Mar
 
 fn named(task: &TaskStatus) -> Markup {
     html! { strong { (title(task)) } span.meta { (identity(task)) } }
+}
+
+fn named_group(group: &GroupStatus) -> Markup {
+    html! { strong { (board::title(group)) } span.meta { (named_in(&group.id, &group.workspace)) } }
+}
+
+/// Opens a card that stands among those of other tasks.
+pub fn task_heading(task: &TaskStatus) -> Markup {
+    html! { a.titled href={ "/tasks/" (task.id) } data-row { (named(task)) } }
 }
 
 fn row(task: &TaskStatus) -> Markup {
@@ -158,7 +258,7 @@ fn row(task: &TaskStatus) -> Markup {
 }
 
 /// The one line that says most about a task now.
-fn gist(task: &TaskStatus) -> String {
+pub fn gist(task: &TaskStatus) -> String {
     let status = &task.status;
     let receipt = status.receipt();
     let waiting = |work: &baton_kernel::InFlight| format!("Waiting on {}, {}", work.handle, work.label);
@@ -170,16 +270,21 @@ fn gist(task: &TaskStatus) -> String {
         .unwrap_or_else(|| markdown::gist(&status.answer))
 }
 
-pub fn inbox(tasks: &[TaskStatus]) -> Markup {
-    let mut waiting: Vec<_> = current(tasks).filter(|task| needs::count(task) > 0).collect();
-    waiting.sort_by_key(|task| (task.status.created, &task.id));
-    let heading = |task: &TaskStatus| {
-        html! { a.titled href={ "/tasks/" (task.id) } data-row { (named(task)) } }
+pub fn inbox(all: All<'_>) -> Markup {
+    let mut waiting: Vec<_> = all.current().filter(|entry| entry.needs() > 0).collect();
+    waiting.sort_by_key(|entry| (entry.created(), entry.id()));
+    let heading = |group: &GroupStatus| {
+        html! { a.titled href={ "/groups/" (group.id) } data-row { (named_group(group)) } }
     };
     html! {
         div.column {
             header.heading { h1 { "Inbox" } }
-            @for task in &waiting { (needs::of_task(task, &heading(task))) }
+            @for entry in &waiting {
+                @match entry {
+                    Entry::Task(task) => (needs::of_task(task, &task_heading(task))),
+                    Entry::Group(group) => (group_needs::cards(group, &heading(group))),
+                }
+            }
             @if waiting.is_empty() { (empty("Nothing needs you", "Questions and blocks from every task show here.")) }
         }
     }

@@ -1,10 +1,14 @@
 //! The page, as HTML. Text from people, models and commands is escaped, or goes through `markdown`.
 
+mod board;
+mod branch;
 mod checkpoints;
 mod controls;
 mod diff;
 mod forms;
 mod goal;
+mod group_needs;
+mod group_report;
 mod job;
 mod lists;
 mod markdown;
@@ -14,6 +18,8 @@ mod receipt;
 mod remarks;
 mod report;
 mod scale;
+mod scores;
+mod start;
 mod team;
 mod timeline;
 mod told;
@@ -29,8 +35,8 @@ pub use receipt::rechecked;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use baton_kernel::{DialogId, TaskState};
-use baton_runtime::{Checkpoint, Home, Result, TaskStatus};
+use baton_kernel::{Delivery, DialogId, TaskState};
+use baton_runtime::{Checkpoint, Error, GroupStatus, Home, Result, TaskStatus};
 use maud::{DOCTYPE, Markup, html};
 
 use self::checkpoints::Comparison;
@@ -63,6 +69,10 @@ const BETWEEN_LOOKS_AT_CONFIG: Duration = Duration::from_secs(2);
 fn part(parts: &mut Parts, id: &str, content: Markup) -> Markup {
     parts.insert(id.into(), content.into_string());
     html! { div id=(id) data-part {} }
+}
+
+fn unshown(error: &Error) -> Markup {
+    empty("This cannot be shown", &error.to_string())
 }
 
 pub fn frame() -> Markup {
@@ -110,6 +120,8 @@ pub struct Page {
     pub lifetime: Option<Duration>,
     /// A report takes a snapshot of the workspace, so it is made again only for a new stage.
     report: Option<(Stage, Markup)>,
+    /// A group's report reads every log, so it is made again only when a task has another outcome.
+    group_report: Option<(Vec<String>, Markup)>,
     comparison: Option<Comparison>,
 }
 
@@ -118,6 +130,7 @@ struct Stage {
     state: TaskState,
     goals: u32,
     round: Option<u32>,
+    delivery: Option<Delivery>,
 }
 
 /// All that the parts of a task's page are made from.
@@ -138,7 +151,7 @@ impl Scene<'_> {
 
 impl Page {
     pub fn new(app: App, place: Place) -> Self {
-        Self { app, place, lifetime: None, report: None, comparison: None }
+        Self { app, place, lifetime: None, report: None, group_report: None, comparison: None }
     }
 
     pub fn shows(&self, task: &str, dialog: &DialogId) -> bool {
@@ -148,12 +161,18 @@ impl Page {
     pub fn render(&mut self) -> Parts {
         let mut parts = self.render_draft();
         let tasks = self.app.supervisor.statuses();
+        let groups = self.app.supervisor.group_statuses();
+        let all = lists::All { tasks: &tasks, groups: &groups };
         self.lifetime = None;
         let home = self.app.home();
         let content = match &self.place {
-            Place::Tasks { is_archive, search } => lists::tasks(&tasks, *is_archive, search, &welcome::card(home)),
-            Place::Inbox => lists::inbox(&tasks),
-            Place::Start => forms::start(home, &tasks),
+            Place::Tasks { is_archive, search } => lists::tasks(all, *is_archive, search, &welcome::card(home)),
+            Place::Inbox => lists::inbox(all),
+            Place::Start(kind) => start::page(home, &tasks, *kind),
+            Place::Group { id, is_report } => match groups.iter().find(|group| group.id == *id) {
+                Some(group) => self.group(group, *is_report, &mut parts),
+                None => empty("There is no such group", "It may have been deleted."),
+            },
             Place::Nowhere => empty("There is no such page", "Check the address, or choose a task."),
             place => match tasks.iter().find(|task| place.task() == Some(&task.id)) {
                 Some(task) => self.task(task, &mut parts),
@@ -166,7 +185,7 @@ impl Page {
         }
         let main = html! { @if let Some(trouble) = &trouble { (needs::of_config(trouble)) } (content) };
         parts.insert("main".into(), main.into_string());
-        parts.insert("nav".into(), lists::navigation(&tasks, &self.place).into_string());
+        parts.insert("nav".into(), lists::navigation(all, &self.place).into_string());
         parts
     }
 
@@ -174,6 +193,29 @@ impl Page {
         let Place::Task { id, focus } = &self.place else { return Parts::new() };
         let draft = markdown::render(&self.app.supervisor.draft(id, &focus.dialog()));
         Parts::from([("draft".into(), draft.into_string())])
+    }
+
+    fn group(&mut self, group: &GroupStatus, is_report: bool, parts: &mut Parts) -> Markup {
+        let header = part(parts, "header", board::header(group, is_report));
+        let needs = part(parts, "needs", group_needs::cards(group, &html! {}));
+        let content = if is_report {
+            let report = self.group_report(group).unwrap_or_else(|error| unshown(&error));
+            part(parts, "report", report)
+        } else {
+            part(parts, "board", board::render(group))
+        };
+        html! { (header) div.column { (needs) (content) } }
+    }
+
+    fn group_report(&mut self, group: &GroupStatus) -> Result<Markup> {
+        let outcomes = group.members.iter().map(|member| member.outcome.clone());
+        let stage: Vec<String> = outcomes.chain([group.state.to_string()]).collect();
+        let report = match self.group_report.take() {
+            Some((kept, report)) if kept == stage => report,
+            _ => group_report::render(&self.app.home().group_report(&group.id)?),
+        };
+        self.group_report = Some((stage, report.clone()));
+        Ok(report)
     }
 
     fn task(&mut self, task: &TaskStatus, parts: &mut Parts) -> Markup {
@@ -187,12 +229,13 @@ impl Page {
             Place::Checkpoints { pair, .. } => self.checkpoints(task, &pair.clone(), parts),
             _ => self.work(task, &needs, parts),
         };
-        html! { (header) (content.unwrap_or_else(|error| empty("This cannot be shown", &error.to_string()))) }
+        html! { (header) (content.unwrap_or_else(|error| unshown(&error))) }
     }
 
     fn report(&mut self, task: &TaskStatus, goal: Option<u32>, parts: &mut Parts) -> Result<Markup> {
         let status = &task.status;
-        let stage = Stage { state: status.state, goals: status.goals, round: status.goal.as_ref().map(|it| it.round) };
+        let round = status.goal.as_ref().map(|goal| goal.round);
+        let stage = Stage { state: status.state, goals: status.goals, round, delivery: status.delivery.clone() };
         let report = match self.report.take() {
             Some((kept, report)) if kept == stage => report,
             _ => report::render(self.app.home(), &task.id, goal)?,
@@ -231,6 +274,9 @@ impl Page {
                     div.overview {
                         (needs) (warnings)
                         (part(parts, "goal", goal::card(scene)))
+                        @if let Some(scores) = task.status.goal.as_ref().and_then(|goal| goal.scores.as_ref()) {
+                            (part(parts, "scored", scores::card(scores)))
+                        }
                         (part(parts, "team", team::card(scene, &chart)))
                     }
                     (part(parts, "pane", pane))

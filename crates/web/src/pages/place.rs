@@ -10,7 +10,11 @@ pub enum Place {
         search: String,
     },
     Inbox,
-    Start,
+    Start(Kind),
+    Group {
+        id: String,
+        is_report: bool,
+    },
     Task {
         id: String,
         focus: Focus,
@@ -25,6 +29,14 @@ pub enum Place {
         pair: Pair,
     },
     Nowhere,
+}
+
+/// What is to be started.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Task,
+    Attempts,
+    Backlog,
 }
 
 /// The names of two checkpoints to compare.
@@ -70,7 +82,11 @@ impl Place {
             [] => Self::Tasks { is_archive: false, search },
             ["archive"] => Self::Tasks { is_archive: true, search },
             ["inbox"] => Self::Inbox,
-            ["new"] => Self::Start,
+            ["new"] => Self::Start(Kind::Task),
+            ["new", "attempts"] => Self::Start(Kind::Attempts),
+            ["new", "backlog"] => Self::Start(Kind::Backlog),
+            ["groups", id] => Self::Group { id: id.into(), is_report: false },
+            ["groups", id, "report"] => Self::Group { id: id.into(), is_report: true },
             ["tasks", id] => Self::Task { id: id.into(), focus: serde_urlencoded::from_str(query).unwrap_or_default() },
             ["tasks", id, "report"] => Self::Report { id: id.into(), goal },
             ["tasks", id, "checkpoints"] => {
@@ -83,7 +99,7 @@ impl Place {
     pub fn task(&self) -> Option<&str> {
         match self {
             Self::Task { id, .. } | Self::Report { id, .. } | Self::Checkpoints { id, .. } => Some(id),
-            Self::Tasks { .. } | Self::Inbox | Self::Start | Self::Nowhere => None,
+            Self::Tasks { .. } | Self::Inbox | Self::Start(_) | Self::Group { .. } | Self::Nowhere => None,
         }
     }
 }

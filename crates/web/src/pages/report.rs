@@ -6,7 +6,7 @@ use baton_runtime::{DiffQuery, Effort, Home, Report, Result};
 use maud::{Markup, html};
 
 use super::widgets::{clock, length, typed};
-use super::{diff, goal, receipt, remarks};
+use super::{branch, diff, goal, markdown, receipt, remarks, scores};
 
 pub fn render(home: &Home, id: &str, goal: Option<u32>) -> Result<Markup> {
     let report = home.report_of(id, goal)?;
@@ -22,8 +22,12 @@ pub fn render(home: &Home, id: &str, goal: Option<u32>) -> Result<Markup> {
             }
         }
         (scope(&report))
+        @if let Some(delivered) = &report.delivered {
+            section.card #branch { header { h2 { "Branch" } } div.padded { (branch::delivered(delivered)) } }
+        }
         (proved(&report))
         (remarks::card("doubts", "Not proved", &report.doubts()))
+        @if let Some(scored) = &report.scores { (scores::card(scored)) }
         (remarks::card("losses", "Overwritten or deleted", &report.losses.remarks(id)))
         (remarks::card("refusals", "Refused claims", &report.refusals()))
         @if report.changes.is_some() { (diff::card(&files, &html! {})) }
@@ -31,6 +35,9 @@ pub fn render(home: &Home, id: &str, goal: Option<u32>) -> Result<Markup> {
             p.note data-state="failed" { "The changes are unknown: " (error) }
         }
         (remarks::card("circumstances", "Also", &report.circumstances()))
+        @if let Some(plan) = &report.approved_plan {
+            section.card #plan { header { h2 { "The approved plan" } } div.padded { (markdown::render(plan)) } }
+        }
         (course_of_work(&report))
         div.pair { (spent(&report.effort)) (time(&report.effort)) }
         (other_goals(&report))

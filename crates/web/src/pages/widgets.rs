@@ -30,6 +30,16 @@ pub fn pill(state: &str) -> Markup {
     html! { span.pill data-state=(state) { (state) } }
 }
 
+/// How much of a limit is used.
+pub fn meter(name: &str, shown: Markup, limit: String, share: f64) -> Markup {
+    html! {
+        div.meter {
+            span { (name) } span { b { (shown) } " of " (limit) }
+            progress.high[share > 0.85] aria-label=(name) value=(format!("{share:.3}")) {}
+        }
+    }
+}
+
 /// A duration, with tenths where whole seconds would say too little.
 pub fn length(span: Span) -> String {
     if span < Span::seconds(10) { format!("{:.1}s", span.0 as f64 / 1000.0) } else { phrases::duration(span) }
@@ -57,10 +67,14 @@ pub fn folder(path: &Path) -> String {
 
 /// What tells a task from another of the same title.
 pub fn identity(task: &TaskStatus) -> Markup {
+    named_in(&task.id, &task.workspace)
+}
+
+pub fn named_in(id: &str, workspace: &Path) -> Markup {
     html! {
-        span { (task.id) }
-        @if let Some(name) = task.workspace.file_name() {
-            span title=(folder(&task.workspace)) { (name.display()) "/" }
+        span { (id) }
+        @if let Some(name) = workspace.file_name() {
+            span title=(folder(workspace)) { (name.display()) "/" }
         }
     }
 }
@@ -78,6 +92,10 @@ pub fn follow(href: &str) -> Markup {
 /// Where the script posts a form, as JSON.
 pub fn endpoint(task: &TaskStatus, verb: &str) -> String {
     format!("/api/tasks/{}/{verb}", task.id)
+}
+
+pub fn group_endpoint(id: &str, verb: &str) -> String {
+    format!("/api/groups/{id}/{verb}")
 }
 
 /// A button that gives one command, with at most one argument. Its name keeps it from turning into another.

@@ -1,5 +1,6 @@
 //! The page, used as a person uses it.
 
+mod groups;
 mod still;
 mod usable;
 

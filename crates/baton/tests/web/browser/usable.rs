@@ -148,7 +148,7 @@ fn a_checkpoint_is_opened_from_the_timeline_and_restored() {
 #[ignore = "needs Chromium"]
 fn on_a_phone_nothing_is_overprinted_and_the_checklist_folds() {
     let rig = Rig::new(scenes::cast());
-    let (server, page) = (scenes::stage(&rig), Chromium::new(&rig));
+    let (server, page) = (scenes::stage_all(&rig), Chromium::new(&rig));
     page.resize(390, 800);
     for (name, path) in scenes::VIEWS {
         page.visit(&server, path);
