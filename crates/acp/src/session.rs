@@ -200,6 +200,12 @@ impl Session {
                 self.resume(options, words).await?;
                 return Ok(Turn::Open);
             }
+            // The work that an approval starts needs a turn to be seen in.
+            Prompt::Request(Request::Approve) => {
+                self.request(Request::Approve).await?;
+                self.resume(Default::default(), None).await?;
+                return Ok(Turn::Open);
+            }
             Prompt::Request(Request::Stop) => self.stop().await?,
             Prompt::Request(request) => self.request(request).await?,
             Prompt::Status => {}
