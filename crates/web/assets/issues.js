@@ -16,9 +16,11 @@ async function readIssue(file) {
 }
 
 function issuesOf(field) {
-  if (!field.files) return field.value.split(/^[ \t]*-{3,}[ \t]*$/m).filter((text) => text.trim()).map((text) => ({ text }));
+  const typed = field.value.split(/^[ \t]*-{3,}[ \t]*$/m).filter((text) => text.trim());
+  if (!field.files) return typed.map((text) => ({ text }));
   const unreadable = ({ name }) => {
-    throw Object.assign(new Error(`cannot read ${name}; save it as UTF-8 text, and pick it again`), { field: field.name });
+    const problem = new Error(`cannot read ${name}; save it as UTF-8 text, and pick it again`);
+    throw Object.assign(problem, { field: field.name });
   };
   return [...field.files].map((file) => readIssue(file).catch(() => unreadable(file)));
 }

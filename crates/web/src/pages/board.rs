@@ -59,7 +59,7 @@ pub fn header(group: &GroupStatus, is_report: bool) -> Markup {
                 button.square popovertarget="more" aria-label="More commands" { (icon("more")) }
                 div.menu #more popover {
                     @if state != GroupState::Achieved {
-                        button popovertarget="change" { (labelled("Change and resume…", "budget, places, checks, model")) }
+                        button popovertarget="change" { (labelled("Change and resume…", "budget, checks, model")) }
                     }
                     form #delete data-delete={ "/api/groups/" (id) } data-confirm=(warning) {
                         button.danger { (labelled("Delete…", "remove it and its tasks")) }
@@ -98,13 +98,13 @@ pub fn budget(group: &GroupStatus) -> Markup {
 pub fn render(group: &GroupStatus) -> Markup {
     html! {
         section.card #progress {
-            header { h2 { (size(group)) } span.faint { (group.tally()) " · " (group.jobs) " at once" } }
+            header { h2 { (size(group)) } span.faint { (group.tally()) } }
             div.padded.stack {
                 div.strip aria-hidden="true" {
                     @for member in &group.members { i data-state=(member.outcome) title=(member.name) {} }
                 }
                 (budget(group))
-                small { (spend(&group.usage)) }
+                small { (spend(&group.usage)) " · up to " (group.jobs) " at once" }
             }
         }
         @match group.kind {

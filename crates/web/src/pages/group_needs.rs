@@ -54,7 +54,7 @@ fn resume(id: &str, name: &str, fields: &Markup) -> Markup {
 pub fn raise_budget(id: &str) -> Markup {
     let field = html! {
         label {
-            span { "A larger budget" small { "Dollars for all its tasks, with what is spent" } }
+            span { "A larger budget" small { "The new total in dollars, for all its tasks" } }
             input name="budget_usd" inputmode="decimal" data-amount required;
         }
     };

@@ -53,7 +53,7 @@ fn row(kind: GroupKind, member: &MemberStatus, result: &MemberReport) -> Markup 
             (pill(&member.outcome))
             div {
                 a.titled href=[board::href(member).map(|href| href + "/report")] data-row {
-                    strong { (title) } span.meta { span { (member.name) } }
+                    strong { (title) } span.meta { span { (member.id) } }
                 }
                 p.whole { (facts.join(" · ")) }
                 @if let Some(delivered) = &result.delivered { (branch::delivered(delivered)) }
@@ -73,7 +73,9 @@ fn not_proved(report: &GroupReport) -> Markup {
                         div.remark name=(doubt) {
                             h3 { (doubt) }
                             p.delivery {
-                                @for name in names { a href={ "/tasks/" (report.group.id) "." (name) "/report" } { (name) } }
+                                @for id in names.iter().map(|name| format!("{}.{name}", report.group.id)) {
+                                    a href={ "/tasks/" (id) "/report" } { (id) }
+                                }
                             }
                         }
                     }

@@ -23,7 +23,7 @@ pub fn verb(measure: &Measure) -> &'static str {
 }
 
 pub fn card(scores: &Scores) -> Markup {
-    let better = if scores.measure.direction == Direction::Minimize { "lower" } else { "higher" };
+    let better = if scores.measure.direction == Direction::Minimize { "Lower" } else { "Higher" };
     let legend = [
         ("kept", "kept", true),
         ("discarded", "discarded", true),
@@ -34,10 +34,12 @@ pub fn card(scores: &Scores) -> Markup {
     html! {
         section.card.scores #scores {
             header { h2 { "Scores" } span.faint { (scores_line(scores)) } }
+            p.caption { (better) " is better, by round: " code { (scores.measure.command) } }
             (chart(scores))
             ul.legend {
-                @for (class, label, is_drawn) in legend { @if is_drawn { li name=(class) { i class=(class) {} (label) } } }
-                li { code { (scores.measure.command) } (better) " is better" }
+                @for (class, label, is_drawn) in legend {
+                    @if is_drawn { li name=(class) { i class=(class) {} (label) } }
+                }
             }
             @if !scores.candidates.is_empty() { (candidates(scores)) }
         }
@@ -153,7 +155,9 @@ fn chart(scores: &Scores) -> Markup {
                     line.best x1=(across(*place)) x2=(across(next_place)) y1=(height) y2=(height) {}
                     line.best x1=(across(next_place)) x2=(across(next_place)) y1=(height) y2=(next_height) {}
                 }
-                circle.start cx=(across(0)) cy=(steps[0].1) r=(radius) { title { "Start: " (show_score(scores.start.score)) } }
+                circle.start cx=(across(0)) cy=(steps[0].1) r=(radius) {
+                    title { "Start: " (show_score(scores.start.score)) }
+                }
                 text.round x=(across(0)) y=(ROUNDS) { "start" }
                 @for (candidate, place) in scores.candidates.iter().zip(1_usize..) {
                     (point(candidate, axis, &across(place), radius))

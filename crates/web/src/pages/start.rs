@@ -105,7 +105,11 @@ fn backlog() -> Markup {
 }
 
 fn branch(kind: Kind) -> Markup {
-    let gist = if kind == Kind::Task { "Work apart, and end in one verified commit" } else { "Start and pull request" };
+    let gist = if kind == Kind::Task {
+        "Work apart, and end in one verified commit"
+    } else {
+        "Where it starts, and a pull request"
+    };
     html! {
         details.fold.more #on-branch {
             summary { b { "Branch" } span { (gist) } }
@@ -123,7 +127,7 @@ fn branch(kind: Kind) -> Markup {
 fn number() -> Markup {
     html! {
         details.fold.more #by-number {
-            summary { b { "Score" } span { "Improve the number that a command prints last" } }
+            summary { b { "Score" } span { "Improve what a command prints" } }
             div.stack {
                 div.fields { (line("minimize", "Minimize", "./bench.sh")) (line("maximize", "Or maximize", "")) }
                 div.fields { (target("none")) (amount("samples", "Most runs", "automatic")) }
