@@ -23,6 +23,11 @@ const PATIENCE: Duration = Duration::from_secs(15);
 pub const FLEET_KEY: &str = "fleet";
 pub const REQUESTS_AT_ONCE: usize = 16;
 
+/// The store has failed, which says nothing against the task at hand.
+#[derive(Debug, thiserror::Error)]
+#[error("the store {0}")]
+pub struct Outage(String);
+
 #[derive(Clone)]
 pub struct Bucket {
     store: Arc<dyn ObjectStore>,
@@ -72,8 +77,8 @@ impl Bucket {
 
     async fn ask<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
         match tokio::time::timeout(PATIENCE, request).await {
-            Ok(answer) => answer.map_err(|error| anyhow!("the store {} cannot be used: {error}", self.url)),
-            Err(_) => bail!("the store {} gave no answer in {} s", self.url, PATIENCE.as_secs()),
+            Ok(answer) => answer.map_err(|error| Outage(format!("{} cannot be used: {error}", self.url)).into()),
+            Err(_) => Err(Outage(format!("{} gave no answer in {} s", self.url, PATIENCE.as_secs())).into()),
         }
     }
 

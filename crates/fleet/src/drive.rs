@@ -105,7 +105,7 @@ async fn take_requests(turn: &Turn, scribe: &Mutex<Scribe>, driver: &mut Driver)
         // The gate may upload before `request` returns.
         scribe.lock().await.requests = next;
         let refused = match driver.request(request) {
-            Err(Error::Usage(reason)) => Some(reason),
+            Err(refusal @ (Error::Usage(_) | Error::BadOption { .. })) => Some(refusal.to_string()),
             outcome => outcome.map(|()| None)?,
         };
         scribe.lock().await.refused = refused;

@@ -35,7 +35,7 @@ fn main() -> ExitCode {
     baton_commands::keeper_entry();
     let Err(error) = run() else { return ExitCode::SUCCESS };
     tell(&format!("baton-fleet: {error}"));
-    ExitCode::from(if matches!(error.downcast_ref(), Some(Error::Usage(_))) { 2 } else { 1 })
+    ExitCode::from(if matches!(error.downcast_ref(), Some(Error::Usage(_) | Error::BadOption { .. })) { 2 } else { 1 })
 }
 
 fn run() -> Result<()> {

@@ -16,7 +16,7 @@ use baton_runtime::phrases::one_line;
 use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 
-use crate::bucket::FLEET_KEY;
+use crate::bucket::{FLEET_KEY, Outage};
 use crate::budget::{Mark, Prospects};
 use crate::drive;
 use crate::hold::Hold;
@@ -77,6 +77,9 @@ pub async fn take(worker: Arc<Worker>, id: String, holder: Holder, notice: Notic
     worker.site.clear(&id).await;
     let mut hold = hold.lock().await;
     if let Err(error) = outcome {
+        if error.is::<Outage>() {
+            return Err(error);
+        }
         let noted = hold.note(|entry| note_failure(entry, one_line(&format!("{error:#}")))).await;
         noted.map_err(|_| error)?;
     }

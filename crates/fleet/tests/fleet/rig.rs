@@ -196,7 +196,7 @@ impl Rig {
 impl Drop for Rig {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            let logs = "for log in *.log; do case $log in temporal*|weed*) ;; *) tail -v -n 30 $log;; esac; done";
+            let logs = "for log in *.log; do case $log in temporal*) ;; *) tail -v -n 30 $log;; esac; done";
             eprintln!("{}{}", self.run("status").1, self.shell(&format!("{logs} || true")));
         }
     }
