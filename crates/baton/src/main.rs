@@ -20,7 +20,6 @@ use std::process::ExitCode;
 use baton_runtime::{
     Error, GcMode, GroupOptions, Home, NewGroup, NewTask, Request, Restore, Target, TaskOptions, Work,
 };
-use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use tokio::runtime::Builder;
 
@@ -30,7 +29,8 @@ use self::screen::{say, to_stderr};
 
 fn main() -> ExitCode {
     baton_commands::keeper_entry();
-    let outcome = parse().and_then(|verb| {
+    let parsed = Cli::try_parse().map_err(|error| baton_options::usage(&error).into());
+    let outcome = parsed.and_then(|Cli { command: verb }| {
         // One task needs one thread. A server's tasks must not wait for each other's commits.
         let mut builder = if matches!(verb, Verb::Serve { .. }) {
             Builder::new_multi_thread()
@@ -55,21 +55,6 @@ fn main() -> ExitCode {
     })
 }
 
-fn parse() -> anyhow::Result<Verb> {
-    let error = match Cli::try_parse() {
-        Ok(cli) => return Ok(cli.command),
-        Err(error) if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            error.exit()
-        }
-        Err(error) => error.render().to_string(),
-    };
-    // The parser's problem and its suggestion, without the usage text that follows them.
-    let is_news = |part: &&str| !part.starts_with("Usage:") && !part.starts_with("For more");
-    let parts: Vec<&str> =
-        error.trim_start_matches("error: ").split("\n\n").take_while(is_news).map(str::trim).collect();
-    Err(Error::Usage(format!("{}; see --help", parts.join("; "))).into())
-}
-
 async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
     let home = Home::from_environment()?;
     trail::start(&home)?;
@@ -85,14 +70,14 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
             return group::backlog(&home, id, &files, group.into_options(), args).await;
         }
         Verb::Run { objective, file, id, attempts: Some(count), budget, mut args } => {
-            let (output, work) = (args.output, Work::Attempts { count, models: args.take_models() });
-            let options = args.into_options(Some(args::objective(objective, file)?))?;
+            let (output, work) = (args.output, Work::Attempts { count, models: args.goal.take_models() });
+            let options = args.goal.into_options(Some(args::objective(objective, file)?))?;
             let group = GroupOptions { budget_usd: budget, ..GroupOptions::default() };
             return group::start(&home, NewGroup { id, work, options, group }, output).await;
         }
         Verb::Run { objective, file, id, args, .. } => {
             let output = args.output;
-            let options = args.into_options(Some(args::objective(objective, file)?))?;
+            let options = args.goal.into_options(Some(args::objective(objective, file)?))?;
             if id.as_ref().is_some_and(|id| home.has(id)) && !options.overrides.is_empty() {
                 to_stderr("The task exists, and keeps its own model and settings; `baton resume` changes them.");
             }
@@ -100,7 +85,7 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
         }
         Verb::Resume { id, objective, group, args } => {
             let (target, group) = (target(id)?, group.into_options());
-            let (output, options) = (args.output, args.into_options(objective)?);
+            let (output, options) = (args.output, args.goal.into_options(objective)?);
             return match target {
                 Target::Group(id) => group::resume(&home, &id, options, group, output).await,
                 Target::Task(id) if group == GroupOptions::default() => run::resume(&home, &id, options, output).await,

@@ -19,11 +19,11 @@ pub use config::measure::MeasureOptions;
 pub use config::overrides::Overrides;
 pub use config::setup::{NewTask, TaskOptions};
 pub use config::text::read_text;
-pub use driver::{Driver, LockedTask, Mailbox, now};
+pub use driver::{Arrival, Driver, Gate, LockedTask, Mailbox, now};
 pub use error::{Error, Result};
 pub use group::{
     Conflict, GroupDriver, GroupKind, GroupNews, GroupOptions, GroupReport, GroupState, GroupStatus, Issue,
-    MemberReport, MemberStatus, NewGroup, Target, Work,
+    MemberReport, MemberStatus, NamedIssue, NewGroup, Purse, Target, Work,
 };
 pub use home::Home;
 pub use home::checkpoints::{Restore, RestoreOutcome};

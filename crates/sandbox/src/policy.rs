@@ -12,6 +12,13 @@ use serde::{Deserialize, Serialize};
 use crate::rules::{Access, Rules, resolve};
 use crate::{Confinement, own_cache, places, pnpm};
 
+static HIDDEN_FROM_ALL: OnceLock<Vec<PathBuf>> = OnceLock::new();
+
+/// Hides a program's own credentials from all work that it starts. Only the first call counts.
+pub fn hide_from_all(paths: Vec<PathBuf>) {
+    HIDDEN_FROM_ALL.get_or_init(|| paths);
+}
+
 /// The `[sandbox]` table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -98,7 +105,7 @@ impl Policy {
             baton_home: absolute(baton_home),
             folder: absolute(folder),
             variables,
-            hidden: Vec::new(),
+            hidden: HIDDEN_FROM_ALL.get().cloned().unwrap_or_default(),
             lent: Vec::new(),
             rules: OnceLock::new(),
         }
@@ -175,7 +182,7 @@ impl Policy {
         let rules = self.rules.get_or_init(|| Arc::new(Rules::new(self)));
         if rules.access(&real) >= Some(wanted) {
             Ok(real)
-        } else if self.hidden.iter().any(|hidden| real.starts_with(hidden)) {
+        } else if self.originals().any(|hidden| real.starts_with(hidden)) {
             Err(Denied::Original(real, self.folder.clone()))
         } else {
             Err(denied(real))
@@ -186,7 +193,7 @@ impl Policy {
     pub fn names_originals(&self, text: &str) -> bool {
         // The checkout may lie inside its source.
         let text = text.replace(&*self.folder.to_string_lossy(), "");
-        self.hidden.iter().any(|hidden| text.contains(&*hidden.to_string_lossy()))
+        self.originals().any(|hidden| text.contains(&*hidden.to_string_lossy()))
     }
 
     /// The variables that `command` needs so that its tools find caches that they can write.
@@ -196,6 +203,10 @@ impl Policy {
         } else {
             Vec::new()
         }
+    }
+
+    fn originals(&self) -> impl Iterator<Item = &PathBuf> {
+        self.hidden.iter().filter(|path| HIDDEN_FROM_ALL.get().is_none_or(|all| !all.contains(path)))
     }
 
     pub(crate) fn hidden(&self) -> &[PathBuf] {

@@ -47,17 +47,21 @@ pub struct GroupOptions {
 }
 
 impl GroupOptions {
+    pub fn budget_micros(&self) -> Result<Option<u64>> {
+        if self.budget_usd.is_some_and(|dollars| !dollars.is_finite() || dollars <= 0.0) {
+            let problem = "the budget must be an amount of dollars above zero";
+            return Err(Error::bad_option("budget_usd", problem, "; correct --budget"));
+        }
+        Ok(self.budget_usd.map(|dollars| (dollars * 1e6).round() as u64))
+    }
+
     /// A person who comes back to a group has also had the chance to mend what failed.
     pub(super) fn apply_to(&self, group: &mut Group) -> Result<()> {
         if self.jobs == Some(0) {
             return Err(Error::bad_option("jobs", "at least 1 task must work at once", "; raise --jobs"));
         }
-        if self.budget_usd.is_some_and(|dollars| !dollars.is_finite() || dollars <= 0.0) {
-            let problem = "the budget must be an amount of dollars above zero";
-            return Err(Error::bad_option("budget_usd", problem, "; correct --budget"));
-        }
         group.jobs = self.jobs.unwrap_or(group.jobs);
-        group.budget_micros = self.budget_usd.map(|dollars| (dollars * 1e6).round() as u64).or(group.budget_micros);
+        group.budget_micros = self.budget_micros()?.or(group.budget_micros);
         if let Ending::Backlog { base, allow_red } = &mut group.ending {
             *allow_red |= self.allow_red;
             if *base != Base::Green {
@@ -113,7 +117,7 @@ impl Home {
         known.max_by_key(|group| group.created).map_or_else(|| self.fresh_id("backlog"), |group| group.id)
     }
 
-    fn require_group_id(&self, id: &str) -> Result<()> {
+    pub(super) fn require_group_id(&self, id: &str) -> Result<()> {
         self.folder(id)?;
         if id.len() > ID_CHARS {
             let problem = format!("the id {id} is too long for a group; use up to {ID_CHARS} characters");
@@ -202,21 +206,7 @@ impl Home {
 
 fn members_of(id: &str, new: &NewGroup) -> Result<Wanted> {
     match &new.work {
-        Work::Backlog(issues) => {
-            let mut wanted = Wanted::new();
-            let mut places = BTreeMap::new();
-            for issue in issues {
-                let member = Member { name: issue.name(id), source: Some(issue.source.clone()), ..Member::default() };
-                // Where file names ignore case, so do the names of tasks and branches.
-                let place = *places.entry(member.name.to_lowercase()).or_insert(wanted.len());
-                match wanted.get(place) {
-                    None => wanted.push((member, issue.text.clone())),
-                    Some((first, text)) if first.source == member.source && *text == issue.text => {}
-                    Some((first, _)) => return Err(same_name(first, &member, &format!("{id}.{}", first.name))),
-                }
-            }
-            Ok(wanted)
-        }
+        Work::Backlog(issues) => members_of_backlog(id, issues),
         Work::Attempts { count, .. } if !(1..=MOST_ATTEMPTS).contains(count) => {
             let problem = format!("the number of attempts must be from 1 to {MOST_ATTEMPTS}");
             Err(Error::bad_option("attempts", problem, "; correct --attempts"))
@@ -232,6 +222,22 @@ fn members_of(id: &str, new: &NewGroup) -> Result<Wanted> {
             Ok((1..=*count).map(member).map(|member| (member, objective.clone())).collect())
         }
     }
+}
+
+pub(super) fn members_of_backlog(id: &str, issues: &[Issue]) -> Result<Wanted> {
+    let mut wanted = Wanted::new();
+    let mut places = BTreeMap::new();
+    for issue in issues {
+        let member = Member { name: issue.name(id), source: Some(issue.source.clone()), ..Member::default() };
+        // Where file names ignore case, so do the names of tasks and branches.
+        let place = *places.entry(member.name.to_lowercase()).or_insert(wanted.len());
+        match wanted.get(place) {
+            None => wanted.push((member, issue.text.clone())),
+            Some((first, text)) if first.source == member.source && *text == issue.text => {}
+            Some((first, _)) => return Err(same_name(first, &member, &format!("{id}.{}", first.name))),
+        }
+    }
+    Ok(wanted)
 }
 
 fn same_name(first: &Member, second: &Member, id: &str) -> Error {

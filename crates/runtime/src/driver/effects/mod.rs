@@ -1,7 +1,7 @@
 //! Carrying out the kernel's effects. Nothing here decides anything.
 
 mod branch;
-mod checkouts;
+pub mod checkouts;
 pub mod checkpoints;
 pub mod commands;
 mod deliver;
