@@ -69,11 +69,13 @@ fn a_limit_can_only_be_lowered_and_the_person_can_lift_it() {
 #[test]
 fn only_the_persons_own_commands_get_secret_variables() {
     let rig = Rig::new(lead([isolate("picker: look"), claim()]).part("picker", [read("seen"), reply("Seen.")]));
-    let commands = "setup = 'echo token:${SHED_TOKEN:-none} > seen'\nchecks = ['test -z \"$SHED_TOKEN\"']";
-    rig.write(FILE, commands);
+    // The comment spells a secret with an escape, and masking it would change the check's text.
+    let check = r#"" test -z \"$SHED_TOKEN\" # \u0067hp_a8Fk29dLq0zXw7Ym41Tb ""#;
+    rig.write(FILE, format!("setup = 'echo token:${{SHED_TOKEN:-none}} > seen'\nchecks = [{check}]"));
     let mut run = rig.run_command("--no-review --check 'test -n \"$SHED_TOKEN\"'");
     rig.spawn(run.env("SHED_TOKEN", "ghp_a8Fk29dLq0zXw7Ym41Tb")).exits(0);
     assert_has(&rig.heard_by("picker"), &["token:none"]);
+    rig.spawn(rig.command("report t --recheck").env("SHED_TOKEN", "ghp_a8Fk29dLq0zXw7Ym41Tb")).exits(0);
 }
 
 #[test]

@@ -49,12 +49,17 @@ const PHP: Language = Language {
 
 const ELIXIR: Language = Language { manifests: &["mix.exs"], lockfiles: &[("mix.lock", "mix deps.get", "mix")] };
 
-/// For each build tool, files that show it and the command that tests. The first that is present counts.
+/// For each language, files that show it and the command that tests. The first that is present counts.
 const TEST_COMMANDS: &[&[(&str, &str)]] = &[
     &[("Cargo.toml", "cargo test --workspace")],
     &[("go.mod", "go test ./...")],
-    &[("mvnw", "./mvnw -B test"), ("pom.xml", "mvn -B test")],
-    &[("gradlew", "./gradlew test"), ("build.gradle", "gradle test"), ("build.gradle.kts", "gradle test")],
+    &[
+        ("mvnw", "./mvnw -B test"),
+        ("pom.xml", "mvn -B test"),
+        ("gradlew", "./gradlew test"),
+        ("build.gradle", "gradle test"),
+        ("build.gradle.kts", "gradle test"),
+    ],
     &[
         (".rspec", "bundle exec rspec"),
         ("bin/rails", "bin/rails test"),

@@ -74,10 +74,11 @@ impl TaskOptions {
             baton_workspace::require_covered_file(glob, workspace)
                 .map_err(|error| Error::Usage(format!("{error}{}", terms.origin_of(glob))))?;
         }
-        let masked = |texts: &[String]| texts.iter().map(|text| secrets.masked(text)).collect();
+        let masked = |texts: &[String]| texts.iter().map(|text| secrets.masked(text)).collect::<Vec<_>>();
         Ok(GoalChange {
             objective: self.objective.as_ref().map(|text| secrets.masked(text.trim())),
-            checks: masked(&Terms::joined(&terms.checks, &self.checks, is_first_goal)),
+            // The repository's are known by their exact text, which keeps secret variables from them.
+            checks: Terms::joined(&terms.checks, &masked(&self.checks), is_first_goal),
             protect: masked(&protect),
             no_review: self.no_review,
             no_goal: self.no_goal,
