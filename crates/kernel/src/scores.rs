@@ -107,7 +107,7 @@ impl Scores {
 }
 
 impl Candidate {
-    /// Such as `55 against 80, kept`.
+    /// Such as `55 while the best scored 80, kept`.
     pub fn result(&self) -> String {
         let judgement = match self.judgement {
             Judgement::Kept => "kept".into(),
@@ -116,7 +116,9 @@ impl Candidate {
             Judgement::Refused(code) => code.to_string(),
         };
         match self.score.zip(self.against) {
-            Some((score, best)) => format!("{} against {}, {judgement}", show_score(score), show_score(best)),
+            Some((score, best)) => {
+                format!("{} while the best scored {}, {judgement}", show_score(score), show_score(best))
+            }
             None => judgement,
         }
     }

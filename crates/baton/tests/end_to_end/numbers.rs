@@ -24,10 +24,10 @@ fn history(rig: &Rig) -> String {
 fn each_gain_is_a_commit_and_the_rest_is_put_back() {
     let cast = lead([
         tries("80").on(&["The start scored 100"]),
-        write("junk", "").and(tries("90")).on(&["80 against 100, kept"]),
-        tries("soon").on(&["90 against 80, no gain", "put these files back", "junk"]),
+        write("junk", "").and(tries("90")).on(&["80 while the best scored 100, kept"]),
+        tries("soon").on(&["90 while the best scored 80, no gain", "put these files back", "junk"]),
         tries("-5.5e1").on(&["MEASURE_FAILED", "\"soon\""]),
-        claim().on(&["round 2: 90 against 80, no gain: Try 90"]),
+        claim().on(&["round 2: 90 while the best scored 80, no gain: Try 90"]),
     ]);
     let rig = scoring(cast);
     assert_has(&rig.run(LOWER).exits(0).stdout, &["100 → -55", "the same in every run", "█", "░"]);
