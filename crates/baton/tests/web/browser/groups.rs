@@ -95,6 +95,10 @@ fn attempts_at_a_number_get_another_measure_and_a_chart() {
     page.write("[name=minimize]", &format!("cat m{CONTROL_ENTER}"));
     page.until("document.querySelectorAll('.need [name=minimize]').length === 2");
     page.write(".need [name=minimize]", &format!("s{CONTROL_ENTER}"));
+    // Each round is waited for on its own, since a busy machine takes long over all of them.
+    for calls in 1..=8 {
+        rig.until(|| rig.calls("main") >= calls);
+    }
     page.sees(".attempt[data-state=won]", "Final score");
     page.click(".attempt[data-state=won] h2 a");
     page.sees("#scores", "target -50");
