@@ -30,9 +30,12 @@ impl Handovers {
     pub fn record(&mut self, record: &Record) -> Checked {
         match &record.event {
             Event::Achieved { receipt } => {
-                if self.verified.replace(receipt.workspace.clone()) != self.verified {
+                let is_same_tree = self.verified.as_ref() == Some(&receipt.workspace);
+                // The person may have added commits since, so a goal that changed files is always handed over.
+                if !is_same_tree || receipt.start.as_ref() != Some(&receipt.workspace) {
                     self.reported.clear();
                 }
+                self.verified = Some(receipt.workspace.clone());
                 self.achieved = Some(receipt.objective.clone());
                 self.is_withdrawn = false;
             }
