@@ -1,9 +1,9 @@
 //! Temporal, an S3 store and a network that can be cut, all on loopback.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,6 +11,8 @@ use std::thread::{sleep, spawn};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
+
+use crate::rig::until;
 
 pub const S3_KEYS: [(&str, &str); 2] =
     [("AWS_ACCESS_KEY_ID", "orchard"), ("AWS_SECRET_ACCESS_KEY", "plain-words-for-a-test")];
@@ -70,24 +72,29 @@ pub fn temporal(root: &Path, port: u16) -> Process {
 
 /// With the bucket `fleet`.
 pub fn s3(root: &Path, port: u16) -> Process {
-    let (folder, filer): (PathBuf, _) = (root.join("weed"), free_port());
+    let (folder, master, filer) = (root.join("weed"), free_port(), free_port());
     fs::create_dir(&folder).unwrap();
     let mut command = program("weed", root);
     command.args(["server", "-s3", "-ip=127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB=64"]);
     command.args(["-s3.port.iceberg=0", "-volume.max=32", "-master.electionTimeout=1s"]).envs(S3_KEYS);
     command.arg(format!("-dir={}", folder.display()));
-    for (part, port) in [("master", free_port()), ("volume", free_port()), ("filer", filer), ("s3", port)] {
+    for (part, port) in [("master", master), ("volume", free_port()), ("filer", filer), ("s3", port)] {
         command.args([format!("-{part}.port={port}"), format!("-{part}.port.grpc={}", free_port())]);
     }
     command.args(["filer", "s3"].map(|part| format!("-{part}.localSocket={}/{part}.sock", folder.display())));
     let server = Process::start(command, &root.join("weed.log"));
-    let make_bucket = || {
-        let (mut stream, mut answer) = (TcpStream::connect(("127.0.0.1", filer))?, String::new());
-        stream.write_all(b"POST /buckets/fleet/ HTTP/1.0\r\nContent-Length: 0\r\n\r\n")?;
-        stream.read_to_string(&mut answer).map(|_| answer.contains(" 201 "))
-    };
-    crate::rig::until("the bucket", || make_bucket().unwrap_or(false));
+    // For its first quarter of a minute it makes no volumes, and writes fail at random.
+    until("the volumes", || post(master, "/vol/grow?collection=fleet&count=4").unwrap_or(false));
+    until("the bucket", || post(filer, "/buckets/fleet/").unwrap_or(false));
     server
+}
+
+/// Whether the answer was a success.
+fn post(port: u16, path: &str) -> io::Result<bool> {
+    let (mut stream, mut answer) = (TcpStream::connect(("127.0.0.1", port))?, String::new());
+    stream.write_all(format!("POST {path} HTTP/1.0\r\nContent-Length: 0\r\n\r\n").as_bytes())?;
+    stream.read_to_string(&mut answer)?;
+    Ok(answer.starts_with("HTTP/1.0 20"))
 }
 
 /// One machine's network. While it is cut, nothing arrives and nothing is refused.
