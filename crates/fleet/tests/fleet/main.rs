@@ -14,5 +14,5 @@ mod words;
 #[test]
 #[ignore = "needs temporal and weed"]
 fn every_task_gets_one_branch_and_one_receipt_whatever_fails() {
-    println!("{}", chaos::run(16, 1));
+    println!("{}", chaos::run(15, 1));
 }
