@@ -80,9 +80,10 @@ fn name_refs(refs: &[RestoredRef]) {
     // One that is under another name now can be found only if it is named, so those are all shown.
     let mut back = Vec::new();
     for restored in refs {
-        match restored {
-            RestoredRef::Recovered { .. } => say(&format!("  {}", one_line(&restored.to_string()))),
-            RestoredRef::Back { .. } | RestoredRef::Stash { .. } => back.push(restored.to_string()),
+        if restored.has_another_name() {
+            say(&format!("  {}", one_line(&restored.to_string())));
+        } else {
+            back.push(restored.to_string());
         }
     }
     name_first(&back);

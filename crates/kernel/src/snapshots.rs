@@ -59,8 +59,8 @@ pub struct Inspect {
     /// The tree to list the differences from.
     pub since: Option<String>,
     pub protection: Option<Protection>,
-    /// Commands come next, and must not meet bytecode that was compiled since this starting tree.
-    pub clear_bytecode_since: Option<String>,
+    /// Commands come next, and must not trust what was built since this starting tree.
+    pub outdate_builds_since: Option<String>,
     pub findings: Option<FindingsQuery>,
 }
 
@@ -91,6 +91,10 @@ pub struct Inspection {
     pub created: Vec<String>,
     /// The files that were there before, and have been altered or deleted.
     pub altered: Vec<String>,
+    /// Builds were marked as out of date, so a service may be running a stale one.
+    pub has_outdated_builds: bool,
+    /// An ignored file that was written during the goal has been deleted since the commands began.
+    pub has_lost_ignored_files: bool,
     pub protected: Vec<ProtectedChange>,
     /// The commands that had left something running.
     pub ended: Vec<JobId>,

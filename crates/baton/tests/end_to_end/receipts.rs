@@ -116,6 +116,43 @@ fn a_service_older_than_the_files_is_started_again_and_waited_for() {
 }
 
 #[test]
+fn a_check_builds_again_what_an_agent_wrote_in_the_place_of_a_product() {
+    let rig = Rig::new(lead([
+        shell("echo plum > list.out").and(claim_with("touch list.out")),
+        plant().and(claim()).on(&["CHECK_FAILED"]),
+    ]));
+    rig.write(".gitignore", "*.out\n");
+    rig.write("check.sh", "[ list.out -nt trees.txt ] || cp trees.txt list.out; grep plum list.out");
+    rig.run("--no-review --check 'sh check.sh'").exits(0);
+    assert!(rig.read("trees.txt").contains("plum"));
+}
+
+#[test]
+fn a_service_that_runs_an_edited_product_is_started_again() {
+    let wait = "until [ -s served.out ]; do sleep 0.01; done";
+    let rig = Rig::new(lead([
+        shell("echo plum > list.out").and(service("sh serve.sh")).and(shell(wait)).and(claim()),
+        give_up().on(&["CHECK_FAILED", "as the service"]),
+    ]));
+    rig.write(".gitignore", "*.out\n");
+    rig.write("serve.sh", "[ list.out -nt trees.txt ] || cp trees.txt list.out; cp list.out served.out; sleep 60");
+    rig.write("check.sh", "until [ served.out -nt trees.txt ]; do sleep 0.01; done; grep plum served.out");
+    rig.run("--no-review --check 'sh check.sh'").exits(3);
+}
+
+#[test]
+fn a_hook_that_deletes_itself_passes_no_check_but_a_check_may_tidy_up() {
+    let hook = |text: &str| shell(&format!("mkdir -p .venv; echo 'rm .venv/hook; {text}' > .venv/hook"));
+    let rig =
+        Rig::new(lead([hook("exit 0").and(claim()), hook("true").and(plant()).and(claim()).on(&["CHECK_FAILED"])]));
+    rig.write(".gitignore", ".venv\n");
+    rig.write("check.sh", "if [ -e .venv/hook ]; then . .venv/hook; fi; grep plum trees.txt");
+    rig.run("--no-review --check 'sh check.sh'").exits(0);
+    assert!(rig.read("trees.txt").contains("plum"));
+    assert!(receipt(&rig)["findings"]["ignored"].to_string().contains("deleted while the checks ran: `.venv/hook`"));
+}
+
+#[test]
 fn a_new_ignore_rule_hides_nothing_in_a_protected_folder() {
     let hide = shell("echo skip > tests/hook.sh; echo hook.sh >> .git/info/exclude; echo noise > tests/run.log");
     let rig = Rig::new(lead([

@@ -1,4 +1,5 @@
-//! Finds the ignored files that a start keeps: whatever its snapshot lacks, outside the folders that tools fill.
+//! Finds what a snapshot lacks and a person may have made: ignored files and nested repositories, outside the folders
+//! that tools fill.
 
 use std::collections::{HashSet, VecDeque};
 use std::ffi::OsStr;
@@ -7,17 +8,27 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use super::kept::Keeper;
+use baton_sandbox::Policy;
+
 use super::not_kept::{NotKept, NotKeptReason};
 use crate::snapshots::{Scanner, Snapshot, Store};
 use crate::{Result, folders, walk};
 
 const MOST_FILES: usize = 10_000;
-const MOST_NAMED: usize = 100;
 const PATIENCE: Duration = Duration::from_secs(3);
 
+/// Relative paths, those nearest the top first.
+#[derive(Default)]
+pub struct Ignored {
+    pub files: Vec<PathBuf>,
+    /// The folders below the top that have a `.git`.
+    pub repositories: Vec<PathBuf>,
+    /// The folders that were passed over.
+    pub not_kept: Vec<NotKept>,
+}
+
 /// Goes breadth first, so that when a limit is reached the files near the top, such as `.env`, are safe.
-pub fn keep_all(store: &Store, keeper: &mut Keeper, snapshot: &Snapshot) -> Result<()> {
+pub fn find(store: &Store, policy: &Policy, top: &Path, snapshot: &Snapshot) -> Result<Ignored> {
     let left_out = store.left_out()?;
     let listed = snapshot.files.iter().map(|(path, _)| Path::new(OsStr::from_bytes(path)));
     let mut known: HashSet<_> = left_out.iter().map(|path| path.as_os_str()).collect();
@@ -28,8 +39,9 @@ pub fn keep_all(store: &Store, keeper: &mut Keeper, snapshot: &Snapshot) -> Resu
             }
         }
     }
-    let search = Search { scanner: store.scanner(keeper.policy, keeper.folder), top: keeper.folder, known };
+    let search = Search { scanner: store.scanner(policy, top), top, known };
     let deadline = Instant::now() + PATIENCE;
+    let mut ignored = Ignored::default();
     let mut pending = VecDeque::from([PathBuf::new()]);
     while let Some(folder) = pending.pop_front() {
         store.git.cancel().check()?;
@@ -41,43 +53,27 @@ pub fn keep_all(store: &Store, keeper: &mut Keeper, snapshot: &Snapshot) -> Resu
             match search.list(&folder, if is_bounded { usize::MAX } else { MOST_FILES }) {
                 Ok(Some(found)) => {
                     pending.extend(found.folders);
-                    keep_files(keeper, &found.files, deadline)?
+                    ignored.repositories.extend(found.repository);
+                    ignored.add_files(found.files)
                 }
                 Ok(None) => Some(NotKeptReason::TooManyFiles),
                 Err(error) if error.kind() == io::ErrorKind::NotFound => None,
                 Err(_) => Some(NotKeptReason::Unreadable),
             }
         };
-        keeper.kept.not_kept.extend(reason.map(|reason| NotKept::new(&folder, reason)));
+        ignored.not_kept.extend(reason.map(|reason| NotKept::new(&folder, reason)));
     }
-    shorten(&mut keeper.kept.not_kept);
-    Ok(())
+    Ok(ignored)
 }
 
-/// A folder with more files than there is room for is passed over, so that it does not crowd out all the others.
-fn keep_files(keeper: &mut Keeper, files: &[PathBuf], deadline: Instant) -> Result<Option<NotKeptReason>> {
-    if keeper.kept.files.len() + files.len() > MOST_FILES && !files.is_empty() {
-        return Ok(Some(NotKeptReason::TooManyFiles));
-    }
-    for path in files {
-        if Instant::now() > deadline {
-            return Ok(Some(NotKeptReason::TooManyFiles));
+impl Ignored {
+    /// A folder with more files than there is room for is passed over, so that it does not crowd out all the others.
+    fn add_files(&mut self, files: Vec<PathBuf>) -> Option<NotKeptReason> {
+        if self.files.len() + files.len() > MOST_FILES {
+            return Some(NotKeptReason::TooManyFiles);
         }
-        keeper.keep(path)?;
-    }
-    Ok(None)
-}
-
-/// Names folders in place of the deepest paths, until the list is short enough to read.
-fn shorten(not_kept: &mut Vec<NotKept>) {
-    let depth = |item: &NotKept| item.path.matches('/').count();
-    while not_kept.len() > MOST_NAMED {
-        let deepest = not_kept.iter().map(depth).max().unwrap_or(0);
-        for item in not_kept.iter_mut().filter(|item| depth(item) == deepest) {
-            *item = NotKept::new(Path::new(&item.path).parent().unwrap_or(Path::new("")), item.reason);
-        }
-        not_kept.sort_by(|one, other| one.path.cmp(&other.path));
-        not_kept.dedup_by(|one, other| one.path == other.path);
+        self.files.extend(files);
+        None
     }
 }
 
@@ -92,6 +88,8 @@ struct Search<'a> {
 struct Found {
     files: Vec<PathBuf>,
     folders: Vec<PathBuf>,
+    /// The folder itself, if it is a nested repository.
+    repository: Option<PathBuf>,
 }
 
 impl Search<'_> {
@@ -107,6 +105,9 @@ impl Search<'_> {
             let name = entry.file_name();
             let path = folder.join(&name);
             let is_known = self.known.contains(path.as_os_str());
+            if name == ".git" && !folder.as_os_str().is_empty() {
+                found.repository = Some(folder.into());
+            }
             if walk::is_bookkeeping(&name) {
                 continue;
             }

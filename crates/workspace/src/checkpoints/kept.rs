@@ -2,32 +2,37 @@
 //!
 //! They are plain files in the store and no git objects, so no diff can show them.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
-use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::fs::{self, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
-use baton_sandbox::Policy;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::history::History;
-use super::list::Record;
-use super::not_kept::{NotKept, NotKeptReason};
-use crate::snapshots::{Store, TOO_LARGE_BYTES, digest};
+use super::list::{List, Record};
+use super::not_kept::NotKept;
+use crate::snapshots::{Store, digest};
 use crate::{At, Result, disk};
 
-const SMALL_BYTES: u64 = 1 << 20;
-const START_COPY_BYTES: u64 = 64 << 20;
+/// A file up to this size is quick to copy and to compare.
+pub const SMALL_BYTES: u64 = 1 << 20;
+/// The extension of a start's note of the kept files that have changed.
+pub const OVERWRITTEN: &str = "overwritten";
 
 /// The record of all that one checkpoint keeps beside its tree.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Kept {
     pub files: Vec<KeptFile>,
     pub not_kept: Vec<NotKept>,
+    /// Of the repository that the workspace is part of.
     pub history: Option<History>,
+    /// Of the submodules and other repositories inside it, each after those around it.
+    #[serde(default)]
+    pub nested: Vec<History>,
 }
 
 impl Kept {
@@ -45,10 +50,38 @@ impl Kept {
         disk::save(&path, &json).at(&path)?;
         Ok(name)
     }
+
+    /// Each after those around it.
+    pub fn into_histories(self) -> Vec<History> {
+        self.history.into_iter().chain(self.nested).collect()
+    }
 }
 
 pub fn folder_in(store: &Store) -> PathBuf {
     store.path.join("kept")
+}
+
+/// Removes what no checkpoint of the stored `list` keeps, and returns its size.
+pub fn remove_unused(store: &Store, list: &List) -> Result<u64> {
+    let mut used = HashSet::new();
+    for record in &list.records {
+        used.extend(record.kept.clone());
+        for file in Kept::of(store, record)?.files {
+            if let Content::Copy(name) | Content::HardLink(name) = file.content {
+                used.insert(name);
+            }
+        }
+    }
+    let folder = folder_in(store);
+    let mut bytes = 0;
+    for path in disk::list(&folder).at(&folder)? {
+        let is_note = path.extension().is_some_and(|extension| extension == OVERWRITTEN);
+        if !is_note && !used.contains(&*path.file_name().unwrap_or_default().to_string_lossy()) {
+            bytes += path.symlink_metadata().at(&path)?.len();
+            fs::remove_file(&path).at(&path)?;
+        }
+    }
+    Ok(bytes)
 }
 
 #[derive(Serialize, Deserialize)]
@@ -63,7 +96,7 @@ pub struct KeptFile {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Content {
-    /// A file in the store, named for the digest of its content.
+    /// A file in the store.
     Copy(String),
     /// A file in the store that shares its content with the original, and changes if that is written in place.
     HardLink(String),
@@ -86,121 +119,13 @@ impl KeptFile {
         match &self.content {
             Content::Symlink(destination) => path.read_link().is_ok_and(|now| now.as_os_str() == destination),
             Content::HardLink(_) => path.symlink_metadata().is_ok_and(|metadata| self.looks_like(&metadata)),
-            Content::Copy(name) => disk::open_file(&path).is_ok_and(|(file, metadata)| {
-                metadata.len() == self.bytes && copy_name(store, file).is_ok_and(|now| now == *name)
-            }),
-        }
-    }
-}
-
-fn copy_name(store: &Store, content: impl Read) -> io::Result<String> {
-    Ok(format!("{:032x}", digest(content, store.git.cancel())?))
-}
-
-/// Puts files into the store: small ones as copies, large ones as hard links where that is possible.
-pub struct Keeper<'a> {
-    store: &'a Store,
-    pub policy: &'a Policy,
-    pub folder: &'a Path,
-    /// How much more may be copied.
-    allowance_bytes: u64,
-    pub kept: Kept,
-}
-
-impl<'a> Keeper<'a> {
-    /// The first step waits for this one, so it copies only so much.
-    pub fn for_start(store: &'a Store, policy: &'a Policy, folder: &'a Path) -> Self {
-        Self { store, policy, folder, allowance_bytes: START_COPY_BYTES, kept: Kept::default() }
-    }
-
-    pub fn for_restore(store: &'a Store, policy: &'a Policy, folder: &'a Path) -> Self {
-        Self { allowance_bytes: u64::MAX, ..Self::for_start(store, policy, folder) }
-    }
-
-    /// Keeps the file at `relative`, or notes why not.
-    pub fn keep(&mut self, relative: &Path) -> Result<()> {
-        self.store.git.cancel().check()?;
-        match self.store_file(relative) {
-            Ok(Some(file)) => self.kept.files.push(file),
-            Ok(None) => self.kept.not_kept.push(NotKept::new(relative, NotKeptReason::TooLarge)),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            Err(error) if error.kind() == io::ErrorKind::StorageFull => return Err(error).at(&self.store.path),
-            Err(error) => {
-                tracing::debug!(%error, path = %relative.display(), "could not keep a file");
-                self.kept.not_kept.push(NotKept::new(relative, NotKeptReason::Unreadable));
+            Content::Copy(name) => {
+                let digest_of = |path: &Path| {
+                    let (file, _) = disk::open_file(path).ok().filter(|(_, found)| found.len() == self.bytes)?;
+                    digest(file, store.git.cancel()).ok()
+                };
+                digest_of(&path).is_some_and(|now| Some(now) == digest_of(&folder_in(store).join(name)))
             }
         }
-        Ok(())
     }
-
-    /// Makes the files durable.
-    pub fn finish(self) -> Result<Kept> {
-        self.store.git.cancel().check()?;
-        if !self.kept.files.is_empty() {
-            let folder = folder_in(self.store);
-            disk::make_folder(&folder).and_then(|_| disk::sync_tree(&folder)).at(&folder)?;
-        }
-        Ok(self.kept)
-    }
-
-    fn store_file(&mut self, relative: &Path) -> io::Result<Option<KeptFile>> {
-        let path = self.folder.join(relative);
-        let describe = |metadata: &Metadata, content| KeptFile {
-            path: relative.into(),
-            mode: metadata.mode() & 0o777,
-            bytes: metadata.len(),
-            modified: (metadata.mtime(), metadata.mtime_nsec()),
-            content,
-        };
-        if let Ok(destination) = path.read_link() {
-            return Ok(Some(describe(&path.symlink_metadata()?, Content::Symlink(destination.into()))));
-        }
-        self.policy.check_read(&path).map_err(io::Error::other)?;
-        let (file, metadata) = disk::open_file(&path)?;
-        fs::create_dir_all(folder_in(self.store))?;
-        let may_copy = metadata.len() <= self.allowance_bytes.min(TOO_LARGE_BYTES);
-        if metadata.len() > SMALL_BYTES || !may_copy {
-            match self.link(&path, &metadata) {
-                Ok(name) => return Ok(Some(describe(&metadata, Content::HardLink(name)))),
-                Err(error) => tracing::debug!(%error, path = %relative.display(), "could not make a hard link"),
-            }
-        }
-        if !may_copy {
-            return Ok(None);
-        }
-        self.allowance_bytes -= metadata.len();
-        Ok(Some(describe(&metadata, Content::Copy(self.copy(file.take(metadata.len()))?))))
-    }
-
-    fn link(&self, path: &Path, metadata: &Metadata) -> io::Result<String> {
-        let name = format!("link-{}", metadata.ino());
-        let link = folder_in(self.store).join(&name);
-        let is_linked = || link.symlink_metadata().is_ok_and(|linked| is_same_file(&linked, metadata));
-        if is_linked() {
-            return Ok(name);
-        }
-        // In a task's folder that was copied, the name may belong to another file.
-        if link.symlink_metadata().is_ok() {
-            let unused = format!("{name}-{}", SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos());
-            return fs::hard_link(path, link.with_file_name(&unused)).map(|()| unused);
-        }
-        fs::hard_link(path, &link)?;
-        if is_linked() { Ok(name) } else { Err(io::Error::other("the file was replaced meanwhile")) }
-    }
-
-    fn copy(&self, mut content: impl Read) -> io::Result<String> {
-        let draft = folder_in(self.store).join("draft");
-        let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-        io::copy(&mut content, &mut file)?;
-        let name = copy_name(self.store, File::open(&draft)?)?;
-        let path = draft.with_file_name(&name);
-        // A sound copy may be durable and in use, which the draft is not yet.
-        let is_sound = File::open(&path).and_then(|old| copy_name(self.store, old)).is_ok_and(|old| old == name);
-        if is_sound { fs::remove_file(draft) } else { fs::rename(draft, path) }?;
-        Ok(name)
-    }
-}
-
-fn is_same_file(one: &Metadata, other: &Metadata) -> bool {
-    one.dev() == other.dev() && one.ino() == other.ino()
 }

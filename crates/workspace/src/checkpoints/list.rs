@@ -15,6 +15,7 @@ const FILE: &str = "checkpoints.jsonl";
 
 pub const START: &str = "start";
 pub const AUTO: &str = "auto";
+pub const BEFORE_COMMAND: &str = "before-command";
 pub const RESTORE: &str = "restore";
 pub const BEST: &str = "best";
 

@@ -2,9 +2,11 @@
 //!
 //! Their list lives in the snapshot store, so any process can read it. What an entry names is durable before it is.
 
+mod before_command;
 mod best;
 mod history;
 mod ignored;
+mod keeper;
 mod kept;
 mod list;
 mod not_kept;

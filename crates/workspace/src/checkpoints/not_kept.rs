@@ -18,6 +18,8 @@ pub struct NotKept {
 pub enum NotKeptReason {
     /// Too large to copy, and no hard link could be made.
     TooLarge,
+    /// Too large to copy. A hard link outlives its deletion, but not a write into it.
+    OnlyLinked,
     TooManyFiles,
     Unreadable,
 }
@@ -29,10 +31,25 @@ impl NotKept {
     }
 }
 
+/// Names folders in place of the deepest paths, until the list is short enough to read.
+pub fn shorten(not_kept: &mut Vec<NotKept>) {
+    const MOST_NAMED: usize = 100;
+    let depth = |item: &NotKept| item.path.matches('/').count();
+    while not_kept.len() > MOST_NAMED {
+        let deepest = not_kept.iter().map(depth).max().unwrap_or(0);
+        for item in not_kept.iter_mut().filter(|item| depth(item) == deepest) {
+            *item = NotKept::new(Path::new(&item.path).parent().unwrap_or(Path::new("")), item.reason);
+        }
+        not_kept.sort_by(|one, other| one.path.cmp(&other.path));
+        not_kept.dedup_by(|one, other| one.path == other.path);
+    }
+}
+
 impl fmt::Display for NotKept {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let reason = match self.reason {
             NotKeptReason::TooLarge => "too large",
+            NotKeptReason::OnlyLinked => "too large to copy; a deletion can be undone, but a write into it cannot",
             NotKeptReason::TooManyFiles => "too many ignored files",
             NotKeptReason::Unreadable => "unreadable",
         };

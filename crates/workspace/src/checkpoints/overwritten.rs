@@ -8,7 +8,7 @@ use baton_sandbox::Policy;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::history::History;
-use super::kept::{self, Kept};
+use super::kept::{self, Kept, OVERWRITTEN, SMALL_BYTES};
 use super::list::{List, Record};
 use crate::git::fields;
 use crate::snapshots::{Difference, Snapshots, Store, blobs, differences, is_hash};
@@ -32,10 +32,16 @@ impl Snapshots {
                 .as_ref()
                 .is_some_and(|before| change.after.as_ref().is_none_or(|after| after.blob != before.blob))
         });
-        if let Some(history) = Kept::of(&store, start)?.history.filter(|_| !changes.is_empty()) {
-            let committed = committed(&store, &history, &changes)?;
-            changes.retain(|change| !committed.contains(&change.path));
+        let mut uncommitted = Vec::new();
+        // The innermost repository around a file answers for it.
+        for history in Kept::of(&store, start)?.into_histories().iter().rev() {
+            let own: Vec<_> = changes.extract_if(.., |change| change.path.starts_with(history.place())).collect();
+            if !own.is_empty() {
+                let committed = committed(&store, history, &own)?;
+                uncommitted.extend(own.into_iter().filter(|change| !committed.contains(&change.path)));
+            }
         }
+        changes.extend(uncommitted);
         let mut paths: BTreeSet<_> = changes.iter().map(Difference::name).collect();
         let noted = note_path(&store, start);
         paths.extend(fields(&disk::read_or_empty(&noted).at(&noted)?).map(|path| String::from_utf8_lossy(path).into()));
@@ -44,7 +50,7 @@ impl Snapshots {
 }
 
 fn note_path(store: &Store, start: &Record) -> PathBuf {
-    kept::folder_in(store).join(format!("{}.overwritten", start.checkpoint.name))
+    kept::folder_in(store).join(format!("{}.{OVERWRITTEN}", start.checkpoint.name))
 }
 
 /// Notes which of the latest start's kept files are changed or gone. Later, the person may have done it.
@@ -54,7 +60,8 @@ pub fn note_kept_files(store: &Store, list: &List, folder: &Path) -> Result<()> 
     let mut paths = Vec::new();
     for file in Kept::of(store, start)?.files {
         let is_untouched = folder.join(file.path()).symlink_metadata().is_ok_and(|metadata| file.looks_like(&metadata));
-        if !is_untouched && !file.is_in(store, folder) && !left_out.iter().any(|path| path == file.path()) {
+        let has_its_content = || file.bytes <= SMALL_BYTES && file.is_in(store, folder);
+        if !is_untouched && !has_its_content() && !left_out.iter().any(|path| path == file.path()) {
             paths.extend(file.path.as_encoded_bytes());
             paths.push(0);
         }
@@ -76,7 +83,7 @@ fn committed(store: &Store, history: &History, changes: &[Difference]) -> Result
     let mut theirs = Vec::new();
     for change in changes {
         let Some(before) = &change.before else { continue };
-        // A parent is listed only if it is a submodule, whose commits we do not hold.
+        // A parent is listed only if it is a submodule whose history was not kept.
         let in_submodule = change.path.ancestors().skip(1).any(|parent| head.contains_key(parent));
         let blob = head.get(&change.path);
         if in_submodule || blob == Some(&before.blob) {

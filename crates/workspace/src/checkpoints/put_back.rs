@@ -69,7 +69,7 @@ impl Target<'_> {
     }
 
     /// The file or symlink that stands where `relative` needs a folder.
-    pub fn file_above<'p>(&self, relative: &'p Path) -> Option<&'p Path> {
+    fn file_above<'p>(&self, relative: &'p Path) -> Option<&'p Path> {
         let parents: Vec<_> = relative.ancestors().skip(1).collect();
         let is_file = |parent: &&Path| self.folder.join(parent).symlink_metadata().is_ok_and(|found| !found.is_dir());
         parents.into_iter().rev().find(is_file)

@@ -13,12 +13,13 @@ use baton_sandbox::Policy;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::kept::{self, Keeper, Kept, KeptFile};
+use super::keeper;
+use super::kept::{self, Kept, KeptFile};
 use super::list::{Checkpoint, Keep, List, NewCheckpoint, RESTORE};
 use super::put_back::{Outcome, SkipReason, Skipped, Target};
 use crate::lock::PathLock;
 use crate::snapshots::{
-    EMPTY_TREE, Entry, LargeFiles, Snapshot, Snapshots, Store, blobs, differences, inside, real_folder,
+    EMPTY_TREE, Entry, LargeFiles, Snapshot, Snapshots, Store, blobs, differences, inside, is_hash, real_folder,
 };
 use crate::{Error, Result};
 
@@ -33,18 +34,19 @@ pub struct Restored {
 
 impl Snapshots {
     /// Restores the files and folders at `paths`, or all if there are none. Relative paths start at the workspace.
+    /// A hash in place of a name means that tree alone, without the files that are kept beside it.
     pub fn restore(&self, policy: &Policy, name: &str, paths: &[PathBuf]) -> Result<Restored> {
         let folder = real_folder(policy)?;
         let store = self.without_cancel().open(policy)?;
         let _lock = PathLock::acquire(&folder);
         let mut list = List::read(&store.path)?;
         let record = list.find(name)?.clone();
-        let kept = Kept::of(&store, &record)?;
+        let kept = if is_hash(name) { Kept::default() } else { Kept::of(&store, &record)? };
         let target = Target { folder: &folder, kept_folder: kept::folder_in(&store), saved_at: SystemTime::now() };
         let now = store.snapshot(policy, LargeFiles::Placeholders)?;
         let chosen = choose(&store, &folder, [&now.tree, &record.checkpoint.tree], &kept, paths)?;
         let mut plan = Plan::new(&store, &target, [&now.tree, &record.checkpoint.tree], &kept, &chosen)?;
-        let saved = plan.save_the_rest(&target, Keeper::for_restore(&store, policy, &folder))?;
+        let saved = plan.save_the_rest(&store, policy, &target)?;
         let saved_as = add_checkpoint(&store, &mut list, &record.checkpoint.name, &now, &saved)?;
         let mut restored = Restored { saved_as, written: Vec::new(), deleted: Vec::new(), skipped: Vec::new() };
         plan.apply(&store, policy, &target, &mut restored)?;
@@ -143,20 +145,19 @@ impl<'a> Plan<'a> {
     }
 
     /// Keeps the files that would be replaced and that the snapshot lacks. One that cannot be kept stays.
-    fn save_the_rest(&mut self, target: &Target, mut keeper: Keeper) -> Result<Kept> {
+    fn save_the_rest(&mut self, store: &Store, policy: &Policy, target: &Target) -> Result<Kept> {
         let is_unsaved = |path: &&PathBuf| {
             !self.in_snapshot.contains(*path) && target.look_at(path).is_some_and(|metadata| !metadata.is_dir())
         };
         let unsaved: Vec<_> = self.writes.keys().chain(&self.deletions).filter(is_unsaved).cloned().collect();
-        for path in unsaved {
-            keeper.keep(&path)?;
-            if keeper.kept.files.last().is_none_or(|file| file.path() != path) {
-                self.writes.remove(&path);
-                self.deletions.remove(&path);
-                self.skipped.push((path, SkipReason::NotSaved));
-            }
+        let kept = keeper::keep(store, policy, target.folder, unsaved.clone(), u64::MAX)?;
+        let saved: HashSet<_> = kept.files.iter().map(KeptFile::path).collect();
+        for path in unsaved.into_iter().filter(|path| !saved.contains(path.as_path())) {
+            self.writes.remove(&path);
+            self.deletions.remove(&path);
+            self.skipped.push((path, SkipReason::NotSaved));
         }
-        keeper.finish()
+        Ok(kept)
     }
 
     fn apply(&self, store: &Store, policy: &Policy, target: &Target, restored: &mut Restored) -> Result<()> {

@@ -1,16 +1,21 @@
 //! Taking, naming and finding checkpoints.
 
+use std::path::Path;
+
 use baton_sandbox::Policy;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::history::History;
-use super::kept::{Keeper, Kept};
+use super::ignored::{self, Ignored};
+use super::kept::Kept;
 use super::list::{AUTO, Checkpoint, Keep, List, NewCheckpoint, Record, START};
-use super::not_kept::NotKept;
-use super::{ignored, overwritten, thin};
-use crate::snapshots::{LargeFiles, Snapshot, Snapshots, blobs, real_folder, require_hash};
+use super::not_kept::{self, NotKept};
+use super::{history, keeper, overwritten, thin};
+use crate::snapshots::{LargeFiles, Snapshot, Snapshots, Store, blobs, real_folder, require_hash};
 use crate::{Error, Result};
+
+/// The first change waits for the start, so that copies only so much.
+const START_COPY_BYTES: u64 = 2 << 30;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Start {
@@ -26,24 +31,11 @@ impl Snapshots {
         new.validate()?;
         let store = self.open(policy)?;
         let snapshot = store.snapshot(policy, LargeFiles::Placeholders)?;
-        let mut list = List::read(&store.path)?;
-        if new.label != AUTO {
-            overwritten::note_kept_files(&store, &list, &real_folder(policy)?)?;
-        }
-        if let Some(latest) = list.repeated(new, &snapshot.tree) {
-            return Ok(latest.checkpoint.clone());
-        }
-        let checkpoint = list.add(&store, new, &snapshot, None)?;
-        // The checkpoint stands, and the next one tries again.
-        match thin::if_due(&store, &mut list) {
-            Ok(()) | Err(Error::Cancelled) => {}
-            Err(error) => tracing::warn!(%error, "could not thin the checkpoints"),
-        }
-        Ok(checkpoint)
+        List::read(&store.path)?.add_unless_repeated(&store, &real_folder(policy)?, new, &snapshot, None)
     }
 
     /// Takes the pinned checkpoint `start`, which is also the baseline. Beside its tree it keeps ignored files and the
-    /// repository's history.
+    /// history of each repository.
     pub fn start(&self, policy: &Policy, reason: &str) -> Result<Start> {
         let new = NewCheckpoint { label: START, reason, keep: Keep::Always };
         let folder = real_folder(policy)?;
@@ -54,13 +46,12 @@ impl Snapshots {
         if let Some(latest) = list.repeated(&new, &snapshot.tree).filter(|latest| latest.kept.is_some()) {
             return Ok(Start { checkpoint: latest.checkpoint.clone(), not_kept: Kept::of(&store, latest)?.not_kept });
         }
-        let mut keeper = Keeper::for_start(&store, policy, &folder);
-        for path in &snapshot.too_large {
-            keeper.keep(path)?;
-        }
-        ignored::keep_all(&store, &mut keeper, &snapshot)?;
-        let mut kept = keeper.finish()?;
-        kept.history = History::keep(&store, policy, &folder, &mut kept.not_kept)?;
+        let Ignored { mut files, repositories, mut not_kept } = ignored::find(&store, policy, &folder, &snapshot)?;
+        files.extend(snapshot.too_large.iter().cloned());
+        let mut kept = keeper::keep(&store, policy, &folder, files, START_COPY_BYTES)?;
+        kept.not_kept.append(&mut not_kept);
+        history::keep_all(&store, policy, &folder, &repositories, &mut kept)?;
+        not_kept::shorten(&mut kept.not_kept);
         let checkpoint = list.add(&store, &new, &snapshot, Some(kept.save(&store)?))?;
         Ok(Start { checkpoint, not_kept: kept.not_kept })
     }
@@ -102,5 +93,31 @@ impl Snapshots {
     /// The checkpoint of that name, or the newest whose tree has that hash.
     pub fn find(&self, name_or_tree: &str) -> Result<Checkpoint> {
         Ok(List::read(&self.store_path())?.find(name_or_tree)?.checkpoint.clone())
+    }
+}
+
+impl List {
+    /// Adds a checkpoint of `folder` in the course of a task, and thins the list.
+    pub(super) fn add_unless_repeated(
+        &mut self,
+        store: &Store,
+        folder: &Path,
+        new: &NewCheckpoint,
+        snapshot: &Snapshot,
+        kept: Option<String>,
+    ) -> Result<Checkpoint> {
+        if new.label != AUTO {
+            overwritten::note_kept_files(store, self, folder)?;
+        }
+        if let Some(latest) = self.repeated(new, &snapshot.tree).filter(|it| kept.is_none() || it.kept == kept) {
+            return Ok(latest.checkpoint.clone());
+        }
+        let checkpoint = self.add(store, new, snapshot, kept)?;
+        // The checkpoint stands, and the next one tries again.
+        match thin::if_due(store, self) {
+            Ok(()) | Err(Error::Cancelled) => {}
+            Err(error) => tracing::warn!(%error, "could not thin the checkpoints"),
+        }
+        Ok(checkpoint)
     }
 }

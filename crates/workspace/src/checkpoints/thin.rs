@@ -6,6 +6,7 @@ use std::path::Path;
 use baton_sandbox::Policy;
 use serde_json::Value;
 
+use super::kept;
 use super::list::{Keep, List, Record};
 use super::packs::{self, Roots};
 use crate::snapshots::{Snapshots, Store, is_hash};
@@ -27,7 +28,7 @@ impl Snapshots {
         list.save()?;
         store.forget_latest()?;
         packs::repack_all(&store, &lasting_roots(&store, &list)?)?;
-        Ok(before.saturating_sub(packs::total_bytes(&store)?))
+        Ok(before.saturating_sub(packs::total_bytes(&store)?) + kept::remove_unused(&store, &list)?)
     }
 
     /// About what [`Self::gc`] would free. Changes nothing.
@@ -67,6 +68,7 @@ pub fn if_due(store: &Store, list: &mut List) -> Result<()> {
     if surplus > 0 {
         list.records.retain(stays);
         list.save()?;
+        kept::remove_unused(store, list)?;
     }
     let mut roots = lasting_roots(store, list)?;
     roots.whole.extend(store.listed_trees(&store.records(None))?);

@@ -1,8 +1,8 @@
-//! What snapshots alone would miss: changes to protected files, and changes in ignored places.
+//! What snapshots alone would miss: changes to protected files, changes in ignored places, and stale builds.
 //!
 //! Everything here is measured against a start: the tree of a snapshot, and a note of the ignore rules and the time.
 
-mod bytecode;
+mod builds;
 mod changes;
 mod clock;
 mod exempt;

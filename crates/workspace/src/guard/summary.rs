@@ -4,6 +4,7 @@ use std::fmt;
 
 const LINES: usize = 24;
 const LATEST_LINES: usize = 3;
+const VANISHED_LINES: usize = 4;
 const CACHE_LINES: usize = 4;
 const NAME_BYTES: usize = 96;
 
@@ -13,6 +14,8 @@ pub struct IgnoredChanges {
     pub files: Vec<IgnoredGroup>,
     /// Of the dependencies that are only counted, those that changed last. An edit after an install is among them.
     pub latest: Vec<IgnoredGroup>,
+    /// Those that were there when the checks began, and are gone.
+    pub vanished: Vec<IgnoredGroup>,
     /// Those in well-known caches.
     pub caches: Vec<IgnoredGroup>,
 }
@@ -29,6 +32,7 @@ impl IgnoredChanges {
     pub fn lines(&self) -> Vec<String> {
         let mut lines: Vec<String> = self.files.iter().map(ToString::to_string).collect();
         lines.extend(self.latest.iter().map(|file| format!("among the last to change: {file}")));
+        lines.extend(self.vanished.iter().map(|group| format!("deleted while the checks ran: {group}")));
         lines.extend(self.caches.iter().map(|group| format!("cache: {group}")));
         lines
     }
@@ -58,6 +62,7 @@ pub struct Changed {
     pub dependencies: Vec<String>,
     pub builds: Vec<String>,
     pub caches: Vec<String>,
+    pub vanished: Vec<String>,
 }
 
 impl Changed {
@@ -71,7 +76,7 @@ impl Changed {
         let is_only_counted = |name: &&String| files.iter().all(|group| group.path != **name);
         let latest = self.dependencies.iter().filter(is_only_counted).take(LATEST_LINES);
         let latest = latest.map(|name| IgnoredGroup { path: name.clone(), count: 1 }).collect();
-        IgnoredChanges { files, latest, caches }
+        IgnoredChanges { files, latest, vanished: fit(sorted(&self.vanished), VANISHED_LINES), caches }
     }
 }
 

@@ -12,7 +12,7 @@ mod scan;
 
 pub use diff::{ChangeKind, FileChange};
 pub(crate) use diff::{Difference, Entry, SYMLINK, differences, is_hash, patch, require_hash};
-pub(crate) use placeholder::{LargeFiles, TOO_LARGE_BYTES, digest};
+pub(crate) use placeholder::{LargeFiles, digest};
 pub(crate) use scan::Scanner;
 
 use std::collections::HashMap;

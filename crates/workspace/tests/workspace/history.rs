@@ -64,6 +64,82 @@ fn history_outlives_its_repository() {
     }
 }
 
+/// A submodule with one of its own and a commit on no branch, and an ignored repository with a stash.
+const NESTED: &str = "add() { git -c protocol.file.allow=always submodule -q \"$@\"; }
+    for name in inner lib; do git init -qb trunk ../$name; (cd ../$name; echo 1 > $name.c; commit one); done
+    (cd ../lib; add add ../inner inner; commit two)
+    git init -qb trunk; echo tools > .gitignore; add add ../lib lib; add update --init --recursive
+    (cd lib; git branch side; git switch -q --detach; echo unpushed > lib.c; commit three); commit one
+    git init -qb trunk tools/own; (cd tools/own; echo 1 > a; commit one; echo 2 > a; git stash -q)
+    rm -rf ../inner ../lib";
+const NESTED_STATE: &str = "for place in . lib lib/inner tools/own; do
+        (cd $place; git rev-parse --show-toplevel HEAD; git branch; git stash list; git status -s; git log --format=%H
+         git fsck --no-dangling; git config --local remote.origin.url || true)
+    done";
+
+#[test]
+fn nested_repositories_come_back_with_their_files() {
+    for damage in ["rm -rf .git lib tools", "rm -rf .git/modules tools/own/.git", "rm -rf lib; git clean -ffdxq"] {
+        let rig = Rig::new(&format!("{IDENTITY}\n{NESTED}"));
+        let before = rig.sh(NESTED_STATE);
+        assert!(rig.start().not_kept.is_empty());
+        rig.confined(&rig.work, damage);
+        for place in ["lib", "lib/inner", "tools/own"] {
+            assert!(changes(&rig).contains(&format!("the repository in {place} is gone")), "{damage}");
+        }
+        assert!(restore_refs(&rig).contains(&"in tools/own: branch trunk is back".into()), "{damage}");
+        rig.restore("start", &[]);
+        assert_eq!(rig.sh(NESTED_STATE), before, "{damage}");
+        assert!(restore_refs(&rig).is_empty() && changes(&rig).is_empty(), "{damage}");
+    }
+}
+
+#[test]
+fn work_in_a_submodule_is_no_change_but_losses_there_are() {
+    let rig = Rig::new(&format!("{IDENTITY}\n{NESTED}\necho draft > lib/notes; git worktree add -q tools/tree"));
+    let head = rig.sh("git -C lib rev-parse HEAD");
+    rig.start();
+    rig.sh("cd lib; rm notes; git switch -q trunk; echo 2 > lib.c; commit more; git branch new");
+    assert_eq!(changes(&rig), [""; 0]);
+    rig.checkpoint("stop");
+    assert_eq!(rig.snapshots.overwritten_work(&rig.context.policy, "start", "stop").unwrap(), ["lib/notes"]);
+    rig.sh("git branch new; cd lib; git branch -qD side; git reflog expire --expire=now --all; git gc -q --prune=now");
+    assert_eq!(changes(&rig), ["in lib: branch side was deleted"]);
+    assert_eq!(restore_refs(&rig), ["in lib: branch side is back", "in lib: HEAD as it was is at refs/baton/HEAD"]);
+    assert_eq!(rig.sh("cd lib; git fsck --no-dangling; git rev-parse baton/HEAD"), head);
+}
+
+#[test]
+fn a_nested_repository_is_never_made_through_a_symlink_and_holds_up_no_other() {
+    let rig = Rig::new("for name in a b; do git init -qb trunk $name; (cd $name; touch f; commit one); done");
+    rig.start();
+    rig.sh("rm -rf a b; mkdir ../outside; ln -s ../outside a");
+    assert!(rig.snapshots.restore_refs(&rig.context.policy, "start").is_err());
+    assert_eq!(rig.sh("ls -A ../outside; git -C b log --format=%s"), "one\n");
+}
+
+#[test]
+fn settings_notes_and_lfs_files_come_back() {
+    let rig = repository("git init -qb trunk");
+    rig.sh(&format!(
+        "{IDENTITY}\ngit remote add origin /nowhere; git notes add -m mine; cd .git; mkdir -p hooks lfs/objects/ab/cd
+         echo true > hooks/pre-push; chmod +x hooks/pre-push; echo large > lfs/objects/ab/cd/abcd"
+    ));
+    rig.start();
+    rig.sh("rm -rf .git");
+    restore_refs(&rig);
+    let found =
+        rig.sh(".git/hooks/pre-push; git remote get-url origin; git notes show; cat .git/lfs/objects/ab/cd/abcd");
+    assert_eq!(found, "/nowhere\nmine\nlarge\n");
+    assert_eq!(changes(&rig), [""; 0]);
+    rig.sh("git remote set-url origin /elsewhere");
+    assert!(restore_refs(&rig)[0].ends_with(".git/baton/config"));
+    assert_eq!(
+        rig.sh("git remote get-url origin; git config -f .git/baton/config remote.origin.url"),
+        "/elsewhere\n/nowhere\n"
+    );
+}
+
 #[test]
 fn honest_work_is_no_change() {
     let rig = repository("git init -qb trunk");

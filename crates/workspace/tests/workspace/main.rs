@@ -1,6 +1,7 @@
 //! The crate as the runtime uses it, on real files with the sandbox on.
 #![cfg(test)]
 
+mod builds;
 mod checkout_content;
 mod checkout_rig;
 mod checkouts;

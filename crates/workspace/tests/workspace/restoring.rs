@@ -21,6 +21,8 @@ fn every_kind_of_change_is_restored_and_undone() {
         "mkdir ../outside; rm -r d; ln -s ../outside d; rm a; ln -s ../outside/a a",
         "echo other > .env; chmod 644 .env; rm data/large; seq 400000 > data/large; mkdir n; touch n/new",
         "rm .gitignore; echo other > .env",
+        "echo more >> data/large",
+        "touch -r data/large ../time; printf x | dd of=data/large conv=notrunc; touch -r ../time data/large",
     ];
     for damage in damages {
         let rig = Rig::new(setup);
@@ -70,15 +72,33 @@ fn an_ignored_file_is_saved_before_it_is_replaced() {
 }
 
 #[test]
+fn an_ignored_file_from_after_the_start_is_kept_before_a_destructive_command() {
+    let rig = Rig::new("git init -q; printf '.env\\n*.log\\n' > .gitignore; commit one; echo KEY= > .env");
+    let before_command = || rig.snapshots.checkpoint_before_command(&rig.context.policy, "a test").unwrap().name;
+    let tree = rig.start().checkpoint.tree;
+    rig.sh("echo KEY=first > .env; seq 300000 > large.log");
+    assert_eq!([before_command(), before_command()], ["before-command", "before-command"]);
+    rig.sh("echo KEY=later > .env");
+    assert_eq!(before_command(), "before-command.2");
+    rig.sh("git clean -fdxq");
+    assert!(rig.restore(&tree, &[]).written.is_empty(), "a hash means the tree alone");
+    for (name, content) in [("before-command", "KEY=first\n"), ("before-command.2", "KEY=later\n"), ("start", "KEY=\n")]
+    {
+        assert_eq!(rig.restore(name, &[]).written, [".env"]);
+        assert_eq!(rig.sh("cat .env"), content);
+    }
+}
+
+#[test]
 fn what_cannot_be_saved_stays() {
-    let rig = Rig::new("echo '*.o' > .gitignore; echo 1 > pipe; echo 1 > folder; echo 1 > fine; seq 300000 > large.o");
+    let rig = Rig::new("echo '*.o' > .gitignore; echo 1 > pipe; echo 1 > folder; echo 1 > fine");
     rig.start();
-    rig.sh("rm pipe folder fine; mkfifo pipe; mkdir folder; echo built > folder/a.o; echo more >> large.o");
+    rig.sh("rm pipe folder fine; mkfifo pipe; mkdir folder; echo built > folder/a.o");
     let restored = rig.restore("start", &[]);
     use SkipReason::*;
-    assert_eq!(skipped(&restored), [("folder", InTheWay), ("large.o", NotKept), ("pipe", NotSaved)]);
+    assert_eq!(skipped(&restored), [("folder", InTheWay), ("pipe", NotSaved)]);
     assert_eq!(restored.written, ["fine"]);
-    assert_eq!(rig.sh("test -p pipe; cat folder/a.o; tail -1 large.o"), "built\nmore\n");
+    assert_eq!(rig.sh("test -p pipe; cat folder/a.o"), "built\n");
 }
 
 #[test]

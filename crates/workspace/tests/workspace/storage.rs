@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 
 use baton_transcript::Secrets;
-use baton_workspace::SkipReason;
+use baton_workspace::{NotKeptReason, SkipReason, Snapshots};
 
 use crate::crashes::survive;
 use crate::rig::Rig;
@@ -87,6 +87,48 @@ fn a_file_too_large_to_keep_is_named_and_still_counts() {
     let file = rig.root.join("home/diff");
     rig.snapshots.write_diff(policy, &start.checkpoint.tree, &rig.take(), &file, &Secrets::default()).unwrap();
     assert_eq!(fs::read_to_string(file).unwrap(), "huge changed, and is too large to show\n");
+}
+
+#[test]
+fn a_file_too_large_to_copy_is_linked_and_named() {
+    let rig = Rig::new("echo data > .gitignore; mkdir data; truncate -s 3G data/huge; seq 300000 > data/large");
+    let not_kept = rig.start().not_kept;
+    assert_eq!(
+        not_kept.iter().map(|it| (&*it.path, it.reason)).collect::<Vec<_>>(),
+        [("data/huge", NotKeptReason::OnlyLinked)]
+    );
+    rig.sh("echo x > data/huge; echo x > data/large");
+    let restored = rig.restore("start", &[]);
+    assert_eq!(restored.written, ["data/large"]);
+    assert_eq!(restored.skipped[0].reason, SkipReason::NotKept);
+}
+
+#[test]
+fn the_tasks_of_a_folder_share_the_copy_of_an_unchanged_large_file() {
+    let rig = Rig::new("echo '*.db' > .gitignore; seq 300000 | tee same.db > changing.db");
+    rig.start();
+    rig.sh("echo more >> changing.db");
+    let before = rig.state();
+    let next = Snapshots::new(rig.root.join("home/tasks/u"), rig.root.join("home"));
+    next.start(&rig.context.policy, "the task began").unwrap();
+    assert_eq!(rig.sh("find ../home/tasks/u -name 'large-*' -links 2 | wc -l").trim(), "1");
+    rig.sh("rm -r ../home/tasks/t; echo x | tee same.db changing.db");
+    next.restore(&rig.context.policy, "start", &[]).unwrap();
+    assert_eq!(rig.state(), before);
+}
+
+#[test]
+fn kept_files_go_with_their_checkpoints() {
+    let rig = Rig::new("echo '*.log' > .gitignore; echo first > a.log");
+    let policy = &rig.context.policy;
+    rig.start();
+    for content in ["second", "the third"] {
+        fs::write(rig.work.join("a.log"), content).unwrap();
+        rig.snapshots.checkpoint_before_command(policy, "a test").unwrap();
+    }
+    rig.snapshots.gc(policy).unwrap();
+    assert_eq!(rig.sh("grep -rhoE 'first|second|third' ../home/tasks/t/snapshots/kept | sort"), "first\nthird\n");
+    assert_eq!(rig.snapshots.overwritten_work(policy, "start", "before-command.2").unwrap(), ["a.log"]);
 }
 
 #[test]

@@ -5,6 +5,7 @@
 //!     └──a file was altered──► second pass ──only the same files again──▲
 //! ```
 //!
+//! Deleting an ignored file that agents wrote calls for a second pass too, since the first may have rested on it.
 //! What the checks create, or alter in both passes, is their output, and counts as no change for the rest of the goal.
 
 use std::collections::BTreeSet;
@@ -144,7 +145,7 @@ impl Task {
             self.note_changed(altered);
         } else if let Some(failed) = proofs.iter().find(|proof| !proof.run.passed()) {
             return self.refuse_failure(failed, tree_before);
-        } else if !altered.is_empty() && altered_before.is_none() {
+        } else if (!altered.is_empty() || seen.has_lost_ignored_files) && altered_before.is_none() {
             return self.run_batch(batch, Some(altered.into_iter().collect()));
         } else if !all_is_output && self.folder_of_batch(batch).is_some() {
             let changed: Vec<String> = altered.into_iter().chain(altered_before.unwrap_or_default()).collect();

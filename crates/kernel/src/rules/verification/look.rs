@@ -24,7 +24,9 @@ impl Task {
         };
         let commands_follow = !self.is_achieved()
             && match &verification.phase {
-                Phase::LookAfterCommands(pass) => pass.batch == Batch::Evidence,
+                Phase::LookAfterCommands(pass) => {
+                    pass.batch == Batch::Evidence && !goal.spec.checks.is_empty() && !self.is_on_branch()
+                }
                 phase => matches!(phase, Phase::FirstLook | Phase::LookAtCommit),
             };
         let folder = self.folder_to_look_at();
@@ -35,7 +37,7 @@ impl Task {
             since: Some(if folder.is_some() { &verification.commits_tree } else { &verification.tree }.clone()),
             checkpoint: is_of_best.then(|| Occasion::Best { tree: self.best_tree() }),
             protection: self.protection(),
-            clear_bytecode_since: goal.baseline.clone().filter(|_| commands_follow),
+            outdate_builds_since: goal.baseline.clone().filter(|_| commands_follow),
             findings: None,
             folder,
         };
@@ -94,6 +96,9 @@ impl Task {
             self.note(&DialogId::main(), wording::leftovers_ended(&seen.ended));
         }
         self.note_services(&seen.ports);
+        if seen.has_outdated_builds {
+            self.count_services_as_old();
+        }
         self.leave_out_check_outputs(&mut seen);
         let is_of_commit = self.folder_to_look_at().is_some();
         let verification = self.verification_mut();

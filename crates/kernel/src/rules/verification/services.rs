@@ -40,6 +40,12 @@ impl Task {
         }
     }
 
+    pub(super) fn count_services_as_old(&mut self) {
+        for handle in self.live_services() {
+            self.jobs[&handle].service.tree = None;
+        }
+    }
+
     /// True if any service must be started before the next command.
     pub(super) fn retire_old_services(&mut self) -> bool {
         let displaced = std::mem::take(&mut self.dossier.displaced_services);

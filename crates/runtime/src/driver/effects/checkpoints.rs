@@ -31,7 +31,8 @@ pub fn take(snapshots: &Snapshots, policy: &Policy, occasion: &Occasion) -> bato
         }
         Occasion::Accept => ("accepted".into(), "the protected files were accepted".into(), Keep::Always),
         Occasion::BeforeCommand { command } => {
-            ("before-command".into(), format!("before: {command}"), Keep::WhileRecent)
+            let taken = snapshots.checkpoint_before_command(policy, &format!("before: {command}"))?;
+            return Ok(Checkpoint { name: taken.name, tree: taken.tree, ..Checkpoint::default() });
         }
         Occasion::Claim => ("claim".into(), "main claimed the goal".into(), Keep::WhileRecent),
         Occasion::RoundEnd { round } => (format!("round-{round}"), format!("round {round} ended"), Keep::WhileRecent),

@@ -50,8 +50,13 @@ struct Look {
 impl Look {
     fn take(mut self, inspect: &Inspect) -> Result<Inspection> {
         let snapshots = &self.resources.snapshots;
-        if let Some(start) = &inspect.clear_bytecode_since {
+        // Only checks build in a commit's checkout, so what is there can be trusted.
+        let is_where_agents_work = inspect.folder.is_none();
+        let has_lost_ignored_files = is_where_agents_work && !snapshots.vanished_ignored(&self.policy)?.is_empty();
+        let mut has_outdated_builds = false;
+        if let Some(start) = &inspect.outdate_builds_since {
             snapshots.remove_new_bytecode(&self.policy, start)?;
+            has_outdated_builds = is_where_agents_work && snapshots.outdate_builds(&self.policy, start)?;
         }
         if let Some(Protection { globs, tree, is_first_look: true }) = &inspect.protection {
             snapshots.stamp_protected(&self.policy, tree, globs)?;
@@ -60,7 +65,7 @@ impl Look {
             Some(occasion) => checkpoints::take(snapshots, &self.policy, occasion)?.tree,
             None => snapshots.take(&self.policy)?,
         };
-        let mut seen = Inspection { tree, ..Inspection::default() };
+        let mut seen = Inspection { tree, has_outdated_builds, has_lost_ignored_files, ..Inspection::default() };
         if let Some(since) = inspect.since.as_ref().filter(|since| **since != seen.tree) {
             for (path, kind) in snapshots.changed_paths(&self.policy, since, &seen.tree)? {
                 if kind == ChangeKind::Added { &mut seen.created } else { &mut seen.altered }.push(path);

@@ -4,16 +4,13 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::record::{History, Refs, settings};
+use super::record::{History, Refs};
+use super::settings;
 use crate::Result;
 use crate::snapshots::{ChangeKind, Store};
 
 /// Refs have their full names, such as `refs/heads/main`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(tag = "change", rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum HistoryChange {
     RefDeleted {
         name: String,
@@ -35,6 +32,14 @@ pub enum HistoryChange {
         path: String,
         kind: ChangeKind,
     },
+    /// In a submodule, or another repository inside the workspace.
+    Nested {
+        repository: String,
+        change: Box<HistoryChange>,
+    },
+    NestedGone {
+        repository: String,
+    },
 }
 
 impl fmt::Display for HistoryChange {
@@ -48,6 +53,8 @@ impl fmt::Display for HistoryChange {
             Self::Setting { path, kind: ChangeKind::Added } => write!(f, ".git/{path} was added"),
             Self::Setting { path, kind: ChangeKind::Modified } => write!(f, ".git/{path} was changed"),
             Self::Setting { path, kind: ChangeKind::Deleted } => write!(f, ".git/{path} was deleted"),
+            Self::Nested { repository, change } => write!(f, "in {repository}: {change}"),
+            Self::NestedGone { repository } => write!(f, "the repository in {repository} is gone"),
         }
     }
 }
@@ -63,7 +70,17 @@ pub fn describe(name: &str) -> String {
 impl History {
     pub fn changes(&self, store: &Store, folder: &Path) -> Result<Vec<HistoryChange>> {
         let top = self.top(folder);
-        let refs = Refs::read(&store.git, top)?.unwrap_or_default();
+        let refs = if top.is_dir() { Refs::read(&store.git, &top)? } else { None };
+        if !self.is_nested() {
+            return self.changes_to(&refs.unwrap_or_default(), store, &top);
+        }
+        let repository = self.place().display().to_string();
+        let Some(refs) = refs else { return Ok(vec![HistoryChange::NestedGone { repository }]) };
+        let nested = |change| HistoryChange::Nested { repository: repository.clone(), change: Box::new(change) };
+        Ok(self.changes_to(&refs, store, &top)?.into_iter().map(nested).collect())
+    }
+
+    fn changes_to(&self, refs: &Refs, store: &Store, top: &Path) -> Result<Vec<HistoryChange>> {
         let mut changes = Vec::new();
         for (name, was) in &self.refs.targets {
             let Some(now) = refs.targets.get(name) else {
@@ -73,7 +90,7 @@ impl History {
             if now == was {
                 continue;
             }
-            let has_advanced = name.starts_with("refs/heads/")
+            let has_advanced = !name.starts_with("refs/tags/")
                 && store.git.ask(top, top, "merge-base", &["--is-ancestor", was, now])?.is_some();
             if !has_advanced {
                 changes.push(HistoryChange::RefRewritten { name: name.clone(), was: was.clone(), now: now.clone() });
@@ -82,7 +99,7 @@ impl History {
         for stash in self.refs.stashes.iter().filter(|stash| !refs.has_stash(stash)) {
             changes.push(HistoryChange::StashDeleted { message: stash.message.clone(), was: stash.commit.clone() });
         }
-        let settings = settings(top);
+        let settings = settings::digests(top);
         for path in self.settings.keys().chain(settings.keys()).collect::<BTreeSet<_>>() {
             let kind = match (self.settings.get(path), settings.get(path)) {
                 (was, now) if was == now => continue,

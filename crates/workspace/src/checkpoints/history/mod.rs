@@ -1,10 +1,11 @@
-//! A repository's branches, tags and stashes as they were at a start, with the objects that they need.
+//! Each repository's branches, tags, stashes and settings as they were at a start, with the objects that they need.
 
 mod changes;
 mod objects;
 mod record;
 mod recover;
+mod settings;
 
 pub use changes::HistoryChange;
-pub use record::History;
+pub use record::{History, keep_all};
 pub use recover::RestoredRef;

@@ -17,11 +17,22 @@ use crate::disk::{self, Draft};
 use crate::ignores::read_setting;
 use crate::{At, Cancel, OWN_CHECKOUT, Result};
 
-/// How much a start copies, where no link can be made.
-const COPY_BYTES: u64 = 256 << 20;
-const COPY_TIME: Duration = Duration::from_secs(10);
 const MOST_ALTERNATES: usize = 16;
 const ALTERNATES: &str = "info/alternates";
+/// Where Git LFS has its files, seen from an `objects` folder. It never changes one either.
+const LFS_OBJECTS: &str = "../lfs/objects";
+
+/// How much more a start may copy, where no link can be made.
+pub struct Allowance {
+    bytes: u64,
+    time: Duration,
+}
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self { bytes: 256 << 20, time: Duration::from_secs(10) }
+    }
+}
 
 struct ObjectFile {
     path: PathBuf,
@@ -31,7 +42,13 @@ struct ObjectFile {
 }
 
 /// Keeps the files of `objects`, and of the folders that it borrows from, in `git_dir`. Says why if some are missing.
-pub fn keep(policy: &Policy, objects: &Path, git_dir: &Path, cancel: &Cancel) -> Result<Option<NotKeptReason>> {
+pub fn keep(
+    policy: &Policy,
+    objects: &Path,
+    git_dir: &Path,
+    allowance: &mut Allowance,
+    cancel: &Cancel,
+) -> Result<Option<NotKeptReason>> {
     let mut files = Vec::new();
     let mut missing = None;
     // A checkout borrows the person's history, which its commands cannot harm, and which may be very long.
@@ -47,9 +64,7 @@ pub fn keep(policy: &Policy, objects: &Path, git_dir: &Path, cancel: &Cancel) ->
     }
     // If not all fits, the newest objects are the likeliest to be nowhere else.
     files.sort_by_key(|file| Reverse(file.metadata.mtime()));
-    let mut allowance_bytes = COPY_BYTES;
     let mut folders = BTreeSet::new();
-    let mut copying = Duration::ZERO;
     for file in files {
         cancel.check()?;
         let path = git_dir.join("objects").join(&file.name);
@@ -60,17 +75,17 @@ pub fn keep(policy: &Policy, objects: &Path, git_dir: &Path, cancel: &Cancel) ->
         if path.exists() || fs::hard_link(&file.path, &path).is_ok() {
             continue;
         }
-        if file.metadata.len() > allowance_bytes || copying > COPY_TIME {
+        if file.metadata.len() > allowance.bytes || allowance.time.is_zero() {
             missing = Some(NotKeptReason::TooLarge);
             continue;
         }
-        allowance_bytes -= file.metadata.len();
+        allowance.bytes -= file.metadata.len();
         let began = Instant::now();
         if let Err(error) = copy(&file, &path) {
             tracing::debug!(%error, path = %file.path.display(), "could not keep a git object");
             missing = Some(NotKeptReason::Unreadable);
         }
-        copying += began.elapsed();
+        allowance.time = allowance.time.saturating_sub(began.elapsed());
     }
     if !folders.is_empty() {
         // The linked content is as durable as git made it. Only the names are new.
@@ -82,7 +97,7 @@ pub fn keep(policy: &Policy, objects: &Path, git_dir: &Path, cancel: &Cancel) ->
 
 fn is_in_own_checkout(policy: &Policy, objects: &Path) -> bool {
     let is_in_home = policy.baton_home().canonicalize().is_ok_and(|home| objects.starts_with(home));
-    is_in_home && objects.ends_with(Path::new("checkouts").join(OWN_CHECKOUT).join(".git/objects"))
+    is_in_home && objects.ancestors().any(|folder| folder.ends_with(Path::new("checkouts").join(OWN_CHECKOUT)))
 }
 
 /// Has the objects folder `to` borrow from where `from` does, unless it borrows already.
@@ -133,7 +148,7 @@ fn with_alternates(objects: &Path) -> Vec<PathBuf> {
     folders
 }
 
-/// Packs with their indexes, and loose objects.
+/// Packs with their indexes, loose objects, and the files of Git LFS.
 fn object_files(objects: &Path) -> io::Result<Vec<ObjectFile>> {
     let is_hex = |name: &str| name.bytes().all(|byte| byte.is_ascii_hexdigit());
     let mut files = Vec::new();
@@ -155,5 +170,20 @@ fn object_files(objects: &Path) -> io::Result<Vec<ObjectFile>> {
             }
         }
     }
+    files.extend(lfs_files(objects));
     Ok(files)
+}
+
+fn lfs_files(objects: &Path) -> Vec<ObjectFile> {
+    let top = objects.with_file_name("lfs").join("objects");
+    if disk::open_folder(&top).is_err() {
+        return Vec::new();
+    }
+    let entries = ignore::WalkBuilder::new(&top).standard_filters(false).build().flatten();
+    let describe = |entry: ignore::DirEntry| {
+        let name = Path::new(LFS_OBJECTS).join(entry.path().strip_prefix(&top).ok()?);
+        let metadata = entry.metadata().ok().filter(Metadata::is_file)?;
+        Some(ObjectFile { path: entry.into_path(), name, metadata })
+    };
+    entries.filter_map(describe).collect()
 }

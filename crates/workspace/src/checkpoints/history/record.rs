@@ -1,34 +1,45 @@
 //! Reads a repository's refs and settings, and keeps them.
 
-use std::collections::{BTreeMap, HashMap};
-use std::ffi::OsStr;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use baton_sandbox::Policy;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::objects;
+use super::objects::{self, Allowance};
+use super::settings::{self, SettingFile};
+use crate::checkpoints::kept::Kept;
 use crate::checkpoints::not_kept::{NotKept, NotKeptReason};
 use crate::git::{self, Git, GitCommand};
 use crate::ignores::{git_dirs, read_setting, repository_of};
 use crate::snapshots::Store;
-use crate::{Error, Result, disk};
+use crate::{Error, Result};
 
 pub const STASH: &str = "refs/stash";
+/// Each costs a few runs of git, which the first change waits for.
+const MOST_NESTED: usize = 200;
 
 #[derive(Serialize, Deserialize)]
 pub struct History {
     /// Where the workspace lies in the repository; empty at its top.
     subfolder: String,
+    /// Where a nested repository lies in the workspace; empty for the workspace's own.
+    #[serde(default)]
+    place: OsString,
+    /// The git directory that `.git` names, if that is a file, as in a submodule or a linked worktree.
+    #[serde(default)]
+    pub link: Option<String>,
     pub refs: Refs,
     /// The commit that was checked out.
-    head: Option<String>,
+    pub head: Option<String>,
     pub shallow: Option<String>,
     /// A digest of each hook and settings file, by its path in `.git`.
     pub settings: BTreeMap<String, u64>,
+    #[serde(default)]
+    pub setting_files: BTreeMap<String, SettingFile>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -50,7 +61,8 @@ pub struct Stash {
 impl Refs {
     /// None if git cannot read the repository.
     pub fn read(git: &Git, top: &Path) -> Result<Option<Self>> {
-        let arguments = ["--format=%(HEAD)%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/baton", STASH];
+        let format = "--format=%(HEAD)%(objectname) %(refname)";
+        let arguments = [format, "refs/heads", "refs/tags", "refs/notes", "refs/baton", STASH];
         let Some(output) = git.ask(top, top, "for-each-ref", &arguments)? else { return Ok(None) };
         let mut refs = Self::default();
         for line in String::from_utf8_lossy(&output).lines() {
@@ -75,35 +87,74 @@ impl Refs {
     }
 }
 
-impl History {
-    /// None if `folder` is in no repository, or in one that git cannot read.
-    pub fn keep(store: &Store, policy: &Policy, folder: &Path, not_kept: &mut Vec<NotKept>) -> Result<Option<Self>> {
-        let Some(top) = repository_of(folder) else { return Ok(None) };
-        let Some(refs) = Refs::read(&store.git, top)? else {
-            not_kept.push(NotKept::new(Path::new(".git"), NotKeptReason::Unreadable));
-            return Ok(None);
+/// Keeps the history of the repository that `folder` is part of, and of those at the places `nested` inside it.
+pub fn keep_all(store: &Store, policy: &Policy, folder: &Path, nested: &[PathBuf], kept: &mut Kept) -> Result<()> {
+    let own = repository_of(folder).map(|top| (top.to_path_buf(), Path::new("")));
+    let nested = nested.iter().map(|place| (folder.join(place), place.as_path()));
+    let mut allowance = Allowance::default();
+    let mut git_dirs_seen = HashSet::new();
+    for (top, place) in own.into_iter().chain(nested) {
+        let [_, git_dir] = git_dirs(&top);
+        // The work trees of one repository share its history.
+        if git_dir.canonicalize().is_ok_and(|real| !git_dirs_seen.insert(real)) {
+            continue;
+        }
+        let reason = if kept.nested.len() == MOST_NESTED {
+            Some(NotKeptReason::TooManyFiles)
+        } else if let Some(history) = History::read(store, policy, folder, &top, place)? {
+            let objects = git_dir.join("objects");
+            let reason = objects::keep(policy, &objects, &history.git_dir(store), &mut allowance, store.git.cancel())?;
+            if history.is_nested() {
+                kept.nested.push(history);
+            } else {
+                kept.history = Some(history);
+            }
+            reason
+        } else {
+            Some(NotKeptReason::Unreadable)
         };
+        kept.not_kept.extend(reason.map(|reason| NotKept::new(&place.join(".git"), reason)));
+    }
+    Ok(())
+}
+
+impl History {
+    /// None if git cannot read the repository at `top`.
+    fn read(store: &Store, policy: &Policy, folder: &Path, top: &Path, place: &Path) -> Result<Option<Self>> {
+        let Some(refs) = Refs::read(&store.git, top)? else { return Ok(None) };
         let head = match &refs.branch {
             Some(branch) => refs.targets.get(branch).cloned(),
             None => head_commit(&store.git, top)?,
         };
         let [_, git_dir] = git_dirs(top);
-        let history = Self {
-            subfolder: folder.strip_prefix(top).unwrap_or(folder).to_string_lossy().into(),
+        let link = read_setting(&top.join(".git"));
+        Ok(Some(Self {
+            subfolder: folder.strip_prefix(top).unwrap_or(Path::new("")).to_string_lossy().into(),
+            place: place.into(),
+            link: link.and_then(|text| Some(text.trim_end().strip_prefix("gitdir: ")?.into())),
             refs,
             head,
             shallow: read_setting(&git_dir.join("shallow")),
-            settings: settings(top),
-        };
-        let reason = objects::keep(policy, &git_dir.join("objects"), &history.git_dir(store), store.git.cancel())?;
-        not_kept.extend(reason.map(|reason| NotKept::new(Path::new(".git"), reason)));
-        Ok(Some(history))
+            settings: settings::digests(top),
+            setting_files: settings::files(policy, top),
+        }))
+    }
+
+    pub fn place(&self) -> &Path {
+        Path::new(&self.place)
+    }
+
+    pub fn is_nested(&self) -> bool {
+        !self.place.is_empty()
     }
 
     /// The top of the repository, wherever the workspace is today.
-    pub fn top<'a>(&self, folder: &'a Path) -> &'a Path {
+    pub fn top(&self, folder: &Path) -> PathBuf {
+        if self.is_nested() {
+            return folder.join(&self.place);
+        }
         let top = folder.ancestors().nth(Path::new(&self.subfolder).components().count());
-        top.filter(|_| folder.ends_with(&self.subfolder)).unwrap_or(folder)
+        top.filter(|_| folder.ends_with(&self.subfolder)).unwrap_or(folder).into()
     }
 
     /// Git's name for the kind of hash. None for a repository that had no commit.
@@ -114,7 +165,10 @@ impl History {
 
     /// Where the objects are kept. All starts share them.
     pub fn git_dir(&self, store: &Store) -> PathBuf {
-        store.path.join("history").join(self.object_format().unwrap_or("sha1"))
+        let format = self.object_format().unwrap_or("sha1");
+        let name =
+            if self.is_nested() { format!("{format}-{:016x}", xxh3_64(self.place.as_bytes())) } else { format.into() };
+        store.path.join("history").join(name)
     }
 
     /// A command on the kept objects.
@@ -138,7 +192,7 @@ impl History {
         let files = git::fields(&output).filter_map(|line| {
             let (header, path) = line.split_at(memchr::memchr(b'\t', line)?);
             let hash = str::from_utf8(header).ok()?.rsplit(' ').next()?;
-            Some((OsStr::from_bytes(&path[1..]).into(), hash.into()))
+            Some((self.place().join(OsStr::from_bytes(&path[1..])), hash.into()))
         });
         Ok(files.collect())
     }
@@ -147,27 +201,4 @@ impl History {
 pub fn head_commit(git: &Git, top: &Path) -> Result<Option<String>> {
     let output = git.ask(top, top, "rev-parse", &["--verify", "--quiet", "HEAD"])?;
     Ok(output.map(|output| String::from_utf8_lossy(&output).trim().into()))
-}
-
-/// Only digests, since a remote's address may hold a password.
-pub fn settings(top: &Path) -> BTreeMap<String, u64> {
-    let [own, common] = git_dirs(top);
-    let mut files = vec![(own.join("config.worktree"), "config.worktree".to_string())];
-    files.extend(["config", "info/exclude"].map(|name| (common.join(name), name.into())));
-    let hooks = common.join("hooks");
-    // Hooks that we cannot list count as none: a broken repository stops no task.
-    for path in disk::list(&hooks).unwrap_or_default() {
-        let name = format!("hooks/{}", path.file_name().unwrap_or_default().display());
-        if !name.ends_with(".sample") {
-            files.push((path, name));
-        }
-    }
-    let mut settings = BTreeMap::new();
-    for (path, name) in files {
-        let Ok(metadata) = path.metadata() else { continue };
-        // What is too large to read counts as changed whenever it was touched.
-        let digest = read_setting(&path).map_or_else(|| disk::stamp(&metadata), |text| xxh3_64(text.as_bytes()));
-        settings.insert(name, digest ^ u64::from(metadata.mode() & 0o100));
-    }
-    settings
 }

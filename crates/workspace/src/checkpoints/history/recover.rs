@@ -1,8 +1,8 @@
-//! Brings kept refs back into a repository. It only ever adds, so running it again finishes one that was killed.
+//! Brings kept refs and settings back into a repository. It only ever adds, so running it again finishes one that was killed.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::Path;
-use std::{fmt, io};
 
 use baton_sandbox::Policy;
 use schemars::JsonSchema;
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::changes::describe;
 use super::objects;
 use super::record::{History, Refs, STASH, head_commit};
+use super::settings::CONFIG;
 use crate::git::Git;
 use crate::ignores::{git_dirs, read_setting};
 use crate::snapshots::Store;
@@ -31,6 +32,27 @@ pub enum RestoredRef {
     Stash {
         message: String,
     },
+    /// A hook, `config` or `info/exclude`, by its path in `.git`. If that has changed, the old one is at `recovered_as`.
+    Setting {
+        path: String,
+        recovered_as: Option<String>,
+    },
+    /// In a submodule, or another repository inside the workspace.
+    Nested {
+        repository: String,
+        restored: Box<RestoredRef>,
+    },
+}
+
+impl RestoredRef {
+    pub fn has_another_name(&self) -> bool {
+        match self {
+            Self::Back { .. } | Self::Stash { .. } => false,
+            Self::Recovered { .. } => true,
+            Self::Setting { recovered_as, .. } => recovered_as.is_some(),
+            Self::Nested { restored, .. } => restored.has_another_name(),
+        }
+    }
 }
 
 impl fmt::Display for RestoredRef {
@@ -39,6 +61,9 @@ impl fmt::Display for RestoredRef {
             Self::Back { name } => write!(f, "{} is back", describe(name)),
             Self::Recovered { name, recovered_as } => write!(f, "{} as it was is at {recovered_as}", describe(name)),
             Self::Stash { message } => write!(f, "stash `{message}` is back"),
+            Self::Setting { path, recovered_as: None } => write!(f, ".git/{path} is back"),
+            Self::Setting { path, recovered_as: Some(place) } => write!(f, ".git/{path} as it was is at {place}"),
+            Self::Nested { repository, restored } => write!(f, "in {repository}: {restored}"),
         }
     }
 }
@@ -46,55 +71,91 @@ impl fmt::Display for RestoredRef {
 impl History {
     /// Makes `.git` if it is gone, and returns a policy under which git may write there.
     pub fn prepare(&self, policy: &Policy, folder: &Path) -> Result<Policy> {
-        let git_dir = self.top(folder).join(".git");
-        if git_dir.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir()) {
+        let top = self.top(folder);
+        let dot_git = top.join(".git");
+        disk::make_folder(&top).at(&top)?;
+        // A link can name any folder, so it comes back only if it leads to where commands may write.
+        if let Some(link) = &self.link
+            && let Ok(git_dir) = policy.check_write(&top.join(link))
+        {
+            if dot_git.symlink_metadata().is_err() {
+                disk::save(&dot_git, format!("gitdir: {link}\n").as_bytes()).at(&dot_git)?;
+            }
+            if git_dirs(&top)[0] == top.join(link) {
+                disk::make_folder(&git_dir).at(&git_dir)?;
+            }
+        }
+        if dot_git.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir()) {
             return Ok(policy.clone());
         }
-        disk::make_folder(&git_dir).at(&git_dir)?;
-        Ok(policy.clone().with_writable(git_dir))
+        disk::make_folder(&dot_git).at(&dot_git)?;
+        Ok(policy.clone().with_writable(dot_git))
     }
 
     pub fn restore(&self, store: &Store, policy: &Policy, folder: &Path) -> Result<Vec<RestoredRef>> {
+        let restored = self.restore_at(store, policy, &self.top(folder))?;
+        let repository = self.place().display().to_string();
+        let nested = |restored| RestoredRef::Nested { repository: repository.clone(), restored: Box::new(restored) };
+        Ok(if self.is_nested() { restored.into_iter().map(nested).collect() } else { restored })
+    }
+
+    fn restore_at(&self, store: &Store, policy: &Policy, top: &Path) -> Result<Vec<RestoredRef>> {
         let Some(format) = self.object_format() else { return Ok(Vec::new()) };
         let git = &store.git;
-        let top = self.top(folder);
-        require_repository(git, top, format)?;
         let [_, git_dir] = git_dirs(top);
-        let git_dir = policy.check_write(&git_dir).map_err(io::Error::other).at(&git_dir)?;
+        let git_dir = policy.check_write(&git_dir).map_err(|_| in_the_way(top, "leads out of the sandbox"))?;
+        let exists = has_repository(git, top, format)?;
+        let settings = self.restore_settings(top, &git_dir)?;
+        if !exists {
+            self.init(git, top, &git_dir, format)?;
+        }
         objects::give_back(&self.git_dir(store), &git_dir.join("objects"))?;
         let now = Refs::read(git, top)?.unwrap_or_default();
         self.mark_shallow(git, top, &git_dir)?;
-        let mut restored = self.create_refs(git, top, now.targets.clone())?;
+        let mut restored = create_refs(git, top, &self.refs.targets)?;
         for stash in self.refs.stashes.iter().rev().filter(|stash| !now.has_stash(stash)) {
             let message = if stash.message.is_empty() { "restored" } else { &stash.message };
             git.at(top, "update-ref", &["--create-reflog", "-m", message, STASH, &stash.commit]).impatient().bytes()?;
             restored.push(RestoredRef::Stash { message: stash.message.clone() });
         }
         self.check_out(git, top)?;
+        // A submodule is seldom on a branch, so its commits may have no other name.
+        if let (None, Some(head)) = (&self.refs.branch, &self.head)
+            && head_commit(git, top)?.as_ref() != Some(head)
+        {
+            restored.extend(create_refs(git, top, &[("HEAD".into(), head.clone())].into())?);
+        }
+        restored.extend(settings);
         Ok(restored)
     }
 
-    fn create_refs(&self, git: &Git, top: &Path, mut now: BTreeMap<String, String>) -> Result<Vec<RestoredRef>> {
+    /// A missing file comes back. One that has changed stays, and the old one is put under `baton/`.
+    fn restore_settings(&self, top: &Path, git_dir: &Path) -> Result<Vec<RestoredRef>> {
+        // The `config` of a git directory that lay elsewhere would lead git to the wrong work tree.
+        let has_moved = self.link.is_some() && top.join(".git").is_dir();
         let mut restored = Vec::new();
-        let mut commands = String::new();
-        for (name, target) in &self.refs.targets {
-            let short = name.strip_prefix("refs/").unwrap_or(name);
-            let places = [name.clone(), format!("refs/baton/{short}"), format!("refs/baton/{target:.12}/{short}")];
-            let fits = |place: &String| now.get(place) == Some(target) || is_free(&now, place);
-            let Some(place) = places.into_iter().find(fits) else {
-                return Err(Error::Invalid(format!("refs/baton/ has no room for {name}; it was at {target}")));
-            };
-            if now.insert(place.clone(), target.clone()).is_none() {
-                commands += &format!("create {place} {target}\n");
-                restored.push(if place == *name {
-                    RestoredRef::Back { name: place }
-                } else {
-                    RestoredRef::Recovered { name: name.clone(), recovered_as: place }
-                });
+        for (path, file) in &self.setting_files {
+            let (place, aside) = (git_dir.join(path), git_dir.join("baton").join(path));
+            let is_free = place.symlink_metadata().is_err() && !(has_moved && path == CONFIG);
+            if is_free {
+                file.write(&place)?;
+                restored.push(RestoredRef::Setting { path: path.clone(), recovered_as: None });
+            } else if !file.is_at(&place) && !file.is_at(&aside) {
+                file.write(&aside)?;
+                let recovered_as = Some(aside.display().to_string());
+                restored.push(RestoredRef::Setting { path: path.clone(), recovered_as });
             }
         }
-        git.at(top, "update-ref", &["-m", "baton restore", "--stdin"]).answer(commands.as_bytes())?;
         Ok(restored)
+    }
+
+    /// Git lays the repository out as its `config` says, but also writes there, which is undone.
+    fn init(&self, git: &Git, top: &Path, git_dir: &Path, format: &str) -> Result<()> {
+        let path = git_dir.join(CONFIG);
+        let config = self.setting_files.get(CONFIG).filter(|config| config.is_at(&path));
+        let arguments = ["--quiet", "--template=", &format!("--object-format={format}")];
+        git.at(top, "init", &arguments).env("GIT_DIR", git_dir).impatient().bytes()?;
+        config.map_or(Ok(()), |config| config.write(&path))
     }
 
     /// A shallow clone's oldest commits must be marked again, unless their parents have been fetched since.
@@ -110,17 +171,46 @@ impl History {
         if new == old { Ok(()) } else { disk::save(&path, new.as_bytes()).at(&path) }
     }
 
-    /// Gives a fresh repository its branch and an index, without which git would call every file deleted.
+    /// Gives a fresh repository its branch or commit and an index, without which git would call every file deleted.
     fn check_out(&self, git: &Git, top: &Path) -> Result<()> {
         let [git_dir, _] = git_dirs(top);
-        let Some(branch) = self.refs.branch.as_ref().filter(|_| !git_dir.join("index").exists()) else { return Ok(()) };
+        let Some(head) = self.head.as_ref().filter(|_| !git_dir.join("index").exists()) else { return Ok(()) };
         let now = Refs::read(git, top)?.unwrap_or_default();
         let is_as_it_was = |branch: &String| now.targets.get(branch) == self.refs.targets.get(branch);
         if head_commit(git, top)?.is_none() || now.branch.as_ref().is_some_and(is_as_it_was) {
-            git.at(top, "symbolic-ref", &["HEAD", branch]).impatient().bytes()?;
+            let command = match &self.refs.branch {
+                Some(branch) => git.at(top, "symbolic-ref", &["HEAD", branch]),
+                None => git.at(top, "update-ref", &["--no-deref", "HEAD", head]),
+            };
+            command.impatient().bytes()?;
         }
         git.at(top, "read-tree", &["HEAD"]).impatient().bytes().map(drop)
     }
+}
+
+/// Each of `wanted` gets its own name if that is free, and otherwise one under `refs/baton/`.
+fn create_refs(git: &Git, top: &Path, wanted: &BTreeMap<String, String>) -> Result<Vec<RestoredRef>> {
+    let mut now = Refs::read(git, top)?.unwrap_or_default().targets;
+    let mut restored = Vec::new();
+    let mut commands = String::new();
+    for (name, target) in wanted {
+        let short = name.strip_prefix("refs/").unwrap_or(name);
+        let places = [name.clone(), format!("refs/baton/{short}"), format!("refs/baton/{target:.12}/{short}")];
+        let fits = |place: &String| now.get(place) == Some(target) || (place != "HEAD" && is_free(&now, place));
+        let Some(place) = places.into_iter().find(fits) else {
+            return Err(Error::Invalid(format!("refs/baton/ has no room for {name}; it was at {target}")));
+        };
+        if now.insert(place.clone(), target.clone()).is_none() {
+            commands += &format!("create {place} {target}\n");
+            restored.push(if place == *name {
+                RestoredRef::Back { name: place }
+            } else {
+                RestoredRef::Recovered { name: name.clone(), recovered_as: place }
+            });
+        }
+    }
+    git.at(top, "update-ref", &["-m", "baton restore", "--stdin"]).answer(commands.as_bytes())?;
+    Ok(restored)
 }
 
 /// Git cannot have both `a` and `a/b`.
@@ -131,14 +221,16 @@ fn is_free(refs: &BTreeMap<String, String>, name: &str) -> bool {
     !refs.contains_key(name) && !has_children && !has_parent
 }
 
-fn require_repository(git: &Git, top: &Path, format: &str) -> Result<()> {
-    let Some(found) = git.ask(top, top, "rev-parse", &["--show-object-format"])? else {
-        let arguments = ["--quiet", "--template=", &format!("--object-format={format}")];
-        return git.at(top, "init", &arguments).impatient().bytes().map(drop);
-    };
-    if found.trim_ascii() == format.as_bytes() {
-        return Ok(());
+/// One with another kind of hash cannot take the kept history, which is an error.
+fn has_repository(git: &Git, top: &Path, format: &str) -> Result<bool> {
+    match git.ask(top, top, "rev-parse", &["--show-object-format"])? {
+        Some(found) if found.trim_ascii() != format.as_bytes() => {
+            Err(in_the_way(top, &format!("is not {format}, as the kept history is")))
+        }
+        found => Ok(found.is_some()),
     }
-    let git_dir = top.join(".git");
-    Err(Error::Invalid(format!("the kept history is {format}, and {} is not; move it aside first", git_dir.display())))
+}
+
+fn in_the_way(top: &Path, why: &str) -> Error {
+    Error::Invalid(format!("{} {why}; move it aside first", top.join(".git").display()))
 }
