@@ -81,8 +81,8 @@ pub struct Driver {
     /// By checkout, the names of the setup commands that are due or running.
     open_setups: HashMap<String, String>,
     revocable: HashMap<Revocable, AbortHandle>,
-    /// Kept until the results that they vouch for are stored.
-    spent_journals: Vec<PathBuf>,
+    /// Journals of file tools and notes from other tasks, to remove once what they say is stored.
+    spent_files: Vec<PathBuf>,
     background: Background,
     clock: ClockWatch,
     neighbours: Neighbours,
@@ -266,8 +266,8 @@ impl Driver {
             self.store.commit(&transition).in_task(&self.id)?;
             kill_point();
         }
-        for journal in self.spent_journals.drain(..) {
-            remove_if_present(&journal);
+        for file in self.spent_files.drain(..) {
+            remove_if_present(&file);
         }
         self.publish(transition.records);
         if let Some(gate) = self.gate.as_mut().filter(|_| !transition.effects.is_empty()) {

@@ -125,7 +125,7 @@ impl Driver {
         let mut news = Vec::new();
         for (task, file) in self.home.newly_met(&self.id) {
             news.push(Input::NeighbourMet { task });
-            self.spent_journals.push(file);
+            self.spent_files.push(file);
         }
         for model in self.models.iter().flat_map(Models::one_per_provider) {
             let own = self.task.cool_down_of(model.provider());

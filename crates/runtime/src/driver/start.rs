@@ -118,7 +118,7 @@ impl Driver {
             courses: HashMap::new(),
             work: JoinSet::new(),
             revocable: HashMap::new(),
-            spent_journals: Vec::new(),
+            spent_files: Vec::new(),
             side_work: JoinSet::new(),
             open_requests: HashMap::new(),
             open_snapshots: HashMap::new(),

@@ -42,13 +42,12 @@ impl PendingSurroundings {
             }
             None => "Git: no repository".into(),
         };
-        let facts = [system(), git, sandbox(self.policy.settings())].join("\n");
-        Surroundings { workspace: self.policy.folder().display().to_string(), facts }
+        describe(&self.policy, git)
     }
 }
 
-/// For a task in a checkout of its own, of which `git` tells.
-pub fn of_own_checkout(policy: &Policy, git: String) -> Surroundings {
+/// `git` is the line about the repository.
+pub fn describe(policy: &Policy, git: String) -> Surroundings {
     let facts = [system(), git, sandbox(policy.settings())].join("\n");
     Surroundings { workspace: policy.folder().display().to_string(), facts }
 }

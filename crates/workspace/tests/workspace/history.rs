@@ -73,7 +73,8 @@ const NESTED: &str = "add() { git -c protocol.file.allow=always submodule -q \"$
     git init -qb trunk tools/own; (cd tools/own; echo 1 > a; commit one; echo 2 > a; git stash -q)
     rm -rf ../inner ../lib";
 const NESTED_STATE: &str = "for place in . lib lib/inner tools/own; do
-        (cd $place; git rev-parse --show-toplevel HEAD; git branch; git stash list; git status -s; git log --format=%H
+        (cd $place; git rev-parse --show-toplevel HEAD; git branch --show-current; git for-each-ref refs/heads
+         git stash list; git status -s; git log --format=%H
          git fsck --no-dangling; git config --local remote.origin.url || true)
     done";
 
@@ -99,11 +100,11 @@ fn work_in_a_submodule_is_no_change_but_losses_there_are() {
     let rig = Rig::new(&format!("{IDENTITY}\n{NESTED}\necho draft > lib/notes; git worktree add -q tools/tree"));
     let head = rig.sh("git -C lib rev-parse HEAD");
     rig.start();
-    rig.sh("cd lib; rm notes; git switch -q trunk; echo 2 > lib.c; commit more; git branch new");
+    rig.sh("cd lib; rm notes; git switch -q trunk; git switch -qc new; echo 2 > lib.c; commit more");
     assert_eq!(changes(&rig), [""; 0]);
     rig.checkpoint("stop");
     assert_eq!(rig.snapshots.overwritten_work(&rig.context.policy, "start", "stop").unwrap(), ["lib/notes"]);
-    rig.sh("git branch new; cd lib; git branch -qD side; git reflog expire --expire=now --all; git gc -q --prune=now");
+    rig.sh("cd lib; git branch -qD side; git reflog expire --expire=now --all; git gc -q --prune=now");
     assert_eq!(changes(&rig), ["in lib: branch side was deleted"]);
     assert_eq!(restore_refs(&rig), ["in lib: branch side is back", "in lib: HEAD as it was is at refs/baton/HEAD"]);
     assert_eq!(rig.sh("cd lib; git fsck --no-dangling; git rev-parse baton/HEAD"), head);
@@ -138,6 +139,20 @@ fn settings_notes_and_lfs_files_come_back() {
         rig.sh("git remote get-url origin; git config -f .git/baton/config remote.origin.url"),
         "/elsewhere\n/nowhere\n"
     );
+}
+
+#[test]
+fn a_linked_hooks_folder_is_not_written_through() {
+    let link = "mkdir hooks; rm -rf .git/hooks; ln -s ../hooks .git/hooks";
+    let hook = "mkdir -p .git/hooks; echo true > .git/hooks/pre-push";
+    for (before, after) in [(format!("{link}; {hook}"), "rm hooks/pre-push"), (hook.into(), link)] {
+        let rig = repository("git init -qb trunk");
+        rig.sh(&before);
+        rig.start();
+        rig.sh(&format!("{after}; git branch -qD side"));
+        assert_eq!(restore_refs(&rig)[0], "branch side is back");
+        assert_eq!(rig.sh("ls hooks"), "");
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::Path;
 use baton_kernel::{Author, Exit, Input, Surroundings, Ticket};
 use baton_workspace::{OWN_CHECKOUT, Opened, Snapshots};
 
-use super::checkouts::{SETUP_TIMEOUT, setup_failed};
+use super::checkouts::{SETUP_TIMEOUT, setup_failed, setup_name};
 use super::{Revocable, blocking, commands};
 use crate::Driver;
 use crate::config::project::{inferred_setup, is_dependency_file};
@@ -49,7 +49,7 @@ impl Resources {
              commit nothing. The checks run in a fresh checkout of that commit, with the person's ignored files and \
              none of the team's.{outside}{carried}"
         );
-        let mut surroundings = surroundings::of_own_checkout(&self.policy(&None), git);
+        let mut surroundings = surroundings::describe(&self.policy(&None), git);
         surroundings.facts += &self.withheld_line();
         Ok(surroundings)
     }
@@ -67,7 +67,7 @@ impl Resources {
         name: &str,
         open: impl FnOnce(&Snapshots) -> baton_workspace::Result<Opened> + Send + 'static,
     ) -> Result<Opened, String> {
-        let run_name = |run: u32| format!("setup-{name}-{run}");
+        let run_name = |run| setup_name(name, run);
         let runs = (1..u32::MAX).take_while(|run| self.commands.is_known(&run_name(*run))).last().unwrap_or(0);
         let (own_name, origin) = (name.to_string(), self.origin.clone());
         // One that a crash left running would write under the next. What one left for the team to use stays.

@@ -59,9 +59,8 @@ impl Driver {
             if setup.as_ref().is_some_and(|setup| !resources.commands.is_known(&setup.name)) {
                 resources.discard_unused(&name).await?;
             }
-            let (snapshots, own_name) = (resources.snapshots.clone(), name.clone());
-            let opened = blocking(move || make(&snapshots, &own_name, dependencies)).await;
-            let opened = opened.map_err(|error| error.to_string())?;
+            let own_name = name.clone();
+            let opened = resources.with_snapshots(move |snapshots| make(snapshots, &own_name, dependencies)).await?;
             match setup {
                 Some(setup) => resources.run_setup(setup, name, opened).await,
                 None => Ok(Some(opened)),
@@ -141,6 +140,11 @@ fn checkpoint_merge(snapshots: &Snapshots, workspace: &Policy, callee: &DialogId
     }
 }
 
+/// Under this name a run of the setup is found again after a crash.
+pub fn setup_name(checkout: &str, run: u32) -> String {
+    format!("setup-{checkout}-{run}")
+}
+
 pub fn setup_failed(command: &str, exit: &Exit, output: &str) -> String {
     format!("the setup `{command}` failed ({exit}):\n{}", digest(output, 4000))
 }
@@ -159,7 +163,7 @@ impl Resources {
     /// A run that a crash left is picked up. One that was ended has used up its name.
     fn setup_of(&self, checkout: &str) -> Option<Setup> {
         let command = self.config.setup.clone()?;
-        let mut names = (1_u32..).map(|run| format!("setup-{checkout}-{run}"));
+        let mut names = (1_u32..).map(|run| setup_name(checkout, run));
         Some(Setup { command, name: names.find(|name| !self.commands.was_ended(name))? })
     }
 
@@ -174,16 +178,16 @@ impl Resources {
         }
         match commands::exit(ended.exit) {
             Exit::Code(0) => {
-                let (snapshots, workspace) = (self.snapshots.clone(), self.policy(&None));
-                let finished = blocking(move || snapshots.finish_setup(&checkout, &workspace)).await;
-                finished.map(|()| Some(opened)).map_err(|error| error.to_string())
+                let workspace = self.policy(&None);
+                self.with_snapshots(move |snapshots| snapshots.finish_setup(&checkout, &workspace)).await?;
+                Ok(Some(opened))
             }
             exit => Err(setup_failed(&command, &exit, &ended.output)),
         }
     }
 
     pub(crate) async fn discard_unused(&self, checkout: &str) -> Result<(), String> {
-        let (snapshots, checkout) = (self.snapshots.clone(), checkout.to_owned());
-        blocking(move || snapshots.discard_unused(&checkout)).await.map_err(|error| error.to_string())
+        let checkout = checkout.to_owned();
+        self.with_snapshots(move |snapshots| snapshots.discard_unused(&checkout)).await
     }
 }

@@ -116,7 +116,7 @@ impl Driver {
                 self.revoke(&Revocable::Wait(*attempt));
                 self.resources.enter_own_checkout();
             }
-            Input::ToolFinished { step, .. } => self.spent_journals.push(self.journal(*step)),
+            Input::ToolFinished { step, .. } => self.spent_files.push(self.journal(*step)),
             _ => {}
         }
     }

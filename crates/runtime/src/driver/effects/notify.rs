@@ -8,8 +8,8 @@ use std::time::Duration;
 use baton_kernel::{Event, Input, Record};
 use baton_transcript::{headline, title};
 use serde_json::Value;
-use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{ChildStderr, Command};
 
 use crate::error::InTask;
 use crate::{Config, Driver, Result};
@@ -73,8 +73,8 @@ async fn run(mut command: Command, event: String) -> io::Result<()> {
     };
     let mut printed = Vec::new();
     let listen = async {
-        if let Some(mut stderr) = stderr
-            && let Err(error) = tokio::io::copy(&mut stderr, &mut printed).await
+        if let Some(stderr) = stderr
+            && let Err(error) = keep_start(stderr, &mut printed).await
         {
             tracing::debug!(%error, "cannot read what the notify command printed");
         }
@@ -91,6 +91,14 @@ async fn run(mut command: Command, event: String) -> io::Result<()> {
     }
     let printed = headline(&String::from_utf8_lossy(&printed));
     Err(io::Error::other(format!("the command failed ({status}) {printed}").trim_end().to_string()))
+}
+
+/// Reads to the end, so that the command never waits, and holds only as much as a message needs.
+async fn keep_start(stderr: ChildStderr, start: &mut Vec<u8>) -> io::Result<u64> {
+    const KEPT_BYTES: u64 = 64 << 10;
+    let mut limited = stderr.take(KEPT_BYTES);
+    tokio::io::copy(&mut limited, start).await?;
+    tokio::io::copy(&mut limited.into_inner(), &mut tokio::io::sink()).await
 }
 
 impl Driver {

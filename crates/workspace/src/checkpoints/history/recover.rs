@@ -136,8 +136,8 @@ impl History {
         let mut restored = Vec::new();
         for (path, file) in &self.setting_files {
             let (place, aside) = (git_dir.join(path), git_dir.join("baton").join(path));
-            let is_free = place.symlink_metadata().is_err() && !(has_moved && path == CONFIG);
-            if is_free {
+            let is_free = place.symlink_metadata().is_err() && !place.parent().is_some_and(Path::is_symlink);
+            if is_free && !(has_moved && path == CONFIG) {
                 file.write(&place)?;
                 restored.push(RestoredRef::Setting { path: path.clone(), recovered_as: None });
             } else if !file.is_at(&place) && !file.is_at(&aside) {

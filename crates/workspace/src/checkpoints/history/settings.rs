@@ -72,6 +72,7 @@ pub fn digests(top: &Path) -> BTreeMap<String, u64> {
 
 /// Those that all work trees share. The sandbox has a say, since a restore puts them where agents can read them.
 pub fn files(policy: &Policy, top: &Path) -> BTreeMap<String, SettingFile> {
-    let shared = places(top).into_iter().filter(|(name, path)| name != WORKTREE_CONFIG && !path.is_symlink());
+    let is_linked = |path: &Path| path.ancestors().take(2).any(Path::is_symlink);
+    let shared = places(top).into_iter().filter(|(name, path)| name != WORKTREE_CONFIG && !is_linked(path));
     shared.filter_map(|(name, path)| Some((name, SettingFile::read(&policy.check_read(&path).ok()?)?))).collect()
 }
