@@ -39,9 +39,12 @@ impl Snapshots {
         let headroom = HEADROOM.saturating_sub(survey.exemptions.note.time.elapsed().unwrap_or_default());
         let date = Timespec::try_from(too_old.saturating_sub(headroom)).unwrap_or_default();
         let too_old = UNIX_EPOCH + too_old;
-        let products: Vec<_> = changed.iter().filter(|file| is_fresh_product(&survey, file, too_old)).collect();
+        let products = changed.iter().filter(|file| is_product(&survey, file));
+        let mut products: Vec<_> = products.map(|file| file.path.clone()).collect();
+        products.extend(cargos_records_of(&survey.folder, &products));
+        products.retain(|path| file_at(&survey, path).is_some_and(|(_, modified)| modified > too_old));
         for product in &products {
-            set_modified(&survey.folder.join(&product.path), date);
+            set_modified(&survey.folder.join(product), date);
         }
         for source in &back_dated {
             set_modified(&survey.folder.join(source), Timespec { tv_sec: 0, tv_nsec: UTIME_NOW });
@@ -100,15 +103,32 @@ fn read_source_times(
 }
 
 /// Any ignored file may be one, but for dependencies, which nothing here builds, and caches, which go by content.
-fn is_fresh_product(survey: &Survey, file: &ChangedPath, too_old: SystemTime) -> bool {
-    let Some((metadata, modified)) = file_at(survey, &file.path) else { return false };
-    let is_product = match file.within {
+fn is_product(survey: &Survey, file: &ChangedPath) -> bool {
+    match file.within {
         Some(FolderKind::Build) => true,
         // A start may hold a large file by a hard link, and knows it by its time.
-        None => metadata.nlink() == 1,
+        None => file_at(survey, &file.path).is_some_and(|(metadata, _)| metadata.nlink() == 1),
         Some(FolderKind::Dependencies | FolderKind::Cache) => false,
-    };
-    is_product && modified > too_old
+    }
+}
+
+/// Cargo judges `deps/NAME-HASH` by the time of `.fingerprint/PACKAGE-HASH/dep-*`, and not by its own.
+fn cargos_records_of(workspace: &Path, products: &[PathBuf]) -> Vec<PathBuf> {
+    fn hash_of(path: &Path) -> Option<&str> {
+        Some(path.file_stem()?.to_str()?.rsplit_once('-')?.1)
+    }
+    let units: HashSet<_> =
+        products.iter().filter_map(|path| Some((path.parent()?.parent()?, hash_of(path)?))).collect();
+    let list = |folder: &Path| disk::list(&workspace.join(folder)).unwrap_or_default();
+    let mut records = Vec::new();
+    for profile in units.iter().map(|(profile, _)| *profile).collect::<HashSet<_>>() {
+        for unit in list(&profile.join(".fingerprint")) {
+            if hash_of(&unit).is_some_and(|hash| units.contains(&(profile, hash))) {
+                records.extend(list(&unit));
+            }
+        }
+    }
+    records
 }
 
 /// A regular file, and when it claims to have been modified.

@@ -42,6 +42,19 @@ fn a_build_follows_the_sources_whatever_was_done_to_the_times() {
 }
 
 #[test]
+fn cargos_record_of_a_product_is_dated_back_with_it() {
+    let rig = Rig::new(
+        "echo target > .gitignore; mkdir -p target/debug/deps; cd target/debug
+         for unit in a-1f b-2e; do mkdir -p .fingerprint/$unit; touch deps/$unit .fingerprint/$unit/dep-bin; done",
+    );
+    let start = rig.start().checkpoint.tree;
+    rig.snapshots.note_start(&rig.context.policy, &start).unwrap();
+    rig.sh("echo fix > target/debug/deps/a-1f");
+    outdate(&rig, &start);
+    assert_eq!(rig.sh("find target -name dep-bin -mtime +1"), "target/debug/.fingerprint/a-1f/dep-bin\n");
+}
+
+#[test]
 fn honest_work_loses_no_file_and_only_its_own_builds_are_repeated() {
     let (rig, start) = built();
     rig.sh("echo fix > src/one; mkdir -p node_modules build/.cache; touch node_modules/new build/.cache/entry");
