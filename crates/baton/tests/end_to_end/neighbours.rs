@@ -1,9 +1,7 @@
 //! Two tasks in one home, `t` and `u`, each with a process of its own unless a server drives them.
 
-use std::net::TcpListener;
 use std::time::Duration;
 
-use crate::receipts::stall_command;
 use crate::rig::{OBJECTIVE, Process, Rig};
 use crate::words::*;
 
@@ -183,7 +181,9 @@ fn a_service_does_not_start_under_the_checks_of_another_task() {
 #[test]
 #[cfg(target_os = "linux")]
 fn each_check_meets_its_own_service_whoever_had_the_port() {
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    use crate::receipts::stall_command;
+
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let (serve, ask) = (stall_command("serve", port), stall_command("ask", port));
     let until_served = || shell(&format!("until {ask}; do sleep 0.05; done"));
     let gate = Gate::default();

@@ -16,6 +16,7 @@ mod output;
 mod ports;
 #[cfg(target_os = "linux")]
 mod recovery;
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "some of it serves only the tests for Linux"))]
 mod rig;
 mod running;
 
