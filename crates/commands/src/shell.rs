@@ -31,9 +31,10 @@ pub fn spawn(
         command.process_group(0).stdout(printing_end.try_clone()?).stderr(printing_end.try_clone()?);
         command.spawn().map(|child| Pid::from_child(&child))
     };
-    // Starting bash takes longer than most small programs do. If the program will not start, bash says why.
-    let customised = request.variables.iter().any(|(name, _)| name == "BASH_ENV");
-    if let Some(Ok(pid)) = plain_words(line).filter(|_| !customised).map(|words| start(&words)) {
+    // Starting bash takes longer than most small programs do. If the program will not start, bash says why. On macOS
+    // that failure would not show here, since what starts is `sandbox-exec`.
+    let needs_bash = cfg!(target_os = "macos") || request.variables.iter().any(|(name, _)| name == "BASH_ENV");
+    if let Some(Ok(pid)) = plain_words(line).filter(|_| !needs_bash).map(|words| start(&words)) {
         return Ok(pid);
     }
     start(&["bash", "--norc", "-c", "--", line]).map_err(|error| {

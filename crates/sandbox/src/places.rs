@@ -82,7 +82,6 @@ const CREDENTIALS: &[&str] = &[
     "$HOME/.bash_history",
     "$HOME/.zsh_history",
     "$HOME/.mozilla",
-    "$HOME/Library/Keychains",
     "$CARGO_HOME/credentials",
     "$CARGO_HOME/credentials.toml",
     "$XDG_CONFIG_HOME/gcloud",
@@ -91,6 +90,16 @@ const CREDENTIALS: &[&str] = &[
     "$XDG_CONFIG_HOME/google-chrome",
     "$XDG_CONFIG_HOME/chromium",
     "$XDG_DATA_HOME/keyrings",
+];
+
+const CREDENTIALS_ON_MACOS: &[&str] = &[
+    "$HOME/Library/Keychains",
+    "$HOME/Library/Cookies",
+    "$HOME/Library/Application Support/Firefox",
+    "$HOME/Library/Application Support/Google/Chrome",
+    "$HOME/Library/Application Support/Chromium",
+    "$HOME/.zsh_sessions",
+    "$HOME/.bash_sessions",
 ];
 
 pub fn variables() -> impl Iterator<Item = &'static str> {
@@ -114,7 +123,8 @@ pub fn caches(policy: &Policy) -> impl Iterator<Item = PathBuf> {
 }
 
 pub fn hidden(policy: &Policy) -> Vec<PathBuf> {
-    let credentials = CREDENTIALS.iter().filter_map(|place| expand(policy, place));
+    let of_system = if cfg!(target_os = "macos") { CREDENTIALS_ON_MACOS } else { &[] };
+    let credentials = CREDENTIALS.iter().chain(of_system).filter_map(|place| expand(policy, place));
     // npm keeps its tokens among the settings that it needs.
     let holds_token = |path: &PathBuf| {
         fs::read_to_string(path).is_ok_and(|text| text.contains("_auth") || text.contains("_password"))

@@ -160,8 +160,8 @@ impl Resources {
 
     /// Baton's own output may be redirected to a file of the workspace, and is then no change to it.
     pub fn leave_out_own_output(&self) {
-        for stream in ["/proc/self/fd/1", "/proc/self/fd/2"] {
-            if let Ok(file) = std::fs::read_link(stream)
+        for stream in [rustix::stdio::stdout(), rustix::stdio::stderr()] {
+            if let Ok(file) = path_of(stream)
                 && file.starts_with(self.origin.folder())
                 && !self.is_on_branch
                 && let Err(error) = self.snapshots.leave_out(&self.origin, &file)
@@ -203,4 +203,12 @@ fn servers(config: &Config, home: &Path, workspace: &Path, secrets: &Secrets) ->
     let surroundings =
         Surroundings { workspace: workspace.into(), cache: home.join("cache"), secrets: secrets.clone() };
     Servers::new(&config.mcp, surroundings)
+}
+
+/// The file that a descriptor has open.
+fn path_of(descriptor: std::os::fd::BorrowedFd<'_>) -> std::io::Result<PathBuf> {
+    #[cfg(target_os = "macos")]
+    return Ok(rustix::fs::getpath(descriptor)?.into_string().map_err(std::io::Error::other)?.into());
+    #[cfg(not(target_os = "macos"))]
+    std::fs::read_link(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&descriptor)))
 }

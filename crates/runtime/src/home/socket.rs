@@ -82,13 +82,19 @@ pub async fn follow_driver(folder: &Path) -> io::Result<JsonLines> {
     Connection::open(folder).await?.follow().await
 }
 
-/// A socket's path is limited to about 100 bytes, so on Linux it is reached through its open folder.
+/// A socket's path is limited to about 100 bytes, so on Linux it is reached through its open folder. Elsewhere a long
+/// one is reached through a link.
 pub fn with_socket_path<T>(folder: &Path, name: &str, action: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
     if cfg!(target_os = "linux") {
         let open = File::open(folder)?;
         action(Path::new(&format!("/proc/self/fd/{}/{name}", std::os::fd::AsRawFd::as_raw_fd(&open))))
-    } else {
+    } else if std::os::unix::net::SocketAddr::from_pathname(folder.join(name)).is_ok() {
         action(&folder.join(name))
+    } else {
+        let short = tempfile::tempdir_in("/tmp")?;
+        let link = short.path().join("folder");
+        std::os::unix::fs::symlink(std::path::absolute(folder)?, &link)?;
+        action(&link.join(name))
     }
 }
 
