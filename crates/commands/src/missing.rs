@@ -3,6 +3,8 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
+use baton_sandbox::Reach;
+
 use crate::syntax::{self, Operator, is_built_in};
 
 /// The program that `line` would run first in `folder`, if it is certain that there is none and that no work in that
@@ -47,16 +49,8 @@ fn first_program(line: &str) -> Option<String> {
 }
 
 fn may_be_on_path(program: &str, path: &OsStr, folder: &Path) -> bool {
-    std::env::split_paths(path)
-        .any(|entry| leads_into(&entry, folder) || entry.join(program).symlink_metadata().is_ok())
-}
-
-/// Whether an entry of `PATH` is one that work in `folder` could put a program in.
-pub fn leads_into(entry: &Path, folder: &Path) -> bool {
-    // The entry itself may not exist yet.
-    let real_entry = entry.ancestors().find_map(|ancestor| ancestor.canonicalize().ok());
-    let real_folder = folder.canonicalize().unwrap_or_else(|_| folder.into());
-    entry.is_relative() || entry.starts_with(folder) || real_entry.is_some_and(|real| real.starts_with(real_folder))
+    let mut reach = Reach::of(folder);
+    std::env::split_paths(path).any(|entry| reach.includes(&entry) || entry.join(program).symlink_metadata().is_ok())
 }
 
 #[cfg(test)]

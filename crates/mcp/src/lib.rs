@@ -18,7 +18,6 @@ use baton_transcript::{ToolOutput, parse_arguments};
 use tokio::sync::Mutex;
 
 use self::connection::Connection;
-pub use self::process::path_outside;
 pub use self::schema::Flaw;
 pub use self::settings::{Secret, Settings, withhold_values};
 pub use self::surroundings::Surroundings;

@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
+use baton_sandbox::path_outside;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::watch;
@@ -103,16 +104,6 @@ fn command(program: &Template, settings: &Settings, surroundings: &Surroundings)
         command.env(name, value.fill(&format!("env.{name}"), workspace)?);
     }
     Ok(command)
-}
-
-/// An activated virtual environment or `npm run` puts folders of the workspace on PATH.
-pub fn path_outside(workspace: &Path) -> OsString {
-    let is_outside = |folder: &PathBuf| {
-        let is_inside = |path: &Path| path.canonicalize().is_ok_and(|real| real.starts_with(workspace));
-        folder.is_absolute() && !folder.ancestors().any(is_inside)
-    };
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::join_paths(std::env::split_paths(&path).filter(is_outside)).unwrap_or_default()
 }
 
 fn spawn_guarded(command: &mut Command) -> io::Result<(Option<ChildStdin>, Child)> {

@@ -1,3 +1,5 @@
+//! What a task gives its servers.
+
 use std::path::PathBuf;
 
 use baton_transcript::Secrets;

@@ -8,6 +8,8 @@ mod own_cache;
 mod places;
 mod pnpm;
 mod policy;
+mod programs;
+mod resolve;
 mod rules;
 
 #[cfg(target_os = "linux")]
@@ -24,6 +26,7 @@ use std::io;
 use std::process::Command;
 
 pub use policy::{Denied, Policy, Settings, hide_from_all};
+pub use programs::{Reach, path_outside};
 pub use system::level;
 
 /// The operating system has no way to confine a command.

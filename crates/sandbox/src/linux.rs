@@ -17,6 +17,7 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
+use crate::resolve::Resolver;
 use crate::rules::{Access, Rules, is_inside};
 use crate::{Policy, Unsupported};
 
@@ -51,9 +52,14 @@ pub struct Confinement {
 
 impl Confinement {
     pub fn new(policy: &Policy) -> io::Result<Self> {
-        let Rules { grants, mut hidden } = Rules::new(policy);
-        let stamps =
-            hidden.iter().chain(grants.iter().map(|(path, _)| path)).map(|path| Stamp::of_inode(path)).collect();
+        let mut resolver = Resolver::default();
+        let Rules { mut grants, mut hidden } = Rules::new(policy, &mut resolver);
+        // Most caches and credential stores do not exist. They need no rule, and one stamp covers all in a missing folder.
+        grants.retain(|(path, _)| !resolver.found_missing(path));
+        hidden.retain(|path| !resolver.found_missing(path));
+        let existing = hidden.iter().chain(grants.iter().map(|(path, _)| path)).map(|path| Stamp::of_inode(path));
+        let stamps = existing.chain(resolver.into_missing().into_iter().map(Stamp::of_missing)).collect();
+        // The resolver cannot say whether a path exists in a folder that may not be entered.
         hidden.retain(|path| path.exists());
         let temp_folder = spare_temp_folder(policy, &hidden);
         let mut builder = Builder { ruleset: empty_ruleset().map_err(io::Error::other)?, hidden, stamps };
@@ -183,6 +189,10 @@ struct Stamp {
 impl Stamp {
     fn of_inode(path: &Path) -> Self {
         Self::new(path, |found| (found.ino(), 0, 0))
+    }
+
+    fn of_missing(path: PathBuf) -> Self {
+        Self { path, measure: |_| (0, 0, 0), seen: None }
     }
 
     fn of_entries(path: &Path) -> Self {

@@ -9,7 +9,8 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use crate::rules::{Access, Rules, resolve};
+use crate::resolve::Resolver;
+use crate::rules::{Access, Rules};
 use crate::{Confinement, own_cache, places, pnpm};
 
 static HIDDEN_FROM_ALL: OnceLock<Vec<PathBuf>> = OnceLock::new();
@@ -170,7 +171,7 @@ impl Policy {
     }
 
     fn check(&self, path: &Path, wanted: Access, denied: fn(PathBuf) -> Denied) -> Result<PathBuf, Denied> {
-        let real = resolve(&self.locate(path)).ok_or_else(|| Denied::Loop(path.into()))?.path;
+        let real = Resolver::default().resolve(&self.locate(path)).ok_or_else(|| Denied::Loop(path.into()))?.path;
         if !self.settings.enabled {
             return Ok(real);
         }
@@ -179,7 +180,7 @@ impl Policy {
         if in_proc.is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()) || rest == "kcore") {
             return Err(Denied::Process(real));
         }
-        let rules = self.rules.get_or_init(|| Arc::new(Rules::new(self)));
+        let rules = self.rules.get_or_init(|| Arc::new(Rules::new(self, &mut Resolver::default())));
         if rules.access(&real) >= Some(wanted) {
             Ok(real)
         } else if self.originals().any(|hidden| real.starts_with(hidden)) {

@@ -1,7 +1,8 @@
 //! A policy as real paths, free of symbolic links.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
+use crate::resolve::Resolver;
 use crate::{Policy, places};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +19,8 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn new(policy: &Policy) -> Self {
+    pub fn new(policy: &Policy, resolver: &mut Resolver) -> Self {
+        let mut resolve = |path: &Path| resolver.resolve(path);
         let readable = policy.settings().read.iter().map(|path| (policy.locate(path), Access::Read));
         let writable = places::writable(policy).into_iter().map(|path| (path, Access::Write));
         let wanted: Vec<_> =
@@ -46,43 +48,4 @@ impl Rules {
 
 pub fn is_inside(path: &Path, folder: &Path) -> bool {
     path.starts_with(folder) && path != folder
-}
-
-#[derive(Default)]
-pub struct Resolved {
-    pub path: PathBuf,
-    /// Where each link that was followed lies.
-    links: Vec<PathBuf>,
-}
-
-/// Follows the links in an absolute path, whose end need not exist. `None` for a loop.
-pub fn resolve(path: &Path) -> Option<Resolved> {
-    let mut resolved = Resolved::default();
-    resolved.follow(path).map(|()| resolved)
-}
-
-impl Resolved {
-    fn follow(&mut self, path: &Path) -> Option<()> {
-        const MOST_LINKS: usize = 40;
-        for component in path.components() {
-            match component {
-                Component::CurDir => {}
-                Component::ParentDir => {
-                    self.path.pop();
-                }
-                Component::RootDir | Component::Prefix(_) => self.path.push(component),
-                Component::Normal(name) => {
-                    self.path.push(name);
-                    let Ok(target) = self.path.read_link() else { continue };
-                    if self.links.len() == MOST_LINKS {
-                        return None;
-                    }
-                    self.links.push(self.path.clone());
-                    self.path.pop();
-                    self.follow(&target)?;
-                }
-            }
-        }
-        Some(())
-    }
 }

@@ -6,17 +6,22 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::resolve::Resolver;
 use crate::rules::{Access, Rules, is_inside};
 use crate::{Policy, Unsupported};
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
+/// Another process's environment can be read through `sysctl` too, so both ways are closed. `mktemp`, `xcrun` and clang
+/// write in the user's folders under `/var/folders`, whatever `TMPDIR` says.
 const BASE: &str = r#"(version 1)
 (allow default)
 (deny file-write* signal process-info* appleevent-send lsopen job-creation)
 (allow signal process-info* (target same-sandbox))
 (allow process-info-listpids)
+(deny sysctl-read (sysctl-name-prefix "kern.procargs"))
 (allow file-write* (subpath "/dev/fd") (regex #"^/dev/ttys[0-9]+$"))
+(allow file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/(T/|C/clang)"))
 (deny network-outbound (remote unix-socket))
 "#;
 const ONLINE: &str = "(allow network-outbound (literal \"/private/var/run/mDNSResponder\"))\n";
@@ -37,7 +42,7 @@ pub struct Confinement {
 impl Confinement {
     pub fn new(policy: &Policy) -> io::Result<Self> {
         level()?;
-        Ok(Self::from_rules(&Rules::new(policy), policy.settings().network))
+        Ok(Self::from_rules(&Rules::new(policy, &mut Resolver::default()), policy.settings().network))
     }
 
     fn from_rules(rules: &Rules, network: bool) -> Self {
@@ -60,7 +65,7 @@ impl Confinement {
             rules.hidden.iter().flat_map(|path| path.ancestors().filter(|up| is_inside(path, up))).collect();
         above.sort();
         above.dedup();
-        for folder in above.into_iter().filter(|folder| rules.access(folder) == Some(Access::Write)) {
+        for folder in above {
             this.add("deny file-write-unlink", "literal", folder);
         }
         this
@@ -107,7 +112,7 @@ mod tests {
     #[test]
     fn inner_rules_come_last_and_paths_stay_out_of_the_profile() {
         let Confinement { profile, paths } = confinement(true);
-        assert_eq!(paths, ["/u", "/u/.baton", "/u/.baton/co\")", "/u"].map(PathBuf::from));
+        assert_eq!(paths, ["/u", "/u/.baton", "/u/.baton/co\")", "/", "/u"].map(PathBuf::from));
         let lines: Vec<_> = profile.lines().filter(|line| line.contains("param")).collect();
         assert_eq!(
             lines,
@@ -116,6 +121,7 @@ mod tests {
                 r#"(deny file-read-data file-write* network-outbound (subpath (param "P1")))"#,
                 r#"(allow file-read-data file-write* network-outbound (subpath (param "P2")))"#,
                 r#"(deny file-write-unlink (literal (param "P3")))"#,
+                r#"(deny file-write-unlink (literal (param "P4")))"#,
             ]
         );
         assert!(!profile.contains(OFFLINE) && confinement(false).profile.contains(OFFLINE));

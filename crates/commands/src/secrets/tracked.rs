@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
-use crate::missing::leads_into;
+use baton_sandbox::Reach;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -37,8 +37,7 @@ fn tracked(values: &[String], workspace: &Path, path: &str) -> io::Result<HashSe
 }
 
 fn grep(workspace: &Path, path: &str) -> io::Result<Command> {
-    let outside = std::env::split_paths(path).filter(|folder| !leads_into(folder, workspace));
-    let git = outside.map(|folder| folder.join("git")).find(|git| git.is_file() && !leads_into(git, workspace));
+    let git = Reach::of(workspace).program_outside("git", path.as_ref());
     let mut command = Command::new(git.ok_or(io::ErrorKind::NotFound)?);
     command.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "protocol.allow=never"]);
     command.args(["--no-pager", "grep", "--no-textconv", "--no-recurse-submodules", "--no-color", "--no-line-number"]);

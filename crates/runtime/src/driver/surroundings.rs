@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use baton_kernel::Surroundings;
-use baton_sandbox::{Confinement, Policy};
+use baton_sandbox::{Confinement, Policy, Reach};
 use baton_transcript::headline;
 use tokio::process::Child;
 use tokio::task::JoinHandle;
@@ -59,10 +59,12 @@ fn system() -> String {
 
 /// Confined, since a repository's settings can make git run programs.
 fn git_status(policy: &Policy) -> io::Result<Child> {
-    let mut git = Command::new("git");
+    let mut reach = Reach::of(policy.folder());
+    let path = reach.path_outside(&std::env::var_os("PATH").unwrap_or_default());
+    let mut git = Command::new(reach.program_outside("git", &path).ok_or(io::ErrorKind::NotFound)?);
     git.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "status", "--porcelain", "--", "."]);
     Confinement::without_making_caches(policy)?.apply(&mut git);
-    git.current_dir(policy.folder()).env_clear().env("PATH", baton_mcp::path_outside(policy.folder()));
+    git.current_dir(policy.folder()).env_clear().env("PATH", path);
     git.envs(std::env::var_os("HOME").map(|home| ("HOME", home)));
     git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     tokio::process::Command::from(git).kill_on_drop(true).spawn()

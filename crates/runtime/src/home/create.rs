@@ -106,7 +106,7 @@ fn copy_files(from: &Path, to: &Path, workspace: &Path) -> std::io::Result<()> {
     }
     // The user's PATH may lead into the workspace, where agents write.
     let mut copy = std::process::Command::new("cp");
-    let copied = copy.env("PATH", baton_mcp::path_outside(workspace)).arg("-RPp").args(parts).arg(to).output()?;
+    let copied = copy.env("PATH", baton_sandbox::path_outside(workspace)).arg("-RPp").args(parts).arg(to).output()?;
     let failure = || std::io::Error::other(baton_transcript::headline(&String::from_utf8_lossy(&copied.stderr)));
     copied.status.success().then_some(()).ok_or_else(failure)
 }

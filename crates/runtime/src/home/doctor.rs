@@ -134,7 +134,7 @@ impl Home {
 
 fn git_version(workspace: &Path) -> Result<String> {
     let ran = Command::new("git")
-        .env("PATH", baton_mcp::path_outside(workspace))
+        .env("PATH", baton_sandbox::path_outside(workspace))
         .arg("--version")
         .current_dir("/")
         .output()

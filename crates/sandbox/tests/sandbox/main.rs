@@ -3,11 +3,11 @@
 #![allow(clippy::unwrap_used)]
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use baton_sandbox::{Confinement, Denied, Policy, Settings};
+use baton_sandbox::{Confinement, Denied, Policy, Reach, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 enum May {
@@ -220,10 +220,34 @@ fn a_hostile_git_file_gains_nothing() {
 
 #[test]
 fn a_confinement_knows_when_it_is_out_of_date() {
+    for new in ["user/.aws/credentials", "user/.config/gh/hosts.yml", "user/.cache/pip/a"] {
+        let rig = Rig::new();
+        let confinement = Confinement::new(&rig.policy("work")).unwrap();
+        rig.put(new, "dummy");
+        assert!(!confinement.is_current(), "{new}");
+    }
+}
+
+#[test]
+fn no_program_is_taken_from_where_agents_write() {
     let rig = Rig::new();
-    let confinement = Confinement::new(&rig.policy("work")).unwrap();
-    rig.put("user/.aws/credentials", "dummy");
-    assert!(!confinement.is_current());
+    for program in ["work/bin/git", "other/bin/git"] {
+        rig.put(program, "dummy");
+        fs::set_permissions(rig.path(program), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    rig.put("user/git", "not a program");
+    let links = [("work", "in"), ("other/bin", "work/out"), ("work/out", "through"), ("work/bin/git", "user/code/git")];
+    for (target, link) in links {
+        symlink(rig.path(target), rig.path(link)).unwrap();
+    }
+    let path = |entries: &[&str]| std::env::join_paths(entries.iter().map(|entry| rig.path(entry))).unwrap();
+    let inside = ["work/bin", "work/new", "in/bin", "work/out", "through", "work/bin/../../other/bin"];
+    let outside = ["user", "user/code", "missing", "other/bin"];
+    let all = path(&[&inside[..], &outside].concat());
+    let mut reach = Reach::of(&rig.path("in"));
+    assert_eq!(reach.path_outside(&all), path(&outside));
+    assert_eq!(reach.program_outside("git", &all), Some(rig.path("other/bin/git")));
+    assert!(reach.includes("bin".as_ref()));
 }
 
 #[test]

@@ -41,7 +41,7 @@ impl Notification {
         let Some(script) = &config.notify else { return Ok(()) };
         // It runs unconfined, so nothing that agents can write in the workspace may decide what it runs.
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", script]).current_dir(home).env("PATH", baton_mcp::path_outside(workspace));
+        command.args(["-c", script]).current_dir(home).env("PATH", baton_sandbox::path_outside(workspace));
         command.env("BATON_MESSAGE", one_line(&self.message));
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).kill_on_drop(true);
         for name in config.catalog().key_variables() {
