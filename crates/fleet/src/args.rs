@@ -81,7 +81,7 @@ pub enum Verb {
         #[command(flatten)]
         goal: Box<GoalArgs>,
     },
-    /// Cut every generation and end every command of a task or a backlog, until `resume`
+    /// Cut every answer and end every command of a task or a backlog, until `resume`
     Stop { id: String },
     /// Copy a task into this machine's home, for `baton report`, `baton diff` and the page
     Fetch { id: String },

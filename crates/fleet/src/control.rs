@@ -32,14 +32,27 @@ fn no_such_task(id: &str) -> Error {
 async fn find(bucket: &Bucket, id: Option<&str>) -> Result<Vec<(String, Entry)>> {
     let ids = match id {
         Some(id) if bucket.has(&order_key(id)).await? => vec![id.to_string()],
-        Some(id) => {
-            let ids = bucket.names("orders").await?.into_iter().filter(|task| task.starts_with(&format!("{id}.")));
-            Some(ids.collect::<Vec<_>>()).filter(|ids| !ids.is_empty()).ok_or_else(|| no_such_task(id))?
-        }
+        Some(id) => tasks_of_backlog(bucket, id).await?,
         None => bucket.names("orders").await?,
     };
     let look = |id: String| async { bucket.last_entry(&id, 0).await.map(|(_, entry)| (id, entry)) };
     stream::iter(ids).map(look).buffered(REQUESTS_AT_ONCE).try_collect().await
+}
+
+/// A task's id is not enough to tell its backlog: `v1.2.wick` may belong to `v1` or to `v1.2`.
+async fn tasks_of_backlog(bucket: &Bucket, backlog: &str) -> Result<Vec<String>> {
+    let prefix = format!("{backlog}.");
+    let candidates = bucket.names("orders").await?.into_iter().filter(|id| id.starts_with(&prefix));
+    let if_member = |id: String| async {
+        let order = bucket.read::<Order>(&order_key(&id)).await?;
+        anyhow::Ok(order.is_some_and(|order| order.backlog == backlog).then_some(id))
+    };
+    let looked: Vec<_> = stream::iter(candidates).map(if_member).buffered(REQUESTS_AT_ONCE).try_collect().await?;
+    let ids: Vec<String> = looked.into_iter().flatten().collect();
+    if ids.is_empty() {
+        bail!(no_such_task(backlog));
+    }
+    Ok(ids)
 }
 
 pub async fn status(bucket: &Bucket, id: Option<&str>, as_json: bool) -> Result<()> {
@@ -156,4 +169,20 @@ pub async fn fetch(home: Home, bucket: &Bucket, id: &str) -> Result<()> {
     }
     tell(&format!("Fetched {id}, for `baton report {id}` and `baton diff {id}`.{note}"));
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_backlog_does_not_take_in_one_whose_name_begins_with_its_own() {
+        let bucket = Bucket::in_memory();
+        for (backlog, id) in [("v1", "v1.wick"), ("v1", "v1.2.oil"), ("v1.2", "v1.2.wick")] {
+            let order = Order { backlog: backlog.into(), repository: String::new(), options: Default::default() };
+            bucket.write(&order_key(id), &order).await.unwrap();
+        }
+        assert_eq!(tasks_of_backlog(&bucket, "v1").await.unwrap(), ["v1.2.oil", "v1.wick"]);
+        assert_eq!(tasks_of_backlog(&bucket, "v1.2").await.unwrap(), ["v1.2.wick"]);
+    }
 }

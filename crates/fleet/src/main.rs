@@ -41,7 +41,7 @@ fn main() -> ExitCode {
 fn run() -> Result<()> {
     let parsed = args::command().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
     let verb = parsed.map_err(|error| baton_options::usage(&error))?.command;
-    // It fails only if there is one already.
+    // Installing fails only if the process has a TLS provider already.
     #[allow(deprecated, reason = "the models use ring too, which needs only a C compiler")]
     drop(rustls::crypto::ring::default_provider().install_default());
     let settings = credentials::take()?;
