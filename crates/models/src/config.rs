@@ -45,13 +45,15 @@ layered! {
         headers: BTreeMap<String, String>,
         /// More fields for every request.
         body: Map<String, Value>,
+        /// The output limit's name on `chat`, if that is not `max_tokens`.
         max_tokens_field: String,
-        /// Dots nest, as in `reasoning.effort`.
+        /// Where effort goes, if not in the format's own field. Dots nest, as in `reasoning.effort`.
         effort_field: String,
-        /// Models whose ids start with one of these are sent `cache_control`.
+        /// Models whose ids start with one of these are sent `cache_control`. Left out, all on `anthropic` are.
         cache_control_for: Vec<String>,
         /// What `cache_control` asks for. Left out, Claude gets an hour where a refresh cannot be sent.
         cache_lifetime: CacheLifetime,
+        /// The header `anthropic-version`, if not `2023-06-01`.
         anthropic_version: String,
         /// Has Anthropic drop thinking that is bound to another history, instead of refusing the request.
         drop_stale_thinking: bool,
