@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use baton_sandbox::Policy;
 
@@ -15,6 +16,7 @@ use crate::snapshots::{LargeFiles, Snapshots, Store, real_folder};
 /// The command waits, and most ignored files that change are logs and build products.
 const MOST_FILES: usize = 200;
 const MOST_BYTES: u64 = 4 << 20;
+const PATIENCE: Duration = Duration::from_millis(100);
 
 impl Snapshots {
     pub fn checkpoint_before_command(&self, policy: &Policy, reason: &str) -> Result<Checkpoint> {
@@ -23,7 +25,7 @@ impl Snapshots {
         let store = self.open(policy)?;
         let snapshot = store.snapshot(policy, LargeFiles::Placeholders)?;
         let mut list = List::read(&store.path)?;
-        let paths = ignored::find(&store, policy, &folder, &snapshot)?.files;
+        let paths = ignored::find(&store, policy, &folder, &snapshot, PATIENCE)?.files;
         let kept = keep_changed(&store, policy, &folder, &list, paths)?;
         let kept = if kept.files.is_empty() { None } else { Some(kept.save(&store)?) };
         list.add_unless_repeated(&store, &folder, &new, &snapshot, kept)

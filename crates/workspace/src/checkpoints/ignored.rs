@@ -15,7 +15,6 @@ use crate::snapshots::{Scanner, Snapshot, Store};
 use crate::{Result, folders, walk};
 
 const MOST_FILES: usize = 10_000;
-const PATIENCE: Duration = Duration::from_secs(3);
 
 /// Relative paths, those nearest the top first.
 #[derive(Default)]
@@ -28,7 +27,7 @@ pub struct Ignored {
 }
 
 /// Goes breadth first, so that when a limit is reached the files near the top, such as `.env`, are safe.
-pub fn find(store: &Store, policy: &Policy, top: &Path, snapshot: &Snapshot) -> Result<Ignored> {
+pub fn find(store: &Store, policy: &Policy, top: &Path, snapshot: &Snapshot, patience: Duration) -> Result<Ignored> {
     let left_out = store.left_out()?;
     let listed = snapshot.files.iter().map(|(path, _)| Path::new(OsStr::from_bytes(path)));
     let mut known: HashSet<_> = left_out.iter().map(|path| path.as_os_str()).collect();
@@ -40,7 +39,7 @@ pub fn find(store: &Store, policy: &Policy, top: &Path, snapshot: &Snapshot) -> 
         }
     }
     let search = Search { scanner: store.scanner(policy, top), top, known };
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + patience;
     let mut ignored = Ignored::default();
     let mut pending = VecDeque::from([PathBuf::new()]);
     while let Some(folder) = pending.pop_front() {

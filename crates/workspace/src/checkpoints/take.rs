@@ -1,6 +1,7 @@
 //! Taking, naming and finding checkpoints.
 
 use std::path::Path;
+use std::time::Duration;
 
 use baton_sandbox::Policy;
 use schemars::JsonSchema;
@@ -14,8 +15,9 @@ use super::{history, keeper, overwritten, thin};
 use crate::snapshots::{LargeFiles, Snapshot, Snapshots, Store, blobs, real_folder, require_hash};
 use crate::{Error, Result};
 
-/// The first change waits for the start, so that copies only so much.
+/// The first change waits for the start, so that copies only so much, and searches only so long.
 const START_COPY_BYTES: u64 = 2 << 30;
+const START_PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Start {
@@ -46,7 +48,8 @@ impl Snapshots {
         if let Some(latest) = list.repeated(&new, &snapshot.tree).filter(|latest| latest.kept.is_some()) {
             return Ok(Start { checkpoint: latest.checkpoint.clone(), not_kept: Kept::of(&store, latest)?.not_kept });
         }
-        let Ignored { mut files, repositories, mut not_kept } = ignored::find(&store, policy, &folder, &snapshot)?;
+        let Ignored { mut files, repositories, mut not_kept } =
+            ignored::find(&store, policy, &folder, &snapshot, START_PATIENCE)?;
         files.extend(snapshot.too_large.iter().cloned());
         let mut kept = keeper::keep(&store, policy, &folder, files, START_COPY_BYTES)?;
         kept.not_kept.append(&mut not_kept);
