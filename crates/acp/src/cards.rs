@@ -10,7 +10,7 @@ use agent_client_protocol::v1::schema::{
     ToolCallUpdateFields, ToolKind,
 };
 use baton_kernel::{CallKind, DialogId, Event, Exit, JobId, JobKind, Record};
-use baton_runtime::phrases::{duration, escaped, fenced};
+use baton_runtime::phrases::{duration, escaped, fenced, fresh_context, tool_summary};
 use baton_runtime::{Home, ShownTool, TaskStatus};
 use baton_transcript::{ToolCall, ToolOutput, clip, headline};
 use serde_json::Value;
@@ -82,6 +82,10 @@ impl Cards {
             Event::TimerEnded { handle, cancelled } => {
                 Some(end(handle.to_string(), if *cancelled { Failed } else { Completed }, None))
             }
+            Event::CourseStarted { forced } => {
+                let card = Card::new(format!("context-{}", record.seq), title(dialog, fresh_context(*forced)));
+                Some(SessionUpdate::ToolCall(card.kind(ToolKind::Think).status(Completed)))
+            }
             _ => None,
         };
         Vec::from_iter(update)
@@ -90,7 +94,7 @@ impl Cards {
     fn plan_step(&mut self, record: &Record, index: usize, call: &ToolCall) -> Option<SessionUpdate> {
         // A service's own ids can repeat.
         let id = ToolCallId::new(format!("tool-{}-{index}", record.seq));
-        let step = Step { id, tool: ShownTool::named(&call.name), title: title(&record.dialog, &call.summary()) };
+        let step = Step { id, tool: ShownTool::named(&call.name), title: title(&record.dialog, &tool_summary(call)) };
         let status = if index == 0 { ToolCallStatus::InProgress } else { ToolCallStatus::Pending };
         let card = step.has_card().then(|| self.card(&step, call).status(status));
         self.steps.insert((record.dialog.clone(), index), step);

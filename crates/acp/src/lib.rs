@@ -2,6 +2,7 @@
 
 mod cards;
 mod errors;
+mod outbox;
 mod prompt;
 mod servers;
 mod session;
@@ -14,15 +15,17 @@ use agent_client_protocol::v1::schema::{
     ListSessionsRequest, LoadSessionRequest, McpCapabilities, NewSessionRequest, PromptCapabilities, PromptRequest,
     SessionCapabilities, SessionCloseCapabilities, SessionListCapabilities,
 };
-use agent_client_protocol::{Agent, Stdio, on_receive_notification, on_receive_request};
+use agent_client_protocol::{Agent, on_receive_notification, on_receive_request};
 use baton_runtime::{Error, Home, Result, TaskOptions};
 
+use self::outbox::Outbox;
 use self::session::Message;
 use self::sessions::Sessions;
 
 /// Speaks the protocol on standard input and output until the input ends. `options` apply to every new conversation.
 pub async fn serve(home: Home, options: TaskOptions) -> Result<()> {
-    let sessions = Sessions::new(home, options);
+    let outbox = Outbox::default();
+    let sessions = Sessions::new(home, options, outbox.clone());
     // A handler holds up every later message, so none of them waits for a task.
     let served = Agent
         .v1()
@@ -56,8 +59,9 @@ pub async fn serve(home: Home, options: TaskOptions) -> Result<()> {
             async |notice: CancelNotification, _| sessions.post(&notice.session_id, Message::Cancel),
             on_receive_notification!(),
         )
-        .connect_to(Stdio::new())
+        .connect_to(outbox.transport())
         .await;
+    outbox.clear();
     sessions.close_all().await;
     served.map_err(|error| Error::Failed(format!("the connection to the editor failed: {error}")))
 }

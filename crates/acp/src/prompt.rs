@@ -12,20 +12,15 @@ use url::Url;
 pub enum Prompt {
     Request(Request),
     Status,
+    Help,
 }
 
 pub fn commands() -> Vec<AvailableCommand> {
-    let goal = AvailableCommand::new("goal", "Work on a goal until Baton has checked that it is achieved");
-    let cancel = AvailableCommand::new("cancel", "End a job, a timer or a call");
-    vec![
-        goal.input(AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(slash::GOAL_USAGE))),
-        AvailableCommand::new("approve", "Approve the plan that main has proposed"),
-        AvailableCommand::new("status", "Show what is under way, and what has been spent"),
-        AvailableCommand::new("resume", "Lift every hold and block, and carry on"),
-        AvailableCommand::new("stop", "Stop work that goes on between turns"),
-        AvailableCommand::new("pause", "Let the turns under way finish, and start no more"),
-        cancel.input(AvailableCommandInput::Unstructured(UnstructuredCommandInput::new("HANDLE"))),
-    ]
+    let offer = |command: &slash::Command| {
+        let input = || AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(command.arguments));
+        AvailableCommand::new(command.name, command.effect).input((!command.arguments.is_empty()).then(input))
+    };
+    slash::COMMANDS.iter().map(offer).collect()
 }
 
 impl Prompt {
@@ -38,6 +33,7 @@ impl Prompt {
         }
         Ok(match slash::parse(typed)? {
             Typed::Status => Self::Status,
+            Typed::Help => Self::Help,
             Typed::Request(Request::Resume { mut options, words }) => {
                 options.objective = options.objective.map(|objective| objective + &attached);
                 Self::Request(Request::Resume { options, words })

@@ -81,7 +81,7 @@ impl Session {
                 biased;
                 _ = closing.changed() => break None,
                 Some(message) = messages.recv() => match message {
-                    Message::Load(overrides, reply) => self.load(overrides, reply),
+                    Message::Load(overrides, reply) => self.load(overrides, reply).await,
                     Message::Prompt(blocks, reply) => self.prompt(blocks, reply).await,
                     Message::Cancel => self.cancel().await.unwrap_or_else(|error| self.give_up(&error)),
                     Message::Close(reply) => break Some(reply),
@@ -121,7 +121,7 @@ impl Session {
         let has_turn = !self.turn.is_empty();
         tokio::select! {
             biased;
-            update = feed.next() => update,
+            update = async { self.view.room().await; feed.next().await } => update,
             driven = driver.drive(|task| has_turn && ends_turn(task)) => driven.map(|()| None),
         }
     }
@@ -141,20 +141,25 @@ impl Session {
         Ok(())
     }
 
-    /// Shows all that has been stored.
+    /// Shows all that has been stored. The task goes on while the editor is behind.
     async fn catch_up(&mut self) -> Result<()> {
-        let Some((driver, feed)) = &mut self.driving else { return self.replay() };
-        while feed.position() < driver.task().last_seq()
-            && let Some(update) = feed.next().await?
-        {
+        let Some((driver, feed)) = &mut self.driving else { return self.replay().await };
+        while feed.position() < driver.task().last_seq() {
+            tokio::select! {
+                biased;
+                () = self.view.room() => {}
+                failure = driver.drive(|_| false) => failure?,
+            }
+            let Some(update) = feed.next().await? else { break };
             self.view.show(&update);
         }
         Ok(())
     }
 
-    fn replay(&mut self) -> Result<()> {
+    async fn replay(&mut self) -> Result<()> {
         let mut history = self.home.history(&self.id, self.view.seq());
         while let Some(record) = history.next_stored()? {
+            self.view.room().await;
             self.view.show(&Update::Event(record.into()));
         }
         Ok(())
@@ -170,13 +175,13 @@ impl Session {
         }
     }
 
-    fn load(&mut self, overrides: Overrides, reply: Responder<LoadSessionResponse>) {
+    async fn load(&mut self, overrides: Overrides, reply: Responder<LoadSessionResponse>) {
         self.overrides = overrides;
         self.view.rewind();
         if let Some((driver, feed)) = &mut self.driving {
-            *feed = driver.feed();
+            *feed = driver.feed().rewound();
         }
-        let replayed = self.replay().and_then(|()| self.status()).map_err(|error| protocol_error(&error));
+        let replayed = self.catch_up().await.and_then(|()| self.status()).map_err(|error| protocol_error(&error));
         let explained = replayed.map(|task| self.view.explain(task));
         log_if_unsent(reply.respond_with_result(explained.map(|()| LoadSessionResponse::new())));
         self.view.offer_commands();
@@ -209,6 +214,10 @@ impl Session {
             Prompt::Request(Request::Stop) => self.stop().await?,
             Prompt::Request(request) => self.request(request).await?,
             Prompt::Status => {}
+            Prompt::Help => {
+                self.view.help();
+                return Ok(Turn::Over);
+            }
         }
         self.view.report(self.status()?);
         Ok(Turn::Over)
@@ -222,11 +231,11 @@ impl Session {
             return Ok(());
         }
         let locked = self.home.lock(&self.id).await?;
-        self.replay()?;
+        self.replay().await?;
         let options = Box::new(TaskOptions { overrides: self.overrides.clone(), ..*options });
         let driver = locked.into_driver_with(Request::Resume { options, words })?;
         self.view.note_prompt(driver.status());
-        self.replay()?;
+        self.replay().await?;
         let feed = driver.feed();
         self.driving = Some((driver, feed));
         Ok(())

@@ -15,6 +15,7 @@ use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{mpsc, watch};
 
 use crate::errors::{log_if_unsent, not_open, protocol_error};
+use crate::outbox::Outbox;
 use crate::servers;
 use crate::session::{Message, Session};
 use crate::view::View;
@@ -29,14 +30,15 @@ type Sent = agent_client_protocol::Result<()>;
 pub struct Sessions {
     home: Home,
     options: TaskOptions,
+    outbox: Outbox,
     open: Arc<Mutex<HashMap<SessionId, mpsc::Sender<Message>>>>,
     /// Says that the editor has gone. Each session holds a receiver until it has let go of its task.
     closing: watch::Sender<()>,
 }
 
 impl Sessions {
-    pub fn new(home: Home, options: TaskOptions) -> Self {
-        Self { home, options, open: Arc::default(), closing: watch::Sender::new(()) }
+    pub fn new(home: Home, options: TaskOptions, outbox: Outbox) -> Self {
+        Self { home, options, outbox, open: Arc::default(), closing: watch::Sender::new(()) }
     }
 
     pub fn start(
@@ -59,7 +61,7 @@ impl Sessions {
                     let messages = sessions.admit(&task.id);
                     // An editor drops updates for a session that it has not heard of.
                     log_if_unsent(reply.respond(NewSessionResponse::new(task.id.clone())));
-                    let view = View::new(editor, &sessions.home, &task);
+                    let view = View::new(editor, sessions.outbox, &sessions.home, &task);
                     Session::started(sessions.home, view, driver, overrides).run(messages, closing).await;
                 }
                 Err(error) => log_if_unsent(reply.respond_with_error(protocol_error(&error))),
@@ -88,17 +90,15 @@ impl Sessions {
             Err(error) => return reply.respond_with_error(protocol_error(&error)),
         };
         if self.open().get(&id).is_none_or(mpsc::Sender::is_closed) {
-            let session = Session::stored(self.home.clone(), View::new(editor, &self.home, &task), &task.id);
+            let view = View::new(editor, self.outbox.clone(), &self.home, &task);
+            let session = Session::stored(self.home.clone(), view, &task.id);
             tokio::spawn(session.run(self.admit(&task.id), self.closing.subscribe()));
         }
         self.post(&id, Message::Load(overrides, reply))
     }
 
     fn find(&self, id: &SessionId, folder: &Path) -> Result<TaskStatus> {
-        let task = self.home.status(&id.0)?;
-        if let Some(diagnostic) = task.diagnostic {
-            return Err(Error::Malformed { id: task.id, diagnostic });
-        }
+        let task = self.home.status(&id.0)?.readable()?;
         if task.workspace != self.workspace(folder) {
             return Err(Error::Usage(format!("task {id} works in {}; open that folder", task.workspace.display())));
         }
@@ -149,7 +149,9 @@ impl Sessions {
 
     fn admit(&self, id: &str) -> mpsc::Receiver<Message> {
         let (sender, messages) = mpsc::channel(WAITING_MESSAGES);
-        self.open().insert(SessionId::new(id), sender);
+        let mut open = self.open();
+        open.retain(|_, queue| !queue.is_closed());
+        open.insert(SessionId::new(id), sender);
         messages
     }
 

@@ -9,15 +9,17 @@ use agent_client_protocol::v1::schema::{
     SessionInfoUpdate, SessionNotification, SessionUpdate,
 };
 use baton_kernel::{DialogId, Event, Item, ItemStatus, Record, RefusalCode, RoundEnd};
-use baton_runtime::phrases::{self, code_block, duration, escaped, quoted, round_detail};
-use baton_runtime::{Checklist, Draft, Drafts, Home, TaskStatus, Update, receipt_text};
+use baton_runtime::phrases::{self, code_block, code_span, duration, escaped, quoted, round_detail};
+use baton_runtime::{Checklist, Draft, Drafts, Home, TaskStatus, Update, receipt_text, slash};
 use baton_transcript::headline;
 
 use crate::cards::Cards;
+use crate::outbox::Outbox;
 use crate::prompt::commands;
 
 pub struct View {
     editor: ConnectionTo<Client>,
+    outbox: Outbox,
     id: SessionId,
     cards: Cards,
     /// The last event shown.
@@ -34,9 +36,10 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(editor: ConnectionTo<Client>, home: &Home, task: &TaskStatus) -> Self {
+    pub fn new(editor: ConnectionTo<Client>, outbox: Outbox, home: &Home, task: &TaskStatus) -> Self {
         Self {
             editor,
+            outbox,
             id: SessionId::new(task.id.as_str()),
             cards: Cards::new(home, task),
             seq: task.seq,
@@ -51,6 +54,11 @@ impl View {
 
     pub fn seq(&self) -> u64 {
         self.seq
+    }
+
+    /// Waits until the editor has read enough to be shown more.
+    pub async fn room(&self) {
+        self.outbox.room().await;
     }
 
     /// The editor has an empty page again.
@@ -78,6 +86,11 @@ impl View {
 
     pub fn offer_commands(&mut self) {
         self.send(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands())));
+    }
+
+    pub fn help(&mut self) {
+        let row = |command: &slash::Command| format!("- {}: {}", code_span(&command.usage()), command.effect);
+        self.say(&slash::COMMANDS.iter().map(row).collect::<Vec<_>>().join("\n"));
     }
 
     pub fn show(&mut self, update: &Update) {
@@ -211,9 +224,10 @@ impl View {
             SessionUpdate::UserMessageChunk(_) | SessionUpdate::ToolCall(_) => self.ends_in_text = false,
             _ => {}
         }
-        // This fails only once the editor has gone, and then the session is closed.
-        if let Err(error) = self.editor.send_notification(SessionNotification::new(self.id.clone(), update)) {
-            tracing::debug!(%error, "cannot reach the editor");
+        match self.editor.send_notification(SessionNotification::new(self.id.clone(), update)) {
+            Ok(()) => self.outbox.note_queued(),
+            // The editor has gone, and the session is being closed.
+            Err(error) => tracing::debug!(%error, "cannot reach the editor"),
         }
     }
 }

@@ -41,13 +41,13 @@ pub enum Verb {
         "run --no-goal \"Explain how the parser recovers from errors\""
     ]))]
     Run {
-        /// What to achieve; `-` reads it from standard input
+        /// What to achieve, in up to 256 kB; `-` reads it from standard input
         #[arg(required_unless_present = "file")]
         objective: Option<String>,
         /// Read the objective from a file
         #[arg(short, long, conflicts_with = "objective")]
         file: Option<PathBuf>,
-        /// Name the task. The same command again carries it on
+        /// Name the task, in up to 48 letters, digits, `-`, `_` and `.`. The same command again carries it on
         #[arg(long)]
         id: Option<String>,
         /// Try the goal so many times at once, taking the `--model`s in turn; only the winner reaches the branch
@@ -97,7 +97,7 @@ pub enum Verb {
         #[arg(long)]
         all: bool,
     },
-    /// Show what happened in a task, and why each generation ran
+    /// Show what happened in a task, and why each model call was made
     #[command(after_help = examples(&["log nightly --follow", "log nightly --dialog worker-1"]))]
     Log {
         id: Option<String>,
@@ -198,10 +198,10 @@ pub enum Verb {
     /// Let the turns under way finish and start no more; jobs go on
     #[command(after_help = examples(&["pause nightly"]))]
     Pause { id: Option<String> },
-    /// Cut every generation and end every command, until `resume`
+    /// Cut every model call and end every command, until `resume`
     #[command(after_help = examples(&["stop nightly"]))]
     Stop { id: Option<String> },
-    /// Cut one dialog's generation and hold it until a message or `resume`
+    /// Cut one dialog's model call or command, and hold it until a message or `resume`
     #[command(after_help = examples(&["interrupt nightly worker-2"]))]
     Interrupt {
         id: Option<String>,
@@ -210,7 +210,11 @@ pub enum Verb {
     },
     /// End a job, a timer, or a call with all the work under it
     #[command(allow_missing_positional = true, after_help = examples(&["cancel nightly job-3"]))]
-    Cancel { id: Option<String>, handle: Handle },
+    Cancel {
+        id: Option<String>,
+        /// Such as job-3, as `baton status` shows it
+        handle: Handle,
+    },
     /// Copy a task as a new paused task, and print its id
     #[command(after_help = examples(&["fork nightly --id second-try"]))]
     Fork {
@@ -219,7 +223,7 @@ pub enum Verb {
         #[arg(long = "id", value_name = "NEW")]
         new_id: Option<String>,
     },
-    /// Stop a task and hide it from `status`
+    /// Stop a task and hide it from `status`; `resume` brings it back
     #[command(after_help = examples(&["archive nightly"]))]
     Archive { id: Option<String> },
     /// Stop a task or a group and remove all that Baton holds of it; the workspace and the branches stay
@@ -335,7 +339,7 @@ pub struct OutputArgs {
     /// Print one JSON event a line on standard output
     #[arg(long)]
     pub json: bool,
-    /// Go on in the background, and print the task's id
+    /// Go on in the background, and print the task's id; wrong usage is still this command's error
     #[arg(long, conflicts_with = "json")]
     pub detach: bool,
     /// This is the process that `--detach` has started

@@ -7,8 +7,7 @@ use baton_runtime::phrases::{duration, plural};
 use baton_runtime::{DiffQuery, Freed, GcMode, Home, Restore, RestoreOutcome, RestoredRef};
 use indicatif::DecimalBytes;
 
-use crate::inspect::say_json;
-use crate::screen::{one_line, say, to_stderr};
+use crate::screen::{one_line, say, say_json, to_stderr};
 use crate::stream;
 
 /// The length of each list of what a restore did.

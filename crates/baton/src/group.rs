@@ -12,8 +12,7 @@ use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::args::{OutputArgs, RunArgs};
-use crate::inspect::say_json;
-use crate::screen::{self, Detail, say, stamped_line, to_stderr};
+use crate::screen::{self, Detail, say, say_json, stamped_line, to_stderr};
 use crate::{detach, exit};
 
 pub async fn backlog(
@@ -78,7 +77,7 @@ async fn drive(home: Home, mut driver: GroupDriver, output: OutputArgs) -> anyho
         };
         if code == exit::ON_SIGTERM || stopping.is_some() {
             driver.abandon().await;
-            to_stderr(&format!("Left {id} as it is; its commands go on. `baton resume {id}` carries on."));
+            screen::say_left(&id);
             return Ok(code.into());
         }
         let (home, id) = (home.clone(), id.clone());
@@ -129,7 +128,7 @@ impl Progress {
             GroupNews::Event { task, record } if self.output.json => {
                 let mut event = serde_json::json!(record);
                 event["task"] = task.into();
-                screen::show(&event.to_string());
+                screen::say_json_line(&event);
             }
             GroupNews::Event { task, record } => {
                 if let Some(line) = stamped_line(&record, Detail::Progress) {

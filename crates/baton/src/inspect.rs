@@ -5,15 +5,9 @@ use std::process::ExitCode;
 
 use baton_kernel::{DialogId, Event, JobId, Record, TaskState};
 use baton_runtime::{Error, Home, MemberStatus, Update, now};
-use serde::Serialize;
 
-use crate::screen::{self, Detail, say};
+use crate::screen::{self, Detail, inert_json, say, say_json};
 use crate::stream;
-
-pub fn say_json(value: &impl Serialize) -> anyhow::Result<()> {
-    say(&serde_json::to_string_pretty(value)?);
-    Ok(())
-}
 
 pub fn list(home: &Home, json: bool, all: bool) -> anyhow::Result<()> {
     if let Err(error) = std::fs::read_dir(home.tasks_folder())
@@ -53,7 +47,11 @@ pub async fn log(home: &Home, id: &str, json: bool, follow: bool, dialog: Option
     let mut out = BufWriter::new(io::stdout().lock());
     let mut print = |record: &Record| -> io::Result<()> {
         if dialog.as_ref().is_none_or(|dialog| *dialog == record.dialog) {
-            let line = if json { Some(serde_json::to_string(record)?) } else { screen::stamped_line(record, detail) };
+            let line = if json {
+                Some(inert_json(&serde_json::to_string(record)?))
+            } else {
+                screen::stamped_line(record, detail)
+            };
             if let Some(line) = line {
                 writeln!(out, "{line}")?;
             }

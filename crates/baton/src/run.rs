@@ -7,7 +7,7 @@ use baton_runtime::{Driver, Error, Home, Request, TaskOptions, TaskStatus, now, 
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::args::OutputArgs;
-use crate::screen::{Watcher, banner, say, to_stderr};
+use crate::screen::{Watcher, banner, say, say_left, to_stderr};
 use crate::{detach, exit};
 
 /// How often a notification fails before a run that is at rest gives up: after 6 seconds, or half an hour.
@@ -97,7 +97,7 @@ async fn abandon(driver: Driver, watcher: Watcher, code: u8) -> ExitCode {
         to_stderr(&error.to_string());
     }
     watcher.finish().await;
-    to_stderr(&format!("Left {id} as it is; its commands go on. `baton resume {id}` carries on."));
+    say_left(&id);
     code.into()
 }
 

@@ -16,7 +16,8 @@ function fill(element, isInUse) {
     shown.set(element, morph.isBehind ? null : html);
     isBehind ||= morph.isBehind;
   }
-  for (const inner of element.querySelectorAll('[data-part]')) if (element.contains(inner)) fill(inner, isInUse);
+  const isChild = (inner) => inner.parentNode?.closest('[data-part]') === element;
+  for (const inner of element.querySelectorAll('[data-part]')) if (isChild(inner)) fill(inner, isInUse);
 }
 
 // What the person has asked for by going somewhere replaces everything.

@@ -18,7 +18,6 @@ use axum::{Json, Router};
 use baton_runtime::News;
 use futures_util::{Stream, StreamExt, stream};
 use serde::Serialize;
-use serde_json::json;
 use tokio::sync::broadcast::Receiver;
 use tokio::time::{Instant, sleep_until};
 
@@ -44,7 +43,7 @@ pub fn frame() -> Response {
 }
 
 pub fn carrying(data: impl Serialize) -> Event {
-    Event::default().data(json!(data).to_string())
+    Event::default().data(serde_json::to_string(&data).expect("what is sent has only text keys"))
 }
 
 pub fn event_stream(events: impl Stream<Item = Event> + Send + 'static) -> Response {

@@ -9,7 +9,7 @@ use baton_transcript::Secrets;
 use tokio::time::{Instant, sleep_until};
 
 use super::terminal::Terminal;
-use super::typed::{Action, HELP, Keyed};
+use super::typed::{Action, Keyed, help};
 use super::view::{Echo, View, Voice};
 use crate::exit;
 use crate::screen::task_page;
@@ -106,11 +106,7 @@ impl<'a> Conversation<'a> {
     }
 
     fn refresh(&mut self) -> Result<()> {
-        let task = self.home.status(&self.task.id)?;
-        if let Some(diagnostic) = task.diagnostic {
-            return Err(Error::Malformed { id: task.id, diagnostic });
-        }
-        self.task = task;
+        self.task = self.home.status(&self.task.id)?.readable()?;
         Ok(())
     }
 
@@ -138,7 +134,7 @@ impl<'a> Conversation<'a> {
             }
             Action::Interrupt => self.view.tell("Main is not answering. Ctrl-D leaves."),
             Action::Status => self.view.add(Voice::Result, task_page(&self.task, now())),
-            Action::Help => self.view.add(Voice::Result, HELP.into()),
+            Action::Help => self.view.add(Voice::Result, help()),
         }
         Ok(())
     }

@@ -16,9 +16,10 @@ use rustyline::history::FileHistory;
 use rustyline::validate::Validator;
 use rustyline::{Cmd, Config, Context, ExternalPrinter, Helper, KeyCode, KeyEvent, Modifiers};
 use tokio::runtime::Handle;
+use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{mpsc, watch};
 
-use super::typed::{COMMANDS, Keyed, QUIT};
+use super::typed::{Keyed, QUIT, command_names};
 use crate::screen::PROMPT;
 
 const HISTORY_LINES: usize = 1000;
@@ -69,8 +70,11 @@ impl Editor {
                 {
                     tracing::warn!(%error, "cannot add to the chat history");
                 }
-                if keys.blocking_send(keyed).is_err() {
-                    break;
+                // Output waits for the next prompt, so waiting for room here could hold both up for good.
+                match keys.try_send(keyed) {
+                    Ok(()) => {}
+                    Err(TrySendError::Full(_)) => write("That was not sent, since too many lines are waiting.\n"),
+                    Err(TrySendError::Closed(_)) => break,
                 }
             }
         });
@@ -166,7 +170,7 @@ impl Completer for Assistant {
     type Candidate = String;
 
     fn complete(&self, line: &str, _: usize, _: &Context<'_>) -> rustyline::Result<(usize, Vec<String>)> {
-        Ok((0, COMMANDS.into_iter().filter(|name| name.starts_with(line)).map(String::from).collect()))
+        Ok((0, command_names().filter(|name| name.starts_with(line)).collect()))
     }
 }
 

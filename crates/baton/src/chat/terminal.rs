@@ -7,7 +7,7 @@ use baton_kernel::MESSAGE_BYTES;
 use baton_runtime::read_text;
 use baton_transcript::Secrets;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::editor::Editor;
@@ -16,6 +16,7 @@ use super::view::{Line, Voice};
 use crate::screen::{show, to_stderr};
 
 const WAITING_FRAMES: usize = 16;
+const LINES_TYPED_AHEAD: usize = 1000;
 
 pub struct Terminal {
     keys: mpsc::Receiver<Keyed>,
@@ -29,8 +30,7 @@ pub struct Terminal {
 impl Terminal {
     pub fn open(history: PathBuf, secrets: Secrets) -> io::Result<Self> {
         let interrupts = signal(SignalKind::interrupt())?;
-        // Output waits for a prompt, so the editor must never wait for room between two prompts.
-        let (keyed, keys) = mpsc::channel(if io::stdin().is_terminal() { Semaphore::MAX_PERMITS } else { 1 });
+        let (keyed, keys) = mpsc::channel(if io::stdin().is_terminal() { LINES_TYPED_AHEAD } else { 1 });
         let (frames, mut unprinted) = mpsc::channel::<Vec<Line>>(WAITING_FRAMES);
         let (editor, mut above_prompt) = Editor::start(history, secrets, keyed.clone()).unzip();
         if editor.is_none() {

@@ -3,24 +3,28 @@
 use baton_runtime::slash::{self, Typed};
 use baton_runtime::{Error, Request, Result};
 
-pub const COMMANDS: [&str; 9] =
-    ["/goal", "/approve", "/status", "/pause", "/stop", "/resume", "/cancel", "/help", QUIT];
 pub const QUIT: &str = "/quit";
-pub const HELP: &str = "\
-What you type goes to main, or answers the oldest open question.
+const KEYS: [(&str, &str); 4] = [
+    ("/quit, Ctrl-D", "Leave; jobs keep running"),
+    ("Ctrl-C", "Interrupt main; background work goes on"),
+    ("Alt-Enter", "Start a new line"),
+    ("Up, Ctrl-R, Tab", "Go back in the history, search it, complete a command"),
+];
+const USAGE_COLUMNS: usize = 17;
 
-/goal OBJECTIVE [--check CMD]...  Work until it is proved. Quote CMD
-      [--protect GLOB]... [--no-review] [--plan] [--branch NAME [--pr]]
-      [--minimize|--maximize CMD [--target N]]
-/approve                          Approve the plan that main has proposed
-/status                           Who is doing what, and what it has cost
-/pause                            Let the turns under way finish; jobs go on
-/stop                             Cut every generation and end every job
-/resume                           Lift every hold and block
-/cancel HANDLE                    End a job, a timer or a call, such as job-1
-/quit, Ctrl-D                     Leave; jobs keep running
-Ctrl-C                            Interrupt main; background work goes on
-Alt-Enter                         Start a new line";
+pub fn command_names() -> impl Iterator<Item = String> {
+    slash::COMMANDS.iter().map(|command| format!("/{}", command.name)).chain([QUIT.into()])
+}
+
+pub fn help() -> String {
+    let row = |usage: &str, effect: &str| match usage.len() {
+        ..USAGE_COLUMNS => format!("\n{usage:USAGE_COLUMNS$}{effect}"),
+        _ => format!("\n{usage}\n{:USAGE_COLUMNS$}{effect}", ""),
+    };
+    let commands = slash::COMMANDS.iter().map(|command| row(&command.usage(), command.effect));
+    let rows: String = commands.chain(KEYS.map(|(keys, effect)| row(keys, effect))).collect();
+    format!("What you type goes to main, or answers the oldest open question.\n{rows}")
+}
 
 pub enum Keyed {
     Line(String),
@@ -43,7 +47,7 @@ impl Action {
             Typed::Words => Ok(Self::Say(line)),
             Typed::Request(request) => Ok(Self::Request(request)),
             Typed::Status => Ok(Self::Status),
-            Typed::Other(name) if name == "/help" => Ok(Self::Help),
+            Typed::Help => Ok(Self::Help),
             Typed::Other(name) if name == QUIT => Err(Error::Usage(format!("{QUIT} takes no text"))),
             Typed::Other(name) => Err(Error::Usage(format!(
                 "there is no command {name}; see /help, or start with a space to send it to main"

@@ -60,19 +60,21 @@ fn words(record: &Record, detail: Detail) -> (Tone, String) {
         Event::DialogOpened { agent, .. } if agent == REVIEWER => (Plain, "reviews the claim".into()),
         Event::DialogOpened { agent, .. } => (Minor, format!("opened, as {agent}")),
         Event::DialogClosed => (Minor, "closed".into()),
-        Event::CourseStarted { forced: false } => (Plain, format!("handed off to course {}", record.course)),
-        Event::CourseStarted { forced: true } => (Bad, format!("ran out of context; course {} begins", record.course)),
+        Event::CourseStarted { forced } => (if *forced { Bad } else { Plain }, phrases::fresh_context(*forced).into()),
         Event::GenerationStarted { number, causes } => {
             let is_woken = *number > 1 && causes.iter().any(|cause| !matches!(cause, Cause::FollowUp | Cause::Retry));
-            let causes: Vec<String> = causes.iter().map(Cause::to_string).collect();
-            (if is_woken { Plain } else { Minor }, format!("generation {number}, woken by {}", causes.join(", ")))
+            (
+                if is_woken { Plain } else { Minor },
+                format!("model call {number}, woken by {}", phrases::woken_by(causes)),
+            )
         }
         Event::Told(told) if detail == Detail::Transcript => (Minor, format!("was told: {}", quote(&told.text))),
         Event::Told(_) | Event::GenerationEnded => (Minor, String::new()),
         Event::Answered { answer, .. } => (Plain, answer_words(answer, detail)),
         Event::ToolFinished { tool, output, .. } if output.is_error => {
-            (Bad, format!("{tool} failed: {}", quote(&output.text)))
+            (Bad, format!("{} failed: {}", phrases::tool_name(tool), quote(&output.text)))
         }
+        Event::ToolFinished { tool, .. } if ShownTool::named(tool) == ShownTool::Handoff => (Minor, String::new()),
         Event::ToolFinished { tool, output, .. } => (Minor, format!("{tool} gave: {}", quote(&output.text))),
         Event::GenerationFailed { message, retry_at } => {
             let retry = retry_at.map(|at| format!("; retrying in {}", duration(at - record.at)));
@@ -193,7 +195,7 @@ fn answer_words(answer: &Answer, detail: Detail) -> String {
     }
     for call in &answer.calls {
         if is_whole {
-            lines.push(format!("{} {}", call.name, call.arguments));
+            lines.push(format!("{} {}", phrases::tool_name(&call.name), call.arguments));
         } else if !ShownTool::named(&call.name).has_own_event() {
             lines.push(call.summary());
         }

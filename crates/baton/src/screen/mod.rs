@@ -3,6 +3,7 @@
 mod groups;
 mod lines;
 mod picture;
+mod unshown;
 mod watcher;
 
 pub use groups::{group_banner, group_page, group_table};
@@ -12,6 +13,8 @@ pub use watcher::Watcher;
 
 use std::io::{self, Write};
 use std::sync::OnceLock;
+
+use serde::Serialize;
 
 /// What stands before a person's words in a chat.
 pub const PROMPT: &str = "› ";
@@ -24,6 +27,32 @@ pub fn inert(text: &str) -> String {
 
 pub fn one_line(text: &str) -> String {
     inert(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// JSON leaves some control characters as they are. Escaping those keeps the value whole, and a terminal safe.
+pub fn inert_json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for char in json.chars() {
+        match char {
+            '\u{7f}'..='\u{9f}' => escaped += &format!("\\u{:04x}", u32::from(char)),
+            _ => escaped.push(char),
+        }
+    }
+    escaped
+}
+
+pub fn say_json(value: &impl Serialize) -> anyhow::Result<()> {
+    show(&inert_json(&serde_json::to_string_pretty(value)?));
+    Ok(())
+}
+
+pub fn say_json_line(value: &serde_json::Value) {
+    show(&inert_json(&value.to_string()));
+}
+
+/// For a driver that a signal ends.
+pub fn say_left(id: &str) {
+    to_stderr(&format!("Left {id} as it is; its commands go on. `baton resume {id}` carries on."));
 }
 
 /// Prints a result.

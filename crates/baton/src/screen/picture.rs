@@ -42,11 +42,10 @@ pub fn task_list(tasks: &[TaskStatus], groups: &[GroupStatus], now: Time) -> Str
         let status = &task.status;
         let state = state_style(status.state).apply_to(format!("{:<9}", status.state));
         let age = format!("{} ago", duration(now - status.updated));
-        let is_stalled = matches!(status.state, TaskState::Running | TaskState::Waiting) && !task.driven;
         let about = task.diagnostic.clone().or(task.trouble.clone()).unwrap_or_else(|| {
             let note = if status.archived {
                 "(archived) "
-            } else if is_stalled {
+            } else if task.lacks_driver() {
                 "(not being driven) "
             } else {
                 ""

@@ -18,7 +18,8 @@ use tracing::{debug, warn};
 
 use super::lines::{Detail, stamped_line, styled_line};
 use super::picture::picture;
-use super::{inert, show, to_stderr};
+use super::unshown::Unshown;
+use super::{inert, say_json_line, to_stderr};
 
 const FRAME: Duration = Duration::from_millis(200);
 const GATHER: Duration = Duration::from_millis(5);
@@ -64,7 +65,7 @@ impl Watcher {
             mailbox: driver.mailbox(),
             bar,
             drafts: Drafts::default(),
-            unshown: Vec::new(),
+            unshown: Unshown::default(),
             asks,
             asked: None,
         };
@@ -101,7 +102,7 @@ async fn next_update(feed: &mut Feed) -> Option<Update> {
 async fn print_lines(mut feed: Feed, json: bool) {
     while let Some(update) = next_update(&mut feed).await {
         match update {
-            Update::Event(record) if json => show(&serde_json::json!(record).to_string()),
+            Update::Event(record) if json => say_json_line(&serde_json::json!(record)),
             Update::Event(record) => {
                 if let Some(line) = stamped_line(&record, Detail::Progress) {
                     to_stderr(&line);
@@ -124,7 +125,7 @@ struct Live {
     bar: ProgressBar,
     drafts: Drafts,
     /// Lines for the next frame. They wait while the person types.
-    unshown: Vec<String>,
+    unshown: Unshown,
     asks: Option<oneshot::Sender<Infallible>>,
     asked: Option<QuestionId>,
 }
@@ -162,13 +163,15 @@ impl Live {
             }
             Update::Event(record) => {
                 self.drafts.note(&record);
-                self.unshown.extend(styled_line(&record));
+                if let Some(line) = styled_line(&record) {
+                    self.unshown.push(line);
+                }
             }
         }
     }
 
     fn flush(&mut self) {
-        let lines = std::mem::take(&mut self.unshown).join("\n");
+        let lines = self.unshown.take(&self.status.id);
         if lines.is_empty() {
             return;
         }

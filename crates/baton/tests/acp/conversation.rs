@@ -132,3 +132,36 @@ fn stop_ends_the_work_that_goes_on_behind_a_question() {
     assert_has(&editor.prompt("/stop"), &["**stopped**"]);
     assert_eq!(editor.status()["in_flight"], json!([]));
 }
+
+#[test]
+fn help_lists_the_commands_and_calls_no_model() {
+    let rig = Rig::new(lead([]));
+    assert_has(&Editor::open(&rig).prompt("/help"), &["`/goal OBJECTIVE", "--samples", "`/cancel HANDLE`"]);
+}
+
+#[test]
+fn a_handoff_is_told_in_plain_words() {
+    let rig = Rig::new(Cast::default().takes("main", [new_course("Go on."), say("Done.")]));
+    let mut editor = Editor::open(&rig);
+    editor.prompt("Go");
+    assert_eq!(editor.card("handed off to a fresh context")["status"], "completed");
+    assert_plain_words(&json!(editor.updates).to_string());
+}
+
+#[test]
+fn an_editor_that_stops_reading_holds_no_task_up_and_is_caught_up_from_the_store() {
+    const STEPS: usize = 250;
+    let words = |step: usize| format!("Row {step}: {}", "healthy, ".repeat(50));
+    let rig = Rig::new(Cast::default().improvised("main", move |request| match request.answers() {
+        STEPS => write("counted", ""),
+        step if step < STEPS => say(&words(step)).and(search(&format!("apple|{step}"))),
+        _ => Reply::default(),
+    }));
+    let mut editor = Editor::open(&rig);
+    let request = editor.begin("Count");
+    rig.until(|| rig.has("counted"));
+    let whole: String = (0..STEPS).map(words).collect();
+    assert!(editor.finish(request).starts_with(&whole));
+    // Each answer streams in 16 pieces, and one that is read from the store comes in one.
+    assert!(editor.all("agent_message_chunk").len() < STEPS * 8);
+}

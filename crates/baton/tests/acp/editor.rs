@@ -2,10 +2,13 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::{Receiver, sync_channel};
 
 use crate::rig::Rig;
 use crate::words::*;
+
+/// Past this many lines, the editor reads only while a test waits for something from it.
+const READ_AHEAD: usize = 300;
 
 pub struct Editor<'a> {
     rig: &'a Rig,
@@ -21,7 +24,7 @@ pub struct Editor<'a> {
 impl<'a> Editor<'a> {
     pub fn connect(rig: &'a Rig, command: &mut Command) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (stdout, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), channel());
+        let (stdout, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), sync_channel(READ_AHEAD));
         std::thread::spawn(move || stdout.lines().map(Result::unwrap).try_for_each(|line| sender.send(line)));
         let mut editor =
             Self { rig, child, lines, last_request: 0, responses: vec![], session: Value::Null, updates: vec![] };

@@ -21,6 +21,7 @@ mod main_job;
 mod mistakes;
 mod neighbours;
 mod numbers;
+mod plain_output;
 mod plans;
 mod providers;
 mod pull_requests;

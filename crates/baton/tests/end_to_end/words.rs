@@ -71,3 +71,9 @@ pub fn assert_lacks(text: &str, parts: &[&str]) {
 pub fn json_lines(text: &str) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
+
+/// The kernel's own terms, which nothing says to a person.
+#[track_caller]
+pub fn assert_plain_words(text: &str) {
+    assert_lacks(&text.to_lowercase(), &["generation", "course", "trigger"]);
+}

@@ -131,8 +131,8 @@ fn earlier_courses_can_be_paged_to() {
     let server = rig.serve();
     server.start("t");
     server.until_state("t", "achieved");
-    assert_has(&server.page("/tasks/t"), &["Course 2 of 2"]);
-    assert_has(&server.page("/tasks/t?course=1"), &["Course 1 of 2", "In spring."]);
+    assert_has(&server.page("/tasks/t"), &["Context 2 of 2"]);
+    assert_has(&server.page("/tasks/t?course=1"), &["Context 1 of 2", "In spring."]);
 }
 
 #[test]
@@ -144,6 +144,8 @@ fn the_openapi_document_is_whole() {
         assert!(document.pointer(pointer).is_some(), "{pointer}");
     }
     assert!(document["components"]["schemas"]["TaskStatus"]["properties"]["in_flight"].is_object());
+    assert_has(&document["info"].to_string(), &["serve.token", "2 MB"]);
+    assert_has(&document["paths"]["/api/tasks"]["post"]["responses"]["default"].to_string(), &["409"]);
     let output = &document["paths"]["/api/tasks/{id}/jobs/{job}/output"]["get"]["parameters"];
     let parameters: Vec<_> =
         output.as_array().unwrap().iter().map(|it| json!([it["name"], it["in"], it["required"]])).collect();

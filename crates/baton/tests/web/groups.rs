@@ -88,3 +88,16 @@ fn the_openapi_document_has_every_option_of_a_group() {
         assert!(document["components"]["schemas"]["NewGroupBody"]["properties"][option].is_object(), "{option}");
     }
 }
+
+#[test]
+fn a_task_of_a_group_that_cannot_be_driven_is_in_the_inbox() {
+    let rig = Rig::new(scenes::cast());
+    rig.write("../a.md", "Water");
+    let backlog = rig.baton(&format!("backlog ../a.md --id g {EASY}"));
+    rig.until(|| rig.status_of("g.a")["in_flight"][0]["kind"] == "timer");
+    backlog.crash();
+    rig.ok("send g.a Hurry");
+    let server = rig.served(rig.spawn(rig.command("serve --port 0").env_remove("TEST_KEY")));
+    rig.until(|| server.get("groups/g")["state"] == "blocked");
+    assert_has(&server.page("/inbox"), &["cannot drive this task", "TEST_KEY"]);
+}

@@ -9,6 +9,7 @@ mod browser;
 mod checkpoints;
 mod chromium;
 mod figures;
+mod forms;
 mod groups;
 mod guard;
 mod picture;

@@ -136,3 +136,45 @@ fn an_unknown_address_is_a_page_with_404() {
         assert_has(&server.page(path), &["There is no such", "Inbox"]);
     }
 }
+
+/// The text of a page, with its tooltips and labels.
+fn words_of(page: &str) -> String {
+    let of_tag = |piece: &str| {
+        let (tag, text) = piece.split_once('>').unwrap_or((piece, ""));
+        let value = |name: &str| tag.split(name).nth(1).and_then(|rest| rest.split('"').next()).unwrap_or_default();
+        [" title=\"", " aria-label=\"", " placeholder=\"", " data-confirm=\""].map(value).join(" ") + text
+    };
+    page.split('<').map(of_tag).collect()
+}
+
+#[test]
+fn the_page_says_no_internal_word() {
+    let items = json!({"items": [{"id": "a", "text": "Graft", "status": "done"}]});
+    let lines = [Reply::call("checklist", items).and(delegate(&["helper: graft"])), new_course("Go on."), claim()];
+    let rig = Rig::new(Cast::default().takes("main", lines).part("helper", [reply("Grafted.")]));
+    rig.run(EASY).exits(0);
+    let server = rig.serve();
+    let first = words_of(&server.page("/tasks/t?course=1"));
+    assert_has(&first, &["Context 1 of 2", "Next context", "in model call 1", "handoff", "Go on."]);
+    for path in ["/", "/inbox", "/new", "/tasks/t?course=1", "/tasks/t", "/tasks/t/report", "/tasks/t/checkpoints"] {
+        assert_plain_words(&words_of(&server.page(path)));
+    }
+}
+
+#[test]
+fn a_task_has_the_title_that_the_terminal_gives_it() {
+    let rig = Rig::new(lead([nap()]));
+    let server = rig.serve();
+    server.start_on("matter", "---\nlabels: bug\n---\n# Stake the pears\n");
+    server.start_on("number", "#12 leans");
+    assert_has(&server.page("/"), &["<strong>Stake the pears</strong>", "<strong>#12 leans</strong>"]);
+}
+
+#[test]
+fn a_notification_that_fails_is_shown() {
+    let rig = Rig::new(lead([ask_human("Now?")]));
+    rig.configure("notify = 'false'");
+    let server = rig.serve();
+    server.start("t");
+    rig.until(|| server.page("/tasks/t").contains("The notification failed"));
+}

@@ -155,6 +155,10 @@ impl Supervisor {
             status.driven = false;
             status.diagnostic = Some(trouble);
         }
+        // A group drives its own tasks, so the server knows of their trouble only from their status.
+        if status.group.is_some() && status.trouble.is_some() && status.trouble != self.home().config_trouble() {
+            status.diagnostic = status.diagnostic.or(status.trouble.clone());
+        }
         Ok(status)
     }
 

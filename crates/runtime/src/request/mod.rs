@@ -2,6 +2,7 @@
 
 mod goal_line;
 pub mod slash;
+mod slash_help;
 
 use baton_kernel::{DialogId, Handle, QuestionId, Words};
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! What a line means when it is typed in a chat or an editor.
 
 use super::goal_line;
-pub use super::goal_line::USAGE as GOAL_USAGE;
+pub use super::slash_help::{COMMANDS, Command};
 use crate::{Error, Request, Result, TaskOptions};
 
 #[derive(Debug)]
@@ -10,6 +10,7 @@ pub enum Typed {
     Words,
     Request(Request),
     Status,
+    Help,
     /// It has the form of a command, with this name. The interface may have one of its own.
     Other(String),
 }
@@ -28,6 +29,7 @@ pub fn parse(line: &str) -> Result<Typed> {
             return Ok(Typed::Request(Request::Cancel { handle: rest.parse().map_err(usage)? }));
         }
         "/status" => Typed::Status,
+        "/help" => Typed::Help,
         "/approve" => Typed::Request(Request::Approve),
         "/pause" => Typed::Request(Request::Pause),
         "/stop" => Typed::Request(Request::Stop),

@@ -7,6 +7,7 @@ mod drafts;
 mod feed;
 pub mod phrases;
 mod report;
+mod standing;
 mod time_use;
 mod tools;
 

@@ -15,6 +15,7 @@ pub enum ShownTool {
     Review,
     Checklist,
     Sleep,
+    Handoff,
     Other,
 }
 
@@ -33,12 +34,16 @@ impl ShownTool {
             "review" => Self::Review,
             "checklist" => Self::Checklist,
             "sleep" => Self::Sleep,
+            "new_course" => Self::Handoff,
             _ => Self::Other,
         }
     }
 
     /// Unless it is refused, using the tool causes an event that says more than its arguments do.
     pub fn has_own_event(self) -> bool {
-        matches!(self, Self::Call | Self::Reply | Self::AskHuman | Self::Verdict | Self::Checklist | Self::Sleep)
+        matches!(
+            self,
+            Self::Call | Self::Reply | Self::AskHuman | Self::Verdict | Self::Checklist | Self::Sleep | Self::Handoff
+        )
     }
 }

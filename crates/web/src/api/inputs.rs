@@ -48,7 +48,9 @@ pub struct After {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct LogPage {
+    /// The `seq` of the last event that the caller has.
     pub after: Option<u64>,
+    /// Only this dialog's events.
     pub dialog: Option<DialogId>,
     /// At most 1000.
     pub limit: Option<usize>,
@@ -56,6 +58,7 @@ pub struct LogPage {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Offset {
+    /// In bytes: 0, or the `next` of the page before.
     pub offset: Option<u64>,
 }
 
@@ -71,6 +74,7 @@ pub struct WhichDiff {
     pub goal: Option<u32>,
     /// The name of a checkpoint.
     pub from: Option<String>,
+    /// The name of a checkpoint.
     pub to: Option<String>,
 }
 
@@ -112,6 +116,7 @@ pub struct Interruption {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Cancellation {
+    /// One of `in_flight` or `services` in the status, such as `job-1`.
     pub handle: Handle,
 }
 

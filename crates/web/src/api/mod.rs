@@ -37,9 +37,13 @@ pub fn router() -> Router<App> {
         .json("POST /api/tasks/{id}/answer", "Answer a question", answer)
         .json("POST /api/tasks/{id}/approve", "Approve the plan that main has proposed", approve)
         .json("POST /api/tasks/{id}/pause", "Let turns finish and start no more; jobs go on", pause)
-        .json("POST /api/tasks/{id}/stop", "Cut every generation and end every job", stop)
+        .json("POST /api/tasks/{id}/stop", "Cut every model call and end every job", stop)
         .json("POST /api/tasks/{id}/resume", "Apply any changes, then lift every hold and block", resume)
-        .json("POST /api/tasks/{id}/interrupt", "Cut one dialog's generation and hold the dialog", interrupt)
+        .json(
+            "POST /api/tasks/{id}/interrupt",
+            "Cut one dialog's model call or command, and hold the dialog",
+            interrupt,
+        )
         .json("POST /api/tasks/{id}/cancel", "Cancel a call, a job or a timer", cancel)
         .json("POST /api/tasks/{id}/fork", "Copy a task as a new paused task", fork)
         .json("POST /api/tasks/{id}/archive", "Stop a task and hide it", archive)
@@ -49,10 +53,18 @@ pub fn router() -> Router<App> {
         .json("GET /api/tasks/{id}/diff", "The changes of a goal, or between two checkpoints", diff)
         .json("GET /api/tasks/{id}/checkpoints", "The saved states of the files, the oldest first", checkpoints)
         .json("POST /api/tasks/{id}/restore", "Save the files, then put back those of a checkpoint", restore)
-        .json("GET /api/tasks/{id}/warnings", "What to know before leaving the task alone", warnings)
+        .json(
+            "GET /api/tasks/{id}/warnings",
+            "What `baton run` would warn of, once this server has driven the task",
+            warnings,
+        )
         .json("GET /api/tasks/{id}/timeline", "Every dialog and job, finished or not, and what it did when", timeline)
-        .json("GET /api/tasks/{id}/log", "A page of stored events", log)
-        .json("GET /api/tasks/{id}/dialogs/{dialog}/courses/{course}", "The events of one course", course)
+        .json("GET /api/tasks/{id}/log", "Up to 1,000 stored events", log)
+        .json(
+            "GET /api/tasks/{id}/dialogs/{dialog}/courses/{course}",
+            "The events of one context of a dialog, counted from 1",
+            course,
+        )
         .json("GET /api/tasks/{id}/jobs/{job}/output", "A page of a command's output", output)
         .json("GET /api/groups", "List the backlogs and the attempts, the latest first", groups::list)
         .json("POST /api/groups", "Start a backlog, or several attempts at one objective", groups::start)

@@ -16,8 +16,11 @@ use super::inputs::{After, LogPage, Nothing, Task};
 use crate::live::{carrying, event_stream};
 use crate::{App, blocking};
 
-pub const EVENTS: &str = "A task's events, stored and then live, from `Last-Event-ID` or `after`. Events named \
-                          `text` carry pieces of an answer that is streaming, and have no id";
+pub const EVENTS: &str = "A task's events, stored and then live, from `Last-Event-ID` or `after`. A stored event \
+                          has its `seq` as its id, and comes once and in order. Events named `text` carry pieces of \
+                          an answer that is streaming, as `dialog`, `text` and `started`, which is the `seq` of its \
+                          `generation_started`. They have no id and are not stored, so a slow reader may miss some, \
+                          or get some after the whole answer";
 pub const STATUSES: &str = "Every task's status, then each as it changes. An event named `deleted` has only the id";
 const BETWEEN_STATUSES: Duration = Duration::from_millis(200);
 
@@ -82,7 +85,9 @@ pub(super) fn statuses(app: App, _: Nothing, _: Nothing, _: &Parts) -> Result<Re
         let mut events = Vec::new();
         let mut versions = BTreeMap::new();
         for task in blocking(move || supervisor.statuses()).await {
-            let version = (task.seq, task.status.state, task.status.archived, task.diagnostic.clone());
+            // These can change with no event.
+            let standing = (task.status.state, task.status.archived, task.diagnostic.clone(), task.trouble.clone());
+            let version = (task.seq, standing);
             if sent.remove(&task.id).as_ref() != Some(&version) {
                 events.push(carrying(&task));
             }

@@ -18,6 +18,13 @@ use serde_json::{Value, json};
 use crate::failure::Failure;
 use crate::{App, blocking};
 
+const ABOUT: &str = "Every request needs the token in `$BATON_HOME/serve.token`, as `Authorization: Bearer TOKEN` or \
+                     `?token=TOKEN`. A command returns once it is on disk. A body may have 2 MB, and an unknown field \
+                     in it is an error. An id must be whole.";
+const REFUSED: &str = "Refused: 400 for bad input, 401 for the token, 403 for a foreign site, 404 for no such task or \
+                       group, 409 for a task that is malformed or that another process drives, 413 for too large a \
+                       body, and 500 for a failure such as a full disk";
+
 /// What a request names in its path, or gives in its query or body.
 pub trait Given: DeserializeOwned + JsonSchema + Send + 'static {}
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Given for T {}
@@ -74,7 +81,7 @@ impl Table {
             "summary": summary,
             "responses": {
                 "200": {"description": "Done", "content": self.content::<O>(kind)},
-                "default": {"description": "Refused", "content": self.content::<Failure>("application/json")},
+                "default": {"description": REFUSED, "content": self.content::<Failure>("application/json")},
             },
         });
         if method == Method::GET {
@@ -102,7 +109,7 @@ impl Table {
     pub fn into_router(mut self) -> Router<App> {
         let document = json!({
             "openapi": "3.1.0",
-            "info": {"title": "Baton", "version": env!("CARGO_PKG_VERSION")},
+            "info": {"title": "Baton", "version": env!("CARGO_PKG_VERSION"), "description": ABOUT},
             "security": [{"token": []}],
             "paths": self.paths,
             "components": {

@@ -54,7 +54,7 @@ pub struct Bar {
     pub from: Time,
     /// None while it goes on.
     pub to: Option<Time>,
-    /// What woke the generation, which tools ran, or what was waited for.
+    /// Why the model was called, which tools ran, or what was waited for.
     pub note: String,
     /// The event that began it, and that event's course.
     pub seq: u64,

@@ -8,9 +8,10 @@ pub use lane::{Activity, Bar, Ending, Lane, LaneKind};
 
 use std::collections::{BTreeMap, HashMap};
 
-use baton_kernel::{CallId, Cause, Event, Exit, JobKind, Outcome, REVIEWER, Record, RefusalCode, Time};
+use baton_kernel::{CallId, Event, Exit, JobKind, Outcome, REVIEWER, Record, RefusalCode, Time};
+use baton_runtime::phrases::{tool_summary, woken_by};
 use baton_runtime::{Actor, Switch, TimeUse};
-use baton_transcript::{ToolCall, headline};
+use baton_transcript::headline;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -66,11 +67,6 @@ pub enum MarkKind {
     Bad,
 }
 
-pub fn woken_by(causes: &[Cause]) -> String {
-    let news = causes.iter().filter(|cause| causes.len() == 1 || **cause != Cause::FollowUp);
-    headline(&news.map(Cause::to_string).collect::<Vec<_>>().join(", "))
-}
-
 fn activity(time_use: TimeUse) -> Activity {
     match time_use {
         TimeUse::Models => Activity::Thinking,
@@ -84,9 +80,9 @@ fn activity(time_use: TimeUse) -> Activity {
 
 fn bar_note(event: &Event) -> String {
     match event {
-        Event::GenerationStarted { causes, .. } => woken_by(causes),
+        Event::GenerationStarted { causes, .. } => headline(&woken_by(causes)),
         Event::Answered { answer, .. } => {
-            let tools: Vec<String> = answer.calls.iter().take(4).map(ToolCall::summary).collect();
+            let tools: Vec<String> = answer.calls.iter().take(4).map(tool_summary).collect();
             headline(&tools.join("; "))
         }
         Event::GenerationFailed { message, .. } => headline(message),

@@ -11,13 +11,9 @@ use super::{branch, forms, lists};
 
 pub fn title(group: &GroupStatus) -> String {
     match (group.kind, group.members.first()) {
-        (GroupKind::Attempts, Some(first)) => member_title(first),
+        (GroupKind::Attempts, Some(first)) => first.title.clone(),
         _ => format!("Backlog {}", group.id),
     }
-}
-
-pub fn member_title(member: &MemberStatus) -> String {
-    member.task.as_ref().map_or_else(|| member.title.trim_start_matches(['#', ' ']).into(), lists::title)
 }
 
 /// Such as `3 attempts`.
@@ -121,7 +117,7 @@ fn row(member: &MemberStatus) -> Markup {
             (pill(&member.outcome))
             div {
                 a.titled href=[href(member)] data-row {
-                    strong { (member_title(member)) } span.meta { span { (member.name) } }
+                    strong { (member.title) } span.meta { span { (member.name) } }
                 }
                 @if let Some(task) = &member.task { p { (lists::gist(task)) } }
                 @if let Some(delivery) = status.and_then(|it| it.delivery.as_ref()) { (branch::delivered(delivery)) }

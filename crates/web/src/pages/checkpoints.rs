@@ -1,6 +1,5 @@
 //! The saved states of a task's files: their list, the diff between two, and putting one back.
 
-use baton_kernel::{Activity, Handle};
 use baton_runtime::phrases::plural;
 use baton_runtime::{Checkpoint, DiffQuery, Home, RestoreOutcome, Result, TaskStatus};
 use baton_transcript::headline;
@@ -42,8 +41,7 @@ impl Comparison {
 }
 
 pub fn list(task: &TaskStatus, all: &[Checkpoint], shown: &Comparison) -> Markup {
-    let has_jobs = task.status.in_flight.iter().any(|work| matches!(work.handle, Handle::Job(_)));
-    let can_restore = matches!(task.status.activity, Activity::AtRest(_)) && !has_jobs;
+    let can_restore = task.is_ready_for_restore();
     html! {
         section.card {
             header {

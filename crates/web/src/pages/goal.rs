@@ -10,7 +10,7 @@ use super::{Scene, branch, lists, markdown, scores};
 pub fn card(scene: Scene<'_>) -> Markup {
     let status = &scene.task.status;
     let (goal, taskdoc) = (status.goal.as_ref(), &status.taskdoc);
-    let objective = goal.map(|goal| &goal.spec.objective).filter(|objective| **objective != lists::title(scene.task));
+    let objective = goal.map(|goal| &goal.spec.objective).filter(|objective| *objective != lists::title(scene.task));
     let plan = goal.and_then(|goal| goal.approved_plan.as_deref()).unwrap_or_default();
     let notes =
         [("Plan", plan), ("Constraints", taskdoc.constraints.as_str()), ("Progress", taskdoc.progress.as_str())];

@@ -1,24 +1,19 @@
 //! What a group needs of a person, each with the way to supply it.
 
 use baton_runtime::phrases::plural;
-use baton_runtime::{GroupKind, GroupStatus, MemberStatus, TaskStatus};
+use baton_runtime::{GroupKind, GroupStatus, TaskStatus};
 use maud::{Markup, html};
 
 use super::widgets::group_endpoint;
 use super::{board, branch, forms, lists, needs};
 
-/// Once an attempt has won, the others need nothing.
-fn contenders(group: &GroupStatus) -> impl Iterator<Item = &MemberStatus> {
-    group.members.iter().filter(|member| group.winner.as_ref().is_none_or(|winner| *winner == member.id))
-}
-
 fn waiting(group: &GroupStatus) -> impl Iterator<Item = &TaskStatus> {
-    let tasks = contenders(group).filter_map(|member| member.task.as_ref());
+    let tasks = group.contenders().filter_map(|member| member.task.as_ref());
     tasks.filter(|task| !task.status.archived && needs::count(task) > 0)
 }
 
 fn troubles(group: &GroupStatus) -> Vec<String> {
-    contenders(group).filter_map(|member| Some(format!("{}: {}", member.id, member.trouble.as_ref()?))).collect()
+    group.contenders().filter_map(|member| Some(format!("{}: {}", member.id, member.trouble.as_ref()?))).collect()
 }
 
 pub fn count(group: &GroupStatus) -> usize {

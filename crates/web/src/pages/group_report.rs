@@ -37,7 +37,7 @@ pub fn render(report: &GroupReport) -> Markup {
 fn row(kind: GroupKind, member: &MemberStatus, result: &MemberReport) -> Markup {
     let task = member.task.as_ref();
     let title = match kind {
-        GroupKind::Backlog => board::member_title(member),
+        GroupKind::Backlog => member.title.clone(),
         GroupKind::Attempts => task.map(|task| task.model.clone()).unwrap_or_default(),
     };
     let facts = [

@@ -85,7 +85,7 @@ impl<'a> Entry<'a> {
 
     fn link(self, place: &Place) -> Markup {
         let (folder, title, state, is_here) = match self {
-            Self::Task(task) => ("tasks", title(task), state_of(task), place.task() == Some(&task.id)),
+            Self::Task(task) => ("tasks", title(task).into(), state_of(task), place.task() == Some(&task.id)),
             Self::Group(group) => {
                 let is_here = matches!(place, Place::Group { id, .. } if *id == group.id)
                     || group.tasks().any(|task| place.task() == Some(&task.id));
@@ -144,9 +144,9 @@ fn objective(task: &TaskStatus) -> &str {
     task.status.goal.as_ref().map_or(&task.status.title, |goal| &goal.spec.objective)
 }
 
-/// An objective of several lines is named by its first.
-pub fn title(task: &TaskStatus) -> String {
-    headline(objective(task).lines().next().unwrap_or(&task.id).trim_start_matches('#'))
+/// A task that is malformed, or has been told nothing, goes by its id.
+pub fn title(task: &TaskStatus) -> &str {
+    if task.status.title.is_empty() { &task.id } else { &task.status.title }
 }
 
 pub fn navigation(all: All<'_>, place: &Place) -> Markup {

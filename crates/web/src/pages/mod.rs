@@ -32,10 +32,10 @@ pub use checkpoints::restored;
 pub use place::Place;
 pub use receipt::rechecked;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use baton_kernel::{Delivery, DialogId, TaskState};
+use baton_kernel::{Delivery, DialogId, DialogStatus, TaskState};
 use baton_runtime::{Checkpoint, Error, GroupStatus, Home, Result, TaskStatus};
 use maud::{DOCTYPE, Markup, html};
 
@@ -48,12 +48,13 @@ use crate::outline::Outline;
 /// The content of elements, by their ids. Each is sent on its own, so a change costs only the parts that it touches.
 pub type Parts = BTreeMap<String, String>;
 
-const KEYS: [(&str, &str); 11] = [
+const KEYS: [(&str, &str); 12] = [
     ("g", "All tasks"),
     ("i", "Inbox"),
+    ("a", "Archive"),
     ("n", "New task"),
-    ("t", "The task's team"),
-    ("r", "The task's report"),
+    ("t", "The task's team, or the group's board"),
+    ("r", "The report"),
     ("c", "The task's checkpoints"),
     ("j k", "Next and previous row"),
     ("m", "Write in the selected card"),
@@ -138,6 +139,8 @@ struct Stage {
 struct Scene<'a> {
     home: &'a Home,
     task: &'a TaskStatus,
+    /// The dialogs that have not finished, by id.
+    live: &'a HashMap<&'a str, &'a DialogStatus>,
     outline: &'a Outline,
     focus: &'a Focus,
     checkpoints: &'a [Checkpoint],
@@ -261,8 +264,9 @@ impl Page {
         let home = self.app.home();
         let checkpoints = &home.recorded_checkpoints(&task.id)?;
         let warnings = needs::warnings(&self.app.supervisor.warnings(&task.id));
+        let live = &task.status.dialogs.iter().map(|dialog| (dialog.id.as_str(), dialog)).collect();
         self.app.outlines.with(home, task, |outline| {
-            let scene = Scene { home, task, outline, focus, checkpoints };
+            let scene = Scene { home, task, live, outline, focus, checkpoints };
             let chart = timeline::Chart::new(scene);
             let pane = match focus.job {
                 Some(job) => job::pane(scene, job)?,

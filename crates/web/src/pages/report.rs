@@ -38,7 +38,7 @@ pub fn render(home: &Home, id: &str, goal: Option<u32>) -> Result<Markup> {
         @if let Some(plan) = &report.approved_plan {
             section.card #plan { header { h2 { "The approved plan" } } div.padded { (markdown::render(plan)) } }
         }
-        (course_of_work(&report))
+        (work_done(&report))
         div.pair { (spent(&report.effort)) (time(&report.effort)) }
         (other_goals(&report))
     })
@@ -71,12 +71,12 @@ fn proved(report: &Report) -> Markup {
     }
 }
 
-fn course_of_work(report: &Report) -> Markup {
+fn work_done(report: &Report) -> Markup {
     let rounds = report.other_rounds();
     html! {
         @if !report.checklist.is_empty() || !rounds.is_empty() {
             section.card {
-                header { h2 { "Course of the work" } }
+                header { h2 { "How the work went" } }
                 div.padded.stack { (goal::checklist(&report.checklist)) (remarks::list(&rounds)) }
             }
         }

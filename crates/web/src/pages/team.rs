@@ -58,7 +58,7 @@ pub fn card(scene: Scene<'_>, chart: &Chart<'_>) -> Markup {
 }
 
 pub fn live<'a>(scene: Scene<'a>, lane: &Lane) -> Option<&'a DialogStatus> {
-    scene.task.status.dialogs.iter().find(|dialog| dialog.id.as_str() == lane.id)
+    scene.live.get(lane.id.as_str()).copied()
 }
 
 /// The dot's colour, and the words for it.

@@ -1,6 +1,7 @@
 //! A tool call with its result, folded.
 
 use baton_runtime::ShownTool;
+use baton_runtime::phrases::tool_name;
 use baton_transcript::{ToolCall, ToolOutput, clip};
 use maud::{Markup, html};
 use serde_json::Value;
@@ -29,18 +30,18 @@ impl Extent {
 }
 
 pub fn render(call: &ToolCall, output: Option<&ToolOutput>, extent: Extent) -> Markup {
-    use ShownTool::{AskHuman, Edit, Reply, Review, Shell, Verdict, Write};
+    use ShownTool::{AskHuman, Edit, Handoff, Reply, Review, Shell, Verdict, Write};
     let tool = ShownTool::named(&call.name);
     let bytes = extent.bytes();
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
     let text = |name: &str| clip(arguments[name].as_str().unwrap_or_default(), bytes);
     let has_failed = output.is_some_and(|output| output.is_error);
     // These calls are the dialog's words, or its changes, so they start unfolded.
-    let is_open = !has_failed && matches!(tool, Edit | Reply | AskHuman | Verdict | Review);
+    let is_open = !has_failed && matches!(tool, Edit | Handoff | Reply | AskHuman | Verdict | Review);
     html! {
         details.fold.tool.failed[has_failed] open[is_open] {
             summary {
-                b { (call.name) } span { (call.subject()) }
+                b { (tool_name(&call.name)) } span { (call.subject()) }
                 @if has_failed { (icon("cross")) } @else if output.is_none() { (dot("running")) }
             }
             @match tool {
@@ -48,6 +49,7 @@ pub fn render(call: &ToolCall, output: Option<&ToolOutput>, extent: Extent) -> M
                 Edit => (diff::between(&text("old"), &text("new"))),
                 Write => (diff::between("", &text("content"))),
                 Shell => pre { "$ " (text("command")) },
+                Handoff => (markdown::render(&text("handoff"))),
                 Reply => (markdown::render(&text("text"))),
                 AskHuman => (markdown::render(&text("question"))),
                 Review => (markdown::render(&text("reason"))),

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use baton_kernel::{CallKind, Cause, DialogState, Event, JobKind, Record, RoundEnd, TaskState};
-use baton_runtime::phrases::{round_detail, round_end};
+use baton_kernel::{CallKind, Cause, CheckoutEnd, DialogState, Event, JobKind, Record, RoundEnd, TaskState};
+use baton_runtime::phrases::{round_detail, round_end, woken_by};
 use baton_runtime::{Result, ShownTool};
 use baton_transcript::{Answer, ToolOutput, clip, headline};
 use maud::{Markup, html};
@@ -13,7 +13,7 @@ use super::place::Focus;
 use super::tools::Extent;
 use super::widgets::{clock, command, dot, empty, follow, icon};
 use super::{Parts, Scene, markdown, part, team, told, tools};
-use crate::outline::{Lane, woken_by};
+use crate::outline::Lane;
 
 const PAGE_RECORDS: usize = 300;
 
@@ -82,10 +82,10 @@ fn header(scene: Scene<'_>, lane: &Lane, course: u32) -> Markup {
                 }
             }
             @if lane.courses > 1 {
-                nav.tabs.small aria-label="Courses" {
-                    a href=[(course > 1).then(|| turn_to(course - 1))] aria-label="Previous course" { "‹" }
-                    span { "Course " (course) " of " (lane.courses) }
-                    a href=[(course < lane.courses).then(|| turn_to(course + 1))] aria-label="Next course" { "›" }
+                nav.tabs.small aria-label="Contexts" {
+                    a href=[(course > 1).then(|| turn_to(course - 1))] aria-label="Previous context" { "‹" }
+                    span { "Context " (course) " of " (lane.courses) }
+                    a href=[(course < lane.courses).then(|| turn_to(course + 1))] aria-label="Next context" { "›" }
                 }
             }
             @if live.is_some_and(|dialog| dialog.state == DialogState::Running) {
@@ -104,8 +104,11 @@ fn entry(scene: Scene<'_>, record: &Record, later: &[Record]) -> Markup {
     };
     let (content, has_more) = match &record.event {
         Event::GenerationStarted { number, causes } if causes != &[Cause::FollowUp] => {
-            let generation = html! { b title="The number of the generation" { "#" (number) } };
-            (html! { p.woken { (generation) span { "woken by " (woken_by(causes)) } (clock(record.at)) } }, false)
+            let number = html! { b title="The number of the model call" { "#" (number) } };
+            (
+                html! { p.woken { (number) span { "woken by " (headline(&woken_by(causes))) } (clock(record.at)) } },
+                false,
+            )
         }
         Event::Told(pieces) => told::render(scene, pieces, bytes),
         Event::Answered { answer, .. } => said(answer, later, extent),
@@ -182,6 +185,16 @@ fn note(event: &Event) -> Markup {
         Event::NeighbourMet { task } => ("idle", format!("The task {task} is at work in the same folder")),
         Event::TurnAwaited { awaited } => ("idle", format!("Waits for {awaited}")),
         Event::JobDisplaced { handle, by } => ("idle", format!("{handle} made way for the task {by}")),
+        Event::CheckpointFailed { error } => ("failed", format!("No checkpoint could be taken: {}", clip(error, 500))),
+        Event::Checkpointed { name, not_kept } if !not_kept.is_empty() => {
+            ("failed", format!("The checkpoint {name} could not keep: {}", clip(&not_kept.join("; "), 500)))
+        }
+        Event::CheckoutClosed { end: CheckoutEnd::Kept, note } => {
+            ("failed", format!("Not merged: {}", clip(note, 500)))
+        }
+        Event::NotificationFailed { error, .. } => {
+            ("failed", format!("The notification failed, and will be retried: {}", clip(error, 500)))
+        }
         Event::Paused => ("idle", "Paused".into()),
         Event::Stopped => ("idle", "Stopped".into()),
         Event::Resumed => ("idle", "Resumed".into()),

@@ -5,6 +5,7 @@ mod markdown;
 mod needs;
 mod quotation;
 mod scores;
+mod steps;
 
 pub use figures::{
     before, cache_hit_percent, change_kind, changes, cost, count, dollars, duration, files_changed, limits, mark,
@@ -14,3 +15,4 @@ pub use markdown::{code_block, code_span, escaped, fenced, one_line, plain, pref
 pub use needs::{APPROVE_HINT, needs};
 pub use quotation::quoted;
 pub use scores::{delivery, scores_chart, scores_line};
+pub use steps::{fresh_context, tool_name, tool_summary, woken_by};

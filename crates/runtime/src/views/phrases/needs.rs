@@ -29,7 +29,7 @@ pub fn needs(task: &TaskStatus) -> Vec<String> {
         TaskState::Paused | TaskState::Stopped => {
             needs.push(format!("It is {}. `baton resume {id}` goes on.", status.state))
         }
-        TaskState::Running | TaskState::Waiting if !task.driven => {
+        _ if task.lacks_driver() => {
             needs.push(format!("No process is driving it. `baton resume {id}` goes on."));
         }
         _ => {}
