@@ -155,7 +155,7 @@ fn the_page_says_no_internal_word() {
     rig.run(EASY).exits(0);
     let server = rig.serve();
     let first = words_of(&server.page("/tasks/t?course=1"));
-    assert_has(&first, &["Context 1 of 2", "Next context", "in model call 1", "handoff", "Go on."]);
+    assert_has(&first, &["Context 1 of 2", "Next context", "the results of its calls", "handoff", "Go on."]);
     for path in ["/", "/inbox", "/new", "/tasks/t?course=1", "/tasks/t", "/tasks/t/report", "/tasks/t/checkpoints"] {
         assert_plain_words(&words_of(&server.page(path)));
     }
