@@ -37,7 +37,7 @@ pub enum Verb {
         "run -f issue.md --check \"cargo test\" --branch fix/123 --pr",
         "run \"Speed up the parser\" --minimize ./bench.sh --check \"cargo test\" --protect bench.sh",
         "run -f issue.md --branch fix --attempts 2 --model openai/gpt-6.2-sol --model anthropic/claude-sonnet-5-6",
-        "run -f goal.md --id nightly -c limits.cost_usd=20",
+        "run -f goal.md --id nightly --budget 20",
         "run --no-goal \"Explain how the parser recovers from errors\""
     ]))]
     Run {
@@ -53,8 +53,8 @@ pub enum Verb {
         /// Try the goal so many times at once, taking the `--model`s in turn; only the winner reaches the branch
         #[arg(long, value_name = "N", conflicts_with = "no_goal")]
         attempts: Option<usize>,
-        /// The most that all the attempts may spend together
-        #[arg(long, value_name = "USD", requires = "attempts")]
+        /// The most that the task may spend, or all its attempts together
+        #[arg(long, value_name = "USD")]
         budget: Option<f64>,
         #[command(flatten)]
         args: RunArgs,
@@ -292,7 +292,7 @@ pub struct GroupArgs {
     /// How many tasks of a group work at once; at first 3
     #[arg(long, value_name = "N")]
     jobs: Option<usize>,
-    /// The most that all the tasks of a group may spend together, across restarts
+    /// The most that the task may spend, or all the tasks of a group together, across restarts
     #[arg(long, value_name = "USD")]
     budget: Option<f64>,
     /// Start a backlog even if its checks fail on the starting commit

@@ -49,7 +49,7 @@ pub async fn resume(
 async fn to_rest(home: &Home, taken: Result<GroupDriver, Error>, output: OutputArgs) -> anyhow::Result<ExitCode> {
     let driver = match taken {
         Err(Error::Driven { id, pid }) => {
-            anyhow::bail!("stored; the group {id} is being driven by process {pid}, and `baton status {id}` shows it")
+            anyhow::bail!("process {pid} drives the group {id}, and takes up any change; `baton status {id}` shows it")
         }
         taken => taken?,
     };

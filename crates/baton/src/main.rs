@@ -17,6 +17,7 @@ mod trail;
 
 use std::process::ExitCode;
 
+use baton_kernel::QuestionId;
 use baton_runtime::{
     Error, GcMode, GroupOptions, Home, NewGroup, NewTask, Request, Restore, Target, TaskOptions, Work,
 };
@@ -75,9 +76,9 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
             let group = GroupOptions { budget_usd: budget, ..GroupOptions::default() };
             return group::start(&home, NewGroup { id, work, options, group }, output).await;
         }
-        Verb::Run { objective, file, id, args, .. } => {
+        Verb::Run { objective, file, id, budget, args, .. } => {
             let output = args.output;
-            let options = args.goal.into_options(Some(args::objective(objective, file)?))?;
+            let options = with_budget(args.goal.into_options(Some(args::objective(objective, file)?))?, budget)?;
             if id.as_ref().is_some_and(|id| home.has(id)) && !options.overrides.is_empty() {
                 to_stderr("The task exists, and keeps its own model and settings; `baton resume` changes them.");
             }
@@ -88,11 +89,10 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
             let (output, options) = (args.output, args.goal.into_options(objective)?);
             return match target {
                 Target::Group(id) => group::resume(&home, &id, options, group, output).await,
-                Target::Task(id) if group == GroupOptions::default() => run::resume(&home, &id, options, output).await,
-                Target::Task(id) => {
-                    Err(Error::Usage(format!("--jobs, --budget and --allow-red are for a group, and {id} is a task"))
-                        .into())
+                Target::Task(id) if group.jobs.is_some() || group.allow_red => {
+                    Err(Error::Usage(format!("--jobs and --allow-red are for a group, and {id} is a task")).into())
                 }
+                Target::Task(id) => run::resume(&home, &id, with_budget(options, group.budget_usd)?, output).await,
             };
         }
         Verb::Status { id: None, json, all } => inspect::list(&home, json, all)?,
@@ -102,7 +102,7 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
         },
         Verb::Log { id, json, follow, dialog } => inspect::log(&home, &find(id)?, json, follow, dialog).await?,
         Verb::Send { id, text, to } => store(&home, &find(id)?, Request::Send { to: to.as_str().into(), text }).await?,
-        Verb::Answer { id, text, question } => store(&home, &find(id)?, Request::Answer { question, text }).await?,
+        Verb::Answer { id, text, question } => answer(&home, &find(id)?, question, text).await?,
         Verb::Approve { id } => store(&home, &find(id)?, Request::Approve).await?,
         Verb::Pause { id } => store(&home, &find(id)?, Request::Pause).await?,
         Verb::Stop { id } => match target(id)? {
@@ -151,6 +151,27 @@ async fn dispatch(verb: Verb) -> anyhow::Result<ExitCode> {
         Verb::Demo { crash } => return demo::run(crash),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// A single task's budget is its cost limit.
+fn with_budget(mut options: TaskOptions, budget_usd: Option<f64>) -> Result<TaskOptions, Error> {
+    if let Some(usd) = budget_usd {
+        options.overrides.add(&format!("limits.cost_usd={usd:?}"))?;
+    }
+    Ok(options)
+}
+
+/// People say yes to a plan with this, and must hear that it is not approved.
+async fn answer(home: &Home, id: &str, question: Option<QuestionId>, text: String) -> Result<(), Error> {
+    let has_plan = || home.status(id).is_ok_and(|task| task.status.questions.iter().any(|asked| asked.is_plan));
+    let had_plan = has_plan();
+    store(home, id, Request::Answer { question, text }).await?;
+    if had_plan && !has_plan() {
+        to_stderr(&format!(
+            "That asks for another plan. Only `baton approve {id}` starts the work, once one is proposed."
+        ));
+    }
+    Ok(())
 }
 
 /// Stores a request, and says what else, if anything, the task needs before it moves.

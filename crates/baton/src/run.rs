@@ -7,7 +7,7 @@ use baton_runtime::{Driver, Error, Home, Request, TaskOptions, TaskStatus, now, 
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::args::OutputArgs;
-use crate::screen::{Watcher, banner, say, to_stderr};
+use crate::screen::{Watcher, banner, one_line, say, to_stderr};
 use crate::{detach, exit};
 
 /// How often a notification fails before a run that is at rest gives up: after 6 seconds, or half an hour.
@@ -15,10 +15,23 @@ const NOTIFY_TRIES: u32 = 3;
 const DETACHED_NOTIFY_TRIES: u32 = 11;
 
 pub async fn resume(home: &Home, id: &str, options: TaskOptions, output: OutputArgs) -> anyhow::Result<ExitCode> {
-    match home.take_up_with(id, Request::resume(options)).await {
+    let before = guards(home, id);
+    let taken = home.take_up_with(id, Request::resume(options)).await;
+    let after = guards(home, id);
+    for dropped in before.iter().filter(|guard| !after.contains(guard)) {
+        to_stderr(&format!("No longer in force, unless you give it again: {}", one_line(dropped)));
+    }
+    match taken {
         Err(driven @ Error::Driven { .. }) => anyhow::bail!("resumed; {driven}"),
         taken => to_rest(home, taken?, output).await,
     }
+}
+
+/// The checks and protected files of the task's goal, as the options that give them.
+fn guards(home: &Home, id: &str) -> Vec<String> {
+    let Some(goal) = home.status(id).ok().and_then(|task| task.status.goal) else { return Vec::new() };
+    let checks = goal.spec.checks.iter().map(|check| format!("--check {check:?}"));
+    checks.chain(goal.spec.protect.iter().map(|glob| format!("--protect {glob:?}"))).collect()
 }
 
 pub async fn to_rest(home: &Home, driver: Driver, output: OutputArgs) -> anyhow::Result<ExitCode> {

@@ -4,23 +4,26 @@ use std::path::PathBuf;
 
 use baton_runtime::{BranchOptions, Error, MeasureOptions, Overrides, TaskOptions};
 use clap::Args;
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ErrorKind};
 
 /// The parser's problem and its suggestion, without the usage text that follows them. Help is printed, and exits.
 pub fn usage(error: &clap::Error) -> Error {
     if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
         error.exit();
     }
+    let is_stray_word = error.kind() == ErrorKind::UnknownArgument
+        && error.get(ContextKind::InvalidArg).is_some_and(|word| !word.to_string().starts_with('-'));
+    let advice = if is_stray_word { "a text of several words goes in quotes" } else { "see --help" };
     let error = error.render().to_string();
     let is_news = |part: &&str| !part.starts_with("Usage:") && !part.starts_with("For more");
     let parts: Vec<&str> =
         error.trim_start_matches("error: ").split("\n\n").take_while(is_news).map(str::trim).collect();
-    Error::Usage(format!("{}; see --help", parts.join("; ")))
+    Error::Usage(format!("{}; {advice}", parts.join("; ")))
 }
 
 #[derive(Args)]
 pub struct GoalArgs {
-    /// A command that must exit 0 for the goal to be achieved; repeatable
+    /// A command that must exit 0 for the goal to be achieved; repeatable. On `resume` these replace the earlier ones
     #[arg(long = "check", value_name = "CMD")]
     checks: Vec<String>,
     /// Files that must not change; repeatable

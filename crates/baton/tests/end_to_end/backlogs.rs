@@ -347,3 +347,11 @@ fn kills_double_nothing() {
     }
     rig.until(|| !has_checkouts(&rig));
 }
+
+#[test]
+fn the_report_has_the_words_of_each_caveat() {
+    let doubting = json!({"verdict": "achieved", "summary": "Planted.", "caveats": "The *frost* may come."});
+    let rig = with_issues(&["fig"], move |name, _| write(name, "planted\n").and(Reply::call("goal_verify", &doubting)));
+    backlog(&rig, "fig", "").exits(0);
+    assert_has(&rig.ok("report g"), &[r"- g.fig: The lead's caveats: The \*frost\* may come."]);
+}

@@ -98,3 +98,30 @@ fn a_damaged_transcript_shows_in_status_and_stop_still_ends_the_commands() {
     rig.until(|| rig.processes().is_empty());
     assert_eq!(std::fs::read(&path).unwrap(), bytes);
 }
+
+#[test]
+fn a_check_that_resume_replaces_is_named() {
+    let rig = Rig::new(lead([ask_human("Go on?")]));
+    rig.run("--no-review --check true --check 'test -f trees.txt'").exits(4);
+    let said = rig.baton("resume t --check true --check 'test -d .'").exits(4).stderr;
+    assert_has(&said, &[r#"No longer in force, unless you give it again: --check "test -f trees.txt""#]);
+    assert_eq!(said.matches("No longer").count(), 1);
+    assert!(!rig.baton("resume t").exits(4).stderr.contains("No longer"));
+}
+
+#[test]
+fn a_single_task_takes_a_budget() {
+    let rig = Rig::new(lead([ask_human("Go on?")]));
+    rig.run(&format!("{EASY} --budget 5")).exits(4);
+    assert_eq!(rig.status()["limits"]["cost_usd"], 5.0);
+    rig.baton("resume t --budget 7.5").exits(4);
+    assert_eq!(rig.status()["limits"]["cost_usd"], 7.5);
+    rig.baton("resume t --jobs 2").exits(2);
+}
+
+#[test]
+fn an_objective_without_quotes_gets_a_hint() {
+    let rig = Rig::new(lead([]));
+    assert_has(&rig.baton("run Fix the tests").exits(2).stderr, &["goes in quotes"]);
+    assert_has(&rig.baton("run Fix --chek true").exits(2).stderr, &["--check", "see --help"]);
+}

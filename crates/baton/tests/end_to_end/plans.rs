@@ -11,7 +11,7 @@ fn propose(plan: &str) -> Reply {
 fn feedback_approves_nothing_and_the_approved_plan_reaches_the_whole_team() {
     for place in ["", "--branch fix"] {
         let cast = lead([
-            shell("echo early > trees.txt").and(claim()).on(&["throwaway"]),
+            shell("echo early > trees.txt").and(claim()).on(&["throwaway"]).not_on("checkouts/work"),
             propose("Plant a fig.").on(&["PLAN_NOT_APPROVED"]),
             propose("Plant a plum.").on(&["yes"]),
             delegate(&["digger: go"]).on(&["The plan is approved"]),
@@ -22,7 +22,7 @@ fn feedback_approves_nothing_and_the_approved_plan_reaches_the_whole_team() {
         let rig = Rig::new(cast);
         let options = format!("--plan --check true -c limits.question=1ms {place}");
         assert_has(&rig.run(&options).exits(4).stderr, &["Plant a fig.", "baton approve t"]);
-        rig.ok("answer t yes");
+        assert_has(&rig.baton("answer t yes").exits(0).stderr, &["asks for another plan"]);
         rig.baton("approve t").exits(2);
         rig.run(&options).exits(4);
         assert_eq!(rig.shell("git status --porcelain"), "");

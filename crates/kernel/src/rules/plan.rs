@@ -42,7 +42,8 @@ impl Task {
         if !self.is_planning() {
             return Err("the task waits for no approval".into());
         }
-        let question = self.proposed_plan().ok_or("no plan is proposed yet; `baton status` shows when one is")?;
+        let no_plan = "no plan is proposed; main has yet to write one, or to revise it after your answer";
+        let question = self.proposed_plan().ok_or(no_plan)?;
         if self.files_may_change() || self.running.contains(&DialogId::main()) {
             return Err("agents are still at work on the plan".into());
         }

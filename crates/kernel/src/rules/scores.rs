@@ -73,7 +73,8 @@ impl Task {
 
     pub(crate) fn start_failed(&mut self, why: &str) {
         self.goal_mut().stage = Stage::Working;
-        self.block(BlockCause::Measure, format!("the start cannot be measured: {why}"));
+        let message = format!("the start, which lacks your uncommitted work, cannot be measured: {why}");
+        self.block(BlockCause::Measure, message);
     }
 
     pub(crate) fn judge_measured(&mut self, comparison: &Comparison, end: Next) {

@@ -78,7 +78,7 @@ pub fn checklist(items: &[&Item], first: ItemStatus, bytes: usize) -> String {
 pub fn round_ended(end: RoundEnd, code: Option<RefusalCode>, detail: &str) -> String {
     let code = code.map(|code| format!("{code}: ")).unwrap_or_default();
     match end {
-        RoundEnd::Continued => format!("You chose to continue. Your next step: {detail}"),
+        RoundEnd::Continued => format!("You chose to continue, and said: {detail}"),
         RoundEnd::Unverified => "The last round ended with no verdict, and counts as unverified.".into(),
         RoundEnd::Refused => format!("Your claim was refused. {code}{detail}"),
         RoundEnd::Declared => format!("You had declared the goal blocked, and a person asks you to go on: {detail}"),

@@ -1,6 +1,7 @@
 //! What agents are told of the machine, the repository and the sandbox.
 
 use std::io;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -47,10 +48,11 @@ impl PendingSurroundings {
     }
 }
 
-/// For a task in a checkout of its own, of which `git` tells.
-pub fn of_own_checkout(policy: &Policy, git: String) -> Surroundings {
-    let facts = [system(), git, sandbox(policy.settings())].join("\n");
-    Surroundings { workspace: policy.folder().display().to_string(), facts }
+/// For a task in a checkout of its own, of which `git` tells. The facts name no checkout, since agents in other ones
+/// hear them too.
+pub fn of_own_checkout(folder: &Path, origin: &Policy, git: String) -> Surroundings {
+    let facts = [system(), git, sandbox(origin.settings())].join("\n");
+    Surroundings { workspace: folder.display().to_string(), facts }
 }
 
 fn system() -> String {

@@ -88,12 +88,12 @@ impl GroupReport {
         table(f, &heads, self.rows().map(row).collect())
     }
 
-    /// Each doubt once, with the names of the tasks that have it.
+    /// Each doubt once, with the ids of the tasks that have it.
     pub fn doubts(&self) -> BTreeMap<&str, Vec<&str>> {
         let mut doubts: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         for (member, result) in self.rows().filter(|(_, result)| result.delivered.is_some()) {
             for doubt in &result.doubts {
-                doubts.entry(doubt).or_default().push(&member.name);
+                doubts.entry(doubt).or_default().push(&member.id);
             }
         }
         doubts
@@ -105,8 +105,8 @@ impl GroupReport {
             return Ok(());
         }
         writeln!(f, "## Not proved\n")?;
-        for (doubt, names) in doubts {
-            writeln!(f, "- {}: see {}", escaped(doubt), escaped(&names.join(", ")))?;
+        for (doubt, ids) in doubts {
+            writeln!(f, "- {}: {}", escaped(&ids.join(", ")), escaped(doubt))?;
         }
         writeln!(f)
     }

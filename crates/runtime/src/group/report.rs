@@ -10,7 +10,8 @@ use serde::Serialize;
 use super::conflicts::{Conflict, Delivered, conflicts};
 use super::record::in_group;
 use super::status::{GroupStatus, MemberStatus};
-use crate::{Home, Result};
+
+use crate::{Home, Remark, Result};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct GroupReport {
@@ -33,7 +34,7 @@ pub struct MemberReport {
     pub scores: Option<Scores>,
     /// None if it has not begun, or they cannot be listed.
     pub changes: Option<Vec<FileChange>>,
-    /// What is not proved, in a few words each. The task's own report has the rest.
+    /// What is not proved, in a line each. The task's own report has the rest.
     pub doubts: Vec<String>,
     /// Less the time in which it waited for a person or had no driver.
     pub time: Span,
@@ -62,7 +63,7 @@ impl Home {
         let time = &report.effort.time;
         MemberReport {
             id,
-            doubts: report.doubts().into_iter().map(|remark| remark.label).collect(),
+            doubts: report.doubts().iter().map(Remark::in_brief).collect(),
             time: Span(time.total.0.saturating_sub(time.person.0 + time.idle.0)),
             receipt: report.receipt,
             delivered: report.delivered,

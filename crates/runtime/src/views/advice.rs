@@ -85,7 +85,9 @@ impl Advice {
                 format!("`baton resume {id}` tries again, and takes another `--branch NAME` or `--no-pr`.")
             }
             Self::Reopen => format!("`baton resume {id}` has the team work on the goal again."),
-            Self::Steer => format!("Steer it with `baton send {id} TEXT`, then `baton resume {id}`."),
+            Self::Steer => format!(
+                "Steer it with `baton send {id} TEXT`, then `baton resume {id}`, which also takes another `--check`."
+            ),
         }
     }
 }

@@ -69,11 +69,11 @@ fn not_proved(report: &GroupReport) -> Markup {
             section.card #doubts {
                 header { h2 { "Not proved" } }
                 div.padded.stack {
-                    @for (doubt, names) in doubts {
+                    @for (doubt, ids) in doubts {
                         div.remark name=(doubt) {
                             h3 { (doubt) }
                             p.delivery {
-                                @for id in names.iter().map(|name| format!("{}.{name}", report.group.id)) {
+                                @for id in ids {
                                     a href={ "/tasks/" (id) "/report" } { (id) }
                                 }
                             }

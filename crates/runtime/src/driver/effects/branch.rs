@@ -49,7 +49,7 @@ impl Resources {
              commit nothing. The checks run in a fresh checkout of that commit, with the person's ignored files and \
              none of the team's.{outside}{carried}"
         );
-        let mut surroundings = surroundings::of_own_checkout(&self.policy(&None), git);
+        let mut surroundings = surroundings::of_own_checkout(self.policy(&None).folder(), &self.origin, git);
         surroundings.facts += &self.withheld_line();
         Ok(surroundings)
     }

@@ -3,7 +3,7 @@
 //! Emphasis, code, lists and tables stay. A heading becomes bold, HTML becomes text, and a link or an image becomes
 //! its words and its address.
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TextMergeStream};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, TextMergeWithOffset};
 
 use super::markdown::{code_block, code_span, escape_line_start, escape_marks, plain, prefixed};
 
@@ -20,8 +20,13 @@ pub fn quoted(markdown: &str) -> String {
 fn rewritten(markdown: &str) -> Option<String> {
     let mut outer: Vec<Element> = Vec::new();
     let mut current = Element::new(Tag::Paragraph);
-    for event in TextMergeStream::new(Parser::new_ext(markdown, Options::ENABLE_TABLES)) {
+    let events = Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter();
+    for (event, source) in TextMergeWithOffset::new(events) {
+        // Among programmers these underscores are part of a name, such as `__init__.py`.
+        let is_name = markdown[source].starts_with('_');
         match event {
+            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) if is_name => current.add_inline("\\_"),
+            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) if is_name => current.add_inline("\\_\\_"),
             Event::Start(_) if outer.len() == DEEPEST => return None,
             Event::Start(tag) => outer.push(std::mem::replace(&mut current, Element::new(tag))),
             Event::End(_) => {
@@ -124,6 +129,7 @@ mod tests {
             assert_eq!(quoted(text), prefixed("> ", text));
         }
         assert_eq!(quoted("## Proved\n![a](http://b/c) <i>"), "> **Proved**\n>\n> a (`http://b/c`) \\<i>");
+        assert_eq!(quoted("a/__init__.py and _b_"), r"> a/\_\_init\_\_.py and \_b\_");
         assert!(quoted(&">".repeat(50_000)).len() < 51_000);
     }
 

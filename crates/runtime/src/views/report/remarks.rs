@@ -1,9 +1,11 @@
 //! What a report says besides its proofs and figures. Each remark is worded here, and each view lays it out.
 
 use baton_kernel::{ClosedQuestion, Proof, Receipt, Service};
-use baton_transcript::headline;
+use baton_transcript::{clip, headline};
 
 use crate::views::phrases::{code_block, escaped, one_line, plain, plural, prefixed, quoted};
+
+const BRIEF_BYTES: usize = 600;
 
 #[derive(Clone, Debug)]
 pub struct Remark {
@@ -46,6 +48,14 @@ impl Remark {
 
     pub(super) fn with_step(self, purpose: &'static str, command: String) -> Self {
         Self { next_step: Some(NextStep { purpose, command }), ..self }
+    }
+
+    /// One line, with what a model said but no listing.
+    pub(crate) fn in_brief(&self) -> String {
+        match &self.body {
+            Body::Words(words) => format!("{}: {}", self.label, one_line(&clip(words, BRIEF_BYTES))),
+            Body::Nothing | Body::Verbatim(_) => self.label.clone(),
+        }
     }
 
     pub fn markdown(&self) -> String {
