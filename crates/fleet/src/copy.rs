@@ -31,7 +31,8 @@ pub struct Uploaded {
 }
 
 fn travels(path: &Path) -> bool {
-    let is_local = [MARK, "lock", "last-commit", "task.db-shm"].iter().any(|name| path == Path::new(name));
+    let is_local =
+        [MARK, "lock", "last-commit", "status-cache", "task.db-shm"].iter().any(|name| path == Path::new(name));
     !is_local && baton_workspace::travels(path)
 }
 

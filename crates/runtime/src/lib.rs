@@ -23,7 +23,7 @@ pub use driver::{Arrival, Driver, Gate, LockedTask, Mailbox, now};
 pub use error::{Error, Result};
 pub use group::{
     Conflict, GroupDriver, GroupKind, GroupNews, GroupOptions, GroupReport, GroupState, GroupStatus, Issue,
-    MemberReport, MemberStatus, NamedIssue, NewGroup, Purse, Target, Work,
+    MemberOutcome, MemberReport, MemberStatus, NamedIssue, NewGroup, Purse, Target, Work,
 };
 pub use home::Home;
 pub use home::checkpoints::{Restore, RestoreOutcome};

@@ -13,9 +13,9 @@ use crate::{Error, SETUP, Store, format_1, put};
 pub const FORMAT_VERSION: i64 = 2;
 
 const TEAM: &str = "team";
-const FILE: &str = "task.db";
+pub(crate) const FILE: &str = "task.db";
 const DRAFT: &str = "task.db.new";
-const WAL: &str = "task.db-wal";
+pub(crate) const WAL: &str = "task.db-wal";
 const HEADER_BYTES: u64 = 100;
 
 #[derive(Clone, Copy, PartialEq)]

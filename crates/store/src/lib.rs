@@ -5,11 +5,13 @@ mod file;
 mod format_1;
 mod log;
 mod mark;
+mod stamp;
 #[cfg(test)]
 mod tests;
 
 pub use error::Error;
 pub use file::{FORMAT_VERSION, exists};
+pub use stamp::Stamp;
 
 use baton_kernel::{RowUpdate, Task, Transition};
 use rusqlite::{Connection, OptionalExtension, Row, params};

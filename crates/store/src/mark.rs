@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Error;
 
-const FILE: &str = "last-commit";
+pub const FILE: &str = "last-commit";
 
 pub struct Mark {
     path: PathBuf,

@@ -175,6 +175,22 @@ fn two_tasks_that_are_resumed_apart_from_their_backlog_share_its_budget() {
 }
 
 #[test]
+fn a_blocked_task_keeps_its_checkout_until_it_is_stopped_and_its_work_outlasts_that() {
+    let rig = with_issues(&["a"], |name, request| match request.answers() {
+        0 => write(name, "planted\n").and(goal_verify("blocked", "The ground is frozen.")),
+        _ => claim(),
+    });
+    backlog(&rig, "a", "").exits(3);
+    rig.ok("gc --older-than 0s");
+    assert!(has_checkouts(&rig));
+    rig.ok("stop g");
+    rig.ok("gc --older-than 0s");
+    assert!(!has_checkouts(&rig));
+    rig.ok("resume g");
+    assert_eq!(rig.shell("git show baton/g/a:a"), "planted\n");
+}
+
+#[test]
 fn each_branch_gets_one_pull_request_into_the_branch_that_the_backlog_began_on() {
     let rig = with_issues(&["a", "b"], |name, _| plants(name));
     rig.configure(r#"pull_request = 'test -e ../open && echo "$BATON_BRANCH $BATON_BASE" >> ../opened'"#);

@@ -32,8 +32,17 @@ fn the_body_is_the_report_less_what_commands_printed_and_a_follow_up_only_pushes
     assert_has(&rig.run(OPTIONS).exits(0).stdout, &["pull request https://forge.invalid/pulls/1"]);
     assert_has(&rig.read("../body"), &["## Proved", "fig.txt", "## Cost"]);
     assert_lacks(&rig.read("../body"), &["printed-2"]);
-    assert_has(&rig.ok("resume t --objective More --no-review"), &["pulls/1"]);
+    let printed = rig.baton("resume t --objective More --no-review").exits(0);
+    assert_has(&printed.stdout, &["pulls/1"]);
+    assert_has(&printed.stderr, &["will only be pushed", "merged"]);
     assert_published_once(&rig, "2");
+}
+
+#[test]
+fn a_command_whose_program_is_missing_is_refused_before_the_work() {
+    let rig = with_remote(lead([]));
+    let refused = rig.run(&format!("{OPTIONS} -c 'pull_request=no-such-forge pulls create'")).exits(2);
+    assert_has(&refused.stderr, &["no program no-such-forge"]);
 }
 
 #[test]

@@ -99,6 +99,46 @@ fn a_task_at_rest_keeps_nothing_in_a_write_ahead_log() {
 }
 
 #[test]
+fn the_copy_of_a_status_never_stands_in_for_a_later_state() {
+    let gate = Gate::default();
+    let rig = Rig::new(Cast::default().takes("main", [say("Done."), say("Again.").behind(&gate)]));
+    rig.run("--no-goal").exits(0);
+    let copy = rig.home.join("tasks/t/status-cache");
+    let of_idle_task = rig.read(&copy);
+    let from_list = || serde_json::from_str::<Value>(&rig.ok("status --json")).unwrap()[0].clone();
+    assert_has(&of_idle_task, &["Done."]);
+    assert_eq!(from_list(), rig.status());
+    rig.write(&copy, of_idle_task.replace("Done.", "Gone."));
+    assert_eq!(from_list()["answer"], "Done.");
+
+    // As a Baton that knows of no copy would leave it.
+    rig.ok("send t More");
+    rig.write(&copy, &of_idle_task);
+    assert_eq!(listed(&rig), ["t running"]);
+
+    rig.ok("pause t");
+    let resumed = rig.baton("resume t");
+    rig.until(|| rig.calls("main") == 2);
+    resumed.crash();
+    assert_eq!((listed(&rig), from_list()), (vec!["t running".into()], rig.status()));
+    fs::remove_file(rig.home.join("tasks/t/task.db-wal")).unwrap();
+    assert_eq!(listed(&rig), ["t malformed"]);
+}
+
+#[test]
+fn a_list_makes_the_missing_copy_of_a_status_and_then_reads_it() {
+    let rig = Rig::new(lead([say("Done.")]));
+    rig.run("--no-goal").exits(0);
+    let folder = rig.home.join("tasks/t");
+    fs::File::open(folder.join("task.db")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    assert_eq!(listed(&rig), ["t idle"]);
+    // Opening the store makes this file.
+    fs::remove_file(folder.join("task.db-shm")).unwrap();
+    assert_eq!(listed(&rig), ["t idle"]);
+    assert!(!folder.join("task.db-shm").exists());
+}
+
+#[test]
 fn a_damaged_task_is_set_aside_untouched() {
     let damages: [fn(Vec<u8>) -> Vec<u8>; 3] = [
         |bytes| bytes.into_iter().rev().collect(),

@@ -15,7 +15,8 @@ struct Person {
 impl Person {
     /// Each remote is a name and an owner. Git pushes to a folder in the place of its address.
     fn with_remotes(remotes: &[(&str, &str)]) -> Self {
-        let rig = Rig::new(lead([shell("echo fig >> trees.txt").and(claim())]));
+        let rig =
+            Rig::new(lead(["fig", "plum", "lime"].map(|tree| shell(format!("echo {tree} >> trees.txt")).and(claim()))));
         let folder = rig.root.path().join("github");
         rig.shell(&format!("git branch -M trunk; git config url.{}/.pushInsteadOf http://{HOST}/", folder.display()));
         for (name, owner) in remotes {
@@ -86,10 +87,13 @@ fn a_forks_branch_is_offered_to_the_upstream() {
 
 #[test]
 #[ignore = "needs gh"]
-fn without_a_login_the_branch_is_kept_and_gh_says_what_to_do() {
+fn without_a_login_no_work_begins_and_a_late_request_keeps_the_branch() {
     let mut person = Person::with_remotes(&[("origin", "grower")]);
     person.is_logged_in = false;
-    assert_has(&person.runs(RUN, 3).stderr, &["on the branch fix, but", "gh auth login"]);
+    assert_has(&person.runs(RUN, 2).stderr, &["gh auth login"]);
+    assert_eq!(person.rig.calls("main"), 0);
+    person.runs(&RUN.replace("--pr", ""), 0);
+    assert_has(&person.runs("resume t --pr", 3).stderr, &["on the branch fix, but", "gh auth login"]);
     person.is_logged_in = true;
     person.runs("resume t", 0);
     person.only_pull();
@@ -97,11 +101,25 @@ fn without_a_login_the_branch_is_kept_and_gh_says_what_to_do() {
 
 #[test]
 #[ignore = "needs gh"]
-fn a_remote_that_is_not_on_github_is_pushed_to_and_named_as_the_trouble() {
+fn a_remote_that_is_not_on_github_is_named_as_the_trouble() {
     let person = Person::with_remotes(&[("origin", "grower")]);
     person.rig.shell("git remote set-url origin ../github/grower/trees.git");
-    assert_has(&person.runs(RUN, 3).stderr, &["none of the git remotes", "`pull_request`", "--no-pr"]);
+    assert_has(&person.runs(RUN, 2).stderr, &["none of the git remotes", "`pull_request`"]);
+    person.runs(&RUN.replace("--pr", ""), 0);
+    assert_has(&person.runs("resume t --pr", 3).stderr, &["none of the git remotes", "`pull_request`", "--no-pr"]);
     assert_eq!(person.rig.shell("git rev-parse origin/fix"), person.rig.shell("git rev-parse fix"));
     person.runs("resume t --no-pr", 0);
     assert!(person.github.pulls().is_empty());
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_follow_up_joins_an_open_request_and_gets_its_own_after_a_merge() {
+    let person = Person::with_remotes(&[("origin", "grower")]);
+    person.runs(RUN, 0);
+    assert_has(&person.runs("resume t --objective Plums --no-review", 0).stdout, &["pull/1\n"]);
+    person.only_pull();
+    person.github.merge_all();
+    assert_has(&person.runs("resume t --objective Limes --no-review", 0).stdout, &["pull/2\n"]);
+    assert_eq!(person.github.pulls()[1]["title"], "Limes");
 }

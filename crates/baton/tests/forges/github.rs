@@ -1,4 +1,4 @@
-//! As much of GitHub's GraphQL API as `gh pr create` asks for. A repository is the bare one at `OWNER/trees.git`.
+//! As much of GitHub's GraphQL API as Baton's `gh` commands ask for. A repository is the bare one at `OWNER/trees.git`.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -33,6 +33,12 @@ impl GitHub {
         self.pulls.lock().unwrap().clone()
     }
 
+    pub fn merge_all(&self) {
+        for pull in self.pulls.lock().unwrap().iter_mut() {
+            pull["state"] = json!("MERGED");
+        }
+    }
+
     fn answer(&self, mut stream: &TcpStream) -> Option<()> {
         let mut reader = BufReader::new(stream);
         let lines = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
@@ -53,6 +59,10 @@ impl GitHub {
         }
         let owner = &variables["owner"];
         let mut pulls = self.pulls();
+        if let Some(number) = variables["pr_number"].as_u64() {
+            return Ok(json!({"repository": {"pullRequest": pulls[number as usize - 1]}}));
+        }
+        pulls.retain(|pull| pull["state"] == "OPEN");
         pulls.retain(|pull| pull["repositoryId"] == *owner && pull["headRefName"] == variables["headRefName"]);
         Ok(json!({"repository": {
             "id": owner,

@@ -6,6 +6,7 @@ use baton_kernel::BranchSettings;
 use baton_workspace::Origin;
 use serde::{Deserialize, Serialize};
 
+use super::forge;
 use crate::error::as_bad;
 use crate::{Config, Error, Result};
 
@@ -69,10 +70,7 @@ impl BranchOptions {
         }
         if self.pull_request == Some(true) {
             origin.remote().map_err(as_bad("pull_request"))?;
-            if config.pull_request.is_none() && baton_commands::missing_program("gh", workspace).is_some() {
-                let problem = "a pull request needs `gh` on PATH, or a `pull_request` command in config.toml";
-                return Err(Error::bad_option("pull_request", problem, ""));
-            }
+            forge::require_program(config, workspace)?;
         }
         branch.settings.pull_request = self.pull_request.unwrap_or(branch.settings.pull_request);
         Ok(Some(branch))

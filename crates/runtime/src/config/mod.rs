@@ -1,6 +1,7 @@
 //! The user's `config.toml`.
 
 pub mod branch;
+pub mod forge;
 pub mod init;
 pub mod mcp_json;
 pub mod measure;

@@ -1,11 +1,19 @@
 //! The time, which the kernel only ever takes as an argument.
 
-use std::time::Instant;
+use std::convert::Infallible;
+use std::time::{Duration, Instant};
 
 use baton_kernel::{Span, Time};
+use tokio::sync::{Mutex, Notify};
 
-/// A smaller step back is taken for the clock's own drift.
+/// A smaller step is taken for the clock's own drift.
 const LEAST_JUMP: Span = Span::seconds(2);
+const BETWEEN_LOOKS: Duration = Duration::from_secs(60);
+
+/// Timers stand still while the machine sleeps. So one of the process's sleepers holds this and looks at the clock now
+/// and then, and the others cost nothing until it finds that they may be late.
+static LAST_LOOK: Mutex<Option<ClockWatch>> = Mutex::const_new(None);
+static JUMPED_AHEAD: Notify = Notify::const_new();
 
 pub fn now() -> Time {
     std::time::SystemTime::now().into()
@@ -15,10 +23,25 @@ pub fn now() -> Time {
 pub async fn sleep_until(due: Time) {
     let began = Instant::now();
     let length = due - now();
-    // Timers stand still while the machine sleeps, so a long wait is taken in parts.
     while now() < due && Span::from(began.elapsed()) <= length {
+        let jumped = JUMPED_AHEAD.notified();
         let left = (due - now()).min(Span(length.0.saturating_sub(Span::from(began.elapsed()).0) + 1));
-        tokio::time::sleep(left.min(Span::minutes(1)).into()).await;
+        tokio::select! {
+            () = tokio::time::sleep(left.into()) => {}
+            () = jumped => {}
+            never = look_for_jumps() => match never {},
+        }
+    }
+}
+
+async fn look_for_jumps() -> Infallible {
+    let mut last_look = LAST_LOOK.lock().await;
+    let last_look = last_look.get_or_insert_with(ClockWatch::new);
+    loop {
+        tokio::time::sleep_until((last_look.instant + BETWEEN_LOOKS).into()).await;
+        if last_look.has_jumped_ahead_at(ClockWatch::new()) {
+            JUMPED_AHEAD.notify_waiters();
+        }
     }
 }
 
@@ -40,17 +63,35 @@ impl ClockWatch {
     }
 
     fn set_back_at(&mut self, now: Self) -> Option<Span> {
-        let expected = self.time + (now.instant - self.instant).into();
-        *self = now;
-        Some(expected - now.time).filter(|jump| *jump >= LEAST_JUMP)
+        Some(self.move_on_to(now) - now.time).filter(|jump| *jump >= LEAST_JUMP)
+    }
+
+    fn has_jumped_ahead_at(&mut self, now: Self) -> bool {
+        now.time - self.move_on_to(now) >= LEAST_JUMP
+    }
+
+    /// Gives the time that the clock should show by `now`.
+    fn move_on_to(&mut self, now: Self) -> Time {
+        let last = std::mem::replace(self, now);
+        last.time + (now.instant - last.instant).into()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
+
+    #[test]
+    fn a_machine_that_slept_has_jumped_ahead_once() {
+        let start = ClockWatch::new();
+        let at = |clock_s, passed_s| ClockWatch {
+            time: start.time + Span::seconds(clock_s),
+            instant: start.instant + Duration::from_secs(passed_s),
+        };
+        let mut watch = start;
+        let looks = [at(61, 60), at(4000, 120), at(4060, 180), at(100, 240)];
+        assert_eq!(looks.map(|now| watch.has_jumped_ahead_at(now)), [false, true, false, false]);
+    }
 
     #[test]
     fn only_a_jump_back_is_reported_and_only_once() {

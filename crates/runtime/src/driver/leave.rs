@@ -7,7 +7,6 @@ use tokio::task::JoinSet;
 use super::Driver;
 use super::clock::sleep_until;
 use crate::Result;
-use crate::error::InTask;
 
 /// What a task that nobody drives is waiting for. It holds no file open, so a server can keep thousands.
 #[derive(Default)]
@@ -98,10 +97,10 @@ impl Driver {
         }
         self.commit()?;
         tracing::info!(task = self.id, activity = ?self.task.activity(), "driver ends");
-        let Self { store, id, listener, requests, updates, lock, work, .. } = self;
+        let Self { home, store, id, listener, requests, updates, lock, work, .. } = self;
         drop((requests, updates, work));
         listener.close().await;
-        let closed = store.close().in_task(&id);
+        let closed = home.close_store(&id, store);
         drop(lock);
         closed
     }

@@ -12,6 +12,7 @@ use super::loaded::{Loaded, require_programs};
 use super::requests::Recipient;
 use super::resources::Resources;
 use super::surroundings::PendingSurroundings;
+use crate::config::forge;
 use crate::config::repository::RepositorySettings;
 use crate::config::setup::{SETUP_KEY, Setup, TEAM_KEY, real_folder, stored};
 use crate::error::InTask;
@@ -59,6 +60,7 @@ impl UnsavedTask {
             options.goal(None, &loaded.setup.workspace, &loaded.resources.config.terms, &loaded.resources.secrets)?;
         require_programs(&goal, &loaded)?;
         task.apply(Input::Request(kernel::Request::SetGoal(goal)), now())?;
+        forge::require_login(&loaded.setup, &loaded.resources.config).await?;
         team.add_server_tools(&loaded.resources.servers).await?;
         Ok(Self { task, team, loaded, surroundings })
     }
@@ -172,6 +174,6 @@ impl LockedTask {
     }
 
     pub(crate) fn close(self) -> Result<()> {
-        self.store.close().in_task(&self.id)
+        self.home.close_store(&self.id, self.store)
     }
 }

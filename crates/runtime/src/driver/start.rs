@@ -19,6 +19,7 @@ use super::mailbox::Mailbox;
 use super::neighbours::Neighbours;
 use super::resources::Resources;
 use super::surroundings::PendingSurroundings;
+use crate::config::forge;
 use crate::error::InTask;
 use crate::home::socket::Lock;
 use crate::home::trouble;
@@ -176,6 +177,7 @@ impl Driver {
             warnings.push("Your uncommitted changes are left out: a task on a branch starts from a commit.".into());
         }
         warnings.extend(self.neighbours.warning());
+        warnings.extend(forge::follow_up_warning(&self.task, &self.resources.config));
         if !self.resources.withheld.is_empty() {
             let names = self.resources.withheld.join(", ");
             warnings.push(format!("Withheld from the agents' commands: {names}. `sandbox.env` passes one on."));

@@ -12,7 +12,6 @@ use super::open::{GroupOptions, masked};
 use super::record::{Ending, Group, LOCK, in_group};
 use super::status::GroupStatus;
 use crate::driver::UnsavedTask;
-use crate::home::remove::DOOMED;
 use crate::{BranchOptions, Error, Home, MeasureOptions, Request, Result, TaskOptions, TaskStatus};
 
 /// A server takes the lock for a moment to see whether there is work.
@@ -112,9 +111,7 @@ impl Home {
             self.delete(task).await?;
         }
         self.end_group_commands(id).await;
-        let doomed = self.tasks_folder().join(format!("{DOOMED}{id}-{}", fastrand::u32(..)));
-        let moved = self.create_folders().and_then(|()| fs::rename(self.group_folder(id), doomed));
-        moved.and_then(|()| self.remove_doomed()).map_err(in_group(id))?;
+        self.create_folders().and_then(|()| self.delete_folder(id, &self.group_folder(id))).map_err(in_group(id))?;
         self.wake_server(id);
         Ok(())
     }
@@ -149,14 +146,13 @@ impl Home {
 
 /// Makes the tasks that have yet to begin like those that are resumed with `given`.
 fn amend(group: &mut Group, given: &TaskOptions, changes: GroupOptions) -> Result<()> {
-    let is_backlog = matches!(group.ending, Ending::Backlog { .. });
     let refused = [
         (given.objective.is_some(), "objective", "an objective", "--objective"),
         (given.no_goal, "no_goal", "no goal", "--no-goal"),
         (given.plan, "plan", "a plan", "--plan"),
         (given.workspace.is_some(), "workspace", "a folder", "-C"),
         (given.branch.from.is_some(), "from", "a starting commit", "--from"),
-        (given.branch.name.is_some() && is_backlog, "branch", "a branch", "--branch"),
+        (given.branch.name.is_some() && group.is_backlog(), "branch", "a branch", "--branch"),
     ];
     if let Some((_, field, what, flag)) = refused.iter().find(|(is_given, ..)| *is_given) {
         let problem = format!("{} is a group, and cannot be resumed with {what}", group.id);

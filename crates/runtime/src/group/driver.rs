@@ -61,6 +61,7 @@ pub struct GroupDriver {
     _lock: File,
 }
 
+/// Work in the background that has ended. The number is the member's position.
 enum Done {
     Shift(usize, Result<Left>),
     Errand(usize, Result<()>),
@@ -253,7 +254,8 @@ impl GroupDriver {
     fn may_start_tasks(&self) -> bool {
         let mut blocks = self.seats.iter().filter_map(Seat::block);
         let is_held = self.group.is_stopped || self.group.needs_base_check() || self.group.red().is_some();
-        !is_held && self.group.winner().is_none() && !blocks.any(|blocked| blocked.code == BlockCode::Measure)
+        let is_over = self.group.winner().is_some() || self.purse.is_empty();
+        !is_held && !is_over && !blocks.any(|blocked| blocked.code == BlockCode::Measure)
     }
 
     /// Whether it has work, and the money that the work needs.
@@ -263,7 +265,7 @@ impl GroupDriver {
         match &seat.task {
             _ if member.is_deleted || (self.group.has_lost(member) && !member.is_retired) => false,
             _ if seat.has_failed => false,
-            None => may_start && member.trouble.is_none() && can_pay(&Spend::default()),
+            None => may_start && member.trouble.is_none(),
             Some(task) => seat.is_in_line || (seat.lacks_only_money() && can_pay(&task.status.usage)),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::issues::Issue;
 use super::open::members_of_backlog;
-use super::record::Member;
+use super::record::{Member, task_id};
 use crate::{Home, Result};
 
 pub struct NamedIssue {
@@ -16,7 +16,7 @@ impl Home {
     pub fn name_issues(&self, id: &str, issues: &[Issue]) -> Result<Vec<NamedIssue>> {
         self.require_group_id(id)?;
         let named = |(member, objective): (Member, String)| NamedIssue {
-            id: member.task_id(id),
+            id: task_id(id, &member.name),
             branch: member.backlog_branch(id),
             objective,
         };

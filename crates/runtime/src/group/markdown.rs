@@ -19,7 +19,7 @@ impl MemberReport {
         format!("{}, +{added} -{removed}", plural(changes.len(), "file"))
     }
 
-    /// Such as `2 checks, 1 piece of evidence, review`.
+    /// Such as `2 checks, 1 evidence command, review`.
     pub fn proof(&self) -> String {
         let Some(receipt) = &self.receipt else { return String::new() };
         let evidence = receipt.proofs.iter().filter(|proof| proof.claim.is_some()).count();
@@ -61,7 +61,7 @@ impl GroupReport {
             let branch = result.delivered.as_ref().map(phrases::delivery).unwrap_or_default();
             let proof = [result.proof(), result.scores.as_ref().map(phrases::scores_line).unwrap_or_default()];
             let proof = proof.join("; ").trim_matches([';', ' ']).to_string();
-            let (name, title, outcome) = (member.name.clone(), member.title.clone(), member.outcome.clone());
+            let (name, title, outcome) = (member.name.clone(), member.title.clone(), member.outcome.to_string());
             vec![name, title, outcome, branch, result.size(), proof, cost(member)]
         };
         writeln!(f, "## Branches\n")?;
@@ -81,7 +81,7 @@ impl GroupReport {
             let own = result.scores.as_ref().map(phrases::scores_line).unwrap_or_default();
             let last = member.final_score.map(show_score).or(member.final_failure.clone()).unwrap_or_default();
             let time = member.task.as_ref().map(|_| duration(result.time)).unwrap_or_default();
-            let (name, outcome) = (member.name.clone(), member.outcome.clone());
+            let (name, outcome) = (member.name.clone(), member.outcome.to_string());
             vec![name, model, outcome, own, last, result.size(), result.proof(), cost(member), time]
         };
         let heads = ["Task", "Model", "Outcome", "Own score", "Final score", "Size", "Proof", "Cost", "Time"];

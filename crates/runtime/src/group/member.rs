@@ -23,6 +23,7 @@ pub enum Order {
     Leave,
 }
 
+/// One task's time in one of the group's places.
 pub struct Shift {
     pub home: Home,
     pub id: String,

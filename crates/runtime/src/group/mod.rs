@@ -36,4 +36,4 @@ pub use open::{GroupOptions, NewGroup, Work};
 pub use purse::Purse;
 pub use report::{GroupReport, MemberReport};
 pub(crate) use served::ServedGroups;
-pub use status::{GroupKind, GroupState, GroupStatus, MemberStatus, Target};
+pub use status::{GroupKind, GroupState, GroupStatus, MemberOutcome, MemberStatus, Target};

@@ -8,7 +8,7 @@ use baton_workspace::Origin;
 
 use super::driver::GroupDriver;
 use super::issues::Issue;
-use super::record::{Base, Ending, Group, Member};
+use super::record::{Base, Ending, Group, Member, task_id};
 use crate::config::setup::real_folder;
 use crate::driver::UnsavedTask;
 use crate::error::as_bad;
@@ -110,11 +110,18 @@ impl Home {
 
     /// With no id, a backlog that has one of the files already is the one that is meant.
     fn id_for(&self, new: &NewGroup, workspace: &Path) -> String {
-        let Work::Backlog(issues) = &new.work else { return self.fresh_id("attempts") };
+        let Work::Backlog(issues) = &new.work else { return self.fresh_group_id(&new.work) };
         let is_given = |member: &Member| issues.iter().any(|issue| member.source.as_ref() == Some(&issue.source));
         let groups = self.group_ids().into_iter().filter_map(|id| self.load_group(&id).ok());
         let known = groups.filter(|group| group.workspace() == workspace && group.members.iter().any(is_given));
-        known.max_by_key(|group| group.created).map_or_else(|| self.fresh_id("backlog"), |group| group.id)
+        known.max_by_key(|group| group.created).map_or_else(|| self.fresh_group_id(&new.work), |group| group.id)
+    }
+
+    pub(super) fn fresh_group_id(&self, work: &Work) -> String {
+        self.fresh_id(match work {
+            Work::Backlog(_) => "backlog",
+            Work::Attempts { .. } => "attempts",
+        })
     }
 
     pub(super) fn require_group_id(&self, id: &str) -> Result<()> {
@@ -124,7 +131,7 @@ impl Home {
             return Err(Error::bad_option("id", problem, ""));
         }
         if self.has(id) {
-            return Err(in_use(id));
+            return Err(self.id_in_use(id));
         }
         Ok(())
     }
@@ -160,7 +167,7 @@ impl Home {
         let id = group.task_id(member);
         let Some(at) = group.members.iter().position(|known| known.name.eq_ignore_ascii_case(&member.name)) else {
             if self.has(&id) || self.has_group(&id) || self.group_of(&id).is_some_and(|other| other != group.id) {
-                return Err(in_use(&id));
+                return Err(self.id_in_use(&id));
             }
             group.members.push(member.clone());
             return Ok(());
@@ -191,7 +198,7 @@ impl Home {
         for (member, objective) in wanted.iter().filter(is_new) {
             if branches.insert(group.branch_of(member)) {
                 // A backlog's branches are named after it.
-                let field = if matches!(group.ending, Ending::Backlog { .. }) { "id" } else { "branch" };
+                let field = if group.is_backlog() { "id" } else { "branch" };
                 origin.require_free(&group.branch_of(member)).map_err(as_bad(field))?;
             }
             if models.insert(&member.model) {
@@ -234,7 +241,7 @@ pub(super) fn members_of_backlog(id: &str, issues: &[Issue]) -> Result<Wanted> {
         match wanted.get(place) {
             None => wanted.push((member, issue.text.clone())),
             Some((first, text)) if first.source == member.source && *text == issue.text => {}
-            Some((first, _)) => return Err(same_name(first, &member, &format!("{id}.{}", first.name))),
+            Some((first, _)) => return Err(same_name(first, &member, &task_id(id, &first.name))),
         }
     }
     Ok(wanted)
@@ -244,10 +251,6 @@ fn same_name(first: &Member, second: &Member, id: &str) -> Error {
     let [first, second] = [first, second].map(|member| member.source.clone().unwrap_or_default());
     let problem = format!("{} and {} would both be the task {id}; rename one", first.display(), second.display());
     Error::bad_option("issues", problem, "")
-}
-
-fn in_use(id: &str) -> Error {
-    Error::bad_option("id", format!("there is a task {id} already"), "; choose another --id")
 }
 
 /// The group that the command describes, as yet with no members.

@@ -105,6 +105,14 @@ impl Purse {
         }
     }
 
+    /// The whole budget is spent.
+    pub(super) fn is_empty(&self) -> bool {
+        let mut accounts = self.accounts();
+        accounts.read_news();
+        let spent = accounts.deleted_micros + accounts.spent_micros.values().sum::<u64>();
+        accounts.budget_micros.is_some_and(|budget| spent >= budget)
+    }
+
     pub fn allowance(&self, task: &str) -> Allowance {
         let mut accounts = self.accounts();
         accounts.read_news();

@@ -67,11 +67,11 @@ pub struct Member {
     pub trouble: Option<String>,
 }
 
-impl Member {
-    pub fn task_id(&self, group: &str) -> String {
-        format!("{group}.{}", self.name)
-    }
+pub fn task_id(group: &str, member_name: &str) -> String {
+    format!("{group}.{member_name}")
+}
 
+impl Member {
     pub fn backlog_branch(&self, group: &str) -> String {
         format!("baton/{group}/{}", self.name)
     }
@@ -79,7 +79,11 @@ impl Member {
 
 impl Group {
     pub fn task_id(&self, member: &Member) -> String {
-        member.task_id(&self.id)
+        task_id(&self.id, &member.name)
+    }
+
+    pub fn is_backlog(&self) -> bool {
+        matches!(self.ending, Ending::Backlog { .. })
     }
 
     pub fn workspace(&self) -> &Path {

@@ -11,7 +11,7 @@ use super::driver::GroupDriver;
 use super::record::{LOCK, in_group};
 use crate::driver::effects::blocking;
 use crate::home::supervisor::RETRY_AFTER_TROUBLE;
-use crate::{Error, GroupOptions, GroupStatus, Home, NewGroup, News, Overrides, Result, Supervisor, TaskOptions, Work};
+use crate::{Error, GroupOptions, GroupStatus, Home, NewGroup, News, Overrides, Result, Supervisor, TaskOptions};
 
 /// Trying a task wakes the server, so a failure could otherwise repeat without a pause.
 const PAUSE_AFTER_TROUBLE: Duration = Duration::from_secs(1);
@@ -89,10 +89,9 @@ impl ServedGroups {
 impl Supervisor {
     /// Creates a group, which the server then drives. Gives its id, which must be free.
     pub async fn create_group(&self, new: NewGroup) -> Result<String> {
-        let stem = if matches!(new.work, Work::Backlog(_)) { "backlog" } else { "attempts" };
-        let id = new.id.clone().unwrap_or_else(|| self.home().fresh_id(stem));
+        let id = new.id.clone().unwrap_or_else(|| self.home().fresh_group_id(&new.work));
         if self.home().has_group(&id) {
-            return Err(Error::bad_option("id", format!("there is a group {id} already; choose another id"), ""));
+            return Err(self.home().id_in_use(&id));
         }
         leave_to_server(self.home().start_group(NewGroup { id: Some(id.clone()), ..new }).await).map(|()| id)
     }

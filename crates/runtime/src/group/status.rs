@@ -9,7 +9,7 @@ use baton_transcript::title;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::record::{Ending, Group, Member};
+use super::record::{Group, Member, task_id};
 use crate::home::status::the_one;
 use crate::{Home, Result, TaskStatus, phrases};
 
@@ -70,8 +70,7 @@ pub struct MemberStatus {
     pub id: String,
     pub name: String,
     pub title: String,
-    /// Its task's state, or `queued`, `not started`, `won` or `lost`.
-    pub outcome: String,
+    pub outcome: MemberOutcome,
     /// None until it first gets a place.
     pub task: Option<TaskStatus>,
     /// Why its task could not be made, or could not be given the branch.
@@ -82,6 +81,21 @@ pub struct MemberStatus {
     pub final_failure: Option<String>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum MemberOutcome {
+    /// It waits for its first place.
+    Queued,
+    /// It gets no place as things stand.
+    #[serde(rename = "not started")]
+    NotStarted,
+    Won,
+    /// It was verified, but another attempt has won.
+    Lost,
+    #[serde(untagged)]
+    OfTask(TaskState),
+}
+
 impl GroupStatus {
     pub fn tasks(&self) -> impl Iterator<Item = &TaskStatus> {
         self.members.iter().filter_map(|member| member.task.as_ref())
@@ -89,9 +103,9 @@ impl GroupStatus {
 
     /// Such as `2 achieved, 1 blocked`.
     pub fn tally(&self) -> String {
-        let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+        let mut counts: BTreeMap<String, usize> = BTreeMap::new();
         for member in &self.members {
-            *counts.entry(&member.outcome).or_default() += 1;
+            *counts.entry(member.outcome.to_string()).or_default() += 1;
         }
         counts.iter().map(|(outcome, count)| format!("{count} {outcome}")).collect::<Vec<_>>().join(", ")
     }
@@ -121,6 +135,12 @@ impl GroupStatus {
 }
 
 impl fmt::Display for GroupState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for MemberOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }
@@ -178,7 +198,7 @@ impl Home {
         let members: Vec<&Member> = group.members.iter().filter(|member| !member.is_deleted).collect();
         let mut status = GroupStatus {
             id: group.id.clone(),
-            kind: if matches!(group.ending, Ending::Backlog { .. }) { GroupKind::Backlog } else { GroupKind::Attempts },
+            kind: if group.is_backlog() { GroupKind::Backlog } else { GroupKind::Attempts },
             state: GroupState::Running,
             workspace: group.workspace().into(),
             from: group.commit().into(),
@@ -188,7 +208,7 @@ impl Home {
             budget_micros: group.budget_micros,
             usage: Spend { cost_micros: group.deleted_micros, ..Spend::default() },
             red: group.red().map(String::from),
-            winner: group.winner().map(|name| format!("{}.{name}", group.id)),
+            winner: group.winner().map(|name| task_id(&group.id, name)),
             members: members
                 .iter()
                 .map(|member| self.member_status(group, member, task(&group.task_id(member))))
@@ -206,7 +226,7 @@ impl Home {
         status.needs = [own_needs(&status), needs].concat();
         for member in status.members.iter_mut().filter(|member| member.task.is_none()) {
             let is_queued = state == GroupState::Running && status.winner.is_none();
-            member.outcome = if is_queued { "queued" } else { "not started" }.into();
+            member.outcome = if is_queued { MemberOutcome::Queued } else { MemberOutcome::NotStarted };
         }
         status
     }
@@ -215,9 +235,9 @@ impl Home {
         let id = group.task_id(member);
         let state = task.as_ref().map(|task| task.status.state).unwrap_or_default();
         let outcome = match state {
-            TaskState::Achieved if group.has_lost(member) => "lost".into(),
-            TaskState::Achieved if group.winner().is_some() => "won".into(),
-            state => state.to_string(),
+            TaskState::Achieved if group.has_lost(member) => MemberOutcome::Lost,
+            TaskState::Achieved if group.winner().is_some() => MemberOutcome::Won,
+            state => MemberOutcome::OfTask(state),
         };
         let unread = || title(&self.objective_of(&group.id, &member.name).unwrap_or_default());
         MemberStatus {
@@ -265,7 +285,7 @@ fn state_of(member: &Member, shown: &MemberStatus, group: &GroupStatus) -> Group
 
 fn combined(group: &Group, states: &[GroupState]) -> GroupState {
     let has = |state| states.contains(&state);
-    let is_backlog = matches!(group.ending, Ending::Backlog { .. });
+    let is_backlog = group.is_backlog();
     if states.iter().all(|state| *state == GroupState::Achieved) && (is_backlog || !states.is_empty()) {
         GroupState::Achieved
     } else if group.is_stopped {

@@ -9,7 +9,7 @@ use baton_kernel::{Author, Comparison, Exit, Measure, Next, Noise, Receipt, Side
 use baton_transcript::{digest, headline};
 
 use super::driver::{GroupNews, Teller};
-use super::record::{Base, Ending, Group};
+use super::record::{Base, Ending, Group, task_id};
 use crate::driver::UnsavedTask;
 use crate::driver::effects::commands::exit;
 use crate::driver::resources::Resources;
@@ -77,7 +77,7 @@ impl Home {
         let commands = self.group_resources(&group.id, &group.overrides, group.workspace())?.commands;
         let mut finalists = Vec::new();
         for (name, receipt) in verified {
-            let id = format!("{}.{name}", group.id);
+            let id = task_id(&group.id, &name);
             finalists.push(Finalist::new(name, receipt, self.resources(&id, &self.load(&id)?.1)?, &commands));
         }
         finalists.sort_by(|one, other| one.rank().total_cmp(&other.rank()));

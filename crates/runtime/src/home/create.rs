@@ -43,8 +43,7 @@ impl Home {
             Origin::new(&setup.workspace).require_free(&name).map_err(as_usage)?;
             branch.settings = BranchSettings { name: Some(name), pull_request: false };
         }
-        let _lock =
-            self.claim(&new_id).await?.ok_or_else(|| Error::Usage(format!("there is a task {new_id} already")))?;
+        let _lock = self.claim(&new_id).await?.ok_or_else(|| self.id_in_use(&new_id))?;
         let folder = self.folder(&new_id)?;
         let copied = original.copy_to(&folder, |copy| {
             let mut task = copy.load()?;
@@ -74,7 +73,7 @@ impl Home {
     async fn claim(&self, id: &str) -> Result<Option<Lock>> {
         let folder = self.folder(id)?;
         if self.has_group(id) {
-            return Err(Error::bad_option("id", format!("there is a group {id} already"), "; choose another --id"));
+            return Err(self.id_in_use(id));
         }
         self.create_folders().and_then(|()| fs::create_dir_all(&folder)).in_task(id)?;
         match socket::lock_or_connect(id, &folder).await? {
@@ -84,6 +83,12 @@ impl Home {
             }
             Access::Locked(_) | Access::Connected(_) => Ok(None),
         }
+    }
+
+    /// Tasks and groups share their ids.
+    pub(crate) fn id_in_use(&self, id: &str) -> Error {
+        let owner = if self.has_group(id) { "group" } else { "task" };
+        Error::bad_option("id", format!("there is a {owner} {id} already"), "; choose another --id")
     }
 
     /// The first words of the objective, and a few random letters.

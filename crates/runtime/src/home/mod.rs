@@ -8,11 +8,12 @@ pub mod gc;
 pub mod neighbours;
 mod output;
 mod recheck;
-pub mod remove;
+mod remove;
 mod requests;
 pub mod server_socket;
 pub mod socket;
 pub mod status;
+mod status_cache;
 pub mod supervisor;
 pub mod trouble;
 

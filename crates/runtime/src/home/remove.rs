@@ -1,6 +1,7 @@
 //! Archiving and deleting tasks.
 
 use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
 use baton_workspace::remove_tree;
@@ -10,7 +11,8 @@ use super::status::ARCHIVED_MARK;
 use crate::error::{InTask, remove_if_present};
 use crate::{Error, Home, Request, Result};
 
-pub(crate) const DOOMED: &str = ".deleted-";
+/// Starts a name that is no id, under which a deletion that is cut short leaves no half of a task.
+const BEING_DELETED: &str = ".deleted-";
 
 impl Home {
     /// Stops and hides any task, even one that cannot be read.
@@ -61,18 +63,18 @@ impl Home {
                     self.note_deletion(id)?;
                     self.depart(id);
                     tracing::info!(task = id, "task deleted");
-                    // Under a name that is no id, a deletion cut short leaves no half of a task.
-                    let doomed = self.tasks_folder().join(format!("{DOOMED}{id}-{}", fastrand::u32(..)));
-                    return fs::rename(folder, doomed).and_then(|()| self.remove_doomed()).in_task(id);
+                    return self.delete_folder(id, &folder).in_task(id);
                 }
             }
         }
         Err(Error::Driven { id: id.to_string(), pid })
     }
 
-    pub(crate) fn remove_doomed(&self) -> std::io::Result<()> {
+    /// Removes the folder of a task or a group, and what earlier deletions have left.
+    pub(crate) fn delete_folder(&self, id: &str, folder: &Path) -> std::io::Result<()> {
+        fs::rename(folder, self.tasks_folder().join(format!("{BEING_DELETED}{id}-{}", fastrand::u32(..))))?;
         let entries = fs::read_dir(self.tasks_folder())?.flatten();
-        let mut doomed = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DOOMED));
+        let mut doomed = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(BEING_DELETED));
         doomed.try_for_each(|entry| remove_tree(&entry.path()))
     }
 }

@@ -24,7 +24,7 @@ fn connect(folder: &Path) -> io::Result<UnixDatagram> {
 }
 
 pub fn is_bound(folder: &Path) -> bool {
-    connect(folder).is_ok()
+    folder.join(SOCKET).exists() && connect(folder).is_ok()
 }
 
 /// Makes the listener, if there is one, look at a task once its lock is free.

@@ -97,7 +97,8 @@ fn connect(folder: &Path) -> io::Result<std::os::unix::net::UnixStream> {
 }
 
 pub fn is_driven(folder: &Path) -> bool {
-    connect(folder).is_ok()
+    // Most tasks have no socket, and looking is cheaper than connecting.
+    folder.join(SOCKET).exists() && connect(folder).is_ok()
 }
 
 /// One JSON value a line.

@@ -7,6 +7,7 @@ use baton_store::Store;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::status_cache::StoredStatus;
 use super::{socket, trouble};
 use crate::config::setup::Setup;
 use crate::{Error, Home, Result};
@@ -36,17 +37,11 @@ pub struct TaskStatus {
 
 impl TaskStatus {
     pub(crate) fn of(id: &str, task: &Task, setup: &Setup, driven: bool) -> Self {
-        Self {
-            id: id.to_string(),
-            status: task.status(),
-            workspace: setup.workspace.clone(),
-            model: setup.overrides.model().to_string(),
-            group: None,
-            driven,
-            seq: task.last_seq(),
-            diagnostic: None,
-            trouble: None,
-        }
+        Self { driven, ..Self::stored(id, StoredStatus::of(task, setup)) }
+    }
+
+    fn stored(id: &str, StoredStatus { status, workspace, model, seq, .. }: StoredStatus) -> Self {
+        Self { id: id.to_string(), status, workspace, model, seq, ..Self::default() }
     }
 }
 
@@ -94,7 +89,7 @@ impl Home {
 
     /// A malformed task has a status too, with its diagnostic.
     pub fn status(&self, id: &str) -> Result<TaskStatus> {
-        self.status_from(id, self.load(id))
+        self.status_from(id, self.stored_status(id))
     }
 
     /// Where main's files are: the workspace or, on a branch, the task's own checkout once that has been made.
@@ -106,18 +101,24 @@ impl Home {
 
     /// As [`Self::status`], and it reads the transcripts too, to find all the damage that a driver would.
     pub fn examine(&self, id: &str) -> Result<TaskStatus> {
-        self.status_from(id, self.load_with(id, Store::load_checked))
+        let loaded = self.load_with(id, Store::load_checked);
+        self.status_from(id, loaded.map(|(task, setup)| StoredStatus::of(&task, &setup)))
     }
 
     pub(crate) fn status_of(&self, id: &str, task: &Task, setup: &Setup) -> TaskStatus {
-        let trouble = trouble::read(&self.tasks_folder().join(id)).filter(|_| !task.is_over());
-        let driven = trouble.is_none() && self.is_driven(id);
-        TaskStatus { trouble, group: self.group_of(id), ..TaskStatus::of(id, task, setup, driven) }
+        self.completed(id, StoredStatus::of(task, setup))
     }
 
-    fn status_from(&self, id: &str, loaded: Result<(Task, Setup)>) -> Result<TaskStatus> {
-        match loaded {
-            Ok((task, setup)) => Ok(self.status_of(id, &task, &setup)),
+    /// Adds what no store knows.
+    fn completed(&self, id: &str, stored: StoredStatus) -> TaskStatus {
+        let trouble = if stored.is_over { None } else { trouble::read(&self.tasks_folder().join(id)) };
+        let driven = trouble.is_none() && self.is_driven(id);
+        TaskStatus { trouble, driven, group: self.group_of(id), ..TaskStatus::stored(id, stored) }
+    }
+
+    fn status_from(&self, id: &str, stored: Result<StoredStatus>) -> Result<TaskStatus> {
+        match stored {
+            Ok(stored) => Ok(self.completed(id, stored)),
             Err(Error::Malformed { diagnostic, .. }) => Ok(self.unreadable(id, diagnostic)),
             Err(error) => Err(error),
         }
@@ -131,7 +132,7 @@ impl Home {
     pub(crate) fn list(&self, status: impl Fn(&str) -> Result<TaskStatus>) -> Vec<TaskStatus> {
         let status = |id: String| status(&id).unwrap_or_else(|error| self.unreadable(&id, error.to_string()));
         let mut tasks: Vec<TaskStatus> = self.task_ids().into_iter().map(status).collect();
-        tasks.sort_by_key(|task| std::cmp::Reverse(task.status.updated));
+        tasks.sort_by_cached_key(|task| std::cmp::Reverse(task.status.updated));
         tasks
     }
 

@@ -114,8 +114,7 @@ impl Supervisor {
     /// Creates a task, which the server then drives. Gives its id, which must be free.
     pub async fn create(&self, NewTask { id, options }: NewTask) -> Result<String> {
         let id = id.unwrap_or_else(|| self.home().fresh_id(options.objective.as_deref().unwrap_or_default()));
-        let in_use = || Error::bad_option("id", format!("there is a task {id} already; choose another id"), "");
-        let driver = self.home().create(&id, &options).await?.ok_or_else(in_use)?;
+        let driver = self.home().create(&id, &options).await?.ok_or_else(|| self.home().id_in_use(&id))?;
         driver.release().await.map(|()| id)
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::front_matter::parse_front_matter;
 use crate::config::text::line_at;
 
-pub const NAME_RULE: &str = "an agent's name may hold only letters, digits, `-` and `_`";
+pub const NAME_RULE: &str = "an agent's name may hold only letters, digits, `-`, `_` and `.`";
 
 pub const BUILT_IN: [(&str, &str); 4] = [
     ("lead", include_str!("../../../../prompts/agents/lead.md")),

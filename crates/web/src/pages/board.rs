@@ -118,7 +118,7 @@ fn row(member: &MemberStatus) -> Markup {
     let status = member.task.as_ref().map(|task| &task.status);
     html! {
         div.row.member id={ "member-" (member.name) } {
-            (pill(&member.outcome))
+            (pill(&member.outcome.to_string()))
             div {
                 a.titled href=[href(member)] data-row {
                     strong { (member_title(member)) } span.meta { span { (member.name) } }
@@ -136,7 +136,7 @@ fn row(member: &MemberStatus) -> Markup {
 fn attempt(member: &MemberStatus) -> Markup {
     html! {
         section.card.attempt id={ "member-" (member.name) } data-state=(member.outcome) {
-            header { h2 { a href=[href(member)] data-row { "Attempt " (member.name) } } (pill(&member.outcome)) }
+            header { h2 { a href=[href(member)] data-row { "Attempt " (member.name) } } (pill(&member.outcome.to_string())) }
             @if let Some(task) = &member.task {
                 @let (status, goal) = (&task.status, task.status.goal.as_ref());
                 div.padded.stack {

@@ -50,7 +50,7 @@ fn row(kind: GroupKind, member: &MemberStatus, result: &MemberReport) -> Markup 
     let facts: Vec<String> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
     html! {
         div.row.member id={ "result-" (member.name) } {
-            (pill(&member.outcome))
+            (pill(&member.outcome.to_string()))
             div {
                 a.titled href=[board::href(member).map(|href| href + "/report")] data-row {
                     strong { (title) } span.meta { span { (member.id) } }

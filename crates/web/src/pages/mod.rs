@@ -208,7 +208,7 @@ impl Page {
     }
 
     fn group_report(&mut self, group: &GroupStatus) -> Result<Markup> {
-        let outcomes = group.members.iter().map(|member| member.outcome.clone());
+        let outcomes = group.members.iter().map(|member| member.outcome.to_string());
         let stage: Vec<String> = outcomes.chain([group.state.to_string()]).collect();
         let report = match self.group_report.take() {
             Some((kept, report)) if kept == stage => report,

@@ -13,6 +13,7 @@ use baton_transcript::{digest, headline};
 use baton_workspace::Origin;
 
 use super::{blocking, commands};
+use crate::config::forge::GH_KNOWS_NO_REMOTE;
 use crate::driver::resources::Resources;
 use crate::views::commits::{commits_of, subject};
 use crate::{Driver, Home};
@@ -24,9 +25,9 @@ const PUSH: &str = r#"git push -- "$BATON_REMOTE" "$BATON_COMMIT:refs/heads/$BAT
 const GH: &str = r#"gh pr create --head "$BATON_HEAD" ${BATON_BASE:+--base "$BATON_BASE"} --title "$BATON_TITLE" --body-file "$BATON_BODY_FILE""#;
 /// Prints who owns the repository in which `gh` opens pull requests.
 const GH_OWNER: &str = "gh repo view --json owner --jq .owner.login";
+const GH_STATE: &str = r#"gh pr view --json state --jq .state -- "$BATON_PULL_REQUEST""#;
 /// How `gh` refuses a second pull request for a branch. The first one's address follows.
 const GH_HAS_ONE: &str = "already exists:\nhttp";
-const GH_KNOWS_NO_REMOTE: &str = "none of the git remotes";
 const OTHER_FORGES: &str = "\nA forge other than GitHub needs a `pull_request` command in config.toml";
 
 impl Driver {
@@ -107,7 +108,7 @@ impl Publication {
         ];
         let variables = variables.map(|(name, value)| (name.to_string(), value));
         self.command("push", PUSH, &variables).await.map_err(|error| format!("the push failed {error}"))?;
-        if delivery.pull_request.is_none() {
+        if !self.has_open_request(&delivery, variables.to_vec()).await? {
             let opened = self.open(&delivery.branch, owner, variables.into()).await;
             let printed = opened.map_err(|error| {
                 let advice = if error.contains(GH_KNOWS_NO_REMOTE) { OTHER_FORGES } else { "" };
@@ -116,6 +117,24 @@ impl Publication {
             delivery.pull_request = Some(address_in(&printed));
         }
         Ok(Delivery { is_pushed: true, ..delivery })
+    }
+
+    /// A commit that follows a merged or closed request would reach nobody. Only `gh` can be asked whether it does.
+    async fn has_open_request(
+        &self,
+        delivery: &Delivery,
+        mut variables: Vec<(String, OsString)>,
+    ) -> Result<bool, String> {
+        let Some(address) = &delivery.pull_request else { return Ok(false) };
+        if self.resources.config.pull_request.is_some() {
+            return Ok(true);
+        }
+        variables.push(("BATON_PULL_REQUEST".into(), address.into()));
+        let state = self.command("state", GH_STATE, &variables).await;
+        Ok(state
+            .map_err(|error| format!("looking at its pull request failed {error}"))?
+            .lines()
+            .any(|line| line == "OPEN"))
     }
 
     /// `owner` has the repository that was pushed to.
