@@ -15,8 +15,9 @@ struct Person {
 impl Person {
     /// Each remote is a name and an owner. Git pushes to a folder in the place of its address.
     fn with_remotes(remotes: &[(&str, &str)]) -> Self {
-        let rig =
-            Rig::new(lead(["fig", "plum", "lime"].map(|tree| shell(format!("echo {tree} >> trees.txt")).and(claim()))));
+        let rig = Rig::new(lead(
+            ["fig", "plum", "lime"].map(|tree| shell(&format!("echo {tree} >> trees.txt")).and(claim())),
+        ));
         let folder = rig.root.path().join("github");
         rig.shell(&format!("git branch -M trunk; git config url.{}/.pushInsteadOf http://{HOST}/", folder.display()));
         for (name, owner) in remotes {

@@ -1,6 +1,7 @@
 //! Finding tasks and looking at them, without driving them.
 
 use std::path::PathBuf;
+use std::thread;
 
 use baton_kernel::{Status, Task};
 use baton_store::Store;
@@ -14,6 +15,7 @@ use crate::{Error, Home, Result};
 
 /// Hides a task whose own store cannot say that it is archived.
 pub(crate) const ARCHIVED_MARK: &str = "archived";
+const LEAST_TASKS_PER_THREAD: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TaskStatus {
@@ -126,12 +128,20 @@ impl Home {
 
     /// Every task, the latest first. One that cannot be read does not hide the others.
     pub fn statuses(&self) -> Vec<TaskStatus> {
-        self.list(|id| self.status(id))
+        let ids = self.task_ids();
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let shares = ids.chunks(ids.len().div_ceil(cores).max(LEAST_TASKS_PER_THREAD));
+        let read = |ids: &[String]| ids.iter().map(|id| self.status(id)).collect::<Vec<_>>();
+        thread::scope(|scope| {
+            let readers: Vec<_> = shares.map(|share| scope.spawn(move || read(share))).collect();
+            let statuses = readers.into_iter().flat_map(|reader| reader.join().expect("reading does not panic"));
+            self.list(ids.iter().zip(statuses))
+        })
     }
 
-    pub(crate) fn list(&self, status: impl Fn(&str) -> Result<TaskStatus>) -> Vec<TaskStatus> {
-        let status = |id: String| status(&id).unwrap_or_else(|error| self.unreadable(&id, error.to_string()));
-        let mut tasks: Vec<TaskStatus> = self.task_ids().into_iter().map(status).collect();
+    pub(super) fn list<'a>(&self, statuses: impl Iterator<Item = (&'a String, Result<TaskStatus>)>) -> Vec<TaskStatus> {
+        let shown = statuses.map(|(id, status)| status.unwrap_or_else(|error| self.unreadable(id, error.to_string())));
+        let mut tasks: Vec<TaskStatus> = shown.collect();
         tasks.sort_by_cached_key(|task| std::cmp::Reverse(task.status.updated));
         tasks
     }

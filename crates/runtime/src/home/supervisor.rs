@@ -159,12 +159,12 @@ impl Supervisor {
 
     /// As [`Home::statuses`], but it reads only the tasks that are at work. It notices folders that were copied in.
     pub fn statuses(&self) -> Vec<TaskStatus> {
-        self.home().list(|id| {
+        self.home().list(self.home().task_ids().iter().map(|id| {
             if !self.tasks().contains_key(id) {
                 self.wake(id);
             }
-            self.status(id)
-        })
+            (id, self.status(id))
+        }))
     }
 
     fn tasks(&self) -> MutexGuard<'_, BTreeMap<String, Entry>> {
