@@ -41,7 +41,7 @@ pub async fn require_login(setup: &Setup, config: &Config) -> Result<()> {
     }
     let mut gh = Command::new("gh");
     gh.args(["repo", "view", "--json", "owner"]).current_dir(&setup.workspace).stdin(Stdio::null()).kill_on_drop(true);
-    gh.env("PATH", baton_mcp::path_outside(&setup.workspace)).env("GH_PROMPT_DISABLED", "1");
+    gh.env("PATH", baton_sandbox::path_outside(&setup.workspace)).env("GH_PROMPT_DISABLED", "1");
     let Ok(Ok(ran)) = tokio::time::timeout(PATIENCE, gh.output()).await else { return Ok(()) };
     let complaint = String::from_utf8_lossy(&ran.stderr);
     if ran.status.code() == Some(GH_NEEDS_LOGIN) || complaint.contains(GH_LOGIN_REFUSED) {
