@@ -114,8 +114,7 @@ impl Supervisor {
     /// Creates a task, which the server then drives. Gives its id, which must be free.
     pub async fn create(&self, NewTask { id, options }: NewTask) -> Result<String> {
         let id = id.unwrap_or_else(|| self.home().fresh_id(options.objective.as_deref().unwrap_or_default()));
-        let in_use = || Error::bad_option("id", format!("there is a task {id} already; choose another id"), "");
-        let driver = self.home().create(&id, &options).await?.ok_or_else(in_use)?;
+        let driver = self.home().create(&id, &options).await?.ok_or_else(|| self.home().id_in_use(&id))?;
         driver.release().await.map(|()| id)
     }
 
@@ -164,12 +163,12 @@ impl Supervisor {
 
     /// As [`Home::statuses`], but it reads only the tasks that are at work. It notices folders that were copied in.
     pub fn statuses(&self) -> Vec<TaskStatus> {
-        self.home().list(|id| {
+        self.home().list(self.home().task_ids().iter().map(|id| {
             if !self.tasks().contains_key(id) {
                 self.wake(id);
             }
-            self.status(id)
-        })
+            (id, self.status(id))
+        }))
     }
 
     fn tasks(&self) -> MutexGuard<'_, BTreeMap<String, Entry>> {
