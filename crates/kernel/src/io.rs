@@ -19,6 +19,8 @@ pub enum Input {
     },
     /// The process lets go in good order, with no generation open.
     Release,
+    /// The task has come from another machine, and its checkouts have been made again. It comes before `Drive`.
+    Moved(TaskCopy),
     /// The next deadline has come.
     Tick,
     /// The machine's clock has jumped back.
@@ -143,6 +145,14 @@ pub enum Input {
         seq: u64,
         result: Result<(), String>,
     },
+}
+
+/// How much of its past a task has brought from another machine.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TaskCopy {
+    Whole,
+    /// That machine may have gone on after the copy was made.
+    Behind,
 }
 
 /// The name of a checkout, or none for the workspace itself.

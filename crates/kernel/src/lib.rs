@@ -16,6 +16,7 @@ mod request;
 mod rules;
 mod scores;
 mod settings;
+mod sizes;
 mod snapshots;
 mod spend;
 mod state;
@@ -27,10 +28,13 @@ mod tools;
 mod turn;
 mod wording;
 
+pub use baton_transcript::EXTERNAL_TOOL_PREFIX;
 pub use cause::Cause;
 pub use event::{CallKind, CheckoutEnd, Event, Exit, JobKind, Outcome, Record, RefusalCode, Role, RoundEnd};
 pub use ids::{CallId, DialogId, Handle, JobId, QuestionId, Ticket, TimerId};
-pub use io::{Attempt, Author, Effect, Fate, Folder, Input, JobActivity, OutputQuery, Page, Surroundings, Transition};
+pub use io::{
+    Attempt, Author, Effect, Fate, Folder, Input, JobActivity, OutputQuery, Page, Surroundings, TaskCopy, Transition,
+};
 pub use noise::{Comparison, Next, Noise, Side, mean};
 pub use pieces::{Piece, PlacedPiece, Source, Told};
 pub use receipt::{ClosedQuestion, CommandRun, Delivery, Proof, Receipt, Rechecked, Service};
@@ -49,6 +53,6 @@ pub use status::{
 pub use table::RowUpdate;
 pub use task::{DialogFacts, Task};
 pub use time::{Span, Time};
-pub use tools::{EXTERNAL_TOOL_PREFIX, Item, ItemStatus, Verdict, WORK_TOOLS, offered_tools, tool_schema};
+pub use tools::{Item, ItemStatus, Verdict, WORK_TOOLS, offered_tools, tool_schema};
 pub use turn::{AwaitedTurn, Displacement, Turn};
 pub use wording::{DIFF_PATH, INLINE_DIFF_BYTES};

@@ -15,6 +15,8 @@ const STEADY_RUNS: usize = 3;
 const NOISY_START_RUNS: usize = 6;
 /// From so many pairs on, a comparison goes by its own noise alone. The machine may have been busier before.
 const SELF_RELIANT_PAIRS: usize = 5;
+/// A candidate that is behind by fewer standard errors than this may only have been unlucky.
+const CLEAR_LOSS: f64 = 2.0;
 /// Student's t at 0.001, by degrees of freedom from 1. The last serves for any more.
 const CRITICAL_T: [f64; 20] = [
     318.31, 22.33, 10.22, 7.18, 5.90, 5.21, 4.79, 4.51, 4.30, 4.15, 4.03, 3.93, 3.86, 3.79, 3.74, 3.69, 3.65, 3.62,
@@ -94,9 +96,8 @@ impl Comparison {
         let best = mean(&self.best).unwrap_or(score);
         let gain = measure.gain(best, candidate);
         let (runs, most) = (self.candidate.len(), most_runs(measure));
-        let noise = noise.with(self.noise());
         let is_paired = runs == self.best.len();
-        let has_never_varied = noise.is_none() && best == score;
+        let has_never_varied = noise.with(self.noise()).is_none() && best == score;
         if most == 1 || has_never_varied {
             if gain <= 0.0 {
                 return Next::Discard;
@@ -105,7 +106,7 @@ impl Comparison {
                 return Next::Keep;
             }
         } else if is_paired && runs > 1 {
-            if gain > least_gain(if runs < SELF_RELIANT_PAIRS { noise } else { self.noise() }, runs) {
+            if gain > least_gain(self.noise_to_judge_by(noise), runs) {
                 return Next::Keep;
             }
             if gain <= 0.0 || runs == most {
@@ -114,6 +115,16 @@ impl Comparison {
         }
         let is_candidates_turn = if is_paired { runs.is_multiple_of(2) } else { runs < self.best.len() };
         Next::Run(if is_candidates_turn { Side::Candidate } else { Side::Best })
+    }
+
+    /// Whether a candidate that was not kept may be better all the same. The arguments are those of [`Self::next`].
+    pub(crate) fn is_inconclusive(&self, measure: &Measure, score: f64, noise: Noise) -> bool {
+        let gain = measure.gain(mean(&self.best).unwrap_or(score), mean(&self.candidate).unwrap_or(score));
+        gain > -CLEAR_LOSS * standard_error(self.noise_to_judge_by(noise), self.candidate.len())
+    }
+
+    fn noise_to_judge_by(&self, earlier: Noise) -> Noise {
+        if self.candidate.len() < SELF_RELIANT_PAIRS { earlier.with(self.noise()) } else { self.noise() }
     }
 
     pub fn noise(&self) -> Noise {
@@ -127,7 +138,12 @@ fn most_runs(measure: &Measure) -> usize {
 
 fn least_gain(noise: Noise, pairs: usize) -> f64 {
     let t = CRITICAL_T[noise.degrees_of_freedom.clamp(1, CRITICAL_T.len()) - 1];
-    t * noise.spread().unwrap_or_default() * (2.0 / pairs as f64).sqrt()
+    t * standard_error(noise, pairs)
+}
+
+/// Of the difference between the two means.
+fn standard_error(noise: Noise, pairs: usize) -> f64 {
+    noise.spread().unwrap_or_default() * (2.0 / pairs as f64).sqrt()
 }
 
 /// The runs that count as the start's, once there are enough. Of many, the first only warmed the caches.
@@ -191,6 +207,19 @@ mod tests {
     fn a_score_that_does_not_vary_costs_few_runs() {
         assert_eq!(contest(None, 0.001, || 0.0), (true, 3 + 5));
         assert_eq!(contest(None, 0.0, || 0.0), (false, 3 + 1));
+    }
+
+    #[test]
+    fn only_a_loss_beyond_the_noise_is_conclusive() {
+        let measure = Measure { command: String::new(), direction: Direction::Minimize, target: None, samples: None };
+        let is_inconclusive = |best: [f64; 2], candidate: [f64; 2]| {
+            let comparison = Comparison { best: best.into(), candidate: candidate.into() };
+            comparison.is_inconclusive(&measure, 100.0, Noise::default())
+        };
+        assert!(is_inconclusive([98.0, 102.0], [97.0, 101.0]));
+        assert!(is_inconclusive([98.0, 102.0], [99.0, 103.0]));
+        assert!(!is_inconclusive([98.0, 102.0], [118.0, 122.0]));
+        assert!(!is_inconclusive([100.0, 100.0], [100.0, 100.0]));
     }
 
     #[test]

@@ -124,13 +124,17 @@ impl Told {
         self.pieces.iter().map(|piece| (&piece.source, self.text.get(piece.start..piece.end).unwrap_or_default()))
     }
 
+    /// Notices that follow each other share one tag, as paragraphs.
     pub(crate) fn extend(&mut self, pieces: impl IntoIterator<Item = Piece>) {
         for Piece { source, text } in pieces {
             let (opening, closing) = source.frame();
-            if !self.text.is_empty() {
-                self.text.push('\n');
+            match self.pieces.last() {
+                Some(last) if last.source == Source::Runtime && source == Source::Runtime => {
+                    self.text.replace_range(last.end.., "\n\n")
+                }
+                Some(_) => self.text.extend(["\n", &opening]),
+                None => self.text += &opening,
             }
-            self.text += &opening;
             let start = self.text.len();
             self.text += &escape_tags(text.trim_end());
             self.pieces.push(PlacedPiece { source, start, end: self.text.len() });

@@ -93,7 +93,7 @@ pub struct Candidate {
 pub enum Judgement {
     Kept,
     NoGain,
-    /// Its score was better, but by no more than the noise.
+    /// Its score differs from the best's by no more than the noise, so it may be a small gain.
     WithinNoise,
     /// Also for one that was kept until the best was refused.
     Refused(RefusalCode),
@@ -112,7 +112,7 @@ impl Candidate {
         let judgement = match self.judgement {
             Judgement::Kept => "kept".into(),
             Judgement::NoGain => "no gain".into(),
-            Judgement::WithinNoise => "within the noise".into(),
+            Judgement::WithinNoise => "inconclusive (within the noise)".into(),
             Judgement::Refused(code) => code.to_string(),
         };
         match self.score.zip(self.against) {

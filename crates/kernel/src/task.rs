@@ -51,7 +51,7 @@ pub struct Task {
     pub(crate) running: BTreeSet<DialogId>,
     /// The dialogs that were ready when last looked at, by their place in line.
     pub(crate) queue: BTreeSet<(Ticket, DialogId)>,
-    /// The dialogs that this input has affected. No step looks at any other.
+    /// The dialogs that this input has affected. No other is advanced.
     pub(crate) touched: BTreeSet<DialogId>,
     records: Vec<Record>,
     effects: Vec<Effect>,
@@ -80,7 +80,8 @@ impl Task {
         let mut task = Self::default();
         for (name, key, value) in rows {
             let mut tables = task.tables().into_iter();
-            let (_, table) = tables.find(|(known, _)| *known == name).ok_or(format!("unknown table {name:?}"))?;
+            let (_, table) =
+                tables.find(|(known, _)| *known == name).ok_or_else(|| format!("unknown table {name:?}"))?;
             table.load(&key, &value).map_err(|error| format!("{name} {key}: {error}"))?;
         }
         if let Some(missing) = task.take_row_updates().first() {
@@ -148,6 +149,7 @@ impl Task {
                 self.driven = false;
                 self.head.has_driver = false;
             }
+            Input::Moved(copy) => self.moved(copy),
             Input::Tick => self.ring_alarms(),
             Input::ClockSetBack { by } => self.set_deadlines_back(by),
             Input::Answered { dialog, attempt, answer, mended, charge } => {
@@ -323,7 +325,9 @@ impl Task {
         self.touched.extend(self.running.iter().cloned());
     }
 
+    /// For the dialog to hear when it next runs. One that sleeps through the same event many times hears of it once.
     pub(crate) fn note(&mut self, id: &DialogId, piece: Piece) {
+        self.notes.take_where(id, |note| note.piece == piece);
         let ticket = self.ticket();
         self.notes.insert(ticket, Note { dialog: id.clone(), piece });
     }

@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use baton_transcript::ToolSpec;
+use baton_transcript::{ToolCall, ToolSpec};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,9 +14,6 @@ use crate::{CallId, Handle, Role};
 pub const WORK_TOOLS: [&str; 10] =
     ["read", "search", "write", "edit", "shell", "output", "cancel", "sleep", "delegate", "fresh_look"];
 
-/// Marks a tool of another program, whose calls are never repeated.
-pub const EXTERNAL_TOOL_PREFIX: &str = "mcp__";
-
 /// The built-in tools of a dialog whose agent lists `chosen`.
 pub fn offered_tools(role: Role, chosen: &[String]) -> impl Iterator<Item = &'static str> {
     let (work, own): (&[&str], &[&str]) = match role {
@@ -26,6 +23,10 @@ pub fn offered_tools(role: Role, chosen: &[String]) -> impl Iterator<Item = &'st
         Role::FreshLook => (&[], &[]),
     };
     work.iter().filter(|tool| chosen.iter().any(|name| name == *tool)).chain(own).copied()
+}
+
+pub(crate) fn is_edit(call: &ToolCall) -> bool {
+    matches!(call.name.as_str(), "write" | "edit")
 }
 
 pub fn tool_schema(tool: &str) -> Option<Value> {

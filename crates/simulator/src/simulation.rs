@@ -3,14 +3,14 @@
 use std::fmt::Arguments;
 
 use baton_kernel::{
-    BlockCode, Effect, Event, Input, Limit, Occasion, Request, Rest, Surroundings, Task, Time, Transition,
+    BlockCode, Effect, Event, Input, Occasion, Request, Rest, Surroundings, Task, TaskCopy, Time, Transition,
 };
 use baton_store::Store;
 use tempfile::TempDir;
 
 use crate::dice::Dice;
 use crate::promises::Ledger;
-use crate::world::{World, set_back};
+use crate::world::{Tidier, World, set_back};
 use crate::{Checked, person};
 
 /// More than any task needs to finish once everybody cooperates.
@@ -124,17 +124,23 @@ impl Simulation<'_> {
         if self.is_driven && !self.task.is_busy() && self.dice.fault(3) {
             self.apply(Input::Release)?;
             self.commit()?;
-            self.put_away(true);
+            self.put_away(Tidier::LeavingDriver);
             return self.restart();
         }
         Ok(())
     }
 
-    fn put_away(&mut self, is_leaving: bool) {
-        if self.world.may_put_away(&self.task, is_leaving) && self.dice.chance(70) {
+    fn put_away(&mut self, tidier: Tidier) {
+        if self.world.may_put_away(&self.task, tidier) && self.dice.chance(70) {
             (self.trace)(format_args!("the checkout is put away"));
             self.world.put_away();
         }
+    }
+
+    fn move_to_another_machine(&mut self) -> Checked {
+        self.world.reboot(&mut self.dice, self.now);
+        let copy = self.dice.pick(&[TaskCopy::Whole, TaskCopy::Behind]);
+        self.apply(Input::Moved(copy))
     }
 
     fn set_clock_back(&mut self) -> Checked {
@@ -172,7 +178,10 @@ impl Simulation<'_> {
             if !self.batch.is_empty() {
                 return Ok(());
             }
-            self.put_away(false);
+            self.put_away(Tidier::Gc);
+            if self.world.is_on_branch && self.dice.fault(15) {
+                self.move_to_another_machine()?;
+            }
             self.world.change_driver(&self.task);
             self.apply(self.world.group.allowance())?;
             self.is_driven = true;
@@ -221,8 +230,7 @@ impl Simulation<'_> {
         if !self.world.group.has_budget() {
             return false;
         }
-        let lacks_money = self.task.status().blocked.is_some_and(|blocked| blocked.limit == Some(Limit::Group));
-        if lacks_money { self.dice.chance(50) } else { self.dice.fault(4) }
+        if self.ledger.lacks_money() { self.dice.chance(50) } else { self.dice.fault(4) }
     }
 
     fn apply(&mut self, input: Input) -> Checked {

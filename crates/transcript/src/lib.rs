@@ -17,7 +17,7 @@ pub use failure::{Failure, FailureKind};
 pub use mend::mend_call;
 pub use secrets::Secrets;
 pub use text::{RESULT_BYTES, clip, headline, plain_line, title};
-pub use tool::{FileVersion, Image, ToolCall, ToolOutput, ToolSpec, parse_arguments};
+pub use tool::{EXTERNAL_TOOL_PREFIX, FileVersion, Image, ToolCall, ToolOutput, ToolSpec, parse_arguments};
 pub use usage::{Charge, Usage};
 
 use schemars::JsonSchema;

@@ -4,14 +4,14 @@
 
 use serde_json::Value;
 
-use crate::ToolCall;
 use crate::aliases::{self, Arguments};
 use crate::loose_json::parse_loosely;
+use crate::{EXTERNAL_TOOL_PREFIX, ToolCall};
 
 /// The call to run in place of `call`, or none if there is nothing to mend.
 /// `schema` gives the schema of each built-in tool among those `offered`.
 pub fn mend_call(call: &ToolCall, offered: &[&str], schema: impl Fn(&str) -> Option<Value>) -> Option<ToolCall> {
-    if call.name.starts_with("mcp__") {
+    if call.name.starts_with(EXTERNAL_TOOL_PREFIX) {
         return None;
     }
     let written: Option<Value> = serde_json::from_str(&call.arguments).ok();

@@ -7,6 +7,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// Marks a tool of another program, whose calls are never mended or repeated.
+pub const EXTERNAL_TOOL_PREFIX: &str = "mcp__";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolSpec {
     pub name: String,

@@ -5,7 +5,7 @@ use crate::words::*;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 /// What `write_fixture` writes. It must not be a released format.
-const NEWEST: &str = "format-2";
+const NEWEST: &str = "format-3";
 const OPTIONS: &str = "--check 'test -e hut.txt' --protect trees.txt";
 
 fn item(status: &str) -> Reply {

@@ -1,4 +1,9 @@
 //! Deadlines. Each is a stored alarm, which rings once.
+//!
+//! ```text
+//! set ──its time comes──► rung, and gone
+//!  └──what it was for has ended──► gone
+//! ```
 
 use crate::state::Alarm;
 use crate::{Effect, Span, Task, Time};

@@ -1,4 +1,8 @@
-//! Blocks. One is set for a named cause, and stays until that cause is gone or a person resumes the task.
+//! Blocks.
+//!
+//! ```text
+//! none ──a named cause──► blocked ──the cause is gone, or a person resumes the task──► none
+//! ```
 //!
 //! `is_held` says which dialogs each one holds.
 

@@ -62,7 +62,7 @@ impl Task {
             Ok(surroundings) => surroundings,
             Err(error) => {
                 self.branch.checkout = OwnCheckout::Unknown;
-                return self.block(BlockCause::Workspace, format!("the task's checkout cannot be made: {error}"));
+                return self.block(BlockCause::Workspace, wording::no_own_checkout(&error));
             }
         };
         self.branch.checkout = OwnCheckout::Open;

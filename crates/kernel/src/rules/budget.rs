@@ -1,11 +1,15 @@
 //! Counting what is spent, and blocking when a limit is reached.
 //!
+//! ```text
+//! within its limits ──one is spent──► blocked ──a resume, or a larger allowance──► looked at again
+//! ```
+//!
 //! The limits are looked at before every request, retries included. The limit on time also ends a wait.
 
 use baton_transcript::Charge;
 
-use crate::state::{Alarm, BlockCause, Hold};
-use crate::{Allowance, Cause, DialogId, Event, LEAD, Limit, Spend, Task};
+use crate::state::{Alarm, BlockCause};
+use crate::{Allowance, Cause, DialogId, Event, LEAD, Limit, Spend, Task, wording};
 
 impl Task {
     pub fn spend(&self) -> Spend {
@@ -58,7 +62,7 @@ impl Task {
         let message = if limit == Limit::Group {
             self.allowance.reason.clone()
         } else {
-            format!("{limit} = {} is spent", self.settings.limits.value_times(limit, 1))
+            wording::limit_spent(limit, &self.settings.limits)
         };
         self.block(BlockCause::Budget, message);
         self.blocks[&BlockCause::Budget].limit = Some(limit);
@@ -80,8 +84,7 @@ impl Task {
 
     /// Keeps an alarm on the limit on time while the task waits, and blocks when it has come.
     pub(crate) fn watch_time_limit(&mut self) {
-        let is_open =
-            !self.is_achieved() && self.head.hold != Some(Hold::Stopped) && !self.blocks.has(&BlockCause::Budget);
+        let is_open = !self.is_achieved() && !self.is_stopped() && !self.blocks.has(&BlockCause::Budget);
         let end = self.settings.limits.time.map(|time| self.head.created + time);
         match end.filter(|_| is_open && self.is_waiting()) {
             None => drop(self.alarms.remove(&Alarm::TimeLimit)),

@@ -9,10 +9,11 @@
 
 use baton_transcript::{RESULT_BYTES, headline};
 
-use super::limits::{usable, within};
 use super::steps::{Acted, Done, Refused};
+use crate::sizes::{usable, within};
 use crate::state::{Call, Ending, Settled};
 use crate::tools::{AskBack, Assignment, Delegate, FreshLook, Reply};
+use crate::wording::why;
 use crate::{
     CallId, CallKind, Cause, DialogId, Event, Handle, LEAD, MESSAGE_BYTES, Outcome, Piece, REVIEWER, RefusalCode, Role,
     Task, wording,
@@ -21,37 +22,33 @@ use crate::{
 const REPLY_BYTES: usize = 1_000_000;
 const MOST_FRESH_LOOKS: u32 = 16;
 
-/// Whether a caller hears how its call ended. One that ended the call itself need not.
+/// Whether a caller is told how its call ended. One that ended the call itself need not be.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Notice {
-    Tell,
-    None,
+pub(crate) enum Caller {
+    Told,
+    NotTold,
 }
 
 impl Task {
     pub(crate) fn delegate(&mut self, id: &DialogId, Delegate { tasks }: Delegate) -> Acted {
         let depth = self.settings.limits.depth;
         if self.dialogs[id].depth >= depth {
-            return Err(RefusalCode::DepthLimit
-                .because(&format!("delegation goes only {depth} levels deep. Do this work yourself.")));
+            return Err(RefusalCode::DepthLimit.because(&wording::too_deep(depth)));
         }
         if tasks.is_empty() {
-            return Err("`tasks` is empty.".into());
+            return Err(wording::NO_TASKS.into());
         }
         // All or nothing, so that the model can simply send the corrected call again.
         tasks.iter().try_for_each(|assignment| self.check_assignment(id, assignment))?;
-        let started: Vec<String> = tasks.into_iter().map(|assignment| self.assign(id, assignment)).collect();
-        Ok(Done::HandedOff(format!("Started {}. You will be woken with the results.", started.join(", "))))
+        let started: Vec<_> = tasks.into_iter().map(|assignment| self.assign(id, assignment)).collect();
+        Ok(Done::HandedOff(wording::delegated(&started)))
     }
 
     fn check_assignment(&self, caller: &DialogId, assignment: &Assignment) -> Result<(), Refused> {
-        let callable =
-            || self.settings.agents.keys().map(String::as_str).filter(|name| ![LEAD, REVIEWER].contains(name));
-        if !callable().any(|name| name == assignment.agent) {
-            let names = callable().collect::<Vec<_>>().join(", ");
-            return Err(
-                format!("Nothing was started: `agent` must be one of {names}, not {:?}.", assignment.agent).into()
-            );
+        let agents = self.settings.agents.keys().map(String::as_str);
+        let callable: Vec<&str> = agents.filter(|name| ![LEAD, REVIEWER].contains(name)).collect();
+        if !callable.contains(&assignment.agent.as_str()) {
+            return Err(wording::unknown_agent(&assignment.agent, &callable).into());
         }
         usable("`task`", &assignment.task, MESSAGE_BYTES)?;
         let Some(thread) = self.thread_of(assignment) else { return Ok(()) };
@@ -61,8 +58,7 @@ impl Task {
             || !self.is_quiet(thread)
             || self.has_in_flight(thread);
         if is_busy && dialog.parent.as_ref() != Some(caller) {
-            return Err(RefusalCode::ThreadBusy
-                .because(&format!("{thread} is working for another dialog. Nothing was started.")));
+            return Err(RefusalCode::ThreadBusy.because(&wording::thread_busy(thread)));
         }
         Ok(())
     }
@@ -72,7 +68,7 @@ impl Task {
         self.dialogs.of(&Some(key)).next().map(|(id, _)| id)
     }
 
-    fn assign(&mut self, caller: &DialogId, assignment: Assignment) -> String {
+    fn assign(&mut self, caller: &DialogId, assignment: Assignment) -> (CallId, DialogId) {
         let existing = self.thread_of(&assignment).cloned();
         let Assignment { agent, task, thread, isolate } = assignment;
         let thread = thread.filter(|name| !name.is_empty());
@@ -87,32 +83,32 @@ impl Task {
         self.calls[&handle].isolate = isolate == Some(true);
         self.dossier.assignments += 1;
         self.dossier.isolated_assignments += u64::from(isolate == Some(true));
-        format!("{handle} ({callee})")
+        (handle, callee)
     }
 
     pub(crate) fn fresh_look(&mut self, id: &DialogId, FreshLook { question, count }: FreshLook) -> Acted {
         usable("`question`", &question, MESSAGE_BYTES)?;
         let count = count.unwrap_or(1);
         if !(1..=MOST_FRESH_LOOKS).contains(&count) {
-            return Err(format!("`count` must be from 1 to {MOST_FRESH_LOOKS}.").into());
+            return Err(wording::count_out_of_range(MOST_FRESH_LOOKS).into());
         }
         let agent = self.dialogs[id].agent.clone();
         let ask = |_| {
             let callee = self.open_dialog(Role::FreshLook, &agent, None, Some(id), &question);
-            self.make_call(id, &callee, CallKind::FreshLook, question.clone()).to_string()
+            self.make_call(id, &callee, CallKind::FreshLook, question.clone())
         };
-        let handles: Vec<String> = (0..count).map(ask).collect();
-        Ok(Done::HandedOff(format!("Started {}. You will be woken with the answers.", handles.join(", "))))
+        let handles: Vec<CallId> = (0..count).map(ask).collect();
+        Ok(Done::HandedOff(wording::fresh_looks_started(&handles)))
     }
 
     pub(crate) fn ask_back(&mut self, id: &DialogId, AskBack { question }: AskBack) -> Acted {
         usable("`question`", &question, MESSAGE_BYTES)?;
-        let assignment = self.dialogs[id].assignment.ok_or("You have no open assignment, so nobody to ask back.")?;
+        let assignment = self.dialogs[id].assignment.ok_or(wording::NOBODY_TO_ASK_BACK)?;
         let caller = self.calls[&assignment].work.owner.clone();
         // To the caller this is a result of its assignment, and no news if that has brought the same question before.
         self.note_result(&caller, &self.calls[&assignment].request.clone(), &question);
         let handle = self.make_call(id, &caller, CallKind::Question, question);
-        Ok(Done::HandedOff(format!("Asked {caller} as {handle}. You will be woken with the answer.")))
+        Ok(Done::HandedOff(wording::asked_back(&caller, handle)))
     }
 
     fn make_call(&mut self, caller: &DialogId, callee: &DialogId, kind: CallKind, request: String) -> CallId {
@@ -132,7 +128,7 @@ impl Task {
     pub(crate) fn take_assignment(&mut self, id: &DialogId, handle: CallId) -> Vec<Piece> {
         let replaced = self.dialogs[id].assignment.replace(handle);
         if let Some(old) = replaced {
-            self.settle_call(old, Outcome::Superseded, format!("Replaced by {handle}."), Notice::None);
+            self.settle_call(old, Outcome::Superseded, wording::replaced_by(handle), Caller::NotTold);
             for question in self.calls.keys_where(id, |call| call.kind == CallKind::Question) {
                 self.cancel_own(id, Handle::Call(question));
             }
@@ -155,7 +151,7 @@ impl Task {
     }
 
     pub(crate) fn reply(&mut self, id: &DialogId, Reply { text, to }: Reply) -> Acted {
-        within("`text` is too long", &text, REPLY_BYTES)?;
+        within("`text`", &text, REPLY_BYTES)?;
         let owed = self.owed(id);
         let dialog = &self.dialogs[id];
         // While a callee waits for an answer the assignment cannot be closed, so a lone question is meant.
@@ -167,13 +163,13 @@ impl Task {
         };
         let Some(handle) = handle else { return Err(wording::no_such_obligation(&owed).into()) };
         if dialog.assignment != Some(handle) {
-            self.settle_call(handle, Outcome::Replied, text, Notice::Tell);
+            self.settle_call(handle, Outcome::Replied, text, Caller::Told);
             let more_replies_follow = self.steps.of(id).skip(1).any(|(_, step)| step.call.name == "reply");
-            let open = wording::list(self.dialogs[id].questions.iter().map(|(question, _)| question));
+            let open: Vec<CallId> = self.dialogs[id].questions.iter().map(|(question, _)| *question).collect();
             return Ok(if open.is_empty() || more_replies_follow {
-                Done::HandedOff(format!("Answered {handle}."))
+                Done::HandedOff(wording::answered(handle))
             } else {
-                Done::Result(format!("Answered {handle}. Still waiting for your answer: {open}."))
+                Done::Result(wording::answered_one_of_several(handle, &open))
             });
         }
         if self.has_in_flight(id) {
@@ -181,8 +177,8 @@ impl Task {
         }
         self.withdraw_questions(id);
         self.answer_assignment(id, Outcome::Replied, text);
-        self.acting_mut(id).skip = Some("your reply had ended the assignment".into());
-        Ok(Done::EndsTurn(format!("Replied to {handle}.")))
+        self.acting_mut(id).skip = Some(why::ASSIGNMENT_ENDED.into());
+        Ok(Done::EndsTurn(wording::replied(handle)))
     }
 
     /// The replies that a dialog knows it owes.
@@ -199,7 +195,7 @@ impl Task {
             self.close_checkout(id, Some(Ending { handle, outcome, text }));
         } else {
             self.hand_services_to_main(id);
-            self.settle_call(handle, outcome, text, Notice::Tell);
+            self.settle_call(handle, outcome, text, Caller::Told);
         }
     }
 
@@ -212,29 +208,29 @@ impl Task {
         let text = dialog.last_text.clone();
         for (handle, seen) in dialog.questions.clone() {
             if latest_work < seen {
-                self.settle_call(handle, Outcome::DirectFallback, text.clone(), Notice::Tell);
+                self.settle_call(handle, Outcome::DirectFallback, text.clone(), Caller::Told);
             }
         }
     }
 
     /// Calls off a call and all the work under it.
-    pub(crate) fn cancel_call(&mut self, handle: CallId, why: &str, notice: Notice) {
+    pub(crate) fn cancel_call(&mut self, handle: CallId, why: &str, caller_is: Caller) {
         let callee = self.calls[&handle].callee.clone();
         let is_current = self.dialogs[&callee].assignment == Some(handle);
         if is_current {
             self.abort(&callee);
         }
-        if is_current && notice == Notice::Tell {
+        if is_current && caller_is == Caller::Told {
             return self.answer_assignment(&callee, Outcome::Cancelled, why.into());
         }
         if is_current {
             self.close_checkout(&callee, None);
         }
-        self.settle_call(handle, Outcome::Cancelled, why.into(), notice);
+        self.settle_call(handle, Outcome::Cancelled, why.into(), caller_is);
     }
 
     /// The one way in which a call ends.
-    pub(crate) fn settle_call(&mut self, handle: CallId, outcome: Outcome, text: String, notice: Notice) {
+    pub(crate) fn settle_call(&mut self, handle: CallId, outcome: Outcome, text: String, caller_is: Caller) {
         let Some(call) = self.calls.remove(&handle) else { return };
         let (caller, callee, batch) = (call.work.owner.clone(), call.callee.clone(), call.batch);
         let dialog = &mut self.dialogs[&callee];
@@ -242,7 +238,7 @@ impl Task {
         dialog.questions.retain(|(question, _)| *question != handle);
         self.triggers.take_where(&callee, |trigger| trigger.cause.owed() == Some(handle));
         self.record(&caller, Event::CallSettled { handle, callee: callee.clone(), outcome, text: text.clone() });
-        if notice == Notice::Tell {
+        if caller_is == Caller::Told {
             self.note_reply(&caller, &call.request, &format!("{outcome}\n{text}"));
             self.settled.insert(handle, Settled { call, outcome, text });
         }

@@ -8,8 +8,8 @@
 //! The callee runs only while it is open, and its call settles only once it has closed. A stop or a cancellation cuts
 //! the setup command of one that is opening, which leaves none.
 
-use super::calls::Notice;
-use crate::state::{Checkout, CheckoutStage, Ending, Hold};
+use super::calls::Caller;
+use crate::state::{Checkout, CheckoutStage, Ending};
 use crate::{CallId, Cause, CheckoutEnd, DialogId, Effect, Event, Fate, Folder, Outcome, Piece, Task, wording};
 
 impl Task {
@@ -127,10 +127,6 @@ impl Task {
         }
     }
 
-    pub fn is_stopped(&self) -> bool {
-        self.head.hold == Some(Hold::Stopped) && !self.is_achieved()
-    }
-
     /// Whether the checkout `name`, which is opening, is still of use. If not, its setup command is to be ended.
     pub fn wants_checkout(&self, name: &str) -> bool {
         let is_for_a_call = self.opening_dialog(name).is_some_and(|id| self.isolated_assignment(id).is_some());
@@ -214,12 +210,7 @@ impl Task {
             Err(error) => {
                 dialog.checkout = None;
                 if let Some(handle) = self.isolated_assignment(id) {
-                    self.settle_call(
-                        handle,
-                        Outcome::Failed,
-                        format!("No checkout could be made: {error}"),
-                        Notice::Tell,
-                    );
+                    self.settle_call(handle, Outcome::Failed, wording::no_checkout_for_callee(&error), Caller::Told);
                 }
             }
         }
@@ -233,7 +224,7 @@ impl Task {
         if matches!(checkout.stage, CheckoutStage::Opening) {
             // The checkout is for the next assignment; this one was done in the caller's folder.
             if let Some(Ending { handle, outcome, text }) = ending {
-                self.settle_call(handle, outcome, text, Notice::Tell);
+                self.settle_call(handle, outcome, text, Caller::Told);
             }
             return;
         }
@@ -262,7 +253,7 @@ impl Task {
             (CheckoutEnd::HandedBack, ending) => self.hand_back(id, checkout, ending, &note),
             (_, Some(Ending { handle, outcome, text })) => {
                 let parts: Vec<String> = checkout.first_reply.into_iter().chain([text, note]).collect();
-                self.settle_call(handle, outcome, parts.join("\n\n"), Notice::Tell);
+                self.settle_call(handle, outcome, parts.join("\n\n"), Caller::Told);
             }
             (_, None) => {}
         }

@@ -1,5 +1,9 @@
 //! When the files are saved. One checkpoint is taken at a time, and whoever needs another asks again after it.
 //!
+//! ```text
+//! none ──an occasion──► being taken ──taken, failed or aborted──► none
+//! ```
+//!
 //! | Occasion | What waits for it |
 //! |---|---|
 //! | A goal begins, or the first change is due | Every step that may change files |
@@ -14,14 +18,15 @@ use baton_transcript::{ToolCall, headline, parse_arguments};
 
 use crate::destructive::looks_destructive;
 use crate::state::{BlockCause, Hold, PendingCheckpoint, ProtectedAs, Saved, Step};
-use crate::tools::Shell;
+use crate::tools::{Shell, is_edit};
+use crate::wording::why;
 use crate::{
     Activity, Checkpoint, DialogId, EXTERNAL_TOOL_PREFIX, Effect, Event, JobKind, Occasion, Refusal, Task, Ticket,
     wording,
 };
 
 pub(crate) fn may_change_files(call: &ToolCall) -> bool {
-    ["shell", "write", "edit"].contains(&call.name.as_str()) || call.name.starts_with(EXTERNAL_TOOL_PREFIX)
+    is_edit(call) || call.name == "shell" || call.name.starts_with(EXTERNAL_TOOL_PREFIX)
 }
 
 impl Task {
@@ -123,7 +128,7 @@ impl Task {
     }
 
     pub(crate) fn block_on_workspace(&mut self, error: &str) {
-        self.block(BlockCause::Workspace, format!("no snapshot of the workspace: {error}"));
+        self.block(BlockCause::Workspace, wording::no_snapshot(error));
     }
 
     /// Whether a person may put files back now.
@@ -137,7 +142,7 @@ impl Task {
 
     /// A restore wakes nobody. Main hears of it when it next runs.
     pub(crate) fn restored(&mut self, checkpoint: String, paths: Vec<String>) {
-        self.void_verification("a person put files back");
+        self.void_verification(why::FILES_RESTORED);
         self.note(&DialogId::main(), wording::restored(&checkpoint, &paths));
         self.announce(Event::Restored { checkpoint, paths });
     }

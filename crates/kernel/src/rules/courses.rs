@@ -9,11 +9,12 @@ use std::collections::BTreeSet;
 
 use baton_transcript::{Answer, RESULT_BYTES};
 
-use super::limits::usable;
 use super::steps::{Acted, Done};
 use crate::settings::BYTES_PER_TOKEN;
+use crate::sizes::usable;
 use crate::state::{Course, Unseen};
 use crate::tools::NewCourse;
+
 use crate::{DialogId, Event, Piece, Role, Source, Task, Ticket, wording};
 
 /// How much of the room that a course began with is used before a handoff is asked for.
@@ -77,7 +78,7 @@ impl Task {
     pub(crate) fn new_course(&mut self, id: &DialogId, NewCourse { handoff }: NewCourse) -> Acted {
         usable("`handoff`", &handoff, RESULT_BYTES)?;
         self.acting_mut(id).handoff = Some(handoff);
-        Ok(Done::Result("The new course has begun.".into()))
+        Ok(Done::Result(wording::COURSE_BEGUN.into()))
     }
 
     /// With no new handoff the course is forced, and the last handoff is the best there is.
@@ -103,7 +104,7 @@ impl Task {
                 if let Some(goal) = self.goal.as_ref() {
                     pieces.extend(wording::goal(&goal.spec, self.is_planning()));
                     pieces.extend(wording::standing_of_goal(goal.round, self.dossier.refusals.last()));
-                    pieces.extend(self.standing_of_scores(COURSE_LEDGER));
+                    pieces.extend(self.standing_of_scores(self.candidates(), COURSE_LEDGER));
                 }
                 pieces.extend(self.taskdoc_page(id));
                 let seen = self.said.iter().filter(|(at, _)| **at < dialog.course.seen_until);
@@ -145,7 +146,9 @@ impl Task {
         if std::mem::replace(&mut self.dialogs[id].course.opened, true) {
             return moved;
         }
-        Some(wording::surroundings(&self.describe_folder(id), &self.surroundings.facts, self.now))
+        let facts = &self.surroundings.facts;
+        let facts = if self.dialogs[id].role == Role::Reviewer { &wording::facts_for_reviewer(facts) } else { facts };
+        Some(wording::surroundings(&self.describe_folder(id), facts, self.now))
     }
 }
 

@@ -10,6 +10,7 @@
 use baton_transcript::headline;
 
 use crate::state::{Alarm, BlockCause, Cache, Course, Dialog, Generation, Hold, Novelty, Stage, Waiting};
+use crate::wording::why;
 use crate::{Agent, Cause, DialogId, Effect, Event, Handle, Outcome, Role, Task, Ticket, wording};
 
 impl Task {
@@ -93,7 +94,7 @@ impl Task {
             let outcome = if dialog.role == Role::FreshLook { Outcome::Replied } else { Outcome::DirectFallback };
             self.answer_assignment(id, outcome, dialog.last_text.clone());
         } else if self.reviewer() == Some(id) {
-            self.review_failed("it ended its turn without calling `review`");
+            self.review_failed(wording::REVIEWER_ENDED_TURN);
         } else if dialog.checkout.is_none() && !self.dying.has_any_of(id) {
             self.hand_services_to_main(id);
             self.end_outage(id);
@@ -167,7 +168,7 @@ impl Task {
 
     /// Ends all that a failed or cancelled dialog is doing. An assignment that it has not seen yet stays.
     pub(crate) fn abort(&mut self, id: &DialogId) {
-        self.cut(id, "the assignment was called off");
+        self.cut(id, why::ASSIGNMENT_CALLED_OFF);
         self.give_up_steps(id);
         for call in self.calls.keys_where(id, |_| true) {
             self.cancel_own(id, Handle::Call(call));

@@ -13,8 +13,8 @@ use baton_transcript::{RESULT_BYTES, clip};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::limits::{COMMAND_BYTES, usable};
 use super::steps::{Acted, Done, Refused};
+use crate::sizes::{COMMAND_BYTES, usable};
 use crate::state::{BlockCause, Claim, Fingerprint, Goal, JudgedOn, ProtectedAs, Purpose, Stage, Submission};
 use crate::tools::GoalVerify;
 use crate::{
@@ -45,7 +45,7 @@ impl Task {
     }
 
     pub(crate) fn goal_verify(&mut self, claim: GoalVerify) -> Acted {
-        let goal = self.goal.as_ref().ok_or("This task has no goal. Finish by answering in plain text.")?;
+        let goal = self.goal.as_ref().ok_or(wording::NO_GOAL)?;
         if claim.verdict != Verdict::Continue {
             self.require_nothing_in_flight()?;
         }
@@ -53,17 +53,15 @@ impl Task {
             if self.is_planning() {
                 return Err(RefusalCode::PlanNotApproved.because(wording::PLAN_NOT_APPROVED));
             }
-            let open = wording::list(self.open_items().map(|item| &item.id));
+            let open: Vec<&str> = self.open_items().map(|item| item.id.as_str()).collect();
             if !open.is_empty() {
-                return Err(
-                    RefusalCode::OpenItemsRemain.because(&format!("{open}. Finish each, or drop it with a reason."))
-                );
+                return Err(RefusalCode::OpenItemsRemain.because(&wording::open_items_remain(&open)));
             }
             if goal.spec.checks.is_empty() && goal.spec.measure.is_none() && claim.evidence().is_empty() {
                 return Err(RefusalCode::EvidenceRequired.because(wording::EVIDENCE_REQUIRED));
             }
             if claim.evidence().len() > MOST_EVIDENCE {
-                return Err(format!("`evidence` holds at most {MOST_EVIDENCE} commands.").into());
+                return Err(wording::too_much_evidence(MOST_EVIDENCE).into());
             }
             claim.evidence().iter().try_for_each(|evidence| usable("`command`", &evidence.command, COMMAND_BYTES))?;
         }
@@ -71,7 +69,7 @@ impl Task {
         self.announce(Event::VerdictGiven { verdict: claim.verdict, summary: summary.clone() });
         let caveats = claim.caveats.as_ref().map(|text| clip(text, RESULT_BYTES).into_owned());
         self.goal_mut().verdict = Some(GoalVerify { summary, caveats, ..claim });
-        Ok(Done::EndsTurn("Verdict received. Baton acts on it now.".into()))
+        Ok(Done::EndsTurn(wording::VERDICT_RECEIVED.into()))
     }
 
     pub(crate) fn require_nothing_in_flight(&self) -> Result<(), Refused> {
@@ -183,7 +181,9 @@ impl Task {
         self.announce(Event::RoundStarted { round });
         let open: Vec<_> = self.open_items().collect();
         why.push(wording::round(round, &open, stalled, &self.spend(), &self.settings.limits));
-        why.extend(self.standing_of_scores(ROUND_LEDGER));
+        // Main has just been told how the last round's candidate did.
+        let earlier = self.candidates().partition_point(|candidate| candidate.round + 1 < round);
+        why.extend(self.standing_of_scores(&self.candidates()[..earlier], ROUND_LEDGER));
         why
     }
 
@@ -221,8 +221,7 @@ impl Task {
         goal.stalled_rounds = if made_progress { 0 } else { goal.stalled_rounds + 1 };
         let stalled = goal.stalled_rounds;
         if stalled >= self.settings.limits.stalled_rounds {
-            let message = format!("{stalled} rounds in a row changed no file, closed no item and proved nothing new");
-            self.block(BlockCause::NoProgress, message);
+            self.block(BlockCause::NoProgress, wording::stalled(stalled));
         }
     }
 

@@ -8,8 +8,9 @@
 //!
 //! The goal after an achieved one keeps its checks and protected files as guards, and is reviewed by default.
 
-use super::limits::{COMMAND_BYTES, usable};
+use crate::sizes::{COMMAND_BYTES, usable};
 use crate::state::{Achievement, BlockCause, Dossier, Goal, ProtectedAs, Said};
+use crate::wording::why;
 use crate::{Cause, DialogId, Event, GoalChange, GoalSpec, MESSAGE_BYTES, Measure, Receipt, Task, wording};
 
 impl Task {
@@ -70,7 +71,7 @@ impl Task {
             return;
         }
         let main = DialogId::main();
-        self.void_verification("the goal was changed");
+        self.void_verification(why::GOAL_CHANGED);
         self.triggers.take_where(&main, |trigger| matches!(trigger.cause, Cause::Round | Cause::VerdictRequest));
         self.unblock_main();
         self.unblock(&BlockCause::StaleReceipt);
@@ -109,7 +110,7 @@ impl Task {
     pub(crate) fn accept_protected_files(&mut self) {
         let is_under_way = |goal: &Goal| goal.baseline.is_some() && goal.receipt.is_none();
         if self.goal.as_ref().is_some_and(|goal| is_under_way(goal) && !goal.spec.protect.is_empty()) {
-            self.void_verification("a person accepted the protected files as they are");
+            self.void_verification(why::PROTECTED_ACCEPTED);
             self.goal_mut().protected = ProtectedAs::Now;
             self.note(&DialogId::main(), wording::notice(wording::PROTECTED_ACCEPTED));
         }

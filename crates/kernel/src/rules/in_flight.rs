@@ -5,7 +5,7 @@
 //!     └──its owner cancels it, and needs no news────────────────▲
 //! ```
 
-use super::calls::Notice;
+use super::calls::Caller;
 use super::steps::{Acted, Done};
 use crate::state::{CheckoutStage, Work};
 use crate::tools::Cancel;
@@ -54,27 +54,27 @@ impl Task {
 
     pub(crate) fn cancel(&mut self, id: &DialogId, Cancel { handle }: Cancel) -> Acted {
         if self.unheard(id).any(|(ended, _)| ended == handle) {
-            return Ok(Done::Result(format!("{handle} had already ended. You will be told how.")));
+            return Ok(Done::Result(wording::already_ended(handle)));
         }
         if self.owner_of(handle) != Some(id) {
-            return Err(format!("{handle} is not running, or is not yours.").into());
+            return Err(wording::not_yours(handle).into());
         }
-        let note = self.fate_of_changes(handle);
+        let fate = self.fate_of_changes(handle);
         self.cancel_own(id, handle);
-        Ok(Done::Result(format!("Cancelled {handle}.{note}")))
+        Ok(Done::Result(wording::cancelled(handle, fate)))
     }
 
-    fn fate_of_changes(&self, handle: Handle) -> String {
-        let Handle::Call(call) = handle else { return String::new() };
+    fn fate_of_changes(&self, handle: Handle) -> Option<String> {
+        let Handle::Call(call) = handle else { return None };
         let callee = &self.dialogs[&self.calls[&call].callee];
         match callee.checkout.as_ref().map(|checkout| (&checkout.name, &checkout.stage)) {
             Some((name, CheckoutStage::Open)) if callee.assignment == Some(call) => {
-                format!(" None of its changes were applied; any are kept in $BATON_UNMERGED/{name}.patch.")
+                Some(wording::changes_set_aside(name))
             }
             Some((_, CheckoutStage::Closing { fate: Fate::Merge | Fate::MergeAgain, .. })) => {
-                " Its changes were already being merged.".into()
+                Some(wording::ALREADY_MERGING.into())
             }
-            _ => String::new(),
+            _ => None,
         }
     }
 
@@ -82,7 +82,7 @@ impl Task {
     pub(crate) fn cancel_own(&mut self, id: &DialogId, handle: Handle) {
         match handle {
             Handle::Call(call) if self.calls.has(&call) => {
-                self.cancel_call(call, &format!("Cancelled by {id}."), Notice::None)
+                self.cancel_call(call, &wording::cancelled_by(id), Caller::NotTold)
             }
             Handle::Call(_) => {}
             Handle::Job(job) => self.cancel_job(job, None),

@@ -7,10 +7,11 @@
 
 use baton_transcript::Digest;
 
-use super::limits::{COMMAND_BYTES, span, usable};
 use super::steps::{Acted, Done};
+use crate::sizes::{COMMAND_BYTES, span, usable};
 use crate::state::{Alarm, Dying, Job, Saved, ServiceFacts, Trigger, Waiting};
 use crate::tools::Shell;
+use crate::wording::why;
 use crate::{Author, Cause, DialogId, Effect, Event, Exit, Folder, JobId, JobKind, Role, Span, Task, Ticket, wording};
 
 pub(crate) const DEFAULT_TIMEOUT: Span = Span::minutes(120);
@@ -44,7 +45,7 @@ impl Task {
             let handle = self.start_job(id, NewJob { folder, timeout, ..NewJob::new(JobKind::Service, command) });
             let tree = if let Saved::As(tree) = &self.steps[&step].saved { Some(tree.clone()) } else { None };
             self.jobs[&handle].service = ServiceFacts { tree, is_ageless: restart == Some(false), ports: Vec::new() };
-            return Ok(Done::Result(format!("Started the service {handle}. You will be told if it ends.")));
+            return Ok(Done::Result(wording::service_started(handle)));
         }
         let kind = if background == Some(true) { JobKind::Background } else { JobKind::Foreground };
         let timeout = timeout.or(Some(DEFAULT_TIMEOUT));
@@ -53,7 +54,7 @@ impl Task {
             return Ok(Done::Waiting(Waiting::Command(handle)));
         }
         self.note_action(id);
-        Ok(Done::HandedOff(format!("Started {handle}. You will be woken when it ends.")))
+        Ok(Done::HandedOff(wording::job_started(handle)))
     }
 
     pub(crate) fn start_job(
@@ -110,7 +111,7 @@ impl Task {
         self.record(&owner, Event::JobBackgrounded { handle });
         self.start_watching(handle);
         self.note_action(&owner);
-        self.acting_mut(&owner).skip = Some(format!("{handle} before it had not finished"));
+        self.acting_mut(&owner).skip = Some(why::still_running(handle));
         let text = wording::became_job(handle, self.settings.limits.foreground);
         self.finish_act(&owner, Ok(Done::HandedOff(text)));
     }
@@ -156,7 +157,7 @@ impl Task {
             (_, Some(why)) => self.report_job(
                 handle,
                 job,
-                &format!("cancelled before it finished, because {why}"),
+                &wording::job_cancelled(why),
                 &Digest { text: String::new(), is_whole: true },
             ),
             (_, None) => {}

@@ -15,7 +15,6 @@ mod goal;
 mod goal_changes;
 mod in_flight;
 mod jobs;
-mod limits;
 mod neighbours;
 mod notifications;
 mod outages;

@@ -130,7 +130,7 @@ impl Task {
     pub(crate) fn turn_taken(&mut self, attempt: Ticket, result: Result<(), String>) {
         let Some(asked) = self.open_ask_mut(attempt) else { return };
         if let Err(error) = result {
-            return self.block(BlockCause::Workspace, format!("cannot take turns with other tasks: {error}"));
+            return self.block(BlockCause::Workspace, wording::no_turn(&error));
         }
         let has_waited = std::mem::replace(&mut asked.standing, Standing::Held) != Standing::Asked;
         if has_waited && asked.turn == Turn::Checks {

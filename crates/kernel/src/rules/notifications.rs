@@ -30,10 +30,11 @@ impl Task {
         let is_due = |seq: &u64| !self.alarms.has(&Alarm::Notification(*seq));
         // Whoever hears of a receipt may go straight to its branch. But a delivery waits for a check, which may hang.
         let is_about_to_deliver = self.is_delivering() && self.running_check().is_none();
-        if self.head.notifying.is_none()
-            && !is_about_to_deliver
-            && let Some(seq) = self.notifications.keys().into_iter().find(is_due)
-        {
+        if self.head.notifying.is_some() || is_about_to_deliver {
+            return;
+        }
+        let next = self.notifications.iter().map(|(seq, _)| *seq).find(is_due);
+        if let Some(seq) = next {
             self.head.notifying = Some(seq);
             self.emit(Effect::Notify { seq });
         }

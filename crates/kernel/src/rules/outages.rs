@@ -48,8 +48,7 @@ impl Task {
         match remedy {
             Remedy::Wait if retry_at.is_some() => {}
             Remedy::Wait => {
-                let limit = self.settings.limits.outage;
-                self.block(blocked, format!("no answer to be had within limits.outage ({limit}): {message}"));
+                self.block(blocked, wording::outage_too_long(self.settings.limits.outage, &message));
             }
             Remedy::Tell(notice) => self.note(id, wording::notice(notice)),
             Remedy::DropImages => {
@@ -141,8 +140,7 @@ impl Task {
 
     pub(crate) fn show_outage(&mut self, id: &DialogId) {
         let Some(retry) = self.dialogs[id].retry.as_ref().filter(|_| !self.is_held(id)) else { return };
-        let message =
-            format!("no answer for {}, still retrying: {}", (self.now - retry.since).rounded(), retry.message);
+        let message = wording::outage_goes_on(self.now - retry.since, &retry.message);
         self.block(BlockCause::Outage(id.clone()), message);
     }
 

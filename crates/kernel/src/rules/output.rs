@@ -1,4 +1,10 @@
-//! The `output` tool: a step asks the runtime for a page, waits, and shows it.
+//! The `output` tool.
+//!
+//! ```text
+//! called ──► the runtime reads a page ──► shown
+//!    │                  └──the dialog's own job has printed nothing new──► the turn may end
+//!    └──the dialog's own call is in flight────────────────────────────────────▲
+//! ```
 
 use baton_transcript::parse_arguments;
 
@@ -20,7 +26,7 @@ impl Task {
             }
             Handle::Call(call) if self.calls.has(&call) || self.settled.has(&call) => return self.open_call(id, call),
             Handle::Call(call) if (1..=self.head.last.call).contains(&call.0) => None,
-            _ => return Err(format!("{handle} is not a job or call of this task.").into()),
+            _ => return Err(wording::unknown_handle(handle).into()),
         };
         // A search looks at all of it. Plain reading goes on where it left off.
         let offset = offset.or(read_so_far.filter(|_| pattern.is_none())).unwrap_or(0);
@@ -32,11 +38,11 @@ impl Task {
     fn open_call(&self, id: &DialogId, handle: CallId) -> Acted {
         let call = self.calls.get(&handle).unwrap_or_else(|| &self.settled[&handle].call);
         if call.work.owner == *id {
-            Ok(Done::HandedOff(format!("{handle} is in flight. You will be woken with the result.")))
+            Ok(Done::HandedOff(wording::own_call_in_flight(handle)))
         } else if call.callee == *id {
-            Ok(Done::Result(format!("{handle} has no output: it is what you were asked.\n{}", call.request)))
+            Ok(Done::Result(wording::call_is_your_request(handle, &call.request)))
         } else {
-            Err(format!("{handle} is in flight, and its result will go to {}.", call.work.owner).into())
+            Err(wording::others_call_in_flight(handle, &call.work.owner).into())
         }
     }
 
@@ -56,7 +62,7 @@ impl Task {
         if let Some(job) = running.filter(|job| job.work.owner == *id && pattern.is_none()) {
             job.read_bytes = job.read_bytes.max(page.next);
             if page.text.is_empty() && job.kind == JobKind::Background {
-                return Done::HandedOff(format!("{handle} has printed nothing new. You will be woken when it ends."));
+                return Done::HandedOff(wording::nothing_new_printed(handle));
             }
         }
         Done::Result(wording::page(handle, &page, is_running))

@@ -79,8 +79,8 @@ impl Task {
     fn block_on_silence(&mut self, handle: JobId) {
         let job = &self.jobs[&handle];
         let Some(silence) = job.silence else { return };
-        let (label, waited) = (&job.work.label, (self.now - silence.since).rounded());
-        self.block(BlockCause::Silence(handle), format!("{handle} ({label}) has printed nothing for {waited}"));
+        let message = wording::job_is_silent(handle, &job.work.label, self.now - silence.since);
+        self.block(BlockCause::Silence(handle), message);
     }
 
     /// After `resume` has lifted its block, a job that stays silent must be noticed again.

@@ -29,7 +29,7 @@ impl Task {
         }
         if let Some(Err(error)) = self.need_scratch() {
             self.discard_scratch();
-            self.block(BlockCause::Workspace, format!("no checkout to plan in can be made: {error}"));
+            self.block(BlockCause::Workspace, wording::no_plans_checkout(&error));
         }
     }
 

@@ -6,10 +6,11 @@
 //!
 //! A dialog does not run while a question of its own is open.
 
-use super::limits::{usable, within};
 use super::steps::{Acted, Done};
+use crate::sizes::{usable, within};
 use crate::state::{Alarm, Question, Said};
 use crate::tools::AskHuman;
+use crate::wording::why;
 use crate::{Cause, ClosedQuestion, DialogId, Event, MESSAGE_BYTES, QuestionId, Role, Task, Words, wording};
 
 const QUESTION_BYTES: usize = 20_000;
@@ -26,14 +27,14 @@ impl Words {
     }
 
     pub(crate) fn check(&self) -> Result<(), String> {
-        within("the message is too long", &self.text, MESSAGE_BYTES)
+        within("the message", &self.text, MESSAGE_BYTES)
     }
 }
 
 impl Task {
     pub(crate) fn ask_human(&mut self, dialog: &DialogId, AskHuman { question: text, default }: AskHuman) -> Acted {
         usable("`question`", &text, QUESTION_BYTES)?;
-        within("`default` is too long", default.as_deref().unwrap_or_default(), QUESTION_BYTES)?;
+        within("`default`", default.as_deref().unwrap_or_default(), QUESTION_BYTES)?;
         let is_plan = dialog.is_main() && self.is_planning();
         if is_plan {
             self.require_nothing_in_flight()?;
@@ -46,7 +47,7 @@ impl Task {
         }
         self.record(dialog, Event::QuestionAsked { id, text: text.clone(), default: default.clone(), is_plan });
         self.questions.insert(id, Question { dialog: dialog.clone(), text, default });
-        Ok(Done::HandedOff(format!("Asked as {id}. You will be woken with the answer.")))
+        Ok(Done::HandedOff(wording::asked_person(id)))
     }
 
     pub(crate) fn answer(&mut self, id: Option<QuestionId>, text: String) -> Result<(), String> {
@@ -107,7 +108,7 @@ impl Task {
     }
 
     fn hear(&mut self, id: &DialogId, said: Said) {
-        self.void_verification("a person's message came first");
+        self.void_verification(why::MESSAGE_CAME_FIRST);
         self.trigger(id, Cause::Person, wording::person(id, &said));
         if id.is_main() {
             let ticket = self.ticket();

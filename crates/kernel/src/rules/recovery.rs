@@ -1,9 +1,17 @@
 //! A restart is one more input: every effect that the state still waits on is asked for again.
 //!
+//! ```text
+//! undriven ──`Drive`──► driven ──`Release`, or a crash──► undriven
+//!    └──`Moved`: its agents will be told, and its verification is void
+//! ```
+//!
 //! A streaming answer is abandoned, a file tool is repeated, and a command is picked up where it is.
 
 use crate::state::{Alarm, Generation, Waiting};
-use crate::{Attempt, Cause, DialogId, Effect, Event, JobId, JobKind, Span, Surroundings, Task, wording};
+use crate::wording::why;
+use crate::{
+    Attempt, Cause, DialogId, Effect, Event, JobId, JobKind, Role, Span, Surroundings, Task, TaskCopy, wording,
+};
 
 impl Task {
     pub(crate) fn recover(&mut self, boot: String, surroundings: Surroundings) {
@@ -45,12 +53,28 @@ impl Task {
         self.touch_all();
     }
 
+    /// A move wakes nobody. Each agent hears of it when it next runs.
+    pub(crate) fn moved(&mut self, copy: TaskCopy) {
+        // What it has seen so far, it has seen of other files.
+        self.void_verification(why::MOVED);
+        for id in self.dialogs.keys() {
+            // Every file has just been written, and none of that is a change that the dialog has missed.
+            self.dialogs[&id].opened = self.now;
+            if matches!(self.dialogs[&id].role, Role::Main | Role::Callee) {
+                self.note(&id, wording::task_moved());
+                if copy == TaskCopy::Behind {
+                    self.note(&id, wording::steps_lost());
+                }
+            }
+        }
+    }
+
     fn recover_generation(&mut self, id: &DialogId) {
         let waiting = match &self.dialogs[id].generation {
             None => return,
             Some(Generation::Acting(acting)) => acting.waiting,
             Some(Generation::Streaming { .. }) => {
-                self.abandon_generation(id, "cut by a restart", None);
+                self.abandon_generation(id, wording::CUT_BY_RESTART, None);
                 return self.trigger(id, Cause::Resume, []);
             }
         };

@@ -7,11 +7,13 @@
 //!
 //! Every part of a request is checked before any part is carried out.
 
-use super::calls::Notice;
-use super::limits::usable;
+use super::calls::Caller;
+use crate::sizes::usable;
 use crate::state::{Alarm, BlockCause, Hold, Stage};
+use crate::wording::why;
 use crate::{
     DialogId, Event, GoalChange, Handle, JobKind, MESSAGE_BYTES, Recheck, Request, Rest, Resume, Settings, Task, Words,
+    wording,
 };
 
 impl Task {
@@ -22,7 +24,7 @@ impl Task {
                 return Err("the goal is achieved; `baton resume --objective` sets the next".into());
             }
             Request::Pause | Request::Interrupt { .. } if self.is_achieved() => {}
-            Request::Stop if self.is_achieved() => self.void_verification("a person stopped it"),
+            Request::Stop if self.is_achieved() => self.void_verification(why::STOPPED),
             Request::Say(words) => {
                 words.check()?;
                 self.say(words);
@@ -150,6 +152,10 @@ impl Task {
         Ok(())
     }
 
+    pub fn is_stopped(&self) -> bool {
+        self.head.hold == Some(Hold::Stopped) && !self.is_achieved()
+    }
+
     fn pause(&mut self) {
         if self.head.hold.is_none() {
             self.head.hold = Some(Hold::Paused { since: self.ticket() });
@@ -160,19 +166,18 @@ impl Task {
     fn interrupt(&mut self, id: &DialogId) -> Result<(), String> {
         self.live_dialog(id)?;
         self.record(id, Event::Interrupted);
-        self.cut(id, "a person interrupted you");
+        self.cut(id, why::INTERRUPTED);
         self.end_outage(id);
         self.dialogs[id].interrupted = true;
         Ok(())
     }
 
     fn stop(&mut self) {
-        const WHY: &str = "a person stopped the task";
         if self.head.hold.replace(Hold::Stopped) != Some(Hold::Stopped) {
             self.announce(Event::Stopped);
         }
         for id in self.dialogs.keys() {
-            self.cut(&id, WHY);
+            self.cut(&id, why::STOPPED);
             self.end_outage(&id);
             self.stop_keeping_warm(&id);
         }
@@ -182,22 +187,21 @@ impl Task {
         if self.verification().is_some() {
             self.end_services();
         }
-        self.end_all_commands(Some(WHY));
+        self.end_all_commands(Some(why::STOPPED));
     }
 
     fn cancel_for_person(&mut self, handle: Handle) -> Result<(), String> {
-        const WHY: &str = "a person cancelled it";
         self.owner_of(handle).ok_or_else(|| format!("{handle} is not in flight; `baton status` lists what is"))?;
         match handle {
             Handle::Call(call) if self.is_closing(call) => {
                 return Err(format!("{call} has ended, and its checkout is being closed"));
             }
-            Handle::Call(call) => self.cancel_call(call, "A person cancelled it.", Notice::Tell),
+            Handle::Call(call) => self.cancel_call(call, wording::CANCELLED_BY_PERSON, Caller::Told),
             Handle::Job(job) if self.jobs[&job].kind == JobKind::Check => {
-                self.void_verification("a person cancelled a check");
+                self.void_verification(why::CHECK_CANCELLED);
             }
-            Handle::Job(job) => self.cancel_job(job, Some(WHY)),
-            Handle::Timer(timer) => self.cancel_timer(timer, Some(WHY)),
+            Handle::Job(job) => self.cancel_job(job, Some(why::CANCELLED)),
+            Handle::Timer(timer) => self.cancel_timer(timer, Some(why::CANCELLED)),
         }
         Ok(())
     }
@@ -206,7 +210,7 @@ impl Task {
     fn fork(&mut self) {
         self.announce(Event::Forked);
         for job in self.jobs.keys() {
-            self.disown_job(job, Some("this task is a fork, and the command stayed with the original"));
+            self.disown_job(job, Some(why::LEFT_WITH_ORIGINAL));
         }
         self.forget_scratch();
         for job in self.dying.keys() {
@@ -230,7 +234,7 @@ impl Task {
         self.head.archived = false;
         self.head.hold = None;
         for id in self.running.clone() {
-            self.cut(&id, "the task was forked");
+            self.cut(&id, why::FORKED);
             self.give_up_steps(&id);
         }
         for id in self.dialogs.keys() {

@@ -27,10 +27,15 @@ impl Task {
         self.goal_mut().scores.as_mut().expect("the start has been measured")
     }
 
-    pub(crate) fn standing_of_scores(&self, latest: usize) -> Option<Piece> {
+    pub(crate) fn candidates(&self) -> &[Candidate] {
+        self.scores().map_or(&[], |scores| &scores.candidates)
+    }
+
+    /// The last `listed` of `candidates` are listed.
+    pub(crate) fn standing_of_scores(&self, candidates: &[Candidate], listed: usize) -> Option<Piece> {
         let goal = self.goal.as_ref()?;
-        let left = (goal.patient_since + self.settings.limits.patience + 1).saturating_sub(goal.round);
-        Some(wording::standing_of_scores(goal.scores.as_ref()?, Some(left), latest))
+        let left = self.settings.limits.patience.saturating_add(goal.patient_since + 1).saturating_sub(goal.round);
+        Some(wording::standing_of_scores(goal.scores.as_ref()?, Some(left), candidates, listed))
     }
 
     /// Main's first word waits for it, so that a measure that cannot work costs no model call.
@@ -63,7 +68,7 @@ impl Task {
         let start = Version { tree, score: mean(runs).unwrap_or_default() };
         let scores = Scores { measure, best: start.clone(), start, noise: Noise::of(runs), candidates: Vec::new() };
         self.announce(Event::StartMeasured { score: scores.start.score, spread: scores.noise.spread() });
-        self.note(&DialogId::main(), wording::standing_of_scores(&scores, None, 0));
+        self.note(&DialogId::main(), wording::standing_of_scores(&scores, None, &[], 0));
         let goal = self.goal_mut();
         goal.scores = Some(scores);
         goal.patient_since = goal.round - 1;
@@ -73,22 +78,22 @@ impl Task {
 
     pub(crate) fn start_failed(&mut self, why: &str) {
         self.goal_mut().stage = Stage::Working;
-        self.block(BlockCause::Measure, format!("the start cannot be measured: {why}"));
+        self.block(BlockCause::Measure, wording::start_not_measured(why));
     }
 
     pub(crate) fn judge_measured(&mut self, comparison: &Comparison, end: Next) {
         let scores = self.scores_mut();
         let score = mean(&comparison.candidate).unwrap_or_default();
         let against = mean(&comparison.best).unwrap_or(scores.best.score);
+        let judgement = match end {
+            Next::Keep => Judgement::Kept,
+            _ if comparison.is_inconclusive(&scores.measure, scores.best.score, scores.noise) => Judgement::WithinNoise,
+            _ => Judgement::NoGain,
+        };
         // The latest runs know the machine and the score best. Yet a few may agree by chance.
         if !comparison.noise().is_none() {
             scores.noise = comparison.noise();
         }
-        let judgement = match end {
-            Next::Keep => Judgement::Kept,
-            _ if scores.measure.gain(against, score) > 0.0 => Judgement::WithinNoise,
-            _ => Judgement::NoGain,
-        };
         let runs = comparison.candidate.len();
         self.end_trial(Candidate { score: Some(score), against: Some(against), runs, ..self.candidate(judgement) }, "");
     }
@@ -103,7 +108,9 @@ impl Task {
     /// `detail` is what main should know of a failure.
     pub(crate) fn end_trial(&mut self, candidate: Candidate, detail: &str) {
         let news = wording::candidate_judged(&candidate, detail);
-        self.note_result(&DialogId::main(), "the candidate", &format!("{} {news}", candidate.tree));
+        // Another name for the same files with the same result is no news.
+        let result = format!("{} {} {detail}", candidate.tree, candidate.result());
+        self.note_result(&DialogId::main(), "the candidate", &result);
         self.announce(Event::CandidateJudged { candidate: candidate.clone() });
         if let (Judgement::Kept, Some(score)) = (candidate.judgement, candidate.score) {
             self.scores_mut().best = Version { tree: candidate.tree.clone(), score };

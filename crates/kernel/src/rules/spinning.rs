@@ -10,11 +10,12 @@
 //!
 //! After a new course, a new edit or a new reply, each earlier result may come once more without being counted.
 
-use baton_transcript::{ToolCall, ToolOutput, headline};
+use baton_transcript::{ToolCall, ToolOutput};
 use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::state::{BlockCause, Novelty};
+use crate::tools::is_edit;
 use crate::{DialogId, EXTERNAL_TOOL_PREFIX, Piece, Span, Task, likeness, wording};
 
 const WARNING_AT: u32 = 5;
@@ -51,7 +52,7 @@ impl Task {
     pub(crate) fn note_result(&mut self, id: &DialogId, call: &str, result: &str) -> bool {
         let is_news = self.take_in_result(id, self.hash_result(call, result));
         if !is_news {
-            self.note_in_cycle(id, format!("the result of {}", headline(call)));
+            self.note_in_cycle(id, wording::result_of(call));
         }
         is_news
     }
@@ -171,8 +172,4 @@ impl Task {
         *stale += u32::from(is_stale);
         (is_stale && *stale == WARNING_AT).then(|| wording::spin_warning(cycle, WARNING_AT, LIMIT))
     }
-}
-
-fn is_edit(call: &ToolCall) -> bool {
-    matches!(call.name.as_str(), "write" | "edit")
 }

@@ -8,13 +8,14 @@
 
 use std::collections::BTreeMap;
 
-use baton_transcript::{RESULT_BYTES, ToolCall, ToolOutput, clip, headline, parse_arguments};
+use baton_transcript::{RESULT_BYTES, ToolCall, ToolOutput, clip, parse_arguments};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::checkpoints::may_change_files;
-use super::limits::within;
 use crate::pieces::imitates_tag;
+use crate::sizes::within;
 use crate::state::{Acting, Generation, Saved, Step, Waiting};
+use crate::tools::is_edit;
 use crate::{
     Attempt, DialogId, EXTERNAL_TOOL_PREFIX, Effect, Event, RefusalCode, Role, Task, Ticket, offered_tools, wording,
 };
@@ -94,7 +95,7 @@ impl Task {
         while let Some(acting) = self.acting(id).filter(|acting| acting.waiting.is_none()) {
             let Some((ticket, step)) = self.first_step(id) else { return self.close_generation(id) };
             let acted = if let Some(why) = &acting.skip {
-                Err(format!("Skipped, because {why}.").into())
+                Err(wording::skipped(why).into())
             } else {
                 let call = step.call.clone();
                 if self.must_wait(id, ticket, &call) {
@@ -147,9 +148,9 @@ impl Task {
         let (name, arguments) = (call.name.as_str(), call.arguments.as_str());
         if !self.has_tool(id, name) {
             let offered: Vec<&str> = offered_tools(self.dialogs[id].role, &self.agent_of(id).tools).collect();
-            return Err(format!("You have no tool `{}`. Yours are: {}.", headline(name), offered.join(", ")).into());
+            return Err(wording::no_such_tool(name, &offered).into());
         }
-        within("The arguments", arguments, ARGUMENT_BYTES)?;
+        within("The call", arguments, ARGUMENT_BYTES)?;
         if may_change_files(call) {
             self.note_files_may_have_changed();
         }
@@ -196,7 +197,7 @@ impl Task {
 
     pub(crate) fn tool_finished(&mut self, step: Ticket, output: ToolOutput) {
         let Some(id) = self.waiter(step, Waiting::Tool) else { return };
-        if !output.is_error && matches!(self.steps[&step].call.name.as_str(), "write" | "edit") {
+        if !output.is_error && is_edit(&self.steps[&step].call) {
             self.note_action(&id);
         }
         self.acting_mut(&id).follow_up = true;

@@ -1,11 +1,15 @@
 //! The task's shared page, which main writes and everybody reads.
 //!
-//! A checklist item is open, done or dropped. It can move between these, and is never deleted or reworded.
+//! ```text
+//! open ◄──► done ◄──► dropped, with a reason ◄──► open
+//! ```
+//!
+//! A checklist item moves freely between these, and is never deleted or reworded.
 
 use std::collections::BTreeMap;
 
-use super::limits::{usable, within};
 use super::steps::{Acted, Done};
+use crate::sizes::{usable, within};
 use crate::tools::{Checklist, ItemChange, Section, WriteTaskdoc};
 use crate::{DialogId, Event, Item, ItemStatus, Piece, Task, Taskdoc, wording};
 
@@ -16,12 +20,12 @@ const MOST_ITEMS: usize = 1000;
 
 impl Task {
     pub(crate) fn write_taskdoc(&mut self, WriteTaskdoc { section, text }: WriteTaskdoc) -> Acted {
-        within("`text` is too long", &text, SECTION_BYTES)?;
+        within("`text`", &text, SECTION_BYTES)?;
         match section {
             Section::Constraints => self.taskdoc.constraints = text,
             Section::Progress => self.taskdoc.progress = text,
         }
-        Ok(Done::Noted("The section is replaced.".into()))
+        Ok(Done::Noted(wording::SECTION_REPLACED.into()))
     }
 
     pub(crate) fn change_checklist(&mut self, Checklist { items: changes }: Checklist) -> Acted {
@@ -29,7 +33,7 @@ impl Task {
             let items: Vec<&Item> = self.items().collect();
             return Ok(Done::Result(wording::checklist(&items, ItemStatus::Open, SECTION_BYTES)));
         }
-        let changed = self.items_after(changes).map_err(|error| format!("Nothing changed: {error}"))?;
+        let changed = self.items_after(changes).map_err(wording::checklist_unchanged)?;
         self.announce(Event::ChecklistChanged { items: changed.values().cloned().collect() });
         for (place, item) in changed {
             let was_open = self.checklist.get(&place).is_none_or(|old| old.status == ItemStatus::Open);
@@ -38,7 +42,7 @@ impl Task {
             }
             self.checklist.insert(place, item);
         }
-        Ok(Done::Noted(format!("{} of {} items are open.", self.open_items().count(), self.checklist.len())))
+        Ok(Done::Noted(wording::items_open(self.open_items().count(), self.checklist.len())))
     }
 
     /// The items that the changes would add or alter, by their place in the list.
@@ -51,7 +55,7 @@ impl Task {
             let place = old.map_or(length, |(place, _)| place);
             length = length.max(place + 1);
             if length > MOST_ITEMS {
-                return Err(format!("a checklist holds at most {MOST_ITEMS} items."));
+                return Err(wording::too_many_items(MOST_ITEMS));
             }
             let item = item_after(old.map(|(_, item)| item), change)?;
             changed.insert(place, item);
@@ -97,13 +101,13 @@ fn item_after(old: Option<&Item>, ItemChange { id, status, text, note }: ItemCha
     usable("`id`", &id, 100)?;
     let [text, note] = [text, note].map(|words| words.filter(|words| !words.trim().is_empty()));
     for words in text.iter().chain(&note) {
-        within(&format!("item {id} is too long"), words, ITEM_BYTES)?;
+        within(&format!("item {id}"), words, ITEM_BYTES)?;
     }
     if status == ItemStatus::Dropped && note.is_none() {
-        return Err(format!("item {id} can be dropped only with the reason in `note`."));
+        return Err(wording::dropped_without_reason(&id));
     }
     let Some(old) = old else { return Ok(Item { text: text.unwrap_or_else(|| id.clone()), id, status, note }) };
     // Rewording an item would be a way to delete it.
-    let reworded = text.filter(|text| *text != old.text).map(|text| format!("reworded: {text}"));
+    let reworded = text.filter(|text| *text != old.text).map(wording::reworded);
     Ok(Item { id, status, text: old.text.clone(), note: note.or(reworded).or(old.note.clone()) })
 }

@@ -1,16 +1,15 @@
-//! Timers: set by `sleep`, and ended by their alarm or by a cancellation.
+//! Timers.
+//!
+//! ```text
+//! set by `sleep` ──its alarm──► fired: its owner is woken
+//!       └──cancelled──► gone: its owner is woken only if somebody else did it
+//! ```
 
-use super::limits::span;
 use super::steps::{Acted, Done};
-use crate::state::{Alarm, Timer, Trigger};
+use crate::sizes::span;
+use crate::state::{Alarm, Timer, Trigger, Work};
 use crate::tools::Sleep;
-use crate::{Cause, DialogId, Event, Task, TimerId, wording};
-
-#[derive(Clone, Copy, PartialEq)]
-enum TimerEnd {
-    Fired,
-    Cancelled,
-}
+use crate::{Cause, DialogId, Event, Piece, Task, TimerId, wording};
 
 impl Task {
     pub(crate) fn sleep(&mut self, id: &DialogId, Sleep { seconds, reason }: Sleep) -> Acted {
@@ -18,7 +17,7 @@ impl Task {
         let length = self.length_of_sleep(id, asked);
         self.head.last.timer += 1;
         let (handle, until) = (TimerId(self.head.last.timer), self.now + length);
-        let work = self.work(id, &reason.unwrap_or_else(|| format!("sleep for {length}")));
+        let work = self.work(id, &reason.unwrap_or_else(|| wording::timer_label(length)));
         self.record(id, Event::TimerSet { handle, until, reason: work.label.clone() });
         self.timers.insert(handle, Timer { work, length });
         self.alarms.insert(Alarm::Timer(handle), until);
@@ -27,24 +26,24 @@ impl Task {
     }
 
     pub(crate) fn timer_fired(&mut self, handle: TimerId) {
-        self.end_timer(handle, TimerEnd::Fired, Some("has fired"));
-    }
-
-    pub(crate) fn cancel_timer(&mut self, handle: TimerId, why: Option<&str>) {
-        self.end_timer(handle, TimerEnd::Cancelled, why.map(|why| format!("ended early, because {why}")).as_deref());
-    }
-
-    fn end_timer(&mut self, handle: TimerId, end: TimerEnd, news: Option<&str>) {
         let Some(Timer { work, length }) = self.timers.remove(&handle) else { return };
-        let dialog = work.owner.clone();
+        self.record(&work.owner, Event::TimerEnded { handle, cancelled: false });
+        self.note_slept(&work.owner, length);
+        self.report_timer(handle, wording::timer_fired(handle, &work), work);
+    }
+
+    /// With a reason, its owner is told.
+    pub(crate) fn cancel_timer(&mut self, handle: TimerId, why: Option<&str>) {
+        let Some(Timer { work, .. }) = self.timers.remove(&handle) else { return };
         self.alarms.remove(&Alarm::Timer(handle));
-        self.record(&dialog, Event::TimerEnded { handle, cancelled: end == TimerEnd::Cancelled });
-        if end == TimerEnd::Fired {
-            self.note_slept(&dialog, length);
+        self.record(&work.owner, Event::TimerEnded { handle, cancelled: true });
+        if let Some(why) = why {
+            self.report_timer(handle, wording::timer_cancelled(handle, &work, why), work);
         }
-        if let Some(news) = news {
-            let pieces = vec![wording::notice(&format!("{handle} ({}) {news}.", work.label))];
-            self.add_trigger(Trigger { dialog, cause: Cause::Timer { handle }, pieces, work: Some(work) });
-        }
+    }
+
+    fn report_timer(&mut self, handle: TimerId, news: Piece, work: Work) {
+        let dialog = work.owner.clone();
+        self.add_trigger(Trigger { dialog, cause: Cause::Timer { handle }, pieces: vec![news], work: Some(work) });
     }
 }

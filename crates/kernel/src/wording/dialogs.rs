@@ -1,6 +1,6 @@
 //! Where a dialog is, what it is asked, and how its generations go.
 
-use baton_transcript::clip;
+use baton_transcript::{clip, headline};
 
 use super::{join, list, notice, notice_of, section, some_of};
 use crate::pieces::escape_tags;
@@ -31,6 +31,24 @@ pub const TRUNCATED: &str =
 pub fn surroundings(place: &str, facts: &str, now: Time) -> Piece {
     let time = now.to_string();
     notice(&join([place.into(), facts.into(), format!("Date: {}", &time[.."2027-01-02".len()])]))
+}
+
+/// A reviewer commits nothing and has a copy of its own to write in, so the team's orders are not for it.
+pub fn facts_for_reviewer(facts: &str) -> String {
+    section("The team worked under these terms", facts)
+}
+
+pub fn task_moved() -> Piece {
+    notice(
+        "This task has moved to another machine, without its ignored files and running commands. Use relative paths.",
+    )
+}
+
+pub fn steps_lost() -> Piece {
+    notice(
+        "The task's last machine was lost, where later steps than you remember may have run. Their changes to your \
+         files are undone. Check before you repeat one that acts on anything else.",
+    )
 }
 
 pub fn workspace(path: &str) -> String {
@@ -94,13 +112,6 @@ pub fn result(handle: CallId, Settled { call, outcome, text }: &Settled, bytes: 
     Source::Result { handle, from: call.callee.clone(), outcome: *outcome }.says(join(parts))
 }
 
-pub fn no_such_obligation(owed: &[CallId]) -> String {
-    if owed.is_empty() {
-        return "Nobody is waiting for a reply from you. Answer a person in plain text.".into();
-    }
-    format!("`to` must name a call that you owe a reply to: {}.", list(owed))
-}
-
 pub fn work_in_flight(work: &[(Handle, &Work)]) -> String {
     let handles = list(work.iter().map(|(handle, work)| format!("{handle} ({})", work.label)));
     format!("{handles}. End your turn to wait for it, or `cancel` it.")
@@ -115,6 +126,11 @@ pub fn standing(work: &[(Handle, &Work)], owed: &[CallId], now: Time) -> Option<
 
 pub fn cut_short(why: &str) -> Piece {
     notice(&format!("You were cut short: {why}. Carry on."))
+}
+
+/// An entry of a cycle, for a result that was not a tool's.
+pub fn result_of(call: &str) -> String {
+    format!("the result of {}", headline(call))
 }
 
 fn cycle(calls: &[String]) -> String {

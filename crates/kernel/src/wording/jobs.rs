@@ -6,6 +6,23 @@ use super::{join, list, notice};
 use crate::state::Work;
 use crate::{Handle, JobId, Page, Piece, Source, Span, Time, TimerId};
 
+pub fn job_started(handle: JobId) -> String {
+    format!("Started {handle}. You will be woken when it ends.")
+}
+
+pub fn service_started(handle: JobId) -> String {
+    format!("Started the service {handle}. You will be told if it ends.")
+}
+
+/// In place of an exit status.
+pub fn job_cancelled(why: &str) -> String {
+    format!("cancelled before it finished, because {why}")
+}
+
+pub fn nothing_new_printed(handle: Handle) -> String {
+    format!("{handle} has printed nothing new. You will be woken when it ends.")
+}
+
 /// `can_page` says that the dialog has the `output` tool.
 pub fn command_result(handle: JobId, ending: &str, output: &Digest, can_page: bool) -> String {
     let hint = if !output.is_whole && can_page { format!("; `output` has all of {handle}") } else { String::new() };
@@ -44,6 +61,18 @@ pub fn long_running(handle: JobId, work: &Work, now: Time) -> Piece {
         work.label,
         (now - work.since).rounded()
     ))
+}
+
+pub fn timer_label(length: Span) -> String {
+    format!("sleep for {length}")
+}
+
+pub fn timer_fired(handle: TimerId, work: &Work) -> Piece {
+    notice(&format!("{handle} ({}) has fired.", work.label))
+}
+
+pub fn timer_cancelled(handle: TimerId, work: &Work, why: &str) -> Piece {
+    notice(&format!("{handle} ({}) ended early, because {why}.", work.label))
 }
 
 pub fn timer_set(handle: TimerId, asked: Span, length: Span) -> String {

@@ -1,18 +1,27 @@
-//! What the runtime says to models, and the reasons that it gives to people. No rule depends on these words.
+//! What the runtime says to models, and why it says that a task is blocked. No rule depends on these words.
+//!
+//! The line that refuses a person's request stands beside its check, in `rules/`.
 
+mod blocks;
+mod calls;
 mod dialogs;
 mod fit;
 mod goal;
 mod jobs;
 mod review;
 mod scores;
+mod tools;
+pub mod why;
 
+pub use blocks::*;
+pub use calls::*;
 pub use dialogs::*;
 pub use fit::fit;
 pub use goal::*;
 pub use jobs::*;
-pub use review::{Brief, DIFF_PATH, INLINE_DIFF_BYTES};
+pub use review::*;
 pub use scores::*;
+pub use tools::*;
 
 use std::fmt::Display;
 

@@ -16,6 +16,13 @@ pub const INLINE_DIFF_BYTES: usize = 40_000;
 const CHECKLIST_BYTES: usize = 20_000;
 const PASSED_BEFORE_BYTES: usize = 1000;
 
+pub const REVIEW_TITLE: &str = "Review the claim";
+pub const NO_TIME_TO_COMPARE: &str = "the checks before it took all of the time";
+
+pub fn no_start_to_compare(error: &str) -> String {
+    format!("the starting tree could not be checked out: {error}")
+}
+
 pub struct Brief<'a> {
     pub spec: &'a GoalSpec,
     pub scores: Option<&'a Scores>,
@@ -98,7 +105,7 @@ impl Brief<'_> {
         if self.has_shell {
             lines.push(
                 "`read` and `search` see the claimed files. `shell` runs in a throwaway copy of them, without build \
-                 products, where the git tag `start` is the starting tree."
+                 products, where the git tag `start` is the starting tree. Write what you like there: none of it is kept."
                     .into(),
             );
         }

@@ -2,7 +2,7 @@
 
 use baton_transcript::headline;
 
-use super::{in_brief, join, lines, list, notice, section};
+use super::{MOST_LISTED, in_brief, join, lines, list, notice, section};
 use crate::{Candidate, CommandRun, Direction, Judgement, Measure, Piece, Scores, show_score};
 
 pub(super) const NUMBER: &str = include_str!("../../../../prompts/number.md");
@@ -17,35 +17,43 @@ pub(super) fn measure_terms(Measure { command, direction, target, .. }: &Measure
     format!("The score is the last line that `{command}` prints, and {way} is better.{target}")
 }
 
-fn standing(scores: &Scores, latest: usize) -> String {
+fn standing(scores: &Scores, candidates: &[Candidate], listed: usize) -> String {
     let spread = scores.noise.spread().filter(|spread| *spread > 0.0);
     let spread = spread.map(|spread| format!(" Runs differ by about {}.", show_score(spread))).unwrap_or_default();
-    let left_out = scores.candidates.len().saturating_sub(latest);
+    let left_out = candidates.len().saturating_sub(listed);
     let line = |candidate: &Candidate| format!("round {}: {}: {}", candidate.round, candidate.result(), candidate.idea);
-    let heading = if left_out > 0 { "Tried lately" } else { "Tried so far" };
+    let heading = if left_out > 0 { "Tried lately" } else { "Tried before" };
     join([
         format!("The start scored {}, and the best {}.", show_score(scores.start.score), show_score(scores.best.score))
             + &spread,
-        section(heading, &lines(scores.candidates[left_out..].iter().map(line))),
+        section(heading, &lines(candidates[left_out..].iter().map(line))),
     ])
 }
 
-/// The ledger shows the `latest` candidates.
-pub fn standing_of_scores(scores: &Scores, patience_left: Option<u32>, latest: usize) -> Piece {
-    let patience = patience_left.map(|rounds| format!("After {rounds} more rounds with no gain, the search ends."));
-    notice(&join([standing(scores, latest), patience.unwrap_or_default()]))
+/// The last `listed` of `candidates` are listed.
+pub fn standing_of_scores(
+    scores: &Scores,
+    patience_left: Option<u32>,
+    candidates: &[Candidate],
+    listed: usize,
+) -> Piece {
+    let patience =
+        patience_left.map(|rounds| format!("After {rounds} more rounds with no proven gain, the search ends."));
+    notice(&join([standing(scores, candidates, listed), patience.unwrap_or_default()]))
 }
 
 pub(super) fn scores_for_reviewer(scores: &Scores) -> String {
-    join([standing(scores, 40), GAMED.into()])
+    join([standing(scores, &scores.candidates, MOST_LISTED), GAMED.into()])
 }
 
 pub fn candidate_judged(candidate: &Candidate, detail: &str) -> String {
     let patch = format!("`git apply $BATON_UNMERGED/candidate-{}.patch` brings it back, to build on.", candidate.round);
+    let (name, result) = (format!("Your candidate ({})", candidate.idea), candidate.result());
     match candidate.judgement {
-        Judgement::Kept => format!("Your candidate scored {}. It is the best now.", candidate.result()),
-        Judgement::NoGain | Judgement::WithinNoise => format!("Your candidate scored {}. {patch}", candidate.result()),
-        Judgement::Refused(code) => join([format!("Your candidate has no score. {code}: {}", in_brief(detail)), patch]),
+        Judgement::Kept => format!("{name} scored {result}. It is the best now."),
+        Judgement::NoGain => format!("{name} scored {result}. {patch}"),
+        Judgement::WithinNoise => format!("{name} scored {result}. It may be a gain too small to show. {patch}"),
+        Judgement::Refused(code) => join([format!("{name} has no score. {code}: {}", in_brief(detail)), patch]),
     }
 }
 
@@ -67,8 +75,8 @@ pub fn target_missed(scores: &Scores) -> String {
 
 pub fn no_gain(scores: &Scores, rounds: u32) -> String {
     match scores.gains().next() {
-        Some(_) => format!("{rounds} rounds in a row brought no gain: {}", target_missed(scores)),
-        None => format!("nothing has scored better than the start's {}", show_score(scores.start.score)),
+        Some(_) => format!("{rounds} rounds in a row brought no proven gain: {}", target_missed(scores)),
+        None => format!("nothing has proved better than the start's {}", show_score(scores.start.score)),
     }
 }
 

@@ -21,6 +21,7 @@ mod courses;
 mod delegation;
 mod goal_table;
 mod isolation;
+mod moves;
 mod moving_files;
 mod neighbours;
 mod next_goal;

@@ -76,6 +76,27 @@ fn a_gain_is_kept_and_anything_else_goes_back_to_the_best() {
 }
 
 #[test]
+fn a_round_opens_with_one_block_that_gives_each_result_once() {
+    let mut run = started(None);
+    run.tries("80");
+    let opening = run.tries("95").tells_in_order("main", &["95 while", "Round 3", "80 while"]);
+    assert_eq!(opening.text("main").matches("<baton:").count(), 1);
+}
+
+#[test]
+fn a_candidate_that_is_behind_by_less_than_the_noise_is_inconclusive() {
+    let mut run = Run::on_branch(false);
+    run.set_goal(GoalSpec { measure: Some(Measure { samples: Some(2), ..measure(None) }), ..spec() });
+    run.last_exits(0, "95");
+    run.last_exits(0, "105");
+    run.submits("an idea", "continue");
+    for score in ["97", "96", "104"] {
+        run.last_exits(0, score);
+    }
+    run.last_exits(0, "105").tells("main", &["inconclusive"]).hides("main", "no gain");
+}
+
+#[test]
 fn a_candidate_that_fails_a_check_is_not_measured() {
     let mut run = started(None);
     run.calls("main", [write("code", "1"), verdict("continue")]);

@@ -16,6 +16,12 @@ fn each_course_hears_its_surroundings_once_and_a_callee_the_terms_too() {
 }
 
 #[test]
+fn a_reviewer_hears_the_surroundings_as_the_teams() {
+    let mut run = Run::goal_of(GoalSpec { review: true, ..spec() });
+    run.claims().tells_in_order("reviewer-1", &["/project", "The team worked under", "System: Linux"]);
+}
+
+#[test]
 fn a_thread_is_told_when_its_folder_changes_and_only_then() {
     let isolated =
         call("delegate", json!({"tasks": [{"agent": "worker", "task": "lex", "thread": "a", "isolate": true}]}));

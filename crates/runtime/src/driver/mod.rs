@@ -89,8 +89,8 @@ pub struct Driver {
     /// Of a task that this driver has created.
     pending_surroundings: Option<PendingSurroundings>,
     gate: Option<Gate>,
-    /// What agents are told of a task that has come from another machine.
-    arrival: Option<String>,
+    /// The task has come from another machine.
+    has_arrived: bool,
     updates: broadcast::Sender<Update>,
     mailbox: Mailbox,
     requests: mpsc::Receiver<QueuedRequest>,

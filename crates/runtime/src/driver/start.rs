@@ -128,7 +128,7 @@ impl Driver {
             neighbours: Neighbours::default(),
             pending_surroundings: None,
             gate: None,
-            arrival: None,
+            has_arrived: false,
             updates: broadcast::Sender::new(WAITING_UPDATES),
             mailbox,
             requests,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
-use baton_kernel::{self as kernel, Author, DialogState, Effect, Exit, Input, Role, Spend, Task, Transition};
+use baton_kernel::{Author, Effect, Exit, Input, Spend, Task, TaskCopy, Transition};
 use baton_store::{Store, setup_row};
 use baton_transcript::Charge;
 use baton_workspace::{OWN_CHECKOUT, OpenCheckouts, Packed, Snapshots};
@@ -66,13 +66,8 @@ impl Driver {
         !self.open_requests.is_empty() || self.revocable.keys().any(|it| matches!(it, Revocable::ExternalCall(_)))
     }
 
-    /// Makes the checkouts again, counts what was spent elsewhere, and has the agents told. It comes before `drive`.
+    /// Makes the checkouts again, counts what was spent elsewhere, and tells the kernel. It comes before `drive`.
     pub async fn arrive(&mut self, Arrival { checkouts, is_behind, spent }: Arrival) -> Result<()> {
-        let mut notice = format!("At {} this task moved, without its ignored files and running commands.", now());
-        if is_behind {
-            notice += " Its last machine was lost, where later steps than you remember may have run. Their changes \
-                       to your files are undone. Check before you repeat one that acts on anything else.";
-        }
         let status = self.task.status();
         for (agent, total) in spent {
             let Spend { usage, cost_micros, assumed_price_calls, .. } =
@@ -82,22 +77,11 @@ impl Driver {
                 self.apply(Input::Charged { agent, charge });
             }
         }
-        // What a verification has seen so far, it has seen of other files.
-        if status.goal.as_ref().is_some_and(|goal| goal.verifying) {
-            let checkpoint = self.resources.snapshots.latest_of_task()?.map(|it| it.name).unwrap_or_default();
-            self.apply(Input::Request(kernel::Request::Restored { checkpoint, paths: Vec::new() }));
-        }
         self.rebuild(checkouts)
             .await
             .map_err(|error| Error::Failed(format!("its files cannot be put back: {error}")))?;
-        // Main hears it with its surroundings. A callee that will run anyway can only be sent a message.
-        for dialog in status.dialogs.into_iter().filter(|dialog| dialog.role == Role::Callee) {
-            if matches!(dialog.state, DialogState::Running | DialogState::Queued) || dialog.jobs > 0 {
-                let text = format!("From Baton, not from a person: {notice} Use relative paths, and go on.");
-                self.apply(Input::Request(kernel::Request::Send { to: dialog.id, text }));
-            }
-        }
-        self.arrival = Some(notice);
+        self.apply(Input::Moved(if is_behind { TaskCopy::Behind } else { TaskCopy::Whole }));
+        self.has_arrived = true;
         Ok(())
     }
 
@@ -115,7 +99,7 @@ impl Driver {
 
     /// A command that another machine may have started must count as lost, even if that machine is this one.
     pub(super) fn boot(&self) -> String {
-        self.arrival.as_ref().map_or_else(baton_commands::boot_id, |_| format!("arrival {}", fastrand::u64(..)))
+        if self.has_arrived { format!("arrival {}", fastrand::u64(..)) } else { baton_commands::boot_id() }
     }
 }
 

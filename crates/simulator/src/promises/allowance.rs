@@ -13,6 +13,10 @@ pub struct Allowances {
 }
 
 impl Allowances {
+    pub fn is_blocked(&self) -> bool {
+        self.is_blocked
+    }
+
     pub fn is_spent(&self) -> bool {
         self.is_spent
     }

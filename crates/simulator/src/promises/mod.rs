@@ -52,6 +52,11 @@ impl Ledger {
         Self { settings, ..Self::default() }
     }
 
+    /// The task is blocked on its allowance.
+    pub fn lacks_money(&self) -> bool {
+        self.allowances.is_blocked()
+    }
+
     pub fn is_allowance_spent(&self) -> bool {
         self.allowances.is_spent()
     }

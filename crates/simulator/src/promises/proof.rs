@@ -38,6 +38,8 @@ impl Proofs {
         match input {
             Input::Request(Request::SetGoal(goal)) => self.may_accept |= !goal.protect.is_empty(),
             Input::Request(Request::Resume(resume)) => self.may_accept |= !resume.goal.protect.is_empty(),
+            // What has passed so far, has passed on another machine's files.
+            Input::Moved(_) => self.claim.iter_mut().for_each(|claim| claim.jobs.clear()),
             Input::Checkpointed { result: Ok(checkpoint), .. }
                 if checkpoint.name == ACCEPTED && !records.is_empty() =>
             {

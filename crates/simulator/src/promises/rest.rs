@@ -29,6 +29,7 @@ impl Holds {
         let is_paid = |record: &Record| record.event == Event::Unblocked { code: BlockCode::Budget };
         let is_helped = match input {
             Input::Request(_) | Input::Configure(_) => true,
+            Input::Moved(_) => records.iter().any(|record| record.event == Event::VerificationVoided),
             Input::Allow(_) => records.iter().any(is_paid),
             _ => false,
         };
@@ -96,7 +97,7 @@ impl Ledger {
     /// Driven or not, a task that looks finished has delivered.
     pub fn check_delivery(&self, task: &Task, world: &World) -> Checked {
         let Some(branch) = &self.settings.branch else { return Ok(()) };
-        let looks_finished = matches!(task.status().activity, Activity::AtRest(Rest::Achieved | Rest::Idle));
+        let looks_finished = matches!(task.activity(), Activity::AtRest(Rest::Achieved | Rest::Idle));
         if looks_finished { self.handovers.check_done(branch, world) } else { Ok(()) }
     }
 

@@ -7,6 +7,15 @@ use super::{ACCEPTED, World, unless_broken};
 use crate::Checked;
 use crate::dice::Dice;
 
+/// Who puts a task's checkout away.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tidier {
+    /// Of any task that is finished.
+    Gc,
+    /// Also of one that rests on a receipt.
+    LeavingDriver,
+}
+
 impl World {
     /// Takes in what the runtime reads off the task, and what the person has seen of a plan.
     pub fn notice(&mut self, records: &[Record]) {
@@ -53,11 +62,10 @@ impl World {
         Ok(())
     }
 
-    /// A driver that leaves does this to a task with a receipt, and `gc` to any that is finished.
-    pub fn may_put_away(&self, task: &Task, is_leaving: bool) -> bool {
+    pub fn may_put_away(&self, task: &Task, tidier: Tidier) -> bool {
         let is_idle = task.goal_spec().is_none() && task.rest() == Some(Rest::Idle) && task.commands().next().is_none();
         let rests_on_receipt = task.receipt().is_some() && task.rest().is_some();
-        self.is_on_branch && (task.is_over() || is_idle || (is_leaving && rests_on_receipt))
+        self.is_on_branch && (task.is_over() || is_idle || (tidier == Tidier::LeavingDriver && rests_on_receipt))
     }
 
     pub fn put_away(&mut self) {

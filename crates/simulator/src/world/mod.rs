@@ -21,6 +21,7 @@ use branch::Repository;
 use commands::Passed;
 pub use files::TESTS;
 use files::Workspace;
+pub use folders::Tidier;
 use group::Group;
 pub use group::NO_MORE;
 pub use process::{DESTROYS, FAILS, FORMATS, MISSING, REPORTS, SIZE, SPEED, TIME, WRITES, set_back};

@@ -1,10 +1,14 @@
 //! Running the person's checks on the tree that the goal began on, so that a reviewer sees before and after.
 //!
+//! ```text
+//! the starting tree is checked out ─► a check runs, or has no time left ─► the next ─► none is left: the review
+//! ```
+//!
 //! Each check runs there once a goal, and all of them share one deadline. Evidence never does.
 
 use crate::rules::jobs::NewJob;
 use crate::state::Phase;
-use crate::{Author, CommandRun, DialogId, Event, Exit, JobKind, Span, Task};
+use crate::{Author, CommandRun, DialogId, Event, Exit, JobKind, Span, Task, wording};
 
 const LEAST_TIME: Span = Span::minutes(2);
 
@@ -21,8 +25,8 @@ impl Task {
         };
         let why_not = match self.need_scratch() {
             None => return,
-            Some(Err(error)) => format!("the starting tree could not be checked out: {error}"),
-            Some(Ok(_)) if until <= self.now => "the checks before it took all of the time".into(),
+            Some(Err(error)) => wording::no_start_to_compare(&error),
+            Some(Ok(_)) if until <= self.now => wording::NO_TIME_TO_COMPARE.into(),
             Some(Ok(_)) => {
                 let job = NewJob {
                     author: Author::Person,

@@ -1,4 +1,11 @@
 //! A verification's looks at the files: what each asks for, and what follows from what it saw.
+//!
+//! ```text
+//! asked for ──► seen ──► the next phase
+//!     │           ├──a protected file has changed──► the claim is refused
+//!     │           └──a file has changed since the checks──► the first look again
+//!     └──the files cannot be read──► blocked
+//! ```
 
 use super::LISTED_PATHS;
 use crate::state::{Batch, Phase, ProtectedAs, Purpose};

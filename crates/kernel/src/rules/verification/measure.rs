@@ -1,4 +1,9 @@
 //! Running the measure: on the start, or on a candidate in turn with the best. `noise.rs` says how often.
+//!
+//! ```text
+//! running ──a score──► another run, or with enough: the start is measured, or the candidate is judged
+//!    └──no score──► the start blocks, or the candidate is refused
+//! ```
 
 use crate::noise::settled_start;
 use crate::rules::jobs::{DEFAULT_TIMEOUT, NewJob};

@@ -7,6 +7,7 @@
 
 use crate::state::{Batch, BlockCause, Claim, Purpose, Stage, Verification};
 use crate::tools::Evidence;
+use crate::wording::why;
 use crate::{Cause, DialogId, Event, Recheck, Rechecked, Task, wording};
 
 impl Task {
@@ -16,7 +17,7 @@ impl Task {
         if self.is_on_branch() && recheck != Recheck::Report {
             // One that is stuck cannot go on from where it is, since its checkouts may have been put away.
             if self.blocks.has(&BlockCause::Workspace) {
-                self.void_verification("a person resumed the task");
+                self.void_verification(why::RESUMED);
             }
             self.unblock(&BlockCause::Delivery);
             return Ok(());
@@ -34,7 +35,7 @@ impl Task {
             services_to_start: receipt.services.clone(),
             ..Verification::default()
         };
-        self.void_verification("another recheck began");
+        self.void_verification(why::ANOTHER_RECHECK);
         self.goal_mut().stage = Stage::Verifying(Box::new(verification));
         self.touch(&DialogId::main());
         Ok(())
@@ -81,7 +82,7 @@ impl Task {
 
     /// The receipt stays in the log.
     pub(crate) fn reopen_goal(&mut self, why: &str) {
-        self.void_verification("the goal was reopened");
+        self.void_verification(why::GOAL_REOPENED);
         self.unblock(&BlockCause::StaleReceipt);
         let goal = self.goal_mut();
         goal.start_over(goal.spec.clone());

@@ -10,7 +10,7 @@ use baton_transcript::{RESULT_BYTES, clip};
 use crate::rules::steps::{Acted, Done};
 use crate::state::{Approval, BlockCause, Phase, ProtectedAs};
 use crate::tools::Review;
-use crate::wording::{Brief, fit};
+use crate::wording::{self, Brief, fit, why};
 use crate::{Cause, DialogId, Inspection, Piece, REVIEWER, RefusalCode, Role, Task};
 
 const REVIEW_TRIES: u32 = 2;
@@ -51,7 +51,7 @@ impl Task {
         if self.reviewer().is_some() || self.blocks.has(&BlockCause::Review) {
             return;
         }
-        let id = self.open_dialog(Role::Reviewer, REVIEWER, None, Some(&DialogId::main()), "Review the claim");
+        let id = self.open_dialog(Role::Reviewer, REVIEWER, None, Some(&DialogId::main()), wording::REVIEW_TITLE);
         self.trigger(&id, Cause::Prompt, self.review_brief().to_vec());
         if let Phase::Review { reviewer, .. } = &mut self.verification_mut().phase {
             *reviewer = Some(id);
@@ -60,7 +60,7 @@ impl Task {
 
     pub(crate) fn review(&mut self, id: &DialogId, Review { approved, reason, caveats }: Review) -> Acted {
         if self.reviewer() != Some(id) {
-            return Err("The review is over.".into());
+            return Err(wording::REVIEW_IS_OVER.into());
         }
         self.discard_scratch();
         // The reviewer is done, and must not be woken for a job of its own.
@@ -72,8 +72,8 @@ impl Task {
         } else {
             self.refuse_claim(RefusalCode::ReviewRejected, &reason);
         }
-        self.acting_mut(id).skip = Some("the review was over".into());
-        Ok(Done::EndsTurn("Review received.".into()))
+        self.acting_mut(id).skip = Some(why::REVIEW_ENDED.into());
+        Ok(Done::EndsTurn(wording::REVIEW_RECEIVED.into()))
     }
 
     pub(crate) fn review_failed(&mut self, why: &str) {
@@ -84,7 +84,7 @@ impl Task {
         if *failures == REVIEW_TRIES {
             // A person who resumes gets as many tries again.
             *failures = 0;
-            self.block(BlockCause::Review, format!("the reviewer gave no verdict in {REVIEW_TRIES} tries: {why}"));
+            self.block(BlockCause::Review, wording::no_review(REVIEW_TRIES, why));
         }
     }
 

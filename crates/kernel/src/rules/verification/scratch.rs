@@ -5,7 +5,7 @@
 //! ```
 
 use crate::state::{Phase, Scratch};
-use crate::{Effect, Folder, Task};
+use crate::{Effect, Folder, Task, wording};
 
 impl Task {
     /// The name of the throwaway checkout that is in use. Any other may be removed.
@@ -36,7 +36,7 @@ impl Task {
 
     pub(crate) fn why_no_scratch(&self) -> String {
         let error = self.scratch().and_then(|scratch| scratch.opened.clone()?.err()).unwrap_or_default();
-        format!("No copy of the files could be made to run this in: {error}")
+        wording::no_copy_to_run_in(&error)
     }
 
     /// Asks for the checkout if there is none. Gives nothing until it is open or has failed.

@@ -19,10 +19,8 @@ impl Driver {
     pub(super) fn open_own_checkout(&mut self, attempt: Ticket) {
         let commit = self.setup.branch.as_ref().map(|branch| branch.from.clone()).unwrap_or_default();
         let resources = self.resources.clone();
-        let arrival = self.arrival.as_ref().map(|notice| format!("\n{notice}")).unwrap_or_default();
         self.spawn_revocable(Revocable::Wait(attempt), async move {
-            let with_arrival = |found: Surroundings| Surroundings { facts: found.facts + &arrival, ..found };
-            Input::OwnCheckoutOpened { attempt, result: resources.open_own_checkout(commit).await.map(with_arrival) }
+            Input::OwnCheckoutOpened { attempt, result: resources.open_own_checkout(commit).await }
         });
     }
 
