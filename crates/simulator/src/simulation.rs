@@ -140,7 +140,8 @@ impl Simulation<'_> {
     fn move_to_another_machine(&mut self) -> Checked {
         self.world.reboot(&mut self.dice, self.now);
         let copy = self.dice.pick(&[TaskCopy::Whole, TaskCopy::Behind]);
-        self.apply(Input::Moved(copy))
+        self.apply(Input::Moved(copy))?;
+        self.commit()
     }
 
     fn set_clock_back(&mut self) -> Checked {
@@ -180,7 +181,7 @@ impl Simulation<'_> {
             }
             self.put_away(Tidier::Gc);
             if self.world.is_on_branch && self.dice.fault(15) {
-                self.move_to_another_machine()?;
+                return self.move_to_another_machine();
             }
             self.world.change_driver(&self.task);
             self.apply(self.world.group.allowance())?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use baton_kernel::{DialogId, Event, JobKind, Source};
+use baton_kernel::{DialogId, Event, JobKind, Source, Told};
 use baton_transcript::{Stop, ToolCall};
 
 use crate::Checked;
@@ -80,7 +80,7 @@ impl Transcript {
             Event::Told(told) => {
                 self.advance(Phase::Asking, Phase::Asking)?;
                 self.needs_telling = false;
-                let is_crowded = std::mem::take(&mut self.is_opening) && told.text.len() > CROWDED_BYTES;
+                let is_crowded = std::mem::take(&mut self.is_opening) && room_taken_by(told) > CROWDED_BYTES;
                 for Expected { source, words } in &self.untold {
                     let is_told = told.pieces().any(|(from, text)| from == source && text.contains(words));
                     require!(
@@ -126,6 +126,12 @@ impl Transcript {
         }
         Ok(())
     }
+}
+
+/// A notice is given room for a tag of its own, even if it then shares one.
+fn room_taken_by(told: &Told) -> usize {
+    let shared = told.pieces.windows(2).filter(|pair| pair.iter().all(|piece| piece.source == Source::Runtime));
+    told.text.len() + shared.count() * "<baton:runtime></baton:runtime>\n".len()
 }
 
 fn hands_off(call: &ToolCall) -> bool {
