@@ -1,6 +1,7 @@
 //! What agents are told of the machine, the repository and the sandbox.
 
 use std::io;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -42,14 +43,16 @@ impl PendingSurroundings {
             }
             None => "Git: no repository".into(),
         };
-        describe(&self.policy, git)
+        let facts = [system(), git, sandbox(self.policy.settings())].join("\n");
+        Surroundings { workspace: self.policy.folder().display().to_string(), facts }
     }
 }
 
-/// `git` is the line about the repository.
-pub fn describe(policy: &Policy, git: String) -> Surroundings {
-    let facts = [system(), git, sandbox(policy.settings())].join("\n");
-    Surroundings { workspace: policy.folder().display().to_string(), facts }
+/// For a task in a checkout of its own, of which `git` tells. The facts name no checkout, since agents in other ones
+/// hear them too.
+pub fn of_own_checkout(folder: &Path, origin: &Policy, git: String) -> Surroundings {
+    let facts = [system(), git, sandbox(origin.settings())].join("\n");
+    Surroundings { workspace: folder.display().to_string(), facts }
 }
 
 fn system() -> String {
