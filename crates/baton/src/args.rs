@@ -160,7 +160,7 @@ pub enum Verb {
         /// Only these files and folders
         #[arg(value_name = "PATH")]
         paths: Vec<PathBuf>,
-        /// Also bring back the branches, tags and stashes that are missing
+        /// Also bring back git's missing branches, tags, stashes, hooks and settings, in submodules too
         #[arg(long)]
         git: bool,
     },

@@ -65,10 +65,19 @@ pub async fn restore(home: &Home, id: &str, restore: &Restore) -> anyhow::Result
     } else if files.skipped.is_empty() {
         say(&format!("No file changed: they are as {} has them already.", restore.checkpoint));
     }
+    say_losses(home, id);
     if let Some(error) = notice_error {
         anyhow::bail!("main could not be told of the restore: {error}");
     }
     Ok(if files.skipped.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// What is still missing of the person's own work.
+pub fn say_losses(home: &Home, id: &str) {
+    match home.closing_remarks(id) {
+        Ok(remarks) => remarks.iter().for_each(|remark| to_stderr(&remark.text())),
+        Err(error) => tracing::warn!(%error, "cannot look for overwritten work"),
+    }
 }
 
 fn name_refs(refs: &[RestoredRef]) {

@@ -8,7 +8,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::args::OutputArgs;
 use crate::screen::{Watcher, banner, one_line, say, say_left, to_stderr};
-use crate::{detach, exit};
+use crate::{checkpoints, detach, exit};
 
 /// How often a notification fails before a run that is at rest gives up: after 6 seconds, or half an hour.
 const NOTIFY_TRIES: u32 = 3;
@@ -91,14 +91,7 @@ async fn drive(home: &Home, mut driver: Driver, output: OutputArgs) -> anyhow::R
         home.require_start_score(&status).await?;
     }
     let code = conclude(&status, output);
-    match home.closing_remarks(&status.id) {
-        Ok(remarks) => {
-            for remark in remarks {
-                to_stderr(&remark.text());
-            }
-        }
-        Err(error) => tracing::warn!(%error, "cannot look for overwritten work"),
-    }
+    checkpoints::say_losses(home, &status.id);
     Ok(code)
 }
 

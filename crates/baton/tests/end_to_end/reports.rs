@@ -209,6 +209,32 @@ fn the_restores_that_a_report_and_a_receipt_give_can_be_pasted() {
 }
 
 #[test]
+fn a_restore_names_what_is_still_lost_and_the_report_forgets_the_rest() {
+    let rig = Rig::new(lead([shell("git clean -fdx").and(claim())]));
+    rig.write(".git/info/exclude", ".env\nnode_modules\n");
+    for path in [".env", "notes.txt", "node_modules/fig/index.js"] {
+        rig.write(path, "mine\n");
+    }
+    assert_has(&rig.run(EASY).exits(0).stderr, &["start .env notes.txt", "install them again:\n  │ node_modules"]);
+    let said = rig.baton("restore t start notes.txt").exits(0).stderr;
+    assert_has(&said, &["uncommitted work in 1 file", "restore t start .env", "node_modules"]);
+    rig.ok("restore t start .env");
+    rig.write("notes.txt", "mine, and more\n");
+    rig.write("node_modules/fig/index.js", "installed\n");
+    assert!(!rig.ok("report t").contains("Overwritten or deleted"));
+}
+
+#[test]
+fn work_that_is_overwritten_again_after_a_restore_is_named_again() {
+    let rig = Rig::new(lead([shell("rm notes.txt"), ask_human("Go on?"), shell("rm ./notes.txt"), ask_human("More?")]));
+    rig.write("notes.txt", "mine\n");
+    rig.run(EASY).exits(4);
+    assert!(!rig.baton("restore t start notes.txt").exits(0).stderr.contains("uncommitted work"));
+    rig.ok("answer t yes");
+    assert_has(&rig.run(EASY).exits(4).stderr, &["uncommitted work in 1 file"]);
+}
+
+#[test]
 fn what_a_person_changes_afterwards_is_no_loss() {
     let rig = Rig::new(lead([write("ladder.txt", "up\n"), say("Built.")]));
     rig.write("notes.txt", "prune\n");
@@ -216,7 +242,7 @@ fn what_a_person_changes_afterwards_is_no_loss() {
     rig.write("notes.txt", "graft\n");
     assert_eq!(
         report(&rig, "")["losses"],
-        json!({"start": "start", "overwritten": [], "repository": [], "error": null})
+        json!({"start": "start", "overwritten": [], "dependencies": [], "repository": [], "error": null})
     );
 }
 

@@ -85,7 +85,7 @@ pub struct Restoration {
     /// From the top of the workspace. None means all.
     #[serde(default)]
     pub paths: Vec<PathBuf>,
-    /// The branches, tags and stashes too.
+    /// Git's branches, tags, stashes, hooks and settings too.
     #[serde(default)]
     pub git: bool,
 }

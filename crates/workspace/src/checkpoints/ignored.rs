@@ -11,6 +11,7 @@ use std::{fs, io};
 use baton_sandbox::Policy;
 
 use super::not_kept::{NotKept, NotKeptReason};
+use crate::folders::FolderKind;
 use crate::snapshots::{Scanner, Snapshot, Store};
 use crate::{Result, folders, walk};
 
@@ -22,7 +23,9 @@ pub struct Ignored {
     pub files: Vec<PathBuf>,
     /// The folders below the top that have a `.git`.
     pub repositories: Vec<PathBuf>,
-    /// The folders that were passed over.
+    /// The folders of installed packages.
+    pub dependencies: Vec<PathBuf>,
+    /// The other folders that were passed over, but for builds and caches.
     pub not_kept: Vec<NotKept>,
 }
 
@@ -53,6 +56,7 @@ pub fn find(store: &Store, policy: &Policy, top: &Path, snapshot: &Snapshot, pat
                 Ok(Some(found)) => {
                     pending.extend(found.folders);
                     ignored.repositories.extend(found.repository);
+                    ignored.dependencies.extend(found.dependencies);
                     ignored.add_files(found.files)
                 }
                 Ok(None) => Some(NotKeptReason::TooManyFiles),
@@ -87,6 +91,7 @@ struct Search<'a> {
 struct Found {
     files: Vec<PathBuf>,
     folders: Vec<PathBuf>,
+    dependencies: Vec<PathBuf>,
     /// The folder itself, if it is a nested repository.
     repository: Option<PathBuf>,
 }
@@ -112,8 +117,11 @@ impl Search<'_> {
             }
             if kind.is_dir() {
                 let real = entry.path();
-                if is_known || (folders::kind_of(&real).is_none() && self.scanner.is_open(&real)) {
-                    found.folders.push(path);
+                match folders::kind_of(&real) {
+                    _ if is_known => found.folders.push(path),
+                    None if self.scanner.is_open(&real) => found.folders.push(path),
+                    Some(FolderKind::Dependencies) => found.dependencies.push(path),
+                    None | Some(FolderKind::Build | FolderKind::Cache) => {}
                 }
             } else if !is_known && (kind.is_file() || kind.is_symlink()) {
                 found.files.push(path);

@@ -22,6 +22,8 @@ use crate::{At, Result, disk};
 pub const SMALL_BYTES: u64 = 1 << 20;
 /// The extension of a start's note of the kept files that have changed.
 pub const OVERWRITTEN: &str = "overwritten";
+/// The extension of a start's note of the files that a person has had put back.
+pub const RESTORED: &str = "restored";
 
 /// The record of all that one checkpoint keeps beside its tree.
 #[derive(Default, Serialize, Deserialize)]
@@ -33,6 +35,9 @@ pub struct Kept {
     /// Of the submodules and other repositories inside it, each after those around it.
     #[serde(default)]
     pub nested: Vec<History>,
+    /// The folders of installed packages. Only their names are kept.
+    #[serde(default)]
+    pub dependencies: Vec<OsString>,
 }
 
 impl Kept {
@@ -75,7 +80,7 @@ pub fn remove_unused(store: &Store, list: &List) -> Result<u64> {
     let folder = folder_in(store);
     let mut bytes = 0;
     for path in disk::list(&folder).at(&folder)? {
-        let is_note = path.extension().is_some_and(|extension| extension == OVERWRITTEN);
+        let is_note = path.extension().is_some_and(|extension| extension == OVERWRITTEN || extension == RESTORED);
         if !is_note && !used.contains(&*path.file_name().unwrap_or_default().to_string_lossy()) {
             bytes += path.symlink_metadata().at(&path)?.len();
             fs::remove_file(&path).at(&path)?;

@@ -8,7 +8,7 @@ use baton_sandbox::Policy;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::history::History;
-use super::kept::{self, Kept, OVERWRITTEN, SMALL_BYTES};
+use super::kept::{self, Kept, OVERWRITTEN, RESTORED, SMALL_BYTES};
 use super::list::{List, Record};
 use crate::git::fields;
 use crate::snapshots::{Difference, Snapshots, Store, blobs, differences, is_hash};
@@ -19,7 +19,8 @@ const LFS_POINTER: &[u8] = b"version https://git-lfs";
 impl Snapshots {
     /// The files that were uncommitted, untracked or ignored at `start`, and that are changed or gone at `to`. Both
     /// are names or hashes. Ignored files are in no tree: they count as the task's last checkpoint found them, `auto`
-    /// and `restore` aside. A task from before checkpoints has no answer.
+    /// and `restore` aside. Files that a person has restored are left out. A task from before checkpoints
+    /// has no answer.
     pub fn overwritten_work(&self, policy: &Policy, start: &str, to: &str) -> Result<Vec<String>> {
         let store = self.open(policy)?;
         let list = List::read(&store.path)?;
@@ -43,14 +44,42 @@ impl Snapshots {
         }
         changes.extend(uncommitted);
         let mut paths: BTreeSet<_> = changes.iter().map(Difference::name).collect();
-        let noted = note_path(&store, start);
-        paths.extend(fields(&disk::read_or_empty(&noted).at(&noted)?).map(|path| String::from_utf8_lossy(path).into()));
-        Ok(paths.into_iter().collect())
+        paths.extend(read_note(&note_path(&store, start, OVERWRITTEN))?);
+        let restored = BTreeSet::from_iter(read_note(&restored_note_path(&store, &list, start))?);
+        Ok(paths.difference(&restored).cloned().collect())
+    }
+
+    /// The folders of installed packages that `start` found, and that are gone now. No restore brings them back.
+    pub fn missing_dependencies(&self, policy: &Policy, start: &str) -> Result<Vec<String>> {
+        let store = self.open(policy)?;
+        let list = List::read(&store.path)?;
+        let Some(start) = list.find_start(start) else { return Ok(Vec::new()) };
+        let mut folders = Kept::of(&store, start)?.dependencies;
+        folders.retain(|folder| !policy.folder().join(folder).is_dir());
+        folders.sort();
+        Ok(folders.iter().map(|folder| folder.to_string_lossy().into()).collect())
     }
 }
 
-fn note_path(store: &Store, start: &Record) -> PathBuf {
-    kept::folder_in(store).join(format!("{}.{OVERWRITTEN}", start.checkpoint.name))
+fn note_path(store: &Store, start: &Record, extension: &str) -> PathBuf {
+    kept::folder_in(store).join(format!("{}.{extension}", start.checkpoint.name))
+}
+
+/// It is named after the task's latest checkpoint, since after the next the task may have overwritten the files again.
+fn restored_note_path(store: &Store, list: &List, start: &Record) -> PathBuf {
+    let latest = &list.latest_of_task().unwrap_or(start).checkpoint.name;
+    note_path(store, start, &format!("{latest}.{RESTORED}"))
+}
+
+fn read_note(note: &Path) -> Result<Vec<String>> {
+    Ok(fields(&disk::read_or_empty(note).at(note)?).map(|path| String::from_utf8_lossy(path).into()).collect())
+}
+
+/// Notes that files are again as `start` has them, so that nobody is told to restore them over later edits.
+pub fn note_restored(store: &Store, list: &List, start: &Record, paths: &[String]) -> Result<()> {
+    let note = restored_note_path(store, list, start);
+    let all: String = read_note(&note)?.iter().chain(paths).map(|path| format!("{path}\0")).collect();
+    disk::save(&note, all.as_bytes()).at(&note)
 }
 
 /// Notes which of the latest start's kept files are changed or gone. Later, the person may have done it.
@@ -67,7 +96,7 @@ pub fn note_kept_files(store: &Store, list: &List, folder: &Path) -> Result<()> 
         }
     }
     store.git.cancel().check()?;
-    let noted = note_path(store, start);
+    let noted = note_path(store, start, OVERWRITTEN);
     if disk::read_or_empty(&noted).at(&noted)? != paths {
         disk::save(&noted, &paths).at(&noted)?;
     }

@@ -13,10 +13,10 @@ use baton_sandbox::Policy;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::keeper;
 use super::kept::{self, Kept, KeptFile};
-use super::list::{Checkpoint, Keep, List, NewCheckpoint, RESTORE};
+use super::list::{Checkpoint, Keep, List, NewCheckpoint, RESTORE, START};
 use super::put_back::{Outcome, SkipReason, Skipped, Target};
+use super::{keeper, overwritten};
 use crate::lock::PathLock;
 use crate::snapshots::{
     EMPTY_TREE, Entry, LargeFiles, Snapshot, Snapshots, Store, blobs, differences, inside, is_hash, real_folder,
@@ -50,6 +50,9 @@ impl Snapshots {
         let saved_as = add_checkpoint(&store, &mut list, &record.checkpoint.name, &now, &saved)?;
         let mut restored = Restored { saved_as, written: Vec::new(), deleted: Vec::new(), skipped: Vec::new() };
         plan.apply(&store, policy, &target, &mut restored)?;
+        if record.label == START && !is_hash(name) && !restored.written.is_empty() {
+            overwritten::note_restored(&store, &list, &record, &restored.written)?;
+        }
         restored.written.sort();
         restored.deleted.sort();
         restored.skipped.sort_by(|one, other| one.path.cmp(&other.path));

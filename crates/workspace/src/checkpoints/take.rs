@@ -48,11 +48,12 @@ impl Snapshots {
         if let Some(latest) = list.repeated(&new, &snapshot.tree).filter(|latest| latest.kept.is_some()) {
             return Ok(Start { checkpoint: latest.checkpoint.clone(), not_kept: Kept::of(&store, latest)?.not_kept });
         }
-        let Ignored { mut files, repositories, mut not_kept } =
+        let Ignored { mut files, repositories, dependencies, mut not_kept } =
             ignored::find(&store, policy, &folder, &snapshot, START_PATIENCE)?;
         files.extend(snapshot.too_large.iter().cloned());
         let mut kept = keeper::keep(&store, policy, &folder, files, START_COPY_BYTES)?;
         kept.not_kept.append(&mut not_kept);
+        kept.dependencies = dependencies.into_iter().map(Into::into).collect();
         history::keep_all(&store, policy, &folder, &repositories, &mut kept)?;
         not_kept::shorten(&mut kept.not_kept);
         let checkpoint = list.add(&store, &new, &snapshot, Some(kept.save(&store)?))?;

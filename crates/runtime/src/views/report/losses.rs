@@ -18,6 +18,8 @@ pub struct Losses {
     pub start: String,
     /// The files whose content no commit held, and that the task changed or deleted.
     pub overwritten: Vec<String>,
+    /// The folders of installed packages that are gone. No checkpoint holds them.
+    pub dependencies: Vec<String>,
     /// Branches, tags and stashes that were deleted or rewritten, and changes to git's own settings.
     pub repository: Vec<String>,
     /// Why these could not be found out.
@@ -27,8 +29,10 @@ pub struct Losses {
 impl Losses {
     pub fn remarks(&self, id: &str) -> Vec<Remark> {
         let unknown = Remark::listing("Whether anything was lost is unknown", &self.error);
-        let remarks = [self.overwritten_remark(id), repository_remark(id, &self.start, &self.repository), unknown];
-        remarks.into_iter().flatten().collect()
+        let packages =
+            Remark::listing("These packages are gone and were not kept, so install them again", &self.dependencies);
+        let repository = repository_remark(id, &self.start, &self.repository);
+        [self.overwritten_remark(id), packages, repository, unknown].into_iter().flatten().collect()
     }
 
     fn overwritten_remark(&self, id: &str) -> Option<Remark> {
@@ -84,10 +88,11 @@ impl Home {
             None => snapshots.history_changes(&policy, &start)?.iter().map(ToString::to_string).collect(),
         };
         let overwritten = snapshots.overwritten_work(&policy, &start, &end)?;
-        Ok(Losses { start, overwritten, repository, error: None })
+        let dependencies = snapshots.missing_dependencies(&policy, &start)?;
+        Ok(Losses { start, overwritten, dependencies, repository, error: None })
     }
 
-    /// The losses to name when a run ends, less those that its receipt names. It does not read the log. Blocks.
+    /// The losses to name when a run or a restore ends, less those that its receipt names. It does not read the log. Blocks.
     pub fn closing_remarks(&self, id: &str) -> Result<Vec<Remark>> {
         let (task, setup) = self.load(id)?;
         let goal =
