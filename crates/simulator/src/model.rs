@@ -144,7 +144,11 @@ fn finish(dice: &mut Dice, status: &Status, dialog: &DialogStatus) -> Vec<ToolCa
             let items: Vec<_> = open.map(|item| json!({ "id": item.id, "status": "done" })).collect();
             let is_number = goal.is_some_and(|goal| goal.spec.measure.is_some());
             let verdict = if is_number && dice.chance(50) { "continue" } else { "achieved" };
-            let claim = json!({ "verdict": verdict, "summary": dice.mark(), "evidence": [evidence(dice)] });
+            let mut claim = json!({ "verdict": verdict, "summary": dice.mark(), "evidence": [evidence(dice)] });
+            // No candidate gets a score while the checks would alter it.
+            if is_number && goal.is_some_and(|goal| goal.spec.checks.iter().any(|check| check.starts_with(FORMATS))) {
+                claim["evidence"][0]["command"] = FORMATS.into();
+            }
             let idea = is_number.then(|| call("write", &json!({ "path": dice.mark() })));
             [call("goal_verify", &claim), call("checklist", &json!({ "items": items }))]
                 .into_iter()

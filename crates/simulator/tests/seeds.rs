@@ -21,6 +21,11 @@ fn the_promises_hold() {
 }
 
 #[test]
+fn no_checkpoint_is_asked_of_a_checkout_that_was_put_away() {
+    run([20_229, 74_450]);
+}
+
+#[test]
 fn a_seed_replays() {
     let trace = |seed| {
         let mut lines = Vec::new();

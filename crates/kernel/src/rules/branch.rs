@@ -77,6 +77,12 @@ impl Task {
         }
     }
 
+    /// Whether the checkout of a task that has finished may be put away. A service may still run there, and after a
+    /// crash the checkpoint of where the task left the files may still be owed.
+    pub fn can_spare_own_checkout(&self) -> bool {
+        self.commands().next().is_none() && (!self.head.has_unsaved_files || self.lacks_own_checkout())
+    }
+
     /// It is asked for again when there is work.
     pub(crate) fn abort_own_checkout(&mut self) {
         if let OwnCheckout::Opening(attempt) = self.branch.checkout {

@@ -9,7 +9,7 @@
 
 use super::calls::Caller;
 use crate::sizes::usable;
-use crate::state::{Alarm, BlockCause, Hold, Stage};
+use crate::state::{Alarm, BlockCause, Hold, OwnCheckout, Stage};
 use crate::wording::why;
 use crate::{
     DialogId, Event, GoalChange, Handle, JobKind, MESSAGE_BYTES, Recheck, Request, Rest, Resume, Settings, Task, Words,
@@ -227,6 +227,7 @@ impl Task {
             self.goal_mut().stage = Stage::Achieved;
         }
         self.abort_own_checkout();
+        self.branch.checkout = OwnCheckout::Unknown;
         self.branch.pending = None;
         self.head.notifying = None;
         self.head.ending_commands = false;

@@ -54,8 +54,7 @@ impl Home {
         {
             resources.snapshots.keep_tree(&policy, &receipt.workspace, "receipt", "the goal was achieved")?;
         }
-        // An idle task may still have a service running there.
-        let puts_away = resources.snapshots.has_own_checkout() && task.commands().next().is_none();
+        let puts_away = resources.snapshots.has_own_checkout() && task.can_spare_own_checkout();
         let checkouts = resources.stray_checkouts(&task)?.len() + usize::from(puts_away);
         let bytes = match mode {
             GcMode::DryRun => resources.snapshots.gc_dry_run(&policy)?,

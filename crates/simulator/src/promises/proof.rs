@@ -54,6 +54,11 @@ impl Proofs {
     pub fn record(&mut self, record: &Record, said: &Transcript, world: &World) -> Checked {
         match &record.event {
             Event::GoalSet { goal } => {
+                let objective = |goal: &Option<GoalSpec>| goal.as_ref().map(|goal| goal.objective.clone());
+                // A number can be achieved with items open, and the next goal begins with none.
+                if self.is_achieved && objective(goal) != objective(&self.goal) {
+                    self.open_items.clear();
+                }
                 self.goal.clone_from(goal);
                 self.is_achieved = false;
                 self.claim = None;

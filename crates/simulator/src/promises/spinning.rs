@@ -55,7 +55,7 @@ impl Circles {
         match event {
             Event::GenerationStarted { causes, .. } if causes.iter().any(is_fresh) => circle.repeats = 0,
             Event::CallSettled { text, .. } if text != GIVES_UP => circle.repeats = 0,
-            Event::ToolFinished { output, .. } => circle.hear(&output.text),
+            Event::ToolFinished { tool, output, .. } => circle.hear(&format!("{tool}: {}", output.text)),
             Event::RoundEnded { detail, .. } => circle.hear(detail),
             Event::Told(told) => {
                 for (source, words) in told.pieces() {

@@ -31,7 +31,12 @@ impl World {
         author: Author,
         folder: &Folder,
     ) -> Checked {
-        self.require_leave_to_work_in(folder)?;
+        // A recheck's command can begin in the very commit in which a goal with a plan cancels it.
+        if self.cancelled.contains(&job) && author != Author::Agent {
+            self.require_folder(folder)?;
+        } else {
+            self.require_leave_to_work_in(folder)?;
+        }
         let is_running = |job: &JobId| self.processes.get(job).is_some_and(|process| process.ends > now);
         let measurement = self.measuring.filter(|job| is_running(job) && !self.cancelled.contains(job));
         let rival = if author == Author::Measure { self.running_command(now) } else { measurement };

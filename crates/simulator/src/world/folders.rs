@@ -63,9 +63,10 @@ impl World {
     }
 
     pub fn may_put_away(&self, task: &Task, tidier: Tidier) -> bool {
-        let is_idle = task.goal_spec().is_none() && task.rest() == Some(Rest::Idle) && task.commands().next().is_none();
+        let is_idle = task.goal_spec().is_none() && task.rest() == Some(Rest::Idle);
         let rests_on_receipt = task.receipt().is_some() && task.rest().is_some();
-        self.is_on_branch && (task.is_over() || is_idle || (tidier == Tidier::LeavingDriver && rests_on_receipt))
+        let is_collected = (task.is_over() || is_idle) && task.can_spare_own_checkout();
+        self.is_on_branch && (is_collected || (tidier == Tidier::LeavingDriver && rests_on_receipt))
     }
 
     pub fn put_away(&mut self) {
