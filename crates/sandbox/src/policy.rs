@@ -158,6 +158,11 @@ impl Policy {
         self.check(path, Access::Read, Denied::Read)
     }
 
+    /// As [`Self::check_read`] without I/O, for a path that is known to lead through no link.
+    pub fn may_read_real(&self, real: &Path) -> bool {
+        self.check_real(real.into(), Access::Read, Denied::Read).is_ok()
+    }
+
     /// The real path to write, which need not exist yet.
     pub fn check_write(&self, path: &Path) -> Result<PathBuf, Denied> {
         self.check(path, Access::Write, Denied::Write)
@@ -171,6 +176,10 @@ impl Policy {
 
     fn check(&self, path: &Path, wanted: Access, denied: fn(PathBuf) -> Denied) -> Result<PathBuf, Denied> {
         let real = resolve(&self.locate(path)).ok_or_else(|| Denied::Loop(path.into()))?.path;
+        self.check_real(real, wanted, denied)
+    }
+
+    fn check_real(&self, real: PathBuf, wanted: Access, denied: fn(PathBuf) -> Denied) -> Result<PathBuf, Denied> {
         if !self.settings.enabled {
             return Ok(real);
         }

@@ -13,6 +13,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use rustix::fs::{AtFlags, Mode, OFlags};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::parallel;
+
 const DRAFT_PREFIX: &str = ".baton-draft-";
 
 fn open_exactly(path: &Path, flags: OFlags) -> io::Result<File> {
@@ -60,7 +62,7 @@ pub fn make_folder(path: &Path) -> io::Result<File> {
     open_folder(path)
 }
 
-fn split(path: &Path) -> io::Result<(&Path, &OsStr)> {
+pub fn split(path: &Path) -> io::Result<(&Path, &OsStr)> {
     path.parent().zip(path.file_name()).ok_or_else(|| io::Error::other("it names no file"))
 }
 
@@ -100,14 +102,42 @@ pub fn changed_at(metadata: &Metadata) -> SystemTime {
 
 /// Makes everything under `folder` durable.
 pub fn sync_tree(folder: &Path) -> io::Result<()> {
-    let entries = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
-    let paths: Vec<_> = entries.filter(|entry| !entry.path_is_symlink()).map(ignore::DirEntry::into_path).collect();
     // Flushing the whole file system also waits for other programs' writes, so it pays only for many files.
+    const MANY: usize = if cfg!(target_os = "linux") { 500 } else { usize::MAX };
+    let entries = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
+    let entries = entries.filter(|entry| !entry.path_is_symlink()).take(MANY);
+    let mut paths: Vec<_> = entries.map(ignore::DirEntry::into_path).collect();
     #[cfg(target_os = "linux")]
-    if paths.len() > 500 {
+    if paths.len() == MANY {
         return Ok(rustix::fs::syncfs(File::open(folder)?)?);
     }
-    paths.iter().map(PathBuf::as_path).chain(folder.parent()).try_for_each(|path| File::open(path)?.sync_all())
+    paths.extend(folder.parent().map(PathBuf::from));
+    sync_each(&paths)
+}
+
+/// Flushes that wait at the same time share the disk's work, however few the cores.
+pub fn sync_each(paths: &[PathBuf]) -> io::Result<()> {
+    const BATCH_PATHS: usize = 16;
+    const THREADS: usize = 8;
+    // Something else may have taken a path's place, and without NONBLOCK, opening a FIFO waits for a writer.
+    let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
+    let sync = |path: &PathBuf| File::from(rustix::fs::open(path, flags, Mode::empty())?).sync_all();
+    parallel::try_each(paths.chunks(BATCH_PATHS), THREADS, sync)
+}
+
+/// A new, empty file in `folder`, with the mode and owner of `like`.
+pub fn create_in(folder: &File, name: &OsStr, like: Option<&Metadata>) -> io::Result<File> {
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+    let mode = Mode::from_raw_mode(if like.is_some() { 0o600 } else { 0o666 });
+    let file = File::from(rustix::fs::openat(folder, name, flags, mode)?);
+    if let Some(like) = like {
+        // Only root may give a file away; for anybody else it becomes their own, as in an editor.
+        if let Err(error) = fchown(&file, Some(like.uid()), Some(like.gid())) {
+            tracing::debug!(%error, "a file changes its owner");
+        }
+        file.set_permissions(Permissions::from_mode(like.mode() & 0o777))?;
+    }
+    Ok(file)
 }
 
 /// Replaces one of Baton's own files atomically and durably.
@@ -170,16 +200,7 @@ impl Draft {
         fill: impl FnOnce(&mut File) -> io::Result<()>,
     ) -> io::Result<Self> {
         let draft = Self::begin(target, author)?;
-        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let mode = Mode::from_raw_mode(if like.is_some() { 0o600 } else { 0o666 });
-        let mut file = File::from(rustix::fs::openat(&draft.folder, &draft.name, flags, mode)?);
-        if let Some(like) = like {
-            // Only root may give a file away; for anybody else it becomes their own, as in an editor.
-            if let Err(error) = fchown(&file, Some(like.uid()), Some(like.gid())) {
-                tracing::debug!(%error, path = %target.display(), "the file changes its owner");
-            }
-            file.set_permissions(Permissions::from_mode(like.mode() & 0o777))?;
-        }
+        let mut file = create_in(&draft.folder, &draft.name, like)?;
         fill(&mut file)?;
         file.sync_all()?;
         Ok(draft)

@@ -14,6 +14,7 @@ mod globs;
 mod guard;
 mod ignores;
 mod lock;
+mod parallel;
 mod question;
 mod snapshots;
 mod walk;

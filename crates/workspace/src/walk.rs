@@ -4,16 +4,14 @@ use std::ffi::OsStr;
 use std::fs::{self, DirEntry, FileType};
 use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, PoisonError};
-use std::thread;
 
 use crate::disk::Draft;
-use crate::folders;
 use crate::ignores::{Ignores, git_dirs, repository_of};
 use crate::question::Question;
+use crate::{folders, parallel};
 
 /// Threads share a large folder in pieces of this many entries.
 const BATCH_ENTRIES: usize = 64;
-const MOST_THREADS: usize = 12;
 
 pub struct Entry {
     pub path: PathBuf,
@@ -108,13 +106,7 @@ impl<'a> Walk<'a> {
             }
             state
         };
-        let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-        thread::scope(|scope| {
-            let others: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
-            let others = others.into_iter().map(|other| other.join());
-            let others = others.map(|state| state.unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            [work()].into_iter().chain(others).collect()
-        })
+        parallel::on_threads(parallel::cores(), work)
     }
 
     fn next(&self) -> Option<(Job, Ignores)> {

@@ -71,6 +71,9 @@ impl Snapshots {
         for (option, is_present) in [("--force-remove", false), ("--add", true)] {
             let chosen = changes.iter().zip(&paths).filter(|(change, _)| change.after.is_some() == is_present);
             let names: Vec<&[u8]> = chosen.map(|(_, path)| path.as_os_str().as_bytes()).collect();
+            if names.is_empty() {
+                continue;
+            }
             let list = stage.join("paths");
             let list = fs::write(&list, names.join(&0)).and_then(|()| File::open(&list)).at(&list)?;
             git("update-index", &[option, "--replace", "-z", "--stdin"]).input(list).bytes()?;
@@ -87,7 +90,7 @@ impl Snapshots {
         if let Some((path, _)) = files.iter().find(|(_, entry)| not_kept.contains(&entry.blob)) {
             return Err(Error::Invalid(format!("{} is too large to commit; remove it or ignore it", path.display())));
         }
-        blobs::extract(&store, &files, folder)
+        blobs::stage(&store, &files, folder)
     }
 }
 

@@ -7,6 +7,7 @@
 //!
 //! Only the first two need room on the disk. A merge that stops before the last is undone, and is never continued.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader};
@@ -110,20 +111,26 @@ impl Transaction<'_> {
     }
 
     fn begin(&self, journal: &Journal, outcome: &impl Serialize) -> Result<()> {
-        disk::reset_folder(&self.hidden()).at(self.folder)?;
+        let hidden =
+            disk::reset_folder(&self.hidden()).and_then(|()| disk::open_folder(&self.hidden())).at(self.folder)?;
         for (step, _) in &journal.steps {
             if let Some(mode) = step.mode {
-                self.write_new(step, mode).at(&self.folder.join(&step.path))?;
+                self.write_new(&hidden, step, mode).at(&self.folder.join(&step.path))?;
             }
         }
+        disk::sync_tree(&self.hidden()).at(self.folder)?;
         place::save(&self.place.records().join(OUTCOME), outcome)?;
         place::save(&self.place.records().join(JOURNAL), journal)
     }
 
     fn commit(&self, journal: &Journal, record: &Path) -> Result<()> {
+        let mut filled = BTreeSet::from([self.hidden()]);
         for (step, _) in &journal.steps {
-            self.take(step).at(&self.folder.join(&step.path))?;
+            let target = self.folder.join(&step.path);
+            self.take(step).at(&target)?;
+            filled.extend(step.mode.and(target.parent()).map(PathBuf::from));
         }
+        disk::sync_each(&Vec::from_iter(filled)).at(self.folder)?;
         disk::rename(&self.place.records().join(OUTCOME), record.file_name().unwrap_or_default()).at(record)
     }
 
@@ -167,23 +174,22 @@ impl Transaction<'_> {
         self.hidden().join(format!("{}.old", step.number))
     }
 
-    fn write_new(&self, step: &Step, mode: u32) -> io::Result<()> {
+    fn write_new(&self, hidden: &File, step: &Step, mode: u32) -> io::Result<()> {
         let staged = self.place.stage().join(step.number.to_string());
         let new = self.new_file(step);
+        let (_, name) = disk::split(&new)?;
         if mode == SYMLINK {
-            return Draft::symlink(&new, &staged, &fs::read(&staged)?)?.commit();
+            return Ok(rustix::fs::symlinkat(fs::read(&staged)?, hidden, name)?);
         }
         let old = self.folder.join(&step.path).symlink_metadata().ok().filter(fs::Metadata::is_file);
-        let draft = Draft::file(&new, &staged, old.as_ref(), |file| {
-            io::copy(&mut File::open(&staged)?, file)?;
-            let kept = file.metadata()?.mode() & 0o777;
-            match (kept & 0o100 != 0, mode & 0o100 != 0) {
-                (false, true) => file.set_permissions(Permissions::from_mode(kept | (kept & 0o444) >> 2)),
-                (true, false) => file.set_permissions(Permissions::from_mode(kept & !0o111)),
-                _ => Ok(()),
-            }
-        });
-        draft?.commit()
+        let mut file = disk::create_in(hidden, name, old.as_ref())?;
+        io::copy(&mut File::open(&staged)?, &mut file)?;
+        let kept = file.metadata()?.mode() & 0o777;
+        match (kept & 0o100 != 0, mode & 0o100 != 0) {
+            (false, true) => file.set_permissions(Permissions::from_mode(kept | (kept & 0o444) >> 2)),
+            (true, false) => file.set_permissions(Permissions::from_mode(kept & !0o111)),
+            _ => Ok(()),
+        }
     }
 
     fn take(&self, step: &Step) -> io::Result<()> {
@@ -196,7 +202,7 @@ impl Transaction<'_> {
         if step.before.is_some() && (step.mode.is_none() || link(&target, &old).is_err()) {
             move_file(&target, &old)?;
         }
-        if step.mode.is_some() { move_file(&self.new_file(step), &target) } else { Ok(()) }
+        if step.mode.is_some() { move_file(&self.new_file(step), &target).map(drop) } else { Ok(()) }
     }
 
     /// Leaves alone a file that somebody has changed since. Doing it twice does no harm.
@@ -217,33 +223,30 @@ impl Transaction<'_> {
                 // Newer files are where it was.
                 Err(error)
                     if matches!(error.kind(), io::ErrorKind::DirectoryNotEmpty | io::ErrorKind::NotADirectory) => {}
-                moved => moved?,
+                moved => moved?.sync_all()?,
             }
         }
         Ok(())
     }
 }
 
-fn parent_and_name(path: &Path) -> io::Result<(&Path, &std::ffi::OsStr)> {
-    path.parent().zip(path.file_name()).ok_or_else(|| io::Error::other("it names no file"))
-}
-
-/// Renames durably, through no symbolic link. It makes the folders above `to`, and replaces empty ones at it.
-fn move_file(from: &Path, to: &Path) -> io::Result<()> {
+/// Renames through no symbolic link. It makes the folders above `to`, and replaces empty ones at it.
+/// Gives the folder to flush.
+fn move_file(from: &Path, to: &Path) -> io::Result<File> {
     if to.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
         disk::remove_empty_folders(to)?;
     }
-    let (from_parent, from_name) = parent_and_name(from)?;
-    let (to_parent, to_name) = parent_and_name(to)?;
+    let (from_parent, from_name) = disk::split(from)?;
+    let (to_parent, to_name) = disk::split(to)?;
     let to_folder = disk::make_folder(to_parent)?;
     rustix::fs::renameat(disk::open_folder(from_parent)?, from_name, &to_folder, to_name)?;
-    to_folder.sync_all()
+    Ok(to_folder)
 }
 
 /// Gives a file or symbolic link a second name, through no symbolic link.
 pub fn link(from: &Path, to: &Path) -> io::Result<()> {
-    let (from_parent, from_name) = parent_and_name(from)?;
-    let (to_parent, to_name) = parent_and_name(to)?;
+    let (from_parent, from_name) = disk::split(from)?;
+    let (to_parent, to_name) = disk::split(to)?;
     let to_folder = disk::make_folder(to_parent)?;
     Ok(rustix::fs::linkat(disk::open_folder(from_parent)?, from_name, to_folder, to_name, AtFlags::empty())?)
 }

@@ -9,13 +9,13 @@ use baton_sandbox::Policy;
 
 use super::apply::{self, Transaction};
 use super::closed::{Closed, KeptBecause, Leftovers};
-use super::merge::{self, Markers, Merge};
+use super::merge::{Markers, Merge};
 use super::place::{self, Place};
 use super::record::{HandedBack, Record};
 use super::{environment, ignored, leftovers, names, remove};
 use crate::disk::{self, Draft};
 use crate::lock::PathLock;
-use crate::snapshots::{self, Difference, Snapshots, Store};
+use crate::snapshots::{self, Difference, Snapshots, Store, blobs};
 use crate::{At, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -236,9 +236,9 @@ impl<'a> Work<'a> {
     fn write_versions(&self, changes: &[Difference], paths: &[PathBuf], folder: &Path) -> Result<()> {
         let paths: HashSet<_> = paths.iter().collect();
         let wanted = changes.iter().filter(|change| paths.contains(&change.path));
-        let blobs: Vec<_> =
+        let targets: Vec<_> =
             wanted.filter_map(|change| Some((change.after.as_ref()?, folder.join(&change.path)))).collect();
-        merge::extract(self.store, &blobs)
+        blobs::write_contents(self.store, &targets)
     }
 }
 

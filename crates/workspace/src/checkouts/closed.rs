@@ -1,5 +1,6 @@
 //! How closing a checkout went, and what its caller or callee is told.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -114,7 +115,8 @@ fn write_handed_back(
         "Your reply is held back: your changes conflict with what your caller's folder has gained meanwhile. \
          Those changes are now in your folder too, uncommitted; do not undo them with git."
     )?;
-    let marked: Vec<_> = conflicts.iter().filter(|path| !unmarked.contains(path)).cloned().collect();
+    let is_unmarked: HashSet<_> = unmarked.iter().collect();
+    let marked: Vec<_> = conflicts.iter().filter(|path| !is_unmarked.contains(path)).cloned().collect();
     if !marked.is_empty() {
         write!(f, "\nResolve the conflict markers in {}, keeping what both sides meant.", list(&marked))?;
     }

@@ -2,20 +2,17 @@
 //!
 //! No copy is a hard link, since an installer that writes in place would then change the source.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
 use super::items::{Item, Kind};
 use super::repoint::Repoint;
+use crate::parallel::{self, BATCH_FILES};
 use crate::{At, Result, disk};
 
-/// Threads take this many neighbours at a time, so that they seldom wait for the same folder.
-const BATCH_ITEMS: usize = 256;
-const MOST_THREADS: usize = 8;
 const LARGEST_LAUNCHER_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,31 +23,21 @@ pub enum Content {
     Repointed,
 }
 
-/// `items` has each folder before its content. The folders above them must exist.
+/// `items` has the folders among them too. The folders above them must exist.
 pub fn copy(tops: Repoint, items: &[Item], content: Content) -> Result<()> {
+    let mut by_depth: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for folder in items.iter().filter(|item| item.kind == Kind::Folder) {
-        let path = tops.checkout.join(&folder.path);
-        match fs::create_dir(&path) {
-            Err(_) if disk::open_folder(&path).is_ok() => {}
-            made => made.at(&path)?,
-        }
+        by_depth.entry(folder.path.components().count()).or_default().push(tops.checkout.join(&folder.path));
     }
-    let batches: Vec<_> = items.chunks(BATCH_ITEMS).collect();
-    let next = AtomicUsize::new(0);
-    let work = || -> Result<()> {
-        while let Some(batch) = batches.get(next.fetch_add(1, Ordering::Relaxed)) {
-            for item in *batch {
-                copy_item(tops, item, content).at(&tops.checkout.join(&item.path))?;
-            }
-        }
-        Ok(())
-    };
-    let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS).min(batches.len());
-    thread::scope(|scope| {
-        let others: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
-        work()?;
-        others.into_iter().try_for_each(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
+    let threads = if items.len() > BATCH_FILES { parallel::cores() } else { 1 };
+    for folders in by_depth.values() {
+        parallel::try_each(folders.chunks(BATCH_FILES), threads, |path| match fs::create_dir(path) {
+            Err(_) if disk::open_folder(path).is_ok() => Ok(()),
+            made => made.at(path),
+        })?;
+    }
+    let copy = |item: &Item| copy_item(tops, item, content).at(&tops.checkout.join(&item.path));
+    parallel::try_each(items.chunks(BATCH_FILES), threads, copy)
 }
 
 fn copy_item(tops: Repoint, item: &Item, content: Content) -> io::Result<()> {
@@ -81,13 +68,13 @@ fn copy_item(tops: Repoint, item: &Item, content: Content) -> io::Result<()> {
 
 /// Clones where the file system can. The copy keeps its time, by which compiled files are judged.
 pub fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
-    let (mut original, metadata) = disk::open_file(from)?;
+    let (original, metadata) = disk::open_file(from)?;
     if cfg!(target_os = "macos") {
         // Only a copy by name clones there.
         return fs::copy(from, to).map(drop);
     }
     let mut copy = create_like(to, &metadata)?;
-    io::copy(&mut original, &mut copy)?;
+    io::copy(&mut original.take(metadata.len()), &mut copy)?;
     copy.set_modified(metadata.modified()?)
 }
 

@@ -1,6 +1,5 @@
 //! What a checkout borrows from a repository of the source, without copying or changing it.
 
-use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
@@ -41,7 +40,7 @@ pub struct Repositories {
     pub history: History,
     /// Those that are checked out, outer ones first.
     pub submodules: Vec<History>,
-    pub tracked: HashSet<PathBuf>,
+    pub tracked: Vec<PathBuf>,
 }
 
 impl Repositories {
@@ -56,7 +55,7 @@ impl Repositories {
             let index = git.ask(&folder, &folder, "ls-files", &["-z", "--stage"])?.unwrap_or_default();
             for (about, inner) in fields(&index).filter_map(split_listed) {
                 if !about.starts_with("160000") {
-                    found.tracked.insert(path.join(inner));
+                    found.tracked.push(path.join(inner));
                 } else if inner.to_str().is_some()
                     && inner.components().all(|part| matches!(part, Component::Normal(_)))
                 {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use baton_sandbox::Policy;
 
+use super::contents::Contents;
 use super::items::{self, Item, Kind};
 use super::names;
 use super::opened::{Carried, Dependencies};
@@ -32,14 +33,22 @@ pub struct Source<'a> {
 
 impl Source<'_> {
     /// The policy hides Baton's home only while the sandbox is on.
-    fn is_open(&self, path: &Path) -> bool {
-        let path = self.top.join(path);
-        let is_own = path.starts_with(&self.baton_home) && !self.top.starts_with(&self.baton_home);
-        !is_own && self.policy.check_read(&path).is_ok_and(|real| real == path)
+    fn is_in_baton_home(&self, real: &Path) -> bool {
+        real.starts_with(&self.baton_home) && !self.top.starts_with(&self.baton_home)
     }
 
+    fn is_open(&self, folder: &Path) -> bool {
+        let folder = self.top.join(folder);
+        !self.is_in_baton_home(&folder) && self.policy.check_read(&folder).is_ok_and(|real| real == folder)
+    }
+
+    /// For an item in a folder that is open.
     fn admits(&self, item: &Item) -> bool {
-        item.kind == Kind::Link || self.is_open(&item.path)
+        match item.kind {
+            Kind::Link => true,
+            Kind::File => self.policy.may_read_real(&self.top.join(&item.path)),
+            Kind::Folder => self.is_open(&item.path),
+        }
     }
 
     /// Each path, and whether it is a folder's.
@@ -74,27 +83,27 @@ pub struct Inventory {
 }
 
 impl Inventory {
-    /// `content` names files that count even if they are ignored: those of the snapshot, and tracked ones.
-    pub fn of(source: &Source, mut content: HashSet<PathBuf>, dependencies: Dependencies) -> Self {
+    /// `files` count even if they are ignored: those of the snapshot, and tracked ones.
+    pub fn of(source: &Source, mut files: Vec<PathBuf>, dependencies: Dependencies) -> Self {
         let mut inventory = Self::default();
         for (path, is_folder) in source.unignored() {
             if is_folder {
                 inventory.unignored_folders.insert(path);
             } else if !(source.is_also_carried)(&path) {
-                content.insert(path);
+                files.push(path);
             }
         }
+        let content = Contents::of(files);
         inventory.cargo_project = cargo_project(&content, &source.prefix);
-        let holders: HashSet<_> = content.iter().flat_map(|path| path.ancestors().skip(1)).collect();
         let mut folders = vec![PathBuf::new()];
         let mut ignored = Vec::new();
         while let Some(folder) = folders.pop() {
             for item in unlisted_or_outside(source, &folder, &content) {
                 let is_holder = item.kind == Kind::Folder
-                    && (holders.contains(item.path.as_path()) || source.prefix.starts_with(&item.path));
+                    && (content.has_files_in(&item.path) || source.prefix.starts_with(&item.path));
                 if is_holder {
                     folders.push(item.path.clone());
-                } else if item.kind == Kind::Folder || !content.contains(&item.path) {
+                } else if item.kind == Kind::Folder || !content.has_file(&item.path) {
                     ignored.push(item);
                     continue;
                 }
@@ -187,18 +196,15 @@ impl Inventory {
 }
 
 /// The entries of `folder` that the snapshot does not settle.
-fn unlisted_or_outside(source: &Source, folder: &Path, content: &HashSet<PathBuf>) -> Vec<Item> {
+fn unlisted_or_outside(source: &Source, folder: &Path, content: &Contents) -> Vec<Item> {
     let is_in_workspace = folder.starts_with(&source.prefix);
-    let mut entries = items::children(&source.top, folder);
-    entries.retain(|item| {
-        let is_settled = is_in_workspace && content.contains(&item.path);
-        !is_settled && !item.path.file_name().is_some_and(walk::is_bookkeeping) && source.admits(item)
-    });
+    let mut entries = items::children(&source.top, folder, |path, _| is_in_workspace && content.has_file(path));
+    entries.retain(|item| !item.path.file_name().is_some_and(walk::is_bookkeeping) && source.admits(item));
     entries
 }
 
-fn cargo_project(content: &HashSet<PathBuf>, prefix: &Path) -> Option<PathBuf> {
-    let projects = content.iter().filter(|path| path.ends_with("Cargo.toml")).filter_map(|path| path.parent());
+fn cargo_project(content: &Contents, prefix: &Path) -> Option<PathBuf> {
+    let projects = content.files().filter(|path| path.ends_with("Cargo.toml")).filter_map(Path::parent);
     let related = projects.filter(|project| project.starts_with(prefix) || prefix.starts_with(project));
     related.min_by_key(|project| (project.components().count(), *project)).map(Path::to_owned)
 }

@@ -1,6 +1,6 @@
 //! Lists everything in a folder, ignored or not.
 
-use std::fs::{self, Metadata};
+use std::fs::{self, DirEntry, FileType, Metadata};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -39,7 +39,8 @@ impl Item {
     }
 }
 
-pub fn children(top: &Path, folder: &Path) -> Vec<Item> {
+/// What `is_known` picks by its path and type is passed over, which saves asking for its size and time.
+pub fn children(top: &Path, folder: &Path, is_known: impl Fn(&Path, FileType) -> bool) -> Vec<Item> {
     let entries = match fs::read_dir(top.join(folder)) {
         Ok(entries) => entries.map_while(Result::ok),
         Err(error) => {
@@ -47,17 +48,31 @@ pub fn children(top: &Path, folder: &Path) -> Vec<Item> {
             return Vec::new();
         }
     };
-    entries.filter_map(|entry| Item::new(folder.join(entry.file_name()), &entry.metadata().ok()?)).collect()
+    let item = |entry: DirEntry| {
+        let path = folder.join(entry.file_name());
+        if is_known(&path, entry.file_type().ok()?) { None } else { Item::new(path, &entry.metadata().ok()?) }
+    };
+    entries.filter_map(item).collect()
 }
 
 /// `root` and all below it, each folder before its content. What `admits` refuses is neither listed nor entered.
-pub fn descend(top: &Path, root: &Path, mut admits: impl FnMut(&Item) -> bool) -> impl Iterator<Item = Item> {
+pub fn descend(top: &Path, root: &Path, admits: impl Fn(&Item) -> bool) -> impl Iterator<Item = Item> {
+    descend_except(top, root, |_, _| false, admits)
+}
+
+/// As [`descend`], with the `is_known` of [`children`].
+pub fn descend_except(
+    top: &Path,
+    root: &Path,
+    is_known: impl Fn(&Path, FileType) -> bool,
+    admits: impl Fn(&Item) -> bool,
+) -> impl Iterator<Item = Item> {
     let mut waiting = Vec::from_iter(Item::at(top, root));
     std::iter::from_fn(move || {
         while let Some(item) = waiting.pop() {
             if admits(&item) {
                 if item.kind == Kind::Folder {
-                    waiting.extend(children(top, &item.path));
+                    waiting.extend(children(top, &item.path, &is_known));
                 }
                 return Some(item);
             }

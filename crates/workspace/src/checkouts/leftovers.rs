@@ -1,18 +1,20 @@
 //! Finds and keeps what a callee made that no merge carries: ignored files, files outside the workspace, and commits.
 
 use std::collections::{BTreeMap, HashSet};
+use std::fs::FileType;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use super::closed::Leftovers;
+use super::contents::{self, Contents};
 use super::history::{History, ask};
 use super::items::{self, Item, Kind};
 use super::place::{Place, below};
 use super::record::Record;
-use super::{apply, copy, merge, names};
+use super::{apply, copy, names};
 use crate::folders::{FolderKind, kind_of};
 use crate::git::{Git, fields};
-use crate::snapshots::Store;
+use crate::snapshots::{Store, differences};
 use crate::{At, Result, disk, walk};
 
 /// More than this in a dependency or build folder is a tool's output, which can be made again.
@@ -23,10 +25,9 @@ const MOST_NAMED_OF_TOOLS: usize = 3;
 /// Keeps what neither the base nor the snapshot `result` has, and the files `set_aside`. It may be done again.
 pub fn keep(store: &Store, place: &Place, record: &Record, result: &str, set_aside: &[PathBuf]) -> Result<Leftovers> {
     let top = place.top();
-    let mut merged = HashSet::new();
-    for tree in [&record.base, result] {
-        merged.extend(merge::files_of(store, tree)?.into_iter().map(|(path, _)| record.prefix.join(path)));
-    }
+    let changed = differences(store, &record.base, result)?.into_iter().map(|change| change.path);
+    let in_either = contents::names_in(store, result)?.into_iter().chain(changed);
+    let merged = Contents::of(in_either.map(|path| record.prefix.join(path)));
     let mut written = written_by_callee(&top, record, &merged);
     for path in set_aside {
         written.entry(None).or_default().extend(Item::at(&top, &record.prefix.join(path)));
@@ -90,25 +91,25 @@ fn is_installers_note(dependencies: &Path, file: &Path) -> bool {
 }
 
 /// The unmerged files that changed since the checkout was ready, by the dependency or build folder that they are in.
-fn written_by_callee(top: &Path, record: &Record, merged: &HashSet<PathBuf>) -> BTreeMap<Option<PathBuf>, Vec<Item>> {
+fn written_by_callee(top: &Path, record: &Record, merged: &Contents) -> BTreeMap<Option<PathBuf>, Vec<Item>> {
     let is_cache = |item: &Item| item.kind == Kind::Folder && kind_of(&top.join(&item.path)) == Some(FolderKind::Cache);
     let is_own_git = |item: &Item| {
         item.path.file_name().is_some_and(walk::is_bookkeeping)
             && (item.path.parent() == Some(Path::new(""))
                 || record.submodules.iter().any(|submodule| item.path.parent() == Some(&submodule.path)))
     };
-    let holders: HashSet<_> = merged.iter().flat_map(|path| path.ancestors()).collect();
+    let is_merged = |path: &Path, kind: FileType| !kind.is_dir() && merged.has_file(path);
     let mut written: BTreeMap<_, Vec<_>> = BTreeMap::new();
     // Items come folder by folder, so this is the outermost such folder above the item at hand.
     let mut tool_folder: Option<PathBuf> = None;
-    for item in items::descend(top, Path::new(""), |item| !is_own_git(item) && !is_cache(item)) {
+    for item in items::descend_except(top, Path::new(""), is_merged, |item| !is_own_git(item) && !is_cache(item)) {
         tool_folder = tool_folder.filter(|folder| item.path.starts_with(folder));
         if item.kind != Kind::Folder {
-            if !merged.contains(&item.path) && record.ready_at.is_none_or(|ready_at| item.changed_at > ready_at) {
+            if record.ready_at.is_none_or(|ready_at| item.changed_at > ready_at) {
                 written.entry(tool_folder.clone()).or_default().push(item);
             }
         } else if tool_folder.is_none()
-            && !holders.contains(item.path.as_path())
+            && !merged.has_files_in(&item.path)
             && (kind_of(&top.join(&item.path)).is_some() || item.path.ends_with(".git"))
         {
             tool_folder = Some(item.path);

@@ -1,8 +1,8 @@
 //! Works out a three-way merge, file by file, without touching the folder that it is for.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::fs;
+use std::io::{BufRead, BufReader};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -10,9 +10,7 @@ use baton_sandbox::Policy;
 use rustix::fs::Access;
 
 use super::apply::{Step, fingerprint};
-use super::history::split_listed;
-use crate::git::fields;
-use crate::snapshots::{Difference, Entry, SYMLINK, Store, require_hash};
+use crate::snapshots::{Difference, Entry, SYMLINK, Store, blobs};
 use crate::{At, Error, Result, disk};
 
 /// The names on a checkout's conflict markers. They hold its name, so no other text is taken for one.
@@ -80,7 +78,7 @@ impl Merge<'_> {
         let ours = self.store.entries(self.policy, &paths)?;
         let mut prepared = Prepared::default();
         let mut deleted = HashSet::new();
-        let mut blobs = Vec::new();
+        let mut taken_whole = Vec::new();
         for (number, (change, before)) in theirs.into_iter().zip(seen).enumerate() {
             let target = self.folder.join(&change.path);
             let ours = ours.get(&change.path);
@@ -105,7 +103,7 @@ impl Merge<'_> {
                     }
                 }
             } else if let Some(after) = &change.after {
-                blobs.push((after, staged));
+                taken_whole.push((after, staged));
                 Some(after.mode)
             } else {
                 deleted.insert(target);
@@ -113,7 +111,7 @@ impl Merge<'_> {
             };
             prepared.steps.push(Step { number, path: change.path.clone().into(), before, mode, new_folders });
         }
-        extract(self.store, &blobs)?;
+        blobs::write_contents(self.store, &taken_whole)?;
         Ok(prepared)
     }
 
@@ -144,7 +142,7 @@ impl Merge<'_> {
         // One side may have changed only the mode, which is no conflict even in a binary file.
         let is_unchanged = |side: &Entry| base.is_some_and(|base| base.blob == side.blob);
         if is_unchanged(ours) || is_unchanged(theirs) || ours.blob == theirs.blob {
-            extract(self.store, &[(if is_unchanged(ours) { theirs } else { ours }, staged.into())])?;
+            blobs::write_contents(self.store, &[(if is_unchanged(ours) { theirs } else { ours }, staged.into())])?;
             return Ok(Combined::Clean(mode));
         }
         let [ours_file, base_file, theirs_file] = ["ours", "base", "theirs"].map(|name| self.stage.join(name));
@@ -152,7 +150,7 @@ impl Merge<'_> {
         fs::write(&base_file, "").at(&base_file)?;
         let mut inputs = vec![(ours, ours_file.clone()), (theirs, theirs_file)];
         inputs.extend(base.map(|base| (base, base_file)));
-        extract(self.store, &inputs)?;
+        blobs::write_contents(self.store, &inputs)?;
         let Markers { ours: our_label, theirs: their_label } = &self.markers;
         let arguments = ["-q", "-L", our_label, "-L", "base", "-L", their_label, "ours", "base", "theirs"];
         let combined = match self.store.git.command("merge-file", &arguments).inside(&self.stage).bytes() {
@@ -165,29 +163,4 @@ impl Merge<'_> {
         fs::rename(&ours_file, staged).at(staged)?;
         Ok(combined)
     }
-}
-
-/// Writes each entry's content as a plain file.
-pub fn extract(store: &Store, blobs: &[(&Entry, PathBuf)]) -> Result<()> {
-    let ask = |input: &mut dyn Write| blobs.iter().try_for_each(|(entry, _)| writeln!(input, "{}", entry.blob));
-    let receive = |output: &mut dyn BufRead| {
-        for (_, path) in blobs {
-            let mut header = String::new();
-            output.read_line(&mut header)?;
-            let bytes = header.trim_end().parse().map_err(|_| io::Error::other(format!("git said {header}")))?;
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            io::copy(&mut output.take(bytes), &mut File::create(path)?)?;
-            output.read_exact(&mut [0])?;
-        }
-        Ok(())
-    };
-    store.git.command("cat-file", &["--batch=%(objectsize)"]).stream(ask, receive)
-}
-
-/// The files of a snapshot, with their sizes in bytes.
-pub fn files_of(store: &Store, tree: &str) -> Result<Vec<(PathBuf, u64)>> {
-    require_hash(tree)?;
-    let output = store.git.command("ls-tree", &["-r", "-l", "-z", tree]).bytes()?;
-    let size = |about: &str| about.rsplit(' ').next().and_then(|size| size.parse().ok()).unwrap_or(0);
-    Ok(fields(&output).filter_map(split_listed).map(|(about, path)| (path.into(), size(about))).collect())
 }

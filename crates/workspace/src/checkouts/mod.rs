@@ -11,6 +11,7 @@
 mod apply;
 mod close;
 mod closed;
+mod contents;
 mod copy;
 mod environment;
 pub(crate) mod history;

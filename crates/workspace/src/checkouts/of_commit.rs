@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 
 use baton_sandbox::Policy;
 
-use super::history::{History, ask, split_listed};
+use super::history::{History, ask};
 use super::open::{carry_ignored, find_source, take_inventory};
 use super::place::{self, Place, below};
 use super::record::{OfCommit, Record};
 use super::repoint::Repoint;
 use super::repository::Repository;
-use super::{Dependencies, Opened, environment, items, remove};
+use super::{Dependencies, Opened, contents, environment, items, remove};
 use crate::git::fields;
 use crate::snapshots::{Snapshots, Store};
 use crate::{At, Error, OWN_CHECKOUT, Origin, Result, disk};
@@ -53,11 +53,9 @@ impl Snapshots {
             content.retain(|path| !is_guidance(path));
         }
         let listing = store.git.at(&source.top, "ls-tree", &["-r", "-z", "--long", commit]).impatient().bytes()?;
-        let mut bytes = 0;
-        for (about, path) in fields(&listing).filter_map(split_listed).filter(|(about, _)| about.contains("blob")) {
-            bytes += items::in_blocks(about.rsplit(' ').next().and_then(|size| size.parse().ok()).unwrap_or(0));
-            content.insert(path.into());
-        }
+        let files = contents::parse_sizes(&listing);
+        let bytes = files.iter().map(|(_, bytes)| items::in_blocks(*bytes)).sum();
+        content.extend(files.into_iter().map(|(path, _)| path));
         let mut inventory = take_inventory(place, &source, content, bytes, dependencies, &mut record)?;
         // Checks must find a service on the port that it was given.
         record.slot = Some(1);

@@ -16,7 +16,7 @@ use super::place::{self, Place, below};
 use super::record::{Record, Scratch};
 use super::repoint::Repoint;
 use super::repository::Repository;
-use super::{apply, environment, items, merge, remove};
+use super::{apply, contents, environment, items, remove};
 use crate::ignores::repository_of;
 use crate::lock::PathLock;
 use crate::snapshots::{Snapshots, Store, differences, placeholder};
@@ -104,17 +104,24 @@ pub(super) fn fill(
     mut record: Record,
     dependencies: Dependencies,
 ) -> Result<Opened> {
-    let (source, inventory) = plan(&store, place, from, &mut record, dependencies)?;
+    let plan = plan(&store, place, from, &mut record, dependencies)?;
     // From here on the slot is taken, and the base is safe from pruning.
     record.is_unfinished = true;
     place::save(&place.opened_file(), &record)?;
-    if let Err(error) = write(store, place, &source, &inventory, &mut record) {
+    if let Err(error) = write(store, place, &plan, &mut record) {
         if let Err(error) = remove::remove_with_record(place) {
             tracing::warn!(%error, "could not clear a checkout that failed to open");
         }
         return Err(error);
     }
     Ok(record.opened(place))
+}
+
+struct Plan<'a> {
+    source: Source<'a>,
+    inventory: Inventory,
+    /// The files of the base that have the size of a placeholder, by their paths from the top.
+    maybe_placeholders: Vec<PathBuf>,
 }
 
 /// Completes the record, and makes sure that all will fit.
@@ -124,26 +131,31 @@ fn plan<'a>(
     from: &'a Policy,
     record: &mut Record,
     dependencies: Dependencies,
-) -> Result<(Source<'a>, Inventory)> {
+) -> Result<Plan<'a>> {
     let (source, mut content) = find_source(store, place, from, record)?;
     let mut bytes = 0;
+    let mut maybe_placeholders = Vec::new();
     let start = record.scratch.as_ref().and_then(|scratch| scratch.start.as_ref());
     for tree in start.into_iter().chain([&record.base]) {
-        let files = merge::files_of(store, tree)?;
+        let files = contents::sizes_in(store, tree)?;
+        if *tree == record.base {
+            let suspects = files.iter().filter(|(_, bytes)| *bytes == placeholder::BYTES as u64);
+            maybe_placeholders = suspects.map(|(path, _)| source.prefix.join(path)).collect();
+        }
         // A file takes room once more if git has to store it.
         bytes = bytes.max(2 * files.iter().map(|(_, bytes)| items::in_blocks(*bytes)).sum::<u64>());
         content.extend(files.into_iter().map(|(path, _)| source.prefix.join(path)));
     }
     let inventory = take_inventory(place, &source, content, bytes, dependencies, record)?;
     record.slot = Some(free_slot(place)?);
-    Ok((source, inventory))
+    Ok(Plan { source, inventory, maybe_placeholders })
 }
 
 /// Decides what is carried over besides `content`, which takes `bytes`, and notes that in the record.
 pub(super) fn take_inventory(
     place: &Place,
     source: &Source,
-    content: HashSet<PathBuf>,
+    content: Vec<PathBuf>,
     bytes: u64,
     dependencies: Dependencies,
     record: &mut Record,
@@ -169,7 +181,7 @@ pub(super) fn find_source<'a>(
     place: &Place,
     from: &'a Policy,
     record: &mut Record,
-) -> Result<(Source<'a>, HashSet<PathBuf>)> {
+) -> Result<(Source<'a>, Vec<PathBuf>)> {
     let folder = from.folder().canonicalize().at(from.folder())?;
     let caller = place.holding(&folder);
     let top = caller.as_ref().map_or_else(|| repository_around(from, &folder).into(), Place::top);
@@ -228,7 +240,8 @@ fn free_slot(place: &Place) -> Result<u32> {
     Ok((1..u32::MAX).find(|slot| !taken.contains(slot)).unwrap_or_default())
 }
 
-fn write(store: Store, place: &Place, source: &Source, inventory: &Inventory, record: &mut Record) -> Result<()> {
+fn write(store: Store, place: &Place, plan: &Plan, record: &mut Record) -> Result<()> {
+    let Plan { source, inventory, maybe_placeholders } = plan;
     let top = place.top();
     let tops = Repoint { source: &source.top, checkout: &top };
     remove::remove(place)?;
@@ -249,7 +262,7 @@ fn write(store: Store, place: &Place, source: &Source, inventory: &Inventory, re
             record.forget_listing(&caller)?;
         }
     } else {
-        link_large_files(&store, tops, record)?;
+        link_large_files(tops, maybe_placeholders, record)?;
     }
     // The rest takes longest, and nobody's snapshot should wait for it.
     drop(store);
@@ -270,13 +283,16 @@ fn save_as_ready(place: &Place, record: &mut Record) -> Result<()> {
 /// Makes the working folder hold `tree`, and commits that in each repository.
 fn write_snapshot(store: &Store, place: &Place, record: &mut Record, tree: &str, tag: Option<&str>) -> Result<()> {
     let folder = record.folder(place);
+    let index = place.stage().join("index");
     let read_tree = store.git.command("read-tree", &["--reset", "-u", tree]).inside(&folder);
-    read_tree.env("GIT_WORK_TREE", &folder).env("GIT_INDEX_FILE", place.stage().join("index")).bytes()?;
+    read_tree.env("GIT_WORK_TREE", &folder).env("GIT_INDEX_FILE", &index).bytes()?;
+    let top = place.top();
     // A submodule's commit is part of the repository around it, so inner ones come first.
     for history in record.history.iter_mut().chain(&mut record.submodules).rev() {
-        let Some(repository) = Repository::within(&store.git, &place.top(), history) else { continue };
+        let Some(repository) = Repository::within(&store.git, &top, history) else { continue };
+        let index = (below(&top, &history.path) == folder).then_some(index.as_path());
         let message = if tag.is_some() { "The files at the start" } else { "The files, as handed over" };
-        let commit = repository.commit(tree, message)?;
+        let commit = repository.commit(tree, index, message)?;
         if let Some(tag) = tag {
             repository.point(tag, &commit)?;
         }
@@ -286,16 +302,14 @@ fn write_snapshot(store: &Store, place: &Place, record: &mut Record, tree: &str,
 }
 
 /// A stored snapshot has a placeholder for a file that was too large to keep. The source's file stands in for it.
-fn link_large_files(store: &Store, tops: Repoint, record: &mut Record) -> Result<()> {
-    for (path, bytes) in merge::files_of(store, &record.base)? {
-        let path = record.prefix.join(path);
-        let file = tops.checkout.join(&path);
-        if bytes == placeholder::BYTES as u64
-            && !file.is_symlink()
+fn link_large_files(tops: Repoint, maybe_placeholders: &[PathBuf], record: &mut Record) -> Result<()> {
+    for path in maybe_placeholders {
+        let file = tops.checkout.join(path);
+        if !file.is_symlink()
             && fs::read(&file).at(&file)?.starts_with(placeholder::MARK.as_bytes())
             && let Some(name) = path.to_str()
         {
-            let original = tops.source.join(&path);
+            let original = tops.source.join(path);
             fs::remove_file(&file).and_then(|()| symlink(&original, &file)).at(&file)?;
             record.carried.linked.push(name.into());
             record.lent.push(original);

@@ -14,7 +14,8 @@ use crate::{At, Error, Result, disk};
 
 /// No checkout's name starts so.
 const ASIDE: &str = ".removing-";
-const DELETE: &str = r#"rm -rf -- "$1" || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }"#;
+/// `nice` leaves the cores to the work that follows a merge.
+const DELETE: &str = r#"nice rm -rf -- "$1" || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }"#;
 
 impl Snapshots {
     /// Removes a throwaway checkout, whose name is then free again. One that is not there is no error.

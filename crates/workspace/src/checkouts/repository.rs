@@ -6,6 +6,7 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::history::{History, ask, split_listed};
 use super::place::below;
@@ -59,8 +60,8 @@ impl<'a> Repository<'a> {
     }
 
     /// Commits every file that is there, unless the last commit has just those, and returns the commit.
-    /// `snapshot` is what was just written.
-    pub fn commit(&self, snapshot: &str, message: &str) -> Result<String> {
+    /// `snapshot` is what was just written, and `written_index` its index, if that starts at this repository's top.
+    pub fn commit(&self, snapshot: &str, written_index: Option<&Path>, message: &str) -> Result<String> {
         let is_new = !self.folder.join(".git").exists();
         if is_new {
             self.create()?;
@@ -72,12 +73,15 @@ impl<'a> Repository<'a> {
                 .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", "../../snapshots/objects")
                 .stream(|input| writeln!(input, "{snapshot}"), git::read_all)?;
         }
-        // Where LFS is set up but not installed, files go in as they are.
-        let add = git("add", &["--all", "--force"]).env("GIT_CONFIG_COUNT", "1");
-        add.env("GIT_CONFIG_KEY_0", "filter.lfs.required").env("GIT_CONFIG_VALUE_0", "false").bytes()?;
-        let tree = git("write-tree", &[]).line()?;
         let last =
             if is_new { self.history.head.clone() } else { ask(self.git, &self.folder, "rev-parse", &["HEAD"])? };
+        let tree = match (written_index, &last) {
+            (Some(index), Some(last)) if last.len() != SHA_256_DIGITS => self.add_changed(index, last)?,
+            _ => {
+                self.add_all()?;
+                git("write-tree", &[]).line()?
+            }
+        };
         let commit = match last {
             Some(last) if git("rev-parse", &[&format!("{last}^{{tree}}")]).impatient().line()? == tree => last,
             Some(last) => git("commit-tree", &[&tree, "-m", message, "-p", &last]).impatient().line()?,
@@ -85,6 +89,33 @@ impl<'a> Repository<'a> {
         };
         self.point("HEAD", &commit)?;
         Ok(commit)
+    }
+
+    fn add_all(&self) -> Result<()> {
+        // Where LFS is set up but not installed, files go in as they are.
+        let add = self.git.at(&self.folder, "add", &["--all", "--force"]).env("GIT_CONFIG_COUNT", "1");
+        add.env("GIT_CONFIG_KEY_0", "filter.lfs.required").env("GIT_CONFIG_VALUE_0", "false").bytes().map(drop)
+    }
+
+    /// Adds all and gives the tree, but reads only the files that `written_index` says differ from the commit `last`.
+    ///
+    /// Git reads again each file that is no older than the index, in case it changed within that second. Nobody else
+    /// writes here yet, so the index is dated ahead for each command, and gets its true time back at the end.
+    fn add_changed(&self, written_index: &Path, last: &str) -> Result<String> {
+        let index = self.folder.join(".git/index");
+        let written_at = written_index.metadata().and_then(|metadata| metadata.modified()).at(written_index)?;
+        let date = |time| fs::File::open(&index).and_then(|file| file.set_modified(time)).at(&index);
+        let ahead = written_at + Duration::from_secs(2);
+        fs::copy(written_index, &index).at(&index)?;
+        date(ahead)?;
+        // This keeps what the index knows of each file that is the same in the commit.
+        self.git.at(&self.folder, "read-tree", &["--reset", last]).impatient().bytes()?;
+        date(ahead)?;
+        self.add_all()?;
+        date(ahead)?;
+        let tree = self.git.at(&self.folder, "write-tree", &[]).line()?;
+        date(written_at)?;
+        Ok(tree)
     }
 
     pub fn point(&self, reference: &str, commit: &str) -> Result<()> {

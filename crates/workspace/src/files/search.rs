@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
-use std::io;
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock};
 
@@ -129,7 +129,7 @@ impl Query<'_> {
             None => lines = format!("{shown}\n"),
             Some((searcher, matcher)) => {
                 let sink = Printer { shown: &shown, matcher, lines: &mut lines };
-                match disk::open_file(path).and_then(|(file, _)| searcher.search_file(&*matcher, &file, sink)) {
+                match open(path).and_then(|content| searcher.search_reader(&*matcher, content, sink)) {
                     Err(error) if error.kind() != io::ErrorKind::NotFound => {
                         lines += &format!("[{shown} was not searched to its end: {error}]\n");
                     }
@@ -141,6 +141,15 @@ impl Query<'_> {
             self.found.write().unwrap_or_else(PoisonError::into_inner).add(path, lines);
         }
     }
+}
+
+/// A small file then costs one read, and not one more for its BOM and another to find its end.
+fn open(path: &Path) -> io::Result<impl Read> {
+    const BUFFER_BYTES: u64 = 64 << 10;
+    let (file, metadata) = disk::open_file(path)?;
+    // The files in /proc claim to be empty.
+    let bytes = if metadata.len() == 0 { u64::MAX } else { metadata.len() };
+    Ok(BufReader::with_capacity(bytes.min(BUFFER_BYTES) as usize, file.take(bytes)))
 }
 
 /// Writes one file's results. Lines of context leave out the path, which the match among them gives.

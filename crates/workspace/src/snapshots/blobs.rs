@@ -1,15 +1,17 @@
 //! The content of stored files, which for a large one may be gone or never have been kept.
 
 use std::collections::HashSet;
-use std::fs::{File, Permissions};
+use std::ffi::OsStr;
+use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use super::{Entry, SYMLINK, Store, placeholder};
-use crate::Result;
 use crate::disk::Draft;
 use crate::git::{GitCommand, read_all};
+use crate::{Error, Result};
 
 /// What `cat-file` is given for [`read_each`].
 pub const BATCH: &[&str] = &["--batch=%(objectsize)"];
@@ -46,7 +48,7 @@ pub fn read_each(
     cat_file.stream(|input| ask(input, blobs), read)
 }
 
-/// Writes stored files below one of Baton's own folders.
+/// Writes stored files below one of Baton's own folders, each atomically and durably.
 pub fn extract(store: &Store, files: &[(&PathBuf, &Entry)], folder: &Path) -> Result<()> {
     let contents: Vec<_> = files.iter().map(|(_, entry)| entry.blob.as_str()).collect();
     read_each(store.git.command("cat-file", BATCH), &contents, |index, content| {
@@ -61,6 +63,43 @@ pub fn extract(store: &Store, files: &[(&PathBuf, &Entry)], folder: &Path) -> Re
         };
         Draft::file(&target, &target, None, fill)?.commit()
     })
+}
+
+/// As [`extract`], into a new folder that need not outlast a crash.
+pub fn stage(store: &Store, files: &[(&PathBuf, &Entry)], folder: &Path) -> Result<()> {
+    let targets: Vec<_> = files.iter().map(|(path, entry)| (*entry, folder.join(path))).collect();
+    write_each(store, &targets, |entry, target, content| {
+        if entry.mode == SYMLINK {
+            return symlink(OsStr::from_bytes(&read_all(content)?), target);
+        }
+        let mut file = File::create_new(target)?;
+        io::copy(content, &mut file)?;
+        file.set_permissions(Permissions::from_mode(entry.mode & 0o777))
+    })
+}
+
+/// Writes each entry's content as a plain file, even a symbolic link's.
+pub fn write_contents(store: &Store, targets: &[(&Entry, PathBuf)]) -> Result<()> {
+    write_each(store, targets, |_, target, content| io::copy(content, &mut File::create(target)?).map(drop))
+}
+
+fn write_each(
+    store: &Store,
+    targets: &[(&Entry, PathBuf)],
+    write: impl Fn(&Entry, &Path, &mut dyn BufRead) -> io::Result<()>,
+) -> Result<()> {
+    let blobs: Vec<_> = targets.iter().map(|(entry, _)| entry.blob.as_str()).collect();
+    let mut missing = blobs.len();
+    read_each(store.git.command("cat-file", BATCH), &blobs, |index, content| {
+        let (entry, target) = &targets[index];
+        target.parent().map_or(Ok(()), fs::create_dir_all)?;
+        missing -= 1;
+        write(entry, target, content)
+    })?;
+    if missing > 0 {
+        return Err(Error::Invalid(format!("the task's store lacks the content of {missing} files")));
+    }
+    Ok(())
 }
 
 /// Fails if git ends early, so that a part of a file is never taken for the whole.

@@ -26,7 +26,7 @@ pub fn import(store: &Store, source: &Source, last: Option<&Listing>, now: &List
     let mut old_stamp = last.map(Listing::stamps);
     let mut new_stamp = now.stamps();
     let mut is_known = |path, stamp| stamp != UNSETTLED && old_stamp.as_mut().and_then(|old| old(path)) == Some(stamp);
-    let changed: Vec<_> = now.files.iter().filter(|(path, stamp)| !is_known(path, *stamp)).collect();
+    let changed: Vec<_> = now.files.iter().filter(|(path, stamp)| !is_known(path, *stamp)).map(|file| file.0).collect();
     let removed: Vec<_> =
         last.iter().flat_map(|last| &last.files).filter(|(path, _)| new_stamp(path).is_none()).collect();
     if let Some(last) = last.filter(|_| changed.is_empty() && removed.is_empty()) {
@@ -37,7 +37,7 @@ pub fn import(store: &Store, source: &Source, last: Option<&Listing>, now: &List
             writeln!(input, "M 040000 {} \"\"", last.tree)?;
         }
         removed.iter().try_for_each(|(path, _)| writeln!(input, "D {}", quote(path)))?;
-        changed.iter().try_for_each(|(path, _)| send_file(input, source, store.git.cancel(), path))
+        send_files(input, source, store.git.cancel(), &changed)
     })
 }
 
@@ -81,17 +81,42 @@ fn remove_unfinished_packs(packs: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// The folder of a file, with its slash.
+pub fn folder_of(path: &[u8]) -> &[u8] {
+    &path[..memchr::memrchr(b'/', path).map_or(0, |end| end + 1)]
+}
+
+fn send_files(input: &mut dyn Write, source: &Source, cancel: &Cancel, paths: &[&[u8]]) -> io::Result<()> {
+    for neighbours in paths.chunk_by(|one, other| folder_of(one) == folder_of(other)) {
+        // Looking for links on the way takes longer than reading a small file, so it is done once for a folder.
+        let folder = source.folder.join(OsStr::from_bytes(folder_of(neighbours[0])));
+        let is_open = source.policy.check_read(&folder).is_ok_and(|real| real == folder);
+        for path in neighbours {
+            if is_open {
+                send_file(input, source, cancel, path)?;
+            } else {
+                writeln!(input, "D {}", quote(path))?;
+            }
+        }
+    }
+    Ok(())
+}
+
 fn send_file(input: &mut dyn Write, source: &Source, cancel: &Cancel, relative: &[u8]) -> io::Result<()> {
     let path = source.folder.join(OsStr::from_bytes(relative));
     let name = quote(relative);
-    if let Ok(destination) = path.read_link() {
-        let destination = destination.as_os_str().as_bytes();
-        writeln!(input, "M 120000 inline {name}\ndata {}", destination.len())?;
-        return input.write_all(destination);
-    }
-    let opened = source.policy.check_read(&path).map_err(|_| ErrorKind::PermissionDenied.into());
-    let (file, metadata) = match opened.and_then(|_| disk::open_file(&path)) {
+    let opened = if source.policy.may_read_real(&path) {
+        disk::open_file(&path)
+    } else {
+        Err(ErrorKind::PermissionDenied.into())
+    };
+    let (file, metadata) = match opened {
         Ok(opened) => opened,
+        Err(_) if let Ok(destination) = path.read_link() => {
+            let destination = destination.as_os_str().as_bytes();
+            writeln!(input, "M 120000 inline {name}\ndata {}", destination.len())?;
+            return input.write_all(destination);
+        }
         // A file that is gone, replaced or closed to us is not part of the folder. Any other error is ours.
         Err(error) if error.kind() == ErrorKind::PermissionDenied || !path.is_file() => {
             return writeln!(input, "D {name}");

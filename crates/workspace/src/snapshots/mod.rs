@@ -158,7 +158,10 @@ impl Store {
     pub fn entries(&self, policy: &Policy, paths: &[&[u8]]) -> Result<HashMap<PathBuf, Entry>> {
         let folder = real_folder(policy)?;
         let scanner = self.scanner(policy, &folder);
-        let files = paths.iter().filter_map(|path| Some((*path, scanner.look_up(path)?))).collect();
+        let files: Vec<_> = paths.iter().filter_map(|path| Some((*path, scanner.look_up(path)?))).collect();
+        if files.is_empty() {
+            return Ok(HashMap::new());
+        }
         let source = Source { policy, folder: &folder, large_files: LargeFiles::Whole };
         let tree = import::import(self, &source, None, &Listing { tree: String::new(), files })?;
         let added = differences(self, EMPTY_TREE, &tree)?;

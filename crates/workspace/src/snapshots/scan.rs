@@ -1,6 +1,7 @@
 //! Lists the tracked and unignored files of a folder.
 
 use std::collections::{BTreeSet, HashSet};
+use std::convert::Infallible;
 use std::ffi::OsStr;
 use std::fs::{self, Metadata};
 use std::ops::Bound;
@@ -13,12 +14,13 @@ use std::time::{Duration, SystemTime};
 use baton_sandbox::Policy;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::import::folder_of;
 use super::listing::{self, UNSETTLED};
 use super::placeholder::TOO_LARGE_BYTES;
 use crate::git::{self, Git};
 use crate::ignores::{git_dirs, repository_of};
 use crate::walk::{self, Entry, Walk};
-use crate::{At, Result, disk};
+use crate::{At, Result, disk, parallel};
 
 pub type Files = Vec<(Vec<u8>, u64)>;
 
@@ -74,8 +76,7 @@ impl<'a> Scanner<'a> {
         self.add_missed(&mut files, git::fields(&tracked));
         self.add_missed(&mut files, kept.into_iter());
         // A new `.gitignore` that ignores itself would hide its neighbours, and leave no trace of it.
-        let mut folders: Vec<_> =
-            files.iter().map(|(path, _)| &path[..memchr::memrchr(b'/', path).map_or(0, |end| end + 1)]).collect();
+        let mut folders: Vec<_> = files.iter().map(|(path, _)| folder_of(path)).collect();
         folders.dedup();
         let ignore_files: Vec<_> = folders.into_iter().map(|folder| [folder, b".gitignore"].concat()).collect();
         self.add_missed(&mut files, ignore_files.iter().map(Vec::as_slice));
@@ -178,10 +179,12 @@ impl<'a> Scanner<'a> {
 /// Gives each file the stamp that it has in `folder`.
 pub fn restamp(folder: &Path, files: &mut [(&[u8], u64)]) {
     let started = SystemTime::now();
-    for (path, old) in files {
+    let restamp = |(path, old): &mut (&[u8], u64)| {
         let metadata = folder.join(OsStr::from_bytes(path)).symlink_metadata();
         *old = metadata.ok().and_then(|metadata| stamp(&metadata, started)).unwrap_or(UNSETTLED);
-    }
+        Ok::<_, Infallible>(())
+    };
+    let Ok(()) = parallel::try_each(files.chunks_mut(parallel::BATCH_FILES), parallel::cores(), restamp);
 }
 
 fn stamp(metadata: &Metadata, started: SystemTime) -> Option<u64> {
