@@ -2,47 +2,69 @@
 
 use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
 
+use crate::projects::{self, commit_all, settle};
 use crate::rig::Rig;
 use crate::steps::Stopwatch;
 use crate::words::*;
-use crate::{commit_all, median, scaled, show, timed};
+use crate::{median, show, timed};
 
 const RUNS: usize = 3;
 
-/// A command that looks destructive waits for a checkpoint, and a plain one does not.
-pub fn checkpoint() {
-    const STEPS: usize = 42;
-    let stopwatch = Stopwatch::new(Api::Chat, |request| match request.answers() {
+/// A command that looks destructive waits for a checkpoint.
+pub fn checkpoint(project: &Path) {
+    const STEPS: usize = 8;
+    let stopwatch = Stopwatch::inside(project, |request| match request.answers() {
         STEPS => say("Done."),
-        index if index % 2 == 0 => shell(&format!("rm -f missing-{index}")),
-        index => shell(&format!("rm -rf missing-{index}")),
+        index => shell(&format!("rm -rf missing-{index}; echo {index} > note")),
     });
-    let (rig, files) = (&stopwatch.rig, scaled(10_000));
-    for index in 0..files {
-        rig.write(format!("src/{}/{index}.rs", index / 100), format!("fn straw_{index}() {{}}\n").repeat(20));
-    }
-    commit_all(rig);
-    let (_, steps) = stopwatch.run("run go --no-goal --id t", 0);
-    let is_before_command = |event: &&Value| event["name"].as_str().is_some_and(|name| name != "start");
-    assert!(rig.events("checkpointed").iter().filter(is_before_command).count() >= STEPS / 2);
+    let steps = stopwatch.run("run go --no-goal --id t", 0).steps;
+    assert!(stopwatch.rig.events("checkpointed").len() >= STEPS);
+    show("first command, which waits for the first snapshot", steps[0]);
+    show("command after a checkpoint of one changed file", median(steps.into_iter().skip(1)));
+}
 
-    // The first of each kind also pays for the start.
-    let plain = median(steps.iter().copied().skip(2).step_by(2));
-    let guarded = median(steps.iter().copied().skip(3).step_by(2));
-    show(&format!("{files} files: checkpoint, nothing changed (target 30)"), guarded.saturating_sub(plain));
+/// A finished task `t` that changed a hundred files.
+fn with_changes(project: &Path) -> Rig {
+    let stopwatch = Stopwatch::inside(project, |request| match request.answers() {
+        0 => shell("for file in src/0/*; do echo changed >> $file; done"),
+        _ => claim(),
+    });
+    stopwatch.run(&format!("run go --id t {EASY}"), 0);
+    stopwatch.rig
+}
+
+pub fn diff(project: &Path) {
+    let rig = with_changes(project);
+    assert_eq!(rig.ok("diff t").matches("+changed").count(), 100);
+    show("diff of 100 files", median((0..RUNS).map(|_| timed(&mut rig.command("diff t"), 0))));
+}
+
+pub fn restore(project: &Path) {
+    let rig = with_changes(project);
+    show("restore of 100 files", timed(&mut rig.command("restore t start"), 0));
+    assert_eq!(rig.shell("git status --porcelain"), "");
+}
+
+pub fn checkout(project: &Path) {
+    let stopwatch = Stopwatch::inside(project, |request| match (request.speaker(), request.answers()) {
+        ("main", 0) => shell("true"),
+        ("main", 1) => isolate("part: go"),
+        ("main", _) => say("Done.").on(&["apart.txt"]),
+        (_, 0) => write("apart.txt", "new\n"),
+        _ => reply("Done."),
+    });
+    let steps = stopwatch.run("run go --no-goal", 0).steps;
+    show("opening an isolated checkout", steps[1]);
+    show("merging one file back", steps[3]);
 }
 
 /// `BATON_BENCH_PROJECT` names a repository on which `npm ci` has been run. It is copied, and takes the place of
 /// made-up packages.
-pub fn checkout() {
+pub fn checkout_with_dependencies(files: usize) {
     let stopwatch = Stopwatch::new(Api::Chat, |request| match (request.speaker(), request.answers()) {
-        ("main", 0) => shell("true"),
         ("main", 1) => isolate("part: go"),
-        ("main", _) => say("Done.").on(&["It is all there."]),
-        (_, 0) => shell("echo files: $(find node_modules -type f | head -100 | wc -l)"),
-        _ => reply("It is all there.").on(&["files: 100"]),
+        _ => shell("true"),
     });
     let rig = &stopwatch.rig;
     let (install, rival) = match std::env::var_os("BATON_BENCH_PROJECT") {
@@ -52,26 +74,30 @@ pub fn checkout() {
             ("npm ci --prefer-offline --no-audit --no-fund", "npm ci")
         }
         None => {
-            make_up_packages(rig);
+            make_up_packages(rig, files);
             ("cp -R ../project/node_modules .", "cp -R")
         }
     };
-    let files = rig.shell("find node_modules -type f | wc -l");
-    let opening = median((0..RUNS).map(|_| stopwatch.run("run go --no-goal", 0).1[1]));
-    show(&format!("checkout with {} files of dependencies", files.trim()), opening);
-    show(&format!("git worktree add, then {rival}"), median((0..RUNS).map(|run| by_hand(rig, run, install))));
+    let (mut ours, mut by_hand) = (Vec::new(), Vec::new());
+    for run in 0..RUNS {
+        settle(&rig.project);
+        // The limit blocks the task with its checkout open. To remove that would slow whatever is timed next.
+        ours.push(stopwatch.run(&format!("run go {EASY} --id t{run} -c limits.calls=3"), 3).steps[1]);
+        settle(&rig.project);
+        let script = format!("git worktree add --detach ../by-hand-{run} && cd ../by-hand-{run} && {install}");
+        by_hand.push(projects::shell(&rig.project, &script));
+    }
+    let count = |folder: &str| rig.shell(&format!("find {folder}/node_modules -type f | wc -l"));
+    assert_eq!(count("$BATON_HOME/tasks/t0/checkouts/*"), count("."));
+    show(&format!("checkout with {} files of dependencies", count(".").trim()), median(ours));
+    show(&format!("git worktree add, then {rival}"), median(by_hand));
 }
 
-fn make_up_packages(rig: &Rig) {
+fn make_up_packages(rig: &Rig, files: usize) {
     rig.write(".gitignore", "node_modules\n");
-    for index in 0..scaled(30_000) {
+    for index in 0..files {
         let path = format!("node_modules/package-{}/lib/{}/{index}.js", index / 30, index % 3);
         rig.write(path, format!("exports.part{index} = () => {index};\n").repeat(100));
     }
-    commit_all(rig);
-}
-
-fn by_hand(rig: &Rig, run: usize, install: &str) -> Duration {
-    let script = format!("git worktree add --detach ../by-hand-{run} && cd ../by-hand-{run} && {install}");
-    timed(Command::new("sh").args(["-c", &script]).current_dir(&rig.project), 0)
+    commit_all(&rig.project);
 }

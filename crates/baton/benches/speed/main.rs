@@ -1,4 +1,6 @@
-//! `cargo bench`: the real binary with its defaults, against the scripted model. A word after `--` picks groups.
+//! `cargo bench`: the real binary with its defaults, against the scripted model.
+//!
+//! Words after `--` pick rows: `diff` runs that row at each of its sizes, and `diff/10000` at one.
 #![allow(
     clippy::unwrap_used,
     clippy::print_stdout,
@@ -8,50 +10,62 @@
 
 mod keeping;
 mod large;
+mod projects;
 #[allow(dead_code, reason = "shared with the tests")]
 #[path = "../../tests/end_to_end/rig.rs"]
 mod rig;
 mod steps;
+mod verifying;
 #[allow(dead_code, unused_imports, reason = "shared with the tests")]
 #[path = "../../tests/end_to_end/words.rs"]
 mod words;
 
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
 
-fn main() {
-    let groups: [(&str, fn()); 9] = [
-        ("steps", steps::by_wire_format),
-        ("syncs", steps::syncs),
-        ("history", steps::with_long_history),
-        ("fan-out", large::fan_out),
-        ("long-task", large::long_task),
-        ("many-tasks", large::many_tasks),
-        ("repository", large::repository),
-        ("checkpoint", keeping::checkpoint),
-        ("checkout", keeping::checkout),
+use projects::Projects;
+
+const FILES: &[usize] = &[10_000, 100_000];
+
+/// A name, the sizes to run at, and what runs at one of them.
+type Row<'a> = (&'a str, &'a [usize], &'a dyn Fn(usize));
+
+fn main() -> ExitCode {
+    let projects = Projects::default();
+    let rows: &[Row] = &[
+        ("steps", &[steps::STEPS], &|_| steps::by_wire_format()),
+        ("syncs", &[steps::STEPS], &|_| steps::syncs()),
+        ("history", &[steps::FILLING_STEPS], &|_| steps::with_long_history()),
+        ("digest", &[6_400_000, 64_000_000], &steps::digest),
+        ("fan-out", &[100, 1000], &large::fan_out),
+        ("long-task", &[10_000], &large::long_task),
+        ("status", &[100, 1000], &large::status),
+        ("search", FILES, &|files| large::search_all(&projects.of(files))),
+        ("checkpoint", FILES, &|files| keeping::checkpoint(&projects.of(files))),
+        ("diff", FILES, &|files| keeping::diff(&projects.of(files))),
+        ("restore", FILES, &|files| keeping::restore(&projects.of(files))),
+        ("verification", FILES, &|files| verifying::own_cost(&projects.of(files))),
+        ("checkout", FILES, &|files| keeping::checkout(&projects.of(files))),
+        ("dependencies", &[3_000, 30_000], &keeping::checkout_with_dependencies),
+        ("backlog", &[3, 30], &verifying::backlog),
+        ("ignored", &[30_000, 300_000], &verifying::ignored_files),
     ];
+    let sized = rows.iter().flat_map(|(name, sizes, run)| sizes.iter().map(move |size| (*name, *size, run)));
+    let is_named = |word: &str, name: &str, size: usize| word == name || word == format!("{name}/{size}");
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    for (name, run) in groups {
-        if wanted.is_empty() || wanted.iter().any(|word| word == name) {
-            println!("\n{name}");
-            run();
+    if let Some(word) = wanted.iter().find(|word| !sized.clone().any(|(name, size, _)| is_named(word, name, size))) {
+        let names: Vec<_> = sized.map(|(name, size, _)| format!("{name}/{size}")).collect();
+        eprintln!("There is no row `{word}`. The rows are {}.", names.join(", "));
+        return ExitCode::FAILURE;
+    }
+    for (name, size, run) in sized {
+        if wanted.is_empty() || wanted.iter().any(|word| is_named(word, name, size)) {
+            println!("\n{name}/{size}");
+            // A debug build only shows that the benchmark runs, for which a small size is enough.
+            run(if cfg!(debug_assertions) { size.div_ceil(50) } else { size });
         }
     }
-}
-
-/// A debug build only shows that the benchmark runs, for which a small size is enough.
-const fn scaled(size: usize) -> usize {
-    if cfg!(debug_assertions) { size / 50 } else { size }
-}
-
-/// Leaves git and the disk nothing to do during a measurement.
-fn commit_all(rig: &rig::Rig) {
-    let commit = "git add . && git -c user.name=Test -c user.email=test@example.invalid -c gc.auto=0 commit -qm Grow";
-    timed(
-        Command::new("sh").args(["-c", &format!("{commit} && git repack -qad && sync")]).current_dir(&rig.project),
-        0,
-    );
+    ExitCode::SUCCESS
 }
 
 fn median(times: impl IntoIterator<Item = Duration>) -> Duration {

@@ -1,5 +1,6 @@
 //! A start, and a step: the time from a model's answer to the next request.
 
+use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -10,7 +11,8 @@ use crate::rig::Rig;
 use crate::words::*;
 use crate::{is_installed, median, show, timed};
 
-const STEPS: usize = 100;
+pub const STEPS: usize = 100;
+pub const FILLING_STEPS: usize = 90;
 const STARTS: usize = 21;
 
 /// A source file of about 2 kB.
@@ -22,6 +24,14 @@ pub fn sample(index: usize) -> String {
 pub struct Stopwatch {
     pub rig: Rig,
     marks: Arc<Mutex<Vec<(Instant, Instant)>>>,
+}
+
+pub struct Times {
+    /// From the launch to the first request.
+    pub start: Duration,
+    pub steps: Vec<Duration>,
+    /// From the last answer to the exit.
+    pub end: Duration,
 }
 
 impl Stopwatch {
@@ -40,12 +50,22 @@ impl Stopwatch {
         Self { rig, marks }
     }
 
-    /// Runs `baton`, and gives the time to its first request and the time of each step.
-    pub fn run(&self, arguments: &str, code: i32) -> (Duration, Vec<Duration>) {
+    /// Works in `project`, not in a small one of its own.
+    pub fn inside(project: &Path, script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+        let mut stopwatch = Self::new(Api::Chat, script);
+        stopwatch.rig.project = project.into();
+        stopwatch
+    }
+
+    /// Runs `baton`, which must end with `code`.
+    pub fn run(&self, arguments: &str, code: i32) -> Times {
         let began = Instant::now();
         timed(&mut self.rig.command(arguments), code);
         let marks = std::mem::take(&mut *self.marks.lock().unwrap());
-        (marks[0].0 - began, marks.windows(2).map(|pair| pair[1].0.saturating_duration_since(pair[0].1)).collect())
+        let end = marks.last().unwrap().1.elapsed();
+        assert_eq!(self.rig.model.complaints(), Vec::<String>::new());
+        let steps = marks.windows(2).map(|pair| pair[1].0.saturating_duration_since(pair[0].1)).collect();
+        Times { start: marks[0].0 - began, steps, end }
     }
 }
 
@@ -65,12 +85,12 @@ fn repeating(api: Api, count: usize, step: Step) -> Stopwatch {
 pub fn by_wire_format() {
     for api in Api::ALL {
         let idle = repeating(api, 0, KINDS[0].1);
-        let starts = (0..STARTS).map(|_| idle.run("run go --no-goal", 0).0);
+        let starts = (0..STARTS).map(|_| idle.run("run go --no-goal", 0).start);
         show(&format!("{}: launch to first request", api.name()), median(starts));
         for (kind, step) in KINDS {
             show(
                 &format!("{}: {kind} step", api.name()),
-                median(repeating(api, STEPS, step).run("run go --no-goal", 0).1),
+                median(repeating(api, STEPS, step).run("run go --no-goal", 0).steps),
             );
         }
     }
@@ -97,7 +117,6 @@ pub fn syncs() {
 }
 
 pub fn with_long_history() {
-    const FILLING_STEPS: usize = 90;
     let stopwatch = Stopwatch::new(Api::Chat, |request| match request.answers() {
         index @ ..FILLING_STEPS => read(&format!("long-{index}.txt")),
         index @ ..120 => read(&format!("{}.txt", index - FILLING_STEPS)),
@@ -106,6 +125,28 @@ pub fn with_long_history() {
     for index in 0..FILLING_STEPS {
         stopwatch.rig.write(format!("long-{index}.txt"), format!("{}\n", "x".repeat(99)).repeat(440));
     }
-    let (_, steps) = stopwatch.run("run go --no-goal -c providers.on-chat.context_tokens=9000000", 0);
+    let steps = stopwatch.run("run go --no-goal -c providers.on-chat.context_tokens=9000000", 0).steps;
     show("read step with 4 MB of history, sending included", median(steps.into_iter().skip(FILLING_STEPS)));
+}
+
+/// The failure lies in the middle, where neither the head nor the tail of the log shows it.
+pub fn digest(bytes: usize) {
+    const FAILURE: &str = "error[E0308]: mismatched types";
+    let stopwatch = Stopwatch::new(Api::Chat, |request| match request.answers() {
+        0 => shell("true"),
+        index @ 1..=3 => shell(&format!("cat ../build.log; echo run {index}")),
+        _ => say("Done.").on(&[FAILURE]),
+    });
+    let (mut dice, mut half) = (fastrand::Rng::with_seed(1), String::new());
+    while half.len() < bytes / 2 {
+        let name: String = (0..dice.usize(3..30)).map(|_| dice.lowercase()).collect();
+        half += &match dice.u8(..3) {
+            0 => format!("   Compiling {name} v0.{}.0\n", dice.u8(..)),
+            1 => format!("test {name}::case_{} ... ok\n", dice.u16(..)),
+            _ => format!("INFO served /{name} in {} ms\n", dice.u16(..)),
+        };
+    }
+    stopwatch.rig.write("../build.log", format!("{half}{FAILURE}\n{half}"));
+    let steps = stopwatch.run("run go --no-goal", 0).steps;
+    show(&format!("shell step that prints {:.1} MB", bytes as f64 / 1e6), median(steps.into_iter().skip(1)));
 }
