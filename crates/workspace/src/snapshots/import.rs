@@ -1,7 +1,7 @@
 //! Stores what changed since the last snapshot, as one pack.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -11,7 +11,7 @@ use baton_sandbox::Policy;
 
 use super::listing::{Listing, UNSETTLED};
 use super::placeholder::{self, LargeFiles, TOO_LARGE_BYTES, digest};
-use super::{EMPTY_TREE, Store};
+use super::{EMPTY_TREE, Store, crowded};
 use crate::{At, Cancel, Error, Result, disk, git};
 
 /// Where files are read from, and how.
@@ -27,17 +27,23 @@ pub fn import(store: &Store, source: &Source, last: Option<&Listing>, now: &List
     let mut new_stamp = now.stamps();
     let mut is_known = |path, stamp| stamp != UNSETTLED && old_stamp.as_mut().and_then(|old| old(path)) == Some(stamp);
     let changed: Vec<_> = now.files.iter().filter(|(path, stamp)| !is_known(path, *stamp)).map(|file| file.0).collect();
-    let removed: Vec<_> =
-        last.iter().flat_map(|last| &last.files).filter(|(path, _)| new_stamp(path).is_none()).collect();
+    let old_paths = last.iter().flat_map(|last| &last.files).map(|(path, _)| *path);
+    let removed: Vec<_> = old_paths.filter(|path| new_stamp(path).is_none()).collect();
+    let last = last.map(|last| last.tree.as_str());
     if let Some(last) = last.filter(|_| changed.is_empty() && removed.is_empty()) {
-        return Ok(last.tree.clone());
+        return Ok(last.into());
+    }
+    let cancel = store.git.cancel();
+    if crowded::are_crowded(changed.iter().chain(&removed).copied()) {
+        let numbered = build_tree(store, |input| send_files(input, source, cancel, &changed, crowded::numbered_path))?;
+        return crowded::assemble(store, last, &removed, &changed, &numbered);
     }
     build_tree(store, |input| {
         if let Some(last) = last {
-            writeln!(input, "M 040000 {} \"\"", last.tree)?;
+            writeln!(input, "M 040000 {last} \"\"")?;
         }
-        removed.iter().try_for_each(|(path, _)| writeln!(input, "D {}", quote(path)))?;
-        send_files(input, source, store.git.cancel(), &changed)
+        removed.iter().try_for_each(|path| writeln!(input, "D {}", quote(path)))?;
+        send_files(input, source, cancel, &changed, |number| quote(changed[number]))
     })
 }
 
@@ -64,7 +70,7 @@ fn build_tree(store: &Store, describe: impl FnOnce(&mut dyn Write) -> io::Result
         input.write_all(b"ls \"\"\n\nreset refs/snapshot\n\ndone\n")
     };
     let answer = store.git.command("fast-import", &["--quiet", "--done", "--depth=0"]).stream(feed, git::read_all)?;
-    File::open(&packs).and_then(|packs| packs.sync_all()).at(&packs)?;
+    store.sync_packs()?;
     let answer = String::from_utf8_lossy(&answer);
     let tree = answer.strip_prefix("040000 tree ").and_then(|rest| rest.get(..40));
     tree.map(String::from).ok_or_else(|| Error::Git { command: "fast-import", message: format!("it said {answer}") })
@@ -86,25 +92,32 @@ pub fn folder_of(path: &[u8]) -> &[u8] {
     &path[..memchr::memrchr(b'/', path).map_or(0, |end| end + 1)]
 }
 
-fn send_files(input: &mut dyn Write, source: &Source, cancel: &Cancel, paths: &[&[u8]]) -> io::Result<()> {
-    for neighbours in paths.chunk_by(|one, other| folder_of(one) == folder_of(other)) {
+/// `name_of` gives the name that git is told for each place in `paths`.
+fn send_files(
+    input: &mut dyn Write,
+    source: &Source,
+    cancel: &Cancel,
+    paths: &[&[u8]],
+    name_of: impl Fn(usize) -> String,
+) -> io::Result<()> {
+    let mut is_open = false;
+    for (number, path) in paths.iter().enumerate() {
         // Looking for links on the way takes longer than reading a small file, so it is done once for a folder.
-        let folder = source.folder.join(OsStr::from_bytes(folder_of(neighbours[0])));
-        let is_open = source.policy.check_read(&folder).is_ok_and(|real| real == folder);
-        for path in neighbours {
-            if is_open {
-                send_file(input, source, cancel, path)?;
-            } else {
-                writeln!(input, "D {}", quote(path))?;
-            }
+        if number == 0 || folder_of(path) != folder_of(paths[number - 1]) {
+            let folder = source.folder.join(OsStr::from_bytes(folder_of(path)));
+            is_open = source.policy.check_read(&folder).is_ok_and(|real| real == folder);
+        }
+        if is_open {
+            send_file(input, source, cancel, path, &name_of(number))?;
+        } else {
+            writeln!(input, "D {}", name_of(number))?;
         }
     }
     Ok(())
 }
 
-fn send_file(input: &mut dyn Write, source: &Source, cancel: &Cancel, relative: &[u8]) -> io::Result<()> {
+fn send_file(input: &mut dyn Write, source: &Source, cancel: &Cancel, relative: &[u8], name: &str) -> io::Result<()> {
     let path = source.folder.join(OsStr::from_bytes(relative));
-    let name = quote(relative);
     let opened = if source.policy.may_read_real(&path) {
         disk::open_file(&path)
     } else {

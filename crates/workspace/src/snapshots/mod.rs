@@ -4,6 +4,7 @@
 //! We also tell git which objects to keep, so the repository needs no refs, and has no locks to go stale.
 
 pub(crate) mod blobs;
+mod crowded;
 mod diff;
 mod import;
 mod listing;
@@ -122,6 +123,11 @@ pub(crate) struct Store {
 impl Store {
     pub fn packs(&self) -> PathBuf {
         self.path.join("objects/pack")
+    }
+
+    /// Git flushes a new pack, but not the folder that names it.
+    fn sync_packs(&self) -> Result<()> {
+        fs::File::open(self.packs()).and_then(|packs| packs.sync_all()).at(&self.packs())
     }
 
     pub fn checkout(&self, name: &str) -> PathBuf {

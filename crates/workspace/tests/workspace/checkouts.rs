@@ -22,6 +22,23 @@ fn a_checkout_has_the_callers_files_and_its_own_git() {
 }
 
 #[test]
+fn a_checkouts_git_sees_a_change_made_in_the_second_that_it_opened() {
+    let rig = Rig::new("git init -q; echo 1 | tee a b > c; commit first; echo 2 > b; rm c");
+    let script = "echo 3 > a; git status --short; git diff --name-status HEAD~ HEAD; git show HEAD:b
+                  touch now; test ! .git/index -nt now; rm now";
+    assert_eq!(rig.callee("c", &format!("export GIT_OPTIONAL_LOCKS=0; {script}")), " M a\nM\tb\nD\tc\n2\n");
+}
+
+#[test]
+fn a_merge_of_many_files_and_dependencies_loses_none() {
+    let many = "for n in $(seq 300); do mkdir -p $n/in; echo $n > $n/in/file; done";
+    let rig = Rig::new(&format!("echo vendor > .gitignore; mkdir vendor; cd vendor; {many}"));
+    rig.callee("c", "cp -R vendor copy; cp -R vendor/1 vendor/2 .");
+    assert_eq!(gist(&rig.close("c", MERGE)), "merged 302");
+    assert_eq!(rig.sh("diff -r vendor copy; cat 2/in/file"), "2\n");
+}
+
+#[test]
 fn both_sides_changes_are_merged() {
     let rig = Rig::new("seq 9 > both; mkdir d; touch d/x f gone; printf '\\0' > tool; chmod 640 both");
     rig.callee(

@@ -44,6 +44,31 @@ fn the_hash_follows_content_alone() {
 }
 
 #[test]
+fn a_crowded_folder_gives_the_tree_that_git_would() {
+    let rig = Rig::new("git init -q; mkdir -p d/sub d/gone; touch top d/sub/a d/gone/a d/file");
+    let changes = [
+        "true",
+        "cd d; seq 3100 | xargs touch; echo 1 > 7; echo 2 > 3000; chmod +x 8; ln -s 7 link; echo 3 > 'a\tb \"灯'
+         rm -r gone file; touch gone; mkdir file; touch file/a",
+        "cd d; seq 2 3100 | xargs rm",
+    ];
+    for script in changes {
+        rig.sh(script);
+        let tree = rig.take();
+        assert_eq!(tree, rig.sh("git add -A; git write-tree").trim(), "{script}");
+        let store = "cd ../home/tasks/t/snapshots; ls objects | xargs";
+        assert_eq!(rig.sh(&format!("{store}; git --git-dir=. rev-list --objects --quiet {tree}")), "info pack\n");
+    }
+}
+
+#[test]
+fn a_hidden_file_is_in_no_snapshot() {
+    let rig = Rig::new("mkdir d; touch d/open d/secret");
+    let policy = rig.policy(&rig.work).with_hidden(rig.work.join("d/secret"));
+    assert_eq!(rig.names(&rig.snapshots.take(&policy).unwrap()), "d/open");
+}
+
+#[test]
 fn the_repository_is_neither_obeyed_nor_touched() {
     let rig = Rig::new(
         "git init -q; echo a > a; commit one; echo b >> a; echo '* filter=f' > .gitattributes
