@@ -24,6 +24,7 @@ pub struct Origin {
     folder: PathBuf,
 }
 
+/// One git command, which has yet to run.
 pub(super) struct Call {
     name: &'static str,
     pub command: Command,

@@ -13,7 +13,7 @@ use super::OWN_CHECKOUT;
 use super::ledger::Ledger;
 use crate::checkouts::place::{self, Place};
 use crate::checkouts::record::Record;
-use crate::snapshots::Store;
+use crate::snapshots::{LATEST, Store};
 use crate::{At, Keep, NewCheckpoint, Result, Snapshots, disk};
 
 /// By name, the snapshot of each open checkout.
@@ -36,7 +36,7 @@ fn file(own: &Place) -> PathBuf {
 pub fn travels(path: &Path) -> bool {
     let is_local = ["checkouts", "snapshots/objects", "snapshots/history", "snapshots/lock"];
     let is_cache = path.starts_with("snapshots")
-        && (path.ends_with("latest") || path.extension().is_some_and(|end| end == "lock" || end == "stage"));
+        && (path.ends_with(LATEST) || path.extension().is_some_and(|end| end == "lock" || end == "stage"));
     !is_cache && !is_local.iter().any(|local| path.starts_with(local))
 }
 

@@ -6,7 +6,7 @@ use super::open::fill;
 use super::place::{self, Place};
 use super::record::Record;
 use super::{Dependencies, Opened};
-use crate::snapshots::{Snapshots, blobs, differences};
+use crate::snapshots::{BASELINE, LATEST, Snapshots, blobs, differences};
 use crate::{At, Error, Result, disk};
 
 impl Snapshots {
@@ -20,8 +20,9 @@ impl Snapshots {
     ) -> Result<Opened> {
         let (place, _lock) = Place::lock(self, name)?;
         let missing = || Error::Invalid(format!("the checkout `{name}` has no record"));
-        let Record { base, scratch, slot, set_up, handed_back, .. } = Record::load(&place)?.ok_or_else(missing)?;
-        let (baseline, latest) = (place.records().join("baseline"), place.records().join("latest"));
+        let old = Record::load(&place)?.ok_or_else(missing)?;
+        let (baseline, latest) = (old.listings(&place).join(BASELINE), old.listings(&place).join(LATEST));
+        let Record { base, scratch, slot, set_up, handed_back, .. } = old;
         let first_listing = disk::read_or_empty(&baseline).at(&baseline)?;
         fill(self.open(from)?, &place, from, Record { base, scratch, ..Record::default() }, dependencies)?;
         // A new checkout is handed the listing of its source as that is today.

@@ -10,7 +10,7 @@ use super::closed::Closed;
 use super::history::History;
 use super::opened::{Carried, Opened};
 use super::place::{self, Place, below};
-use crate::snapshots::Entry;
+use crate::snapshots::{Entry, LATEST};
 use crate::{At, Result, disk};
 
 /// Format 1 stored only `base` and `history`.
@@ -76,13 +76,18 @@ impl Record {
         below(&place.top(), &self.prefix)
     }
 
+    /// Where the listings of the working folder's snapshots lie.
+    pub fn listings(&self, place: &Place) -> PathBuf {
+        below(&place.records(), &self.prefix)
+    }
+
     /// Drops the listing that the folder's next snapshot would build on. Pruning the store does not look for one
     /// below a checkout's records, which is where a subfolder's lies.
     pub fn forget_listing(&self, place: &Place) -> Result<()> {
         if self.prefix.as_os_str().is_empty() {
             return Ok(());
         }
-        let listing = place.records().join(&self.prefix).join("latest");
+        let listing = self.listings(place).join(LATEST);
         disk::if_present(disk::remove(&listing)).map(drop).at(&listing)
     }
 

@@ -30,8 +30,8 @@ use import::Source;
 use listing::Listing;
 
 const STORE: &str = "snapshots";
-const LATEST: &str = "latest";
-const BASELINE: &str = "baseline";
+pub(crate) const LATEST: &str = "latest";
+pub(crate) const BASELINE: &str = "baseline";
 const LEFT_OUT: &str = "left-out";
 const TAKEN: &str = "taken";
 const TAKEN_TREES: usize = 64;

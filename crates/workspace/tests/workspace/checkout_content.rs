@@ -246,3 +246,17 @@ fn a_file_too_large_for_its_snapshot_is_linked_in_a_throwaway_checkout() {
     rig.snapshots.open_scratch("s", &rig.context.policy, &tree, None, Dependencies::Copy).unwrap();
     assert_eq!(rig.inside("s", "cat large; fails tee large"), "content\n");
 }
+
+#[test]
+fn a_rebuilt_checkout_of_a_subfolder_brings_back_only_its_own_work() {
+    let rig = Rig::new("cd ..; git init -q; echo /home > .gitignore; echo 1 | tee work/a > work/b; commit first");
+    let policy = &rig.context.policy;
+    rig.callee("c", "echo callee > a");
+    let tree = rig.snapshots.take(&rig.snapshots.checkout_policy("c", policy)).unwrap();
+    rig.sh("echo 2 > b");
+    rig.take();
+    rig.snapshots.rebuild_checkout("c", policy, &tree, Dependencies::Copy).unwrap();
+    rig.sh("echo 3 > b");
+    assert_eq!(gist(&rig.close("c", MERGE)), "merged 1");
+    assert_eq!(rig.sh("cat a b"), "callee\n3\n");
+}
