@@ -129,7 +129,7 @@ pub fn with_long_history() {
     show("read step with 4 MB of history, sending included", median(steps.into_iter().skip(FILLING_STEPS)));
 }
 
-/// The failure lies in the middle, where neither the head nor the tail of the log shows it.
+/// The failure lies far from both ends of the log, where only a digest finds it.
 pub fn digest(bytes: usize) {
     const FAILURE: &str = "error[E0308]: mismatched types";
     let stopwatch = Stopwatch::new(Api::Chat, |request| match request.answers() {
@@ -137,16 +137,16 @@ pub fn digest(bytes: usize) {
         index @ 1..=3 => shell(&format!("cat ../build.log; echo run {index}")),
         _ => say("Done.").on(&[FAILURE]),
     });
-    let (mut dice, mut half) = (fastrand::Rng::with_seed(1), String::new());
-    while half.len() < bytes / 2 {
+    let (mut dice, mut quarter) = (fastrand::Rng::with_seed(1), String::new());
+    while quarter.len() < bytes / 4 {
         let name: String = (0..dice.usize(3..30)).map(|_| dice.lowercase()).collect();
-        half += &match dice.u8(..3) {
+        quarter += &match dice.u8(..3) {
             0 => format!("   Compiling {name} v0.{}.0\n", dice.u8(..)),
             1 => format!("test {name}::case_{} ... ok\n", dice.u16(..)),
             _ => format!("INFO served /{name} in {} ms\n", dice.u16(..)),
         };
     }
-    stopwatch.rig.write("../build.log", format!("{half}{FAILURE}\n{half}"));
+    stopwatch.rig.write("../build.log", format!("{quarter}{FAILURE}\n{quarter}{quarter}{quarter}"));
     let steps = stopwatch.run("run go --no-goal", 0).steps;
     show(&format!("shell step that prints {:.1} MB", bytes as f64 / 1e6), median(steps.into_iter().skip(1)));
 }
