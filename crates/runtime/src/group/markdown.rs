@@ -19,7 +19,7 @@ impl MemberReport {
         format!("{}, +{added} -{removed}", plural(changes.len(), "file"))
     }
 
-    /// Such as `2 checks, 1 piece of evidence, review`.
+    /// Such as `2 checks, 1 evidence command, review`.
     pub fn proof(&self) -> String {
         let Some(receipt) = &self.receipt else { return String::new() };
         let evidence = receipt.proofs.iter().filter(|proof| proof.claim.is_some()).count();
@@ -61,7 +61,7 @@ impl GroupReport {
             let branch = result.delivered.as_ref().map(phrases::delivery).unwrap_or_default();
             let proof = [result.proof(), result.scores.as_ref().map(phrases::scores_line).unwrap_or_default()];
             let proof = proof.join("; ").trim_matches([';', ' ']).to_string();
-            let (name, title, outcome) = (member.name.clone(), member.title.clone(), member.outcome.clone());
+            let (name, title, outcome) = (member.name.clone(), member.title.clone(), member.outcome.to_string());
             vec![name, title, outcome, branch, result.size(), proof, cost(member)]
         };
         writeln!(f, "## Branches\n")?;
@@ -81,19 +81,19 @@ impl GroupReport {
             let own = result.scores.as_ref().map(phrases::scores_line).unwrap_or_default();
             let last = member.final_score.map(show_score).or(member.final_failure.clone()).unwrap_or_default();
             let time = member.task.as_ref().map(|_| duration(result.time)).unwrap_or_default();
-            let (name, outcome) = (member.name.clone(), member.outcome.clone());
+            let (name, outcome) = (member.name.clone(), member.outcome.to_string());
             vec![name, model, outcome, own, last, result.size(), result.proof(), cost(member), time]
         };
         let heads = ["Task", "Model", "Outcome", "Own score", "Final score", "Size", "Proof", "Cost", "Time"];
         table(f, &heads, self.rows().map(row).collect())
     }
 
-    /// Each doubt once, with the names of the tasks that have it.
+    /// Each doubt once, with the ids of the tasks that have it.
     pub fn doubts(&self) -> BTreeMap<&str, Vec<&str>> {
         let mut doubts: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         for (member, result) in self.rows().filter(|(_, result)| result.delivered.is_some()) {
             for doubt in &result.doubts {
-                doubts.entry(doubt).or_default().push(&member.name);
+                doubts.entry(doubt).or_default().push(&member.id);
             }
         }
         doubts
@@ -105,8 +105,8 @@ impl GroupReport {
             return Ok(());
         }
         writeln!(f, "## Not proved\n")?;
-        for (doubt, names) in doubts {
-            writeln!(f, "- {}: see {}", escaped(doubt), escaped(&names.join(", ")))?;
+        for (doubt, ids) in doubts {
+            writeln!(f, "- {}: {}", escaped(&ids.join(", ")), escaped(doubt))?;
         }
         writeln!(f)
     }

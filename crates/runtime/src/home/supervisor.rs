@@ -114,8 +114,7 @@ impl Supervisor {
     /// Creates a task, which the server then drives. Gives its id, which must be free.
     pub async fn create(&self, NewTask { id, options }: NewTask) -> Result<String> {
         let id = id.unwrap_or_else(|| self.home().fresh_id(options.objective.as_deref().unwrap_or_default()));
-        let in_use = || Error::bad_option("id", format!("there is a task {id} already; choose another id"), "");
-        let driver = self.home().create(&id, &options).await?.ok_or_else(in_use)?;
+        let driver = self.home().create(&id, &options).await?.ok_or_else(|| self.home().id_in_use(&id))?;
         driver.release().await.map(|()| id)
     }
 
@@ -155,17 +154,21 @@ impl Supervisor {
             status.driven = false;
             status.diagnostic = Some(trouble);
         }
+        // A group drives its own tasks, so the server knows of their trouble only from their status.
+        if status.group.is_some() && status.trouble.is_some() && status.trouble != self.home().config_trouble() {
+            status.diagnostic = status.diagnostic.or(status.trouble.clone());
+        }
         Ok(status)
     }
 
     /// As [`Home::statuses`], but it reads only the tasks that are at work. It notices folders that were copied in.
     pub fn statuses(&self) -> Vec<TaskStatus> {
-        self.home().list(|id| {
+        self.home().list(self.home().task_ids().iter().map(|id| {
             if !self.tasks().contains_key(id) {
                 self.wake(id);
             }
-            self.status(id)
-        })
+            (id, self.status(id))
+        }))
     }
 
     fn tasks(&self) -> MutexGuard<'_, BTreeMap<String, Entry>> {

@@ -37,7 +37,7 @@ pub fn render(report: &GroupReport) -> Markup {
 fn row(kind: GroupKind, member: &MemberStatus, result: &MemberReport) -> Markup {
     let task = member.task.as_ref();
     let title = match kind {
-        GroupKind::Backlog => board::member_title(member),
+        GroupKind::Backlog => member.title.clone(),
         GroupKind::Attempts => task.map(|task| task.model.clone()).unwrap_or_default(),
     };
     let facts = [
@@ -50,7 +50,7 @@ fn row(kind: GroupKind, member: &MemberStatus, result: &MemberReport) -> Markup 
     let facts: Vec<String> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
     html! {
         div.row.member id={ "result-" (member.name) } {
-            (pill(&member.outcome))
+            (pill(&member.outcome.to_string()))
             div {
                 a.titled href=[board::href(member).map(|href| href + "/report")] data-row {
                     strong { (title) } span.meta { span { (member.id) } }
@@ -69,11 +69,11 @@ fn not_proved(report: &GroupReport) -> Markup {
             section.card #doubts {
                 header { h2 { "Not proved" } }
                 div.padded.stack {
-                    @for (doubt, names) in doubts {
+                    @for (doubt, ids) in doubts {
                         div.remark name=(doubt) {
                             h3 { (doubt) }
                             p.delivery {
-                                @for id in names.iter().map(|name| format!("{}.{name}", report.group.id)) {
+                                @for id in ids {
                                     a href={ "/tasks/" (id) "/report" } { (id) }
                                 }
                             }
