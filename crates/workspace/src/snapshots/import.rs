@@ -1,7 +1,7 @@
 //! Stores what changed since the last snapshot, as one pack.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -11,7 +11,7 @@ use baton_sandbox::Policy;
 
 use super::listing::{Listing, UNSETTLED};
 use super::placeholder::{self, LargeFiles, TOO_LARGE_BYTES, digest};
-use super::{EMPTY_TREE, Store};
+use super::{EMPTY_TREE, Store, crowded};
 use crate::{At, Cancel, Error, Result, disk, git};
 
 /// Where files are read from, and how.
@@ -26,18 +26,24 @@ pub fn import(store: &Store, source: &Source, last: Option<&Listing>, now: &List
     let mut old_stamp = last.map(Listing::stamps);
     let mut new_stamp = now.stamps();
     let mut is_known = |path, stamp| stamp != UNSETTLED && old_stamp.as_mut().and_then(|old| old(path)) == Some(stamp);
-    let changed: Vec<_> = now.files.iter().filter(|(path, stamp)| !is_known(path, *stamp)).collect();
-    let removed: Vec<_> =
-        last.iter().flat_map(|last| &last.files).filter(|(path, _)| new_stamp(path).is_none()).collect();
+    let changed: Vec<_> = now.files.iter().filter(|(path, stamp)| !is_known(path, *stamp)).map(|file| file.0).collect();
+    let old_paths = last.iter().flat_map(|last| &last.files).map(|(path, _)| *path);
+    let removed: Vec<_> = old_paths.filter(|path| new_stamp(path).is_none()).collect();
+    let last = last.map(|last| last.tree.as_str());
     if let Some(last) = last.filter(|_| changed.is_empty() && removed.is_empty()) {
-        return Ok(last.tree.clone());
+        return Ok(last.into());
+    }
+    let cancel = store.git.cancel();
+    if crowded::are_crowded(changed.iter().chain(&removed).copied()) {
+        let numbered = build_tree(store, |input| send_files(input, source, cancel, &changed, crowded::numbered_path))?;
+        return crowded::assemble(store, last, &removed, &changed, &numbered);
     }
     build_tree(store, |input| {
         if let Some(last) = last {
-            writeln!(input, "M 040000 {} \"\"", last.tree)?;
+            writeln!(input, "M 040000 {last} \"\"")?;
         }
-        removed.iter().try_for_each(|(path, _)| writeln!(input, "D {}", quote(path)))?;
-        changed.iter().try_for_each(|(path, _)| send_file(input, source, store.git.cancel(), path))
+        removed.iter().try_for_each(|path| writeln!(input, "D {}", quote(path)))?;
+        send_files(input, source, cancel, &changed, |number| quote(changed[number]))
     })
 }
 
@@ -64,7 +70,7 @@ fn build_tree(store: &Store, describe: impl FnOnce(&mut dyn Write) -> io::Result
         input.write_all(b"ls \"\"\n\nreset refs/snapshot\n\ndone\n")
     };
     let answer = store.git.command("fast-import", &["--quiet", "--done", "--depth=0"]).stream(feed, git::read_all)?;
-    File::open(&packs).and_then(|packs| packs.sync_all()).at(&packs)?;
+    store.sync_packs()?;
     let answer = String::from_utf8_lossy(&answer);
     let tree = answer.strip_prefix("040000 tree ").and_then(|rest| rest.get(..40));
     tree.map(String::from).ok_or_else(|| Error::Git { command: "fast-import", message: format!("it said {answer}") })
@@ -81,17 +87,49 @@ fn remove_unfinished_packs(packs: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn send_file(input: &mut dyn Write, source: &Source, cancel: &Cancel, relative: &[u8]) -> io::Result<()> {
-    let path = source.folder.join(OsStr::from_bytes(relative));
-    let name = quote(relative);
-    if let Ok(destination) = path.read_link() {
-        let destination = destination.as_os_str().as_bytes();
-        writeln!(input, "M 120000 inline {name}\ndata {}", destination.len())?;
-        return input.write_all(destination);
+/// The folder of a file, with its slash.
+pub fn folder_of(path: &[u8]) -> &[u8] {
+    &path[..memchr::memrchr(b'/', path).map_or(0, |end| end + 1)]
+}
+
+/// `name_of` gives the name that git is told for each place in `paths`.
+fn send_files(
+    input: &mut dyn Write,
+    source: &Source,
+    cancel: &Cancel,
+    paths: &[&[u8]],
+    name_of: impl Fn(usize) -> String,
+) -> io::Result<()> {
+    let mut is_open = false;
+    for (number, path) in paths.iter().enumerate() {
+        // Looking for links on the way takes longer than reading a small file, so it is done once for a folder.
+        if number == 0 || folder_of(path) != folder_of(paths[number - 1]) {
+            let folder = source.folder.join(OsStr::from_bytes(folder_of(path)));
+            is_open = source.policy.check_read(&folder).is_ok_and(|real| real == folder);
+        }
+        if is_open {
+            send_file(input, source, cancel, path, &name_of(number))?;
+        } else {
+            writeln!(input, "D {}", name_of(number))?;
+        }
     }
-    let opened = source.policy.check_read(&path).map_err(|_| ErrorKind::PermissionDenied.into());
-    let (file, metadata) = match opened.and_then(|_| disk::open_file(&path)) {
+    Ok(())
+}
+
+fn send_file(input: &mut dyn Write, source: &Source, cancel: &Cancel, relative: &[u8], name: &str) -> io::Result<()> {
+    let path = source.folder.join(OsStr::from_bytes(relative));
+    let opened = if source.policy.may_read_real(&path) {
+        disk::open_file(&path)
+    } else {
+        Err(ErrorKind::PermissionDenied.into())
+    };
+    let (file, metadata) = match opened {
         Ok(opened) => opened,
+        Err(_) if let Ok(destination) = path.read_link() => {
+            let destination = destination.as_os_str().as_bytes();
+            writeln!(input, "M 120000 inline {name}\ndata {}", destination.len())?;
+            return input.write_all(destination);
+        }
         // A file that is gone, replaced or closed to us is not part of the folder. Any other error is ours.
         Err(error) if error.kind() == ErrorKind::PermissionDenied || !path.is_file() => {
             return writeln!(input, "D {name}");

@@ -4,6 +4,7 @@
 //! We also tell git which objects to keep, so the repository needs no refs, and has no locks to go stale.
 
 pub(crate) mod blobs;
+mod crowded;
 mod diff;
 mod import;
 mod listing;
@@ -29,8 +30,8 @@ use import::Source;
 use listing::Listing;
 
 const STORE: &str = "snapshots";
-const LATEST: &str = "latest";
-const BASELINE: &str = "baseline";
+pub(crate) const LATEST: &str = "latest";
+pub(crate) const BASELINE: &str = "baseline";
 const LEFT_OUT: &str = "left-out";
 const TAKEN: &str = "taken";
 const TAKEN_TREES: usize = 64;
@@ -124,6 +125,11 @@ impl Store {
         self.path.join("objects/pack")
     }
 
+    /// Git flushes a new pack, but not the folder that names it.
+    fn sync_packs(&self) -> Result<()> {
+        fs::File::open(self.packs()).and_then(|packs| packs.sync_all()).at(&self.packs())
+    }
+
     pub fn checkout(&self, name: &str) -> PathBuf {
         self.task_dir.join("checkouts").join(name)
     }
@@ -158,7 +164,10 @@ impl Store {
     pub fn entries(&self, policy: &Policy, paths: &[&[u8]]) -> Result<HashMap<PathBuf, Entry>> {
         let folder = real_folder(policy)?;
         let scanner = self.scanner(policy, &folder);
-        let files = paths.iter().filter_map(|path| Some((*path, scanner.look_up(path)?))).collect();
+        let files: Vec<_> = paths.iter().filter_map(|path| Some((*path, scanner.look_up(path)?))).collect();
+        if files.is_empty() {
+            return Ok(HashMap::new());
+        }
         let source = Source { policy, folder: &folder, large_files: LargeFiles::Whole };
         let tree = import::import(self, &source, None, &Listing { tree: String::new(), files })?;
         let added = differences(self, EMPTY_TREE, &tree)?;
