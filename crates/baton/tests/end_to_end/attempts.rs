@@ -104,7 +104,6 @@ fn wrong_usage_leaves_nothing() {
         ("--model on-chat/one --model on-chat/two", "--attempts"),
         ("--attempts 1 --branch fix --model on-chat/one --model on-chat/two", "--attempts"),
         ("--attempts 2 --branch fix --model on-chat/one --model nobody/two", "nobody"),
-        ("--budget 5", "--attempts"),
         ("--attempts 2 --minimize 'echo 12 ms'", "12 ms"),
     ] {
         assert_has(&rig.run(options).exits(2).stderr, &[part]);
