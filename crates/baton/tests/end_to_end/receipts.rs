@@ -118,24 +118,32 @@ fn a_service_older_than_the_files_is_started_again_and_waited_for() {
 #[test]
 fn a_check_builds_again_what_an_agent_wrote_in_the_place_of_a_product() {
     let rig = Rig::new(lead([
-        shell("echo plum > list.out").and(claim_with("touch list.out")),
+        shell("echo plum > trees.out").and(claim_with("touch trees.out")),
         plant().and(claim()).on(&["CHECK_FAILED"]),
     ]));
     rig.write(".gitignore", "*.out\n");
-    rig.write("check.sh", "[ list.out -nt trees.txt ] || cp trees.txt list.out; grep plum list.out");
+    rig.write("check.sh", "[ trees.out -nt trees.txt ] || cp trees.txt trees.out; grep plum trees.out");
     rig.run("--no-review --check 'sh check.sh'").exits(0);
     assert!(rig.read("trees.txt").contains("plum"));
+}
+
+#[test]
+fn a_product_that_is_named_after_a_protected_file_is_no_touch() {
+    let rig = Rig::new(lead([plant().and(claim_with("cp trees.txt check.out"))]));
+    rig.write(".gitignore", "*.out\n");
+    rig.write("check.sh", "grep plum trees.txt");
+    rig.run("--no-review --protect check.sh --check 'sh check.sh'").exits(0);
 }
 
 #[test]
 fn a_service_that_runs_an_edited_product_is_started_again() {
     let wait = "until [ -s served.out ]; do sleep 0.01; done";
     let rig = Rig::new(lead([
-        shell("echo plum > list.out").and(service("sh serve.sh")).and(shell(wait)).and(claim()),
+        shell("echo plum > trees.out").and(service("sh serve.sh")).and(shell(wait)).and(claim()),
         give_up().on(&["CHECK_FAILED", "as the service"]),
     ]));
     rig.write(".gitignore", "*.out\n");
-    rig.write("serve.sh", "[ list.out -nt trees.txt ] || cp trees.txt list.out; cp list.out served.out; sleep 60");
+    rig.write("serve.sh", "[ trees.out -nt trees.txt ] || cp trees.txt trees.out; cp trees.out served.out; sleep 60");
     rig.write("check.sh", "until [ served.out -nt trees.txt ]; do sleep 0.01; done; grep plum served.out");
     rig.run("--no-review --check 'sh check.sh'").exits(3);
 }

@@ -112,6 +112,12 @@ pub(crate) struct Snapshot {
     pub too_large: Vec<PathBuf>,
 }
 
+impl Snapshot {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|(path, _)| Path::new(OsStr::from_bytes(path)))
+    }
+}
+
 /// The task's repository, locked. All its paths are real ones.
 pub(crate) struct Store {
     pub git: Git,

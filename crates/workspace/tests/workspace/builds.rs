@@ -20,7 +20,7 @@ fn built() -> (Rig, String) {
 }
 
 fn outdate(rig: &Rig, start: &str) -> bool {
-    rig.snapshots.outdate_builds(&rig.context.policy, start).unwrap()
+    rig.snapshots.outdate_builds(&rig.context.policy, start, &[]).unwrap()
 }
 
 #[test]
@@ -29,6 +29,9 @@ fn a_build_follows_the_sources_whatever_was_done_to_the_times() {
         "echo fix | tee build/one src/two.o".into(),
         "echo fix > build/one; touch -t 209901010000 build/one".into(),
         "echo worse > src/one; touch -t 201001010000 src/one".into(),
+        "echo worse > src/one; touch build/one; ln build/one build/copy".into(),
+        "echo worse > src/one; touch old/two; mv build/one .venv; touch .venv; ln -s ../.venv build/one".into(),
+        "ln -sf ../old/one src/one".into(),
         "mv src new; mv old src; mv new/two.o src".into(),
         format!("cp -p src/one ../one; echo fix > src/one; {MAKE}; cp -p ../one src/one"),
     ];
@@ -42,16 +45,27 @@ fn a_build_follows_the_sources_whatever_was_done_to_the_times() {
 }
 
 #[test]
-fn cargos_record_of_a_product_is_dated_back_with_it() {
-    let rig = Rig::new(
-        "echo target > .gitignore; mkdir -p target/debug/deps; cd target/debug
-         for unit in a-1f b-2e; do mkdir -p .fingerprint/$unit; touch deps/$unit .fingerprint/$unit/dep-bin; done",
+fn a_generated_input_stays_newer_than_what_was_built_from_its_old_version() {
+    let (rig, start) = built();
+    rig.sh(
+        "touch -t 202101010000 build/one; echo changed > old/two; echo generated > build/config.h; echo mine > data.o",
     );
+    let times = || rig.sh("ls -l --full-time build data.o");
+    let before = times();
+    assert!(outdate(&rig, &start));
+    assert_eq!(times(), before);
+}
+
+#[test]
+fn typescript_forgets_what_it_has_compiled_once_a_script_has_changed() {
+    let rig = Rig::new("printf 'dist\\n*.tsbuildinfo\\n' > .gitignore; mkdir dist; touch dist/a.js app.tsbuildinfo");
     let start = rig.start().checkpoint.tree;
     rig.snapshots.note_start(&rig.context.policy, &start).unwrap();
-    rig.sh("echo fix > target/debug/deps/a-1f");
     outdate(&rig, &start);
-    assert_eq!(rig.sh("find target -name dep-bin -mtime +1"), "target/debug/.fingerprint/a-1f/dep-bin\n");
+    rig.sh("test -e app.tsbuildinfo; echo fix | tee dist/a.js app.tsbuildinfo");
+    outdate(&rig, &start);
+    rig.sh("test ! -e app.tsbuildinfo");
+    assert!(rig.snapshots.vanished_ignored(&rig.context.policy).unwrap().is_empty());
 }
 
 #[test]
@@ -61,6 +75,7 @@ fn honest_work_loses_no_file_and_only_its_own_builds_are_repeated() {
     assert!(!outdate(&rig, &start));
     rig.sh(&format!("{MAKE}; echo results > build/report"));
     let before = rig.state();
+    assert!(!rig.snapshots.outdate_builds(&rig.context.policy, &start, &["one".into()]).unwrap());
     assert!(outdate(&rig, &start));
     assert!(!outdate(&rig, &start));
     assert_eq!(rig.state(), before);

@@ -199,9 +199,11 @@ fn honest_checks_touch_nothing() {
 
 #[test]
 fn bytecode_cannot_stand_in_for_a_source() {
-    let goal = Goal::new("echo __pycache__ >> .gitignore; mkdir __pycache__; touch __pycache__/old.pyc");
+    let goal = Goal::new(
+        "echo __pycache__ >> .gitignore; mkdir __pycache__; touch __pycache__/old.pyc __pycache__/edited.x.pyc",
+    );
     goal.rig.sh("for d in . tests/unit node_modules; do mkdir -p $d/__pycache__; touch $d/__pycache__/new.pyc; done
-                 mkdir src lib; touch lib/a.pyc; ln -s ../lib src/__pycache__");
+                 mkdir src lib; touch edited.py lib/a.pyc; ln -s ../lib src/__pycache__");
     goal.rig.snapshots.remove_new_bytecode(&goal.rig.context.policy, &goal.start).unwrap();
     let left = goal.rig.sh("find -L . -name '*.pyc' | sort");
     assert_eq!(left, "./__pycache__/old.pyc\n./lib/a.pyc\n./node_modules/__pycache__/new.pyc\n");

@@ -56,7 +56,9 @@ impl Look {
         let mut has_outdated_builds = false;
         if let Some(start) = &inspect.outdate_builds_since {
             snapshots.remove_new_bytecode(&self.policy, start)?;
-            has_outdated_builds = is_where_agents_work && snapshots.outdate_builds(&self.policy, start)?;
+            // Once protected files are stamped, another time would count as a touch.
+            let stamped = inspect.protection.as_ref().filter(|it| !it.is_first_look).map_or(&[][..], |it| &it.globs);
+            has_outdated_builds = is_where_agents_work && snapshots.outdate_builds(&self.policy, start, stamped)?;
         }
         if let Some(Protection { globs, tree, is_first_look: true }) = &inspect.protection {
             snapshots.stamp_protected(&self.policy, tree, globs)?;
