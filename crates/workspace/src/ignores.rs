@@ -1,12 +1,14 @@
 //! The ignore files that apply in a folder. We read them ourselves, since a pipe or a device may bear their name.
 
+use std::env;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::disk;
+use crate::question::Question;
+use crate::{Result, disk};
 
 #[derive(Clone, Default)]
 pub enum Ignores {
@@ -55,6 +57,14 @@ impl Ignores {
             }
         }
     }
+}
+
+/// The text of the user's global ignore file, as their git finds it from `top`.
+pub fn global_rules(top: &Path) -> Result<String> {
+    let named = Question::ask(top, &["config", "--path", "--null", "core.excludesFile"])?.answer()?.pop();
+    let config = env::var_os("XDG_CONFIG_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+    let usual = || Some(config.or_else(|| Some(env::home_dir()?.join(".config")))?.join("git/ignore"));
+    Ok(named.map(PathBuf::from).or_else(usual).and_then(|file| read_setting(&top.join(file))).unwrap_or_default())
 }
 
 /// The top of the git repository that `folder` is part of. One that ignores the folder does not

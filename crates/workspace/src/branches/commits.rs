@@ -1,5 +1,7 @@
 //! Turning a snapshot into a git tree of the person's repository, as their own `git add` would.
 
+use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -68,19 +70,42 @@ impl Snapshots {
         git("read-tree", &[&ledger.base_commit]).bytes()?;
         let paths: Vec<PathBuf> = changes.iter().map(|change| prefix.join(&change.path)).collect();
         refuse_submodules(&git("ls-files", &["-z", "--stage"]).bytes()?, &paths)?;
+        let list = |names: Vec<&Path>| {
+            let (list, names): (_, Vec<_>) =
+                (stage.join("paths"), names.iter().map(|it| it.as_os_str().as_bytes()).collect());
+            fs::write(&list, names.join(&0)).and_then(|()| File::open(&list)).at(&list)
+        };
+        let edited = changes.iter().zip(&paths).filter(|(change, _)| change.before.is_some() && change.after.is_some());
+        let edited: HashMap<_, _> = edited.map(|(change, path)| (path.as_path(), change)).collect();
+        let attributes = git("check-attr", &["--cached", "-z", "--stdin", "filter"]);
+        for path in filtered(&attributes.input(list(edited.keys().copied().collect())?).bytes()?) {
+            let mut true_content = repository.git("cat-file", &["--filters"]);
+            true_content.command.arg([ledger.base_commit.as_ref(), path.as_os_str()].join(":".as_ref()));
+            self.refuse_unless_seen(origin, edited[path], &true_content.bytes()?)?;
+        }
         for (option, is_present) in [("--force-remove", false), ("--add", true)] {
             let chosen = changes.iter().zip(&paths).filter(|(change, _)| change.after.is_some() == is_present);
-            let names: Vec<&[u8]> = chosen.map(|(_, path)| path.as_os_str().as_bytes()).collect();
-            if names.is_empty() {
-                continue;
+            let names: Vec<_> = chosen.map(|(_, path)| path.as_path()).collect();
+            if !names.is_empty() {
+                git("update-index", &[option, "--replace", "-z", "--stdin"]).input(list(names)?).bytes()?;
             }
-            let list = stage.join("paths");
-            let list = fs::write(&list, names.join(&0)).and_then(|()| File::open(&list)).at(&list)?;
-            git("update-index", &[option, "--replace", "-z", "--stdin"]).input(list).bytes()?;
         }
         let tree = git("write-tree", &[]).line()?;
         disk::remove_tree(&stage).at(&stage)?;
         Ok(tree)
+    }
+
+    /// The team saw a file in its stored form if that has a filter, such as an encryption, which runs in no checkout.
+    /// To put their version through the filter would ruin it.
+    fn refuse_unless_seen(&self, origin: &Policy, change: &Difference, true_content: &[u8]) -> Result<()> {
+        let blob = change.before.as_ref().map_or("", |before| &before.blob);
+        if self.open(origin)?.git.command("cat-file", &["blob", blob]).bytes()? == true_content {
+            return Ok(());
+        }
+        Err(Error::Invalid(format!(
+            "{} is stored through a git filter that does not run in this checkout, so it cannot be changed here; put it back",
+            change.path.display()
+        )))
     }
 
     fn write_changes(&self, origin: &Policy, changes: &[Difference], folder: &Path) -> Result<()> {
@@ -92,6 +117,13 @@ impl Snapshots {
         }
         blobs::stage(&store, &files, folder)
     }
+}
+
+/// Of the paths that `git check-attr -z filter` lists, those that have a filter other than LFS.
+fn filtered(attributes: &[u8]) -> Vec<&Path> {
+    let fields: Vec<_> = attributes.split(|byte| *byte == 0).collect();
+    let has_filter = |entry: &&[&[u8]]| !matches!(entry[2], b"unspecified" | b"unset" | b"lfs");
+    fields.chunks_exact(3).filter(has_filter).map(|entry| Path::new(OsStr::from_bytes(entry[0]))).collect()
 }
 
 /// A submodule's files belong to another repository, which one commit of this one cannot change.

@@ -15,6 +15,7 @@ use super::repoint::Repoint;
 use super::repository::Repository;
 use super::{Dependencies, Opened, contents, environment, items, remove};
 use crate::git::fields;
+use crate::ignores::global_rules;
 use crate::snapshots::{Snapshots, Store};
 use crate::{At, Error, OWN_CHECKOUT, Origin, Result, disk};
 
@@ -68,8 +69,11 @@ impl Snapshots {
         remove::remove(place)?;
         let top = place.top();
         disk::make_folder(&top).at(&top)?;
+        // The person's `git add` would leave out what their global rules ignore, such as a new `.env`.
+        let global_rules = global_rules(&source.top)?;
         for history in record.history.iter_mut().chain(&mut record.submodules) {
             history.head = None;
+            history.exclude = Some(format!("{global_rules}\n{}", history.exclude.take().unwrap_or_default()));
         }
         write_repositories(&store, place, &mut record, commit)?;
         drop(store);

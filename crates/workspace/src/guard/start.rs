@@ -1,17 +1,16 @@
 //! The facts about a start that its snapshot does not hold.
 
 use std::collections::BTreeSet;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use std::{env, fs};
+use std::{fs, io};
 
 use baton_sandbox::Policy;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::clock::Moment;
-use crate::ignores::{git_dirs, read_setting, repository_of};
+use crate::ignores::{git_dirs, global_rules, read_setting, repository_of};
 use crate::question::Question;
 use crate::snapshots::require_hash;
 use crate::{At, Result, Snapshots, disk};
@@ -35,10 +34,9 @@ impl Note {
         let repository = repository_of(folder);
         let top = repository.unwrap_or(folder);
         // Both programs run at once, since the first tool call waits for them.
-        let setting = Question::ask(folder, &["config", "--path", "--null", "core.excludesFile"])?;
         let listing = repository.map(|_| Question::ask(folder, &["ls-files", "-z"])).transpose()?;
+        let global = global_rules(top)?;
         let tracked = listing.map(Question::answer).transpose();
-        let global_file = setting.answer()?.pop().map(PathBuf::from).or_else(default_global_file);
         let mut outer = Vec::new();
         for parent in folder.ancestors().take_while(|parent| parent.starts_with(top)) {
             let exclude = (Some(parent) == repository).then(|| git_dirs(top)[1].join("info/exclude"));
@@ -46,14 +44,8 @@ impl Note {
             let texts: Vec<_> = exclude.iter().chain(&own).filter_map(|file| read_setting(file)).collect();
             outer.insert(0, texts.join("\n"));
         }
-        let global = global_file.and_then(|file| read_setting(&top.join(file))).unwrap_or_default();
         Ok(Self { time, global, outer, tracked: tracked?.into_iter().flatten().collect() })
     }
-}
-
-fn default_global_file() -> Option<PathBuf> {
-    let config = env::var_os("XDG_CONFIG_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-    Some(config.or_else(|| Some(env::home_dir()?.join(".config")))?.join("git/ignore"))
 }
 
 impl Snapshots {
