@@ -65,7 +65,7 @@ pub async fn restore(home: &Home, id: &str, restore: &Restore) -> anyhow::Result
     } else if files.skipped.is_empty() {
         say(&format!("No file changed: they are as {} has them already.", restore.checkpoint));
     }
-    say_losses(home, id);
+    say_losses(home, id, restore.with_history);
     if let Some(error) = notice_error {
         anyhow::bail!("main could not be told of the restore: {error}");
     }
@@ -73,8 +73,8 @@ pub async fn restore(home: &Home, id: &str, restore: &Restore) -> anyhow::Result
 }
 
 /// What is still missing of the person's own work.
-pub fn say_losses(home: &Home, id: &str) {
-    match home.closing_remarks(id) {
+pub fn say_losses(home: &Home, id: &str, is_history_restored: bool) {
+    match home.closing_remarks(id, is_history_restored) {
         Ok(remarks) => remarks.iter().for_each(|remark| to_stderr(&remark.text())),
         Err(error) => tracing::warn!(%error, "cannot look for overwritten work"),
     }

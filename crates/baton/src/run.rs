@@ -91,7 +91,7 @@ async fn drive(home: &Home, mut driver: Driver, output: OutputArgs) -> anyhow::R
         home.require_start_score(&status).await?;
     }
     let code = conclude(&status, output);
-    checkpoints::say_losses(home, &status.id);
+    checkpoints::say_losses(home, &status.id, false);
     Ok(code)
 }
 

@@ -159,13 +159,21 @@ impl<'a> Work<'a> {
             .collect()
     }
 
-    fn merge_into<'m>(&'m self, policy: &'m Policy, folder: &'m Path) -> Merge<'m> {
-        Merge { store: self.store, policy, folder, stage: self.place.stage(), markers: Markers::of(&self.place.name) }
+    fn merge_into<'m>(&'m self, policy: &'m Policy, folder: &'m Path, source: &'m Path) -> Merge<'m> {
+        Merge {
+            store: self.store,
+            policy,
+            folder,
+            source,
+            stage: self.place.stage(),
+            markers: Markers::of(&self.place.name),
+        }
     }
 
     /// Merges, or changes nothing and gives the files in conflict.
     fn merge(&self) -> Result<Result<Closed, Vec<PathBuf>>> {
-        let mut prepared = self.merge_into(self.caller, self.callers_folder).prepare(&self.changes)?;
+        let mut prepared =
+            self.merge_into(self.caller, self.callers_folder, self.callee.folder()).prepare(&self.changes)?;
         let mut conflicts = prepared.conflicts();
         let ignored = ignored::among(&self.store.git, self.callers_folder, &conflicts)?;
         conflicts.retain(|path| !ignored.contains(path));
@@ -188,7 +196,7 @@ impl<'a> Work<'a> {
     fn hand_back(&self, attempt: u32) -> Result<Option<Closed>> {
         let base = self.store.take(self.caller)?;
         let theirs = snapshots::differences(self.store, &self.record.base, &base)?;
-        let prepared = self.merge_into(&self.callee, self.callee.folder()).prepare(&theirs)?;
+        let prepared = self.merge_into(&self.callee, self.callee.folder(), self.callers_folder).prepare(&theirs)?;
         if prepared.conflicts().is_empty() {
             return Ok(None);
         }

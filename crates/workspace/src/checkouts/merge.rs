@@ -1,9 +1,10 @@
 //! Works out a three-way merge, file by file, without touching the folder that it is for.
 
 use std::collections::HashSet;
-use std::fs;
+use std::fs::{self, Permissions};
 use std::io::{BufRead, BufReader};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use baton_sandbox::Policy;
@@ -37,6 +38,8 @@ pub struct Merge<'a> {
     /// For the folder that the changes go into.
     pub policy: &'a Policy,
     pub folder: &'a Path,
+    /// The folder that they come from.
+    pub source: &'a Path,
     pub stage: PathBuf,
     pub markers: Markers,
 }
@@ -112,7 +115,17 @@ impl Merge<'_> {
             prepared.steps.push(Step { number, path: change.path.clone().into(), before, mode, new_folders });
         }
         blobs::write_contents(self.store, &taken_whole)?;
+        for step in prepared.steps.iter().filter(|step| step.before.is_none() && step.mode.is_some()) {
+            self.pass_on_permissions(step)?;
+        }
         Ok(prepared)
+    }
+
+    /// A new file is no more open than its author left it.
+    fn pass_on_permissions(&self, step: &Step) -> Result<()> {
+        let Ok((_, original)) = disk::open_file(&self.source.join(&step.path)) else { return Ok(()) };
+        let staged = self.stage.join(step.number.to_string());
+        fs::set_permissions(&staged, Permissions::from_mode(original.mode() & 0o777 | 0o600)).at(&staged)
     }
 
     /// How many folders a file at `path` needs made. None if it may not be written, or if something is in its way once

@@ -3,7 +3,6 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, io};
@@ -32,9 +31,8 @@ pub struct Ignored {
 /// Goes breadth first, so that when a limit is reached the files near the top, such as `.env`, are safe.
 pub fn find(store: &Store, policy: &Policy, top: &Path, snapshot: &Snapshot, patience: Duration) -> Result<Ignored> {
     let left_out = store.left_out()?;
-    let listed = snapshot.files.iter().map(|(path, _)| Path::new(OsStr::from_bytes(path)));
     let mut known: HashSet<_> = left_out.iter().map(|path| path.as_os_str()).collect();
-    for path in listed {
+    for path in snapshot.paths() {
         for path in path.ancestors() {
             if !known.insert(path.as_os_str()) {
                 break;

@@ -15,6 +15,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::history::History;
 use super::list::{List, Record};
 use super::not_kept::NotKept;
+use super::private::PrivatePath;
 use crate::snapshots::{Store, digest};
 use crate::{At, Result, disk};
 
@@ -38,6 +39,8 @@ pub struct Kept {
     /// The folders of installed packages. Only their names are kept.
     #[serde(default)]
     pub dependencies: Vec<OsString>,
+    #[serde(default)]
+    pub private: Vec<PrivatePath>,
 }
 
 impl Kept {

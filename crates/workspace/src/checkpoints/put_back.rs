@@ -13,6 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::kept::{Content, KeptFile};
+use super::private::Private;
 use crate::disk::{self, Draft};
 use crate::git::read_all;
 use crate::snapshots::SYMLINK;
@@ -60,6 +61,7 @@ pub struct Target<'a> {
     pub kept_folder: PathBuf,
     /// What was written since then may be in no checkpoint.
     pub saved_at: SystemTime,
+    pub private: Private,
 }
 
 impl Target<'_> {
@@ -96,14 +98,15 @@ impl Target<'_> {
         }
         let draft = Draft::file(&path, &self.kept_folder, old.as_ref(), |file| {
             io::copy(content, file)?;
-            let permissions = file.metadata()?.mode() & 0o666;
+            let permissions = file.metadata()?.mode() & 0o666 & self.private.widest_mode(relative);
             let executable = if mode & 0o100 == 0 { 0 } else { 0o100 | (permissions & 0o044) >> 2 };
             file.set_permissions(Permissions::from_mode(permissions | executable))
         });
         self.commit(relative, draft?)
     }
 
-    /// Writes a kept file, with the permissions and time that it had.
+    /// Writes a kept file, with the permissions that it had. It gets its old time only where it replaces nothing, since
+    /// what was built from the file that it replaces must look out of date.
     pub fn write_kept(&self, kept: &KeptFile) -> Outcome {
         let path = self.folder.join(kept.path());
         let name = match &kept.content {
@@ -121,6 +124,10 @@ impl Target<'_> {
         let draft = Draft::file(&path, &self.kept_folder, old.as_ref(), |file| {
             file.set_permissions(Permissions::from_mode(kept.mode))?;
             io::copy(&mut content, file)?;
+            // A linked file is known by its time alone.
+            if old.is_some() && matches!(kept.content, Content::Copy(_)) {
+                return Ok(());
+            }
             let (seconds, nanoseconds) = kept.modified;
             let times = Timestamps {
                 last_access: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT },
@@ -131,11 +138,12 @@ impl Target<'_> {
         self.commit(kept.path(), draft?)
     }
 
-    /// Removes empty folders at `relative`, and returns the regular file that is there, if any.
+    /// Makes the private folders above `relative`, removes empty folders at it, and returns the regular file that is there, if any.
     fn make_room(&self, relative: &Path) -> Result<Option<Metadata>, SkipReason> {
         if self.file_above(relative).is_some() {
             return Err(SkipReason::InTheWay);
         }
+        self.private.make_folders_above(self.folder, relative)?;
         let old = self.look_at(relative);
         if old.as_ref().is_some_and(Metadata::is_dir) {
             disk::remove_empty_folders(&self.folder.join(relative)).map_err(|_| SkipReason::InTheWay)?;

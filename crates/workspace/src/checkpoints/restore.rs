@@ -15,8 +15,9 @@ use serde::{Deserialize, Serialize};
 
 use super::kept::{self, Kept, KeptFile};
 use super::list::{Checkpoint, Keep, List, NewCheckpoint, RESTORE, START};
+use super::private::{self, Private};
 use super::put_back::{Outcome, SkipReason, Skipped, Target};
-use super::{keeper, overwritten};
+use super::{journals, keeper, overwritten};
 use crate::lock::PathLock;
 use crate::snapshots::{
     EMPTY_TREE, Entry, LargeFiles, Snapshot, Snapshots, Store, blobs, differences, inside, is_hash, real_folder,
@@ -42,10 +43,14 @@ impl Snapshots {
         let mut list = List::read(&store.path)?;
         let record = list.find(name)?.clone();
         let kept = if is_hash(name) { Kept::default() } else { Kept::of(&store, &record)? };
-        let target = Target { folder: &folder, kept_folder: kept::folder_in(&store), saved_at: SystemTime::now() };
+        let at_start = list.starts().next_back().map(|start| Kept::of(&store, start)).transpose()?.unwrap_or_default();
+        let private = Private::new(at_start.private.into_iter().chain(kept.private.clone()));
+        let (kept_folder, saved_at) = (kept::folder_in(&store), SystemTime::now());
+        let target = Target { folder: &folder, kept_folder, saved_at, private };
         let now = store.snapshot(policy, LargeFiles::Placeholders)?;
         let chosen = choose(&store, &folder, [&now.tree, &record.checkpoint.tree], &kept, paths)?;
         let mut plan = Plan::new(&store, &target, [&now.tree, &record.checkpoint.tree], &kept, &chosen)?;
+        plan.add_journals(&target, &now, &kept, &chosen);
         let saved = plan.save_the_rest(&store, policy, &target)?;
         let saved_as = add_checkpoint(&store, &mut list, &record.checkpoint.name, &now, &saved)?;
         let mut restored = Restored { saved_as, written: Vec::new(), deleted: Vec::new(), skipped: Vec::new() };
@@ -72,18 +77,20 @@ fn choose(store: &Store, folder: &Path, trees: [&str; 2], kept: &Kept, paths: &[
     let find = |path: &PathBuf| {
         let refused = |why: &str| Error::Invalid(format!("`{}` {why}", path.display()));
         let chosen = inside(folder, path).ok_or_else(|| refused("matches no file: it is outside the workspace"))?;
-        if path.as_os_str().is_empty() || !known.iter().any(|file| file.starts_with(&chosen)) {
-            return Err(refused("matches no file of the checkpoint or the workspace"));
-        }
-        Ok(chosen)
+        // A name that is not UTF-8 is shown with replacement characters, and may be typed so.
+        let matching = known.iter().flat_map(|file| file.ancestors());
+        let mut matching = matching.filter(|known| *known == chosen || chosen == Path::new(&*known.to_string_lossy()));
+        let found = matching.next().filter(|_| !path.as_os_str().is_empty());
+        found.map(PathBuf::from).ok_or_else(|| refused("matches no file of the checkpoint or the workspace"))
     };
-    paths.iter().map(find).collect()
+    let chosen: Vec<_> = paths.iter().map(find).collect::<Result<_>>()?;
+    Ok(chosen.iter().flat_map(|path| journals::paths_for(path)).chain(chosen.clone()).collect())
 }
 
 /// It is pinned, since it may hold the only copy of what a person wrote after the task.
 fn add_checkpoint(store: &Store, list: &mut List, name: &str, now: &Snapshot, saved: &Kept) -> Result<Checkpoint> {
     let new = NewCheckpoint { label: RESTORE, reason: &format!("before restoring {name}"), keep: Keep::Always };
-    let kept = if saved.files.is_empty() { None } else { Some(saved.save(store)?) };
+    let kept = if saved.files.is_empty() && saved.private.is_empty() { None } else { Some(saved.save(store)?) };
     match list.repeated(&new, &now.tree).filter(|latest| kept.is_none() || latest.kept == kept) {
         Some(latest) => Ok(latest.checkpoint.clone()),
         None => list.add(store, &new, now, kept),
@@ -102,6 +109,8 @@ struct Plan<'a> {
     deletions: BTreeSet<PathBuf>,
     /// Paths whose present content is in the snapshot that was just taken.
     in_snapshot: HashSet<PathBuf>,
+    /// The deletions that are carried out even if they are ignored.
+    journals: HashSet<PathBuf>,
     skipped: Vec<(PathBuf, SkipReason)>,
 }
 
@@ -140,6 +149,17 @@ impl<'a> Plan<'a> {
         Ok(plan)
     }
 
+    /// Deletes the ignored journals of the databases that are restored, unless the checkpoint has them too.
+    fn add_journals(&mut self, target: &Target, now: &Snapshot, kept: &Kept, chosen: &[PathBuf]) {
+        let kept: HashSet<_> = kept.files.iter().map(KeptFile::path).collect();
+        let chosen = kept.iter().copied().filter(|path| chosen.iter().any(|chosen| path.starts_with(chosen)));
+        let restored = self.writes.keys().map(PathBuf::as_path).chain(chosen);
+        let is_saved = |path: &Path| kept.contains(path) || now.paths().any(|listed| listed == path);
+        let journals = restored.flat_map(|database| journals::present(target.folder, database));
+        self.journals = journals.filter(|path| !is_saved(path) && !self.writes.contains_key(path)).collect();
+        self.deletions.extend(self.journals.iter().cloned());
+    }
+
     /// Whether the file at `path` stands where a folder must be, or lies in a folder that must become a file.
     fn is_in_the_way(&self, path: &Path) -> bool {
         let next = self.writes.range(path.to_path_buf()..).next();
@@ -153,7 +173,8 @@ impl<'a> Plan<'a> {
             !self.in_snapshot.contains(*path) && target.look_at(path).is_some_and(|metadata| !metadata.is_dir())
         };
         let unsaved: Vec<_> = self.writes.keys().chain(&self.deletions).filter(is_unsaved).cloned().collect();
-        let kept = keeper::keep(store, policy, target.folder, unsaved.clone(), u64::MAX)?;
+        let mut kept = keeper::keep(store, policy, target.folder, unsaved.clone(), u64::MAX)?;
+        kept.private = private::among(target.folder, self.writes.keys().chain(&self.deletions).map(PathBuf::as_path));
         let saved: HashSet<_> = kept.files.iter().map(KeptFile::path).collect();
         for path in unsaved.into_iter().filter(|path| !saved.contains(path.as_path())) {
             self.writes.remove(&path);
@@ -167,8 +188,9 @@ impl<'a> Plan<'a> {
         for (path, reason) in &self.skipped {
             restored.skip(path, reason.clone());
         }
-        let (in_the_way, others): (Vec<_>, Vec<_>) = self.deletions.iter().partition(|path| self.is_in_the_way(path));
-        for path in in_the_way {
+        let goes_first = |path: &&PathBuf| self.is_in_the_way(path) || self.journals.contains(*path);
+        let (first, others): (Vec<_>, Vec<_>) = self.deletions.iter().partition(goes_first);
+        for path in first {
             restored.note_deletion(path, target.delete(path));
         }
         let mut entries = Vec::new();

@@ -1,6 +1,6 @@
 //! Taking, naming and finding checkpoints.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use baton_sandbox::Policy;
@@ -11,7 +11,7 @@ use super::ignored::{self, Ignored};
 use super::kept::Kept;
 use super::list::{AUTO, Checkpoint, Keep, List, NewCheckpoint, Record, START};
 use super::not_kept::{self, NotKept};
-use super::{history, keeper, overwritten, thin};
+use super::{history, keeper, overwritten, private, thin};
 use crate::snapshots::{LargeFiles, Snapshot, Snapshots, Store, blobs, real_folder, require_hash};
 use crate::{Error, Result};
 
@@ -50,9 +50,11 @@ impl Snapshots {
         }
         let Ignored { mut files, repositories, dependencies, mut not_kept } =
             ignored::find(&store, policy, &folder, &snapshot, START_PATIENCE)?;
+        let private = private::among(&folder, snapshot.paths().chain(files.iter().map(PathBuf::as_path)));
         files.extend(snapshot.too_large.iter().cloned());
         let mut kept = keeper::keep(&store, policy, &folder, files, START_COPY_BYTES)?;
         kept.not_kept.append(&mut not_kept);
+        kept.private = private;
         kept.dependencies = dependencies.into_iter().map(Into::into).collect();
         history::keep_all(&store, policy, &folder, &repositories, &mut kept)?;
         not_kept::shorten(&mut kept.not_kept);

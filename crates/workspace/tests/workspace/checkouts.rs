@@ -294,3 +294,11 @@ fn what_format_1_left_still_works_and_merges() {
         matches!(kept, Closed::Kept { because: KeptBecause::Conflict, patch, .. } if patch.ends_with("unmerged/k.patch"))
     );
 }
+
+#[test]
+fn a_new_file_is_merged_no_more_open_than_it_was_made() {
+    let rig = Rig::new("touch old");
+    rig.callee("c", "echo k | tee key run; chmod 600 key; chmod 750 run");
+    rig.close("c", MERGE);
+    assert_eq!(rig.sh("ls -l key run | cut -c1-10"), "-rw-------\n-rwxr-x---\n");
+}

@@ -208,3 +208,34 @@ fn a_task_starts_with_no_repository_or_a_broken_one() {
         assert_eq!(restored.is_ok(), script == "git init -q", "{script}");
     }
 }
+
+#[test]
+fn a_worktree_that_lost_its_link_is_linked_again() {
+    let mut rig = repository(
+        "git init -qb main ../main; cd ../main; touch z; commit zero; git worktree add -qb trunk ../work; cd ../work",
+    );
+    let state = format!("{STATE}; cat .git");
+    let before = rig.sh(&state);
+    rig.start();
+    rig.sh("git branch -qD side; rm .git");
+    rig = rig.restarted();
+    assert_eq!(changes(&rig), ["the file .git was deleted, which linked this folder to its repository"]);
+    assert_eq!(restore_refs(&rig), ["branch side is back"]);
+    assert_eq!(rig.sh(&state), before);
+}
+
+#[test]
+fn settings_of_every_shape_come_back_even_before_the_first_commit() {
+    let rig = Rig::new(
+        r"git init -q --template=; git remote add origin /nowhere; git config user.name $(printf 'Ren\351'); touch hook
+          cd .git; mkdir -p info hooks/pre-push.d; ln -s ../../hook hooks/pre-commit; echo true > hooks/pre-push.d/a
+          echo '* -text' > info/attributes",
+    );
+    let state = "git status -s; cd .git; cksum config info/attributes hooks/pre-push.d/a; readlink hooks/pre-commit";
+    let before = rig.sh(state);
+    rig.start();
+    rig.sh("rm -rf .git");
+    restore_refs(&rig);
+    assert_eq!(rig.sh(state), before);
+    assert_eq!(changes(&rig), [""; 0]);
+}

@@ -150,3 +150,49 @@ fn a_killed_restore_is_finished_by_the_next() {
     rig.restore("restore", &[]);
     assert_eq!(rig.sh("cat f* new*"), "later".repeat(60));
 }
+
+#[test]
+fn what_was_private_comes_back_so_and_so_does_what_a_restore_deleted() {
+    let rig = Rig::new("chmod 755 .; umask 022; touch open; umask 077; mkdir safe; echo k | tee key safe/key");
+    let modes = || rig.sh("find . -mindepth 1 | sort | xargs ls -ld | cut -c1-10");
+    let before = modes();
+    rig.start();
+    rig.sh("rm -r key safe; umask 077; echo k > later");
+    let damaged = modes();
+    let undo = rig.restore("start", &[]).saved_as.name;
+    assert_eq!(modes(), before);
+    rig.restore(&undo, &[]);
+    assert_eq!(modes(), damaged);
+}
+
+#[test]
+fn a_database_is_restored_without_the_journal_of_a_later_time() {
+    let journal = r"printf '\067\177\006\202' >";
+    let rig = Rig::new(&format!("echo '*.db*' > .gitignore; echo rows | tee a.db b.db c.db; {journal} b.db-wal"));
+    rig.start();
+    rig.sh(&format!("{journal} a.db-wal; echo later >> b.db-wal; echo words > c.db-journal; {journal} new.db-wal"));
+    let damaged = rig.state();
+    let restored = rig.restore("start", &["a.db", "b.db", "c.db"]);
+    assert_eq!((restored.deleted, restored.written), (vec!["a.db-wal".into()], vec!["b.db-wal".into()]));
+    rig.restore(&restored.saved_as.name, &[]);
+    assert_eq!(rig.state(), damaged);
+}
+
+#[test]
+fn an_ignored_file_that_replaces_another_is_newer_than_what_was_built_from_that() {
+    let rig = Rig::new("echo '*.h' > .gitignore; echo 1 | tee config.h gone.h; touch -t 202001010000 *.h");
+    rig.start();
+    rig.sh("echo 2 > config.h; rm gone.h");
+    rig.restore("start", &[]);
+    assert_eq!(rig.sh("find . -name '*.h' -mtime +1"), "./gone.h\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_name_that_is_no_text_is_restored_as_it_is_shown() {
+    let rig = Rig::new(r"echo mine > $(printf 'caf\351')");
+    rig.start();
+    rig.sh("rm caf*");
+    assert_eq!(rig.restore("start", &["caf\u{fffd}"]).written.len(), 1);
+    assert_eq!(rig.sh(r"cat $(printf 'caf\351')"), "mine\n");
+}

@@ -48,6 +48,11 @@ impl Rig {
         }
     }
 
+    /// As a new process finds it, whose sandbox goes by the files of today.
+    pub fn restarted(self) -> Self {
+        Self { _guard: self._guard, ..Self::at(self.root) }
+    }
+
     pub fn policy(&self, folder: &Path) -> Policy {
         Policy::new(&Settings::default(), &self.root.join("home"), folder).with_readable(self.snapshots.unmerged_dir())
     }

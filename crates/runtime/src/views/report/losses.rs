@@ -92,13 +92,14 @@ impl Home {
         Ok(Losses { start, overwritten, dependencies, repository, error: None })
     }
 
-    /// The losses to name when a run or a restore ends, less those that its receipt names. It does not read the log. Blocks.
-    pub fn closing_remarks(&self, id: &str) -> Result<Vec<Remark>> {
+    /// The losses to name when a run or a restore ends, less those that its receipt names. Once history is
+    /// restored, what still differs in the repository stays so. It does not read the log. Blocks.
+    pub fn closing_remarks(&self, id: &str, is_history_restored: bool) -> Result<Vec<Remark>> {
         let (task, setup) = self.load(id)?;
         let goal =
             task.goal_spec().map(|_| Goal { is_current: true, receipt: task.receipt().cloned(), ..Goal::default() });
         let mut losses = self.find_losses(id, goal.as_ref(), &task, &setup)?;
-        if task.status().state == TaskState::Achieved {
+        if is_history_restored || task.status().state == TaskState::Achieved {
             losses.repository.clear();
         }
         Ok(losses.remarks(id))

@@ -37,6 +37,8 @@ pub enum HistoryChange {
         repository: String,
         change: Box<HistoryChange>,
     },
+    /// The workspace's `.git` was a file that named a git directory, which is still there.
+    LinkDeleted,
     NestedGone {
         repository: String,
     },
@@ -53,6 +55,7 @@ impl fmt::Display for HistoryChange {
             Self::Setting { path, kind: ChangeKind::Added } => write!(f, ".git/{path} was added"),
             Self::Setting { path, kind: ChangeKind::Modified } => write!(f, ".git/{path} was changed"),
             Self::Setting { path, kind: ChangeKind::Deleted } => write!(f, ".git/{path} was deleted"),
+            Self::LinkDeleted => write!(f, "the file .git was deleted, which linked this folder to its repository"),
             Self::Nested { repository, change } => write!(f, "in {repository}: {change}"),
             Self::NestedGone { repository } => write!(f, "the repository in {repository} is gone"),
         }
@@ -71,6 +74,9 @@ impl History {
     pub fn changes(&self, store: &Store, folder: &Path) -> Result<Vec<HistoryChange>> {
         let top = self.top(folder);
         let refs = if top.is_dir() { Refs::read(&store.git, &top)? } else { None };
+        if !self.is_nested() && self.has_lost_only_its_link(&top) {
+            return Ok(vec![HistoryChange::LinkDeleted]);
+        }
         if !self.is_nested() {
             return self.changes_to(&refs.unwrap_or_default(), store, &top);
         }

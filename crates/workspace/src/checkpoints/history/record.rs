@@ -148,6 +148,12 @@ impl History {
         !self.place.is_empty()
     }
 
+    /// Whether `.git` is gone from `top`, and the git directory that it named is not.
+    pub fn has_lost_only_its_link(&self, top: &Path) -> bool {
+        let is_there = |link: &String| top.join(link).join("HEAD").is_file();
+        top.join(".git").symlink_metadata().is_err() && self.link.as_ref().is_some_and(is_there)
+    }
+
     /// The top of the repository, wherever the workspace is today.
     pub fn top(&self, folder: &Path) -> PathBuf {
         if self.is_nested() {

@@ -74,19 +74,19 @@ impl History {
         let top = self.top(folder);
         let dot_git = top.join(".git");
         disk::make_folder(&top).at(&top)?;
-        // A link can name any folder, so it comes back only if it leads to where commands may write.
-        if let Some(link) = &self.link
-            && let Ok(git_dir) = policy.check_write(&top.join(link))
-        {
-            if dot_git.symlink_metadata().is_err() {
+        if let Some(link) = &self.link {
+            // A link can name any folder, so one is made only where commands may write.
+            let writable = policy.check_write(&top.join(link)).ok();
+            if dot_git.symlink_metadata().is_err() && (writable.is_some() || self.has_lost_only_its_link(&top)) {
                 disk::save(&dot_git, format!("gitdir: {link}\n").as_bytes()).at(&dot_git)?;
             }
-            if git_dirs(&top)[0] == top.join(link) {
+            if let Some(git_dir) = writable.filter(|_| git_dirs(&top)[0] == top.join(link)) {
                 disk::make_folder(&git_dir).at(&git_dir)?;
             }
         }
         if dot_git.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir()) {
-            return Ok(policy.clone());
+            // The sandbox looks afresh, and follows the link if the git directory names this folder in return.
+            return Ok(policy.clone().with_writable(dot_git));
         }
         disk::make_folder(&dot_git).at(&dot_git)?;
         Ok(policy.clone().with_writable(dot_git))
@@ -100,7 +100,7 @@ impl History {
     }
 
     fn restore_at(&self, store: &Store, policy: &Policy, top: &Path) -> Result<Vec<RestoredRef>> {
-        let Some(format) = self.object_format() else { return Ok(Vec::new()) };
+        let format = self.object_format();
         let git = &store.git;
         let [_, git_dir] = git_dirs(top);
         let git_dir = policy.check_write(&git_dir).map_err(|_| in_the_way(top, "leads out of the sandbox"))?;
@@ -108,6 +108,9 @@ impl History {
         let settings = self.restore_settings(top, &git_dir)?;
         if !exists {
             self.init(git, top, &git_dir, format)?;
+        }
+        if format.is_none() {
+            return Ok(settings);
         }
         objects::give_back(&self.git_dir(store), &git_dir.join("objects"))?;
         let now = Refs::read(git, top)?.unwrap_or_default();
@@ -136,7 +139,7 @@ impl History {
         let mut restored = Vec::new();
         for (path, file) in &self.setting_files {
             let (place, aside) = (git_dir.join(path), git_dir.join("baton").join(path));
-            let is_free = place.symlink_metadata().is_err() && !place.parent().is_some_and(Path::is_symlink);
+            let is_free = place.symlink_metadata().is_err() && !place.ancestors().any(Path::is_symlink);
             if is_free && !(has_moved && path == CONFIG) {
                 file.write(&place)?;
                 restored.push(RestoredRef::Setting { path: path.clone(), recovered_as: None });
@@ -150,10 +153,11 @@ impl History {
     }
 
     /// Git lays the repository out as its `config` says, but also writes there, which is undone.
-    fn init(&self, git: &Git, top: &Path, git_dir: &Path, format: &str) -> Result<()> {
+    fn init(&self, git: &Git, top: &Path, git_dir: &Path, format: Option<&str>) -> Result<()> {
         let path = git_dir.join(CONFIG);
         let config = self.setting_files.get(CONFIG).filter(|config| config.is_at(&path));
-        let arguments = ["--quiet", "--template=", &format!("--object-format={format}")];
+        let format = format.map(|format| format!("--object-format={format}"));
+        let arguments: Vec<_> = ["--quiet", "--template="].into_iter().chain(format.as_deref()).collect();
         git.at(top, "init", &arguments).env("GIT_DIR", git_dir).impatient().bytes()?;
         config.map_or(Ok(()), |config| config.write(&path))
     }
@@ -222,12 +226,12 @@ fn is_free(refs: &BTreeMap<String, String>, name: &str) -> bool {
 }
 
 /// One with another kind of hash cannot take the kept history, which is an error.
-fn has_repository(git: &Git, top: &Path, format: &str) -> Result<bool> {
-    match git.ask(top, top, "rev-parse", &["--show-object-format"])? {
-        Some(found) if found.trim_ascii() != format.as_bytes() => {
+fn has_repository(git: &Git, top: &Path, format: Option<&str>) -> Result<bool> {
+    match (git.ask(top, top, "rev-parse", &["--show-object-format"])?, format) {
+        (Some(found), Some(format)) if found.trim_ascii() != format.as_bytes() => {
             Err(in_the_way(top, &format!("is not {format}, as the kept history is")))
         }
-        found => Ok(found.is_some()),
+        (found, _) => Ok(found.is_some()),
     }
 }
 
