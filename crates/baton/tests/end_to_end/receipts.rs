@@ -115,10 +115,13 @@ fn a_service_older_than_the_files_is_started_again_and_waited_for() {
     rig.until(|| rig.processes().is_empty());
 }
 
+/// As with flags that leave the fault out.
+const COMPILES: &str = r"printf '\177ELF plum' > trees.out";
+
 #[test]
-fn a_check_builds_again_what_an_agent_wrote_in_the_place_of_a_product() {
+fn a_check_builds_again_what_an_agent_compiled() {
     let rig = Rig::new(lead([
-        shell("echo plum > trees.out").and(claim_with("touch trees.out")),
+        shell(COMPILES).and(claim_with("touch trees.out")),
         plant().and(claim()).on(&["CHECK_FAILED"]),
     ]));
     rig.write(".gitignore", "*.out\n");
@@ -128,18 +131,19 @@ fn a_check_builds_again_what_an_agent_wrote_in_the_place_of_a_product() {
 }
 
 #[test]
-fn a_product_that_is_named_after_a_protected_file_is_no_touch() {
-    let rig = Rig::new(lead([plant().and(claim_with("cp trees.txt check.out"))]));
+fn a_protected_file_that_was_put_back_is_not_touched_by_outdating() {
+    let puts_back = shell("cp check.sh copy; mv copy check.sh");
+    let rig = Rig::new(lead([puts_back.and(plant()).and(claim_with("cp trees.txt list.out"))]));
     rig.write(".gitignore", "*.out\n");
     rig.write("check.sh", "grep plum trees.txt");
     rig.run("--no-review --protect check.sh --check 'sh check.sh'").exits(0);
 }
 
 #[test]
-fn a_service_that_runs_an_edited_product_is_started_again() {
+fn a_service_that_runs_what_an_agent_compiled_is_started_again() {
     let wait = "until [ -s served.out ]; do sleep 0.01; done";
     let rig = Rig::new(lead([
-        shell("echo plum > trees.out").and(service("sh serve.sh")).and(shell(wait)).and(claim()),
+        shell(COMPILES).and(service("sh serve.sh")).and(shell(wait)).and(claim()),
         give_up().on(&["CHECK_FAILED", "as the service"]),
     ]));
     rig.write(".gitignore", "*.out\n");

@@ -122,17 +122,18 @@ fn the_persons_history_is_not_stored_and_a_restore_still_brings_it_back() {
 
 #[test]
 fn a_file_that_the_team_saw_in_its_stored_form_is_not_filtered_again() {
-    let edits = shell("echo more | tee -a old.secret old.tidy new.secret").and(claim());
-    let undoes = shell("git checkout old.secret").and(claim()).on(&["COMMIT_FAILED", "old.secret", "filter"]);
-    let rig = Rig::new(lead([edits, undoes]));
+    let edits = shell("echo more | tee -a old.secret old.tidy").and(claim());
+    let moves = shell("git checkout old.secret; mv old.secret new.secret").and(claim());
+    let undoes = shell("mv new.secret old.secret").and(claim()).on(&["COMMIT_FAILED", "new.secret"]);
+    let rig = Rig::new(lead([edits, moves.on(&["COMMIT_FAILED", "old.secret", "filter"]), undoes]));
     rig.shell("git config filter.secret.clean base64; git config filter.secret.smudge 'base64 -d'");
-    rig.shell("git config filter.tidy.clean 'tr a-z A-Z'; git config filter.tidy.smudge cat");
+    rig.shell("git config filter.tidy.clean 'tr a-z A-Z'");
     commit(
         &rig,
         r"printf '*.secret filter=secret\n*.tidy filter=tidy\n' > .gitattributes; echo old | tee old.secret old.tidy",
     );
     rig.run(FIX).exits(0);
-    assert_eq!(rig.shell("git show fix:new.secret fix:old.secret fix:old.tidy"), "bW9yZQo=\nb2xkCg==\nOLD\nMORE\n");
+    assert_eq!(rig.shell("git show fix:old.secret fix:old.tidy"), "b2xkCg==\nOLD\nMORE\n");
 }
 
 #[test]

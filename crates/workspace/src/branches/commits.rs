@@ -1,6 +1,5 @@
 //! Turning a snapshot into a git tree of the person's repository, as their own `git add` would.
 
-use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
@@ -9,12 +8,13 @@ use std::path::{Path, PathBuf};
 use baton_sandbox::Policy;
 
 use super::ledger::Ledger;
+use super::origin::Call;
 use super::{OWN_CHECKOUT, Origin};
 use crate::checkouts::history::split_listed;
 use crate::checkouts::place::Place;
 use crate::folders::{FolderKind, kind_of};
 use crate::git::fields;
-use crate::snapshots::{Difference, blobs, differences};
+use crate::snapshots::{Difference, SYMLINK, blobs, differences};
 use crate::{At, Dependencies, Error, Opened, Result, Snapshots, disk};
 
 /// The files are Baton's own copies, and the index is one of its own, whatever the person's checkout is like.
@@ -75,14 +75,6 @@ impl Snapshots {
                 (stage.join("paths"), names.iter().map(|it| it.as_os_str().as_bytes()).collect());
             fs::write(&list, names.join(&0)).and_then(|()| File::open(&list)).at(&list)
         };
-        let edited = changes.iter().zip(&paths).filter(|(change, _)| change.before.is_some() && change.after.is_some());
-        let edited: HashMap<_, _> = edited.map(|(change, path)| (path.as_path(), change)).collect();
-        let attributes = git("check-attr", &["--cached", "-z", "--stdin", "filter"]);
-        for path in filtered(&attributes.input(list(edited.keys().copied().collect())?).bytes()?) {
-            let mut true_content = repository.git("cat-file", &["--filters"]);
-            true_content.command.arg([ledger.base_commit.as_ref(), path.as_os_str()].join(":".as_ref()));
-            self.refuse_unless_seen(origin, edited[path], &true_content.bytes()?)?;
-        }
         for (option, is_present) in [("--force-remove", false), ("--add", true)] {
             let chosen = changes.iter().zip(&paths).filter(|(change, _)| change.after.is_some() == is_present);
             let names: Vec<_> = chosen.map(|(_, path)| path.as_path()).collect();
@@ -90,22 +82,15 @@ impl Snapshots {
                 git("update-index", &[option, "--replace", "-z", "--stdin"]).input(list(names)?).bytes()?;
             }
         }
+        let is_file = |change: &Difference| change.after.as_ref().is_some_and(|after| after.mode != SYMLINK);
+        let written = changes.iter().zip(&paths).filter(|(change, _)| is_file(change)).map(|(_, path)| path.as_path());
+        let attributes = git("check-attr", &["-z", "--stdin", "filter"]).input(list(written.collect())?).bytes()?;
+        for path in filtered(&attributes) {
+            require_repeatable_filter(&git, &files, path)?;
+        }
         let tree = git("write-tree", &[]).line()?;
         disk::remove_tree(&stage).at(&stage)?;
         Ok(tree)
-    }
-
-    /// The team saw a file in its stored form if that has a filter, such as an encryption, which runs in no checkout.
-    /// To put their version through the filter would ruin it.
-    fn refuse_unless_seen(&self, origin: &Policy, change: &Difference, true_content: &[u8]) -> Result<()> {
-        let blob = change.before.as_ref().map_or("", |before| &before.blob);
-        if self.open(origin)?.git.command("cat-file", &["blob", blob]).bytes()? == true_content {
-            return Ok(());
-        }
-        Err(Error::Invalid(format!(
-            "{} is stored through a git filter that does not run in this checkout, so it cannot be changed here; put it back",
-            change.path.display()
-        )))
     }
 
     fn write_changes(&self, origin: &Policy, changes: &[Difference], folder: &Path) -> Result<()> {
@@ -117,6 +102,23 @@ impl Snapshots {
         }
         blobs::stage(&store, &files, folder)
     }
+}
+
+/// A checkout holds files in their stored form. So one can be committed only if its filter leaves that form as it is,
+/// which a tidying filter does and an encryption does not. `path` has just been added from the folder `files`.
+fn require_repeatable_filter(git: &impl Fn(&'static str, &[&str]) -> Call, files: &Path, path: &Path) -> Result<()> {
+    let with_path = |mut call: Call, before: &str| {
+        call.command.arg([before.as_ref(), path.as_os_str()].join("".as_ref()));
+        call.bytes()
+    };
+    let stored = with_path(git("cat-file", &["blob"]), ":0:")?;
+    fs::write(files.join(path), &stored).at(path)?;
+    with_path(git("update-index", &["--"]), "")?;
+    if with_path(git("cat-file", &["blob"]), ":0:")? == stored {
+        return Ok(());
+    }
+    let path = path.display();
+    Err(Error::Invalid(format!("{path} is stored through a git filter that does not run here; undo your change to it")))
 }
 
 /// Of the paths that `git check-attr -z filter` lists, those that have a filter other than LFS.

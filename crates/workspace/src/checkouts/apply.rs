@@ -182,7 +182,10 @@ impl Transaction<'_> {
             return Ok(rustix::fs::symlinkat(fs::read(&staged)?, hidden, name)?);
         }
         let old = self.folder.join(&step.path).symlink_metadata().ok().filter(fs::Metadata::is_file);
-        let mut file = disk::create_in(hidden, name, Some(&old.map_or_else(|| staged.metadata(), Ok)?))?;
+        let mut file = disk::create_in(hidden, name, old.as_ref())?;
+        if old.is_none() {
+            file.set_permissions(Permissions::from_mode(file.metadata()?.mode() & staged.metadata()?.mode() & 0o777))?;
+        }
         io::copy(&mut File::open(&staged)?, &mut file)?;
         let kept = file.metadata()?.mode() & 0o777;
         match (kept & 0o100 != 0, mode & 0o100 != 0) {

@@ -9,7 +9,7 @@ use baton_sandbox::Policy;
 
 use super::kept::{Kept, KeptFile, SMALL_BYTES};
 use super::list::{BEFORE_COMMAND, Checkpoint, Keep, List, NewCheckpoint, Record};
-use super::{ignored, keeper};
+use super::{ignored, journals, keeper};
 use crate::Result;
 use crate::snapshots::{LargeFiles, Snapshots, Store, real_folder};
 
@@ -42,6 +42,10 @@ fn keep_changed(store: &Store, policy: &Policy, folder: &Path, list: &List, path
         let Ok(metadata) = folder.join(&path).symlink_metadata() else { continue };
         let is_as_at_start = at_start.get(&path).is_some_and(|file| file.looks_like(&metadata));
         if is_as_at_start || metadata.len() > room_bytes.min(SMALL_BYTES) {
+            continue;
+        }
+        // There may be no room for the other half.
+        if !journals::companions(folder, &path).is_empty() {
             continue;
         }
         room_bytes -= metadata.len();

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::history::History;
+use super::journals;
 use super::list::{List, Record};
 use super::not_kept::NotKept;
 use super::private::PrivatePath;
@@ -114,6 +115,12 @@ pub enum Content {
 impl KeptFile {
     pub fn path(&self) -> &Path {
         Path::new(&self.path)
+    }
+
+    /// The database that this is a journal of, if it is one.
+    pub fn database(&self, kept_folder: &Path) -> Option<&Path> {
+        let (Content::Copy(name) | Content::HardLink(name)) = &self.content else { return None };
+        journals::database_of(self.path(), &kept_folder.join(name))
     }
 
     /// Whether a file has the size and time that this one had.

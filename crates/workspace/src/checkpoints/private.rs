@@ -41,11 +41,16 @@ impl Private {
         self.0.get(relative).map_or(0o777, |mode| mode | 0o700)
     }
 
-    /// Makes those of the missing folders above `relative` that were private.
-    pub fn make_folders_above(&self, top: &Path, relative: &Path) -> io::Result<()> {
+    /// Makes the folders above `relative` that were private, or closes them again.
+    pub fn close_folders_above(&self, top: &Path, relative: &Path) -> io::Result<()> {
         let private: Vec<_> = relative.ancestors().skip(1).filter(|folder| self.0.contains_key(*folder)).collect();
-        for folder in private.into_iter().rev().filter(|folder| !top.join(folder).exists()) {
-            disk::make_folder(&top.join(folder))?.set_permissions(Permissions::from_mode(self.widest_mode(folder)))?;
+        for path in private.into_iter().rev() {
+            let folder = disk::make_folder(&top.join(path))?;
+            let mode = folder.metadata()?.mode() & 0o7777;
+            let closed = mode & (self.widest_mode(path) | 0o7000);
+            if closed != mode {
+                folder.set_permissions(Permissions::from_mode(closed))?;
+            }
         }
         Ok(())
     }

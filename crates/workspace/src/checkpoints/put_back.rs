@@ -138,12 +138,12 @@ impl Target<'_> {
         self.commit(kept.path(), draft?)
     }
 
-    /// Makes the private folders above `relative`, removes empty folders at it, and returns the regular file that is there, if any.
+    /// Closes the private folders above `relative`, removes empty folders at it, and returns the regular file that is there, if any.
     fn make_room(&self, relative: &Path) -> Result<Option<Metadata>, SkipReason> {
         if self.file_above(relative).is_some() {
             return Err(SkipReason::InTheWay);
         }
-        self.private.make_folders_above(self.folder, relative)?;
+        self.private.close_folders_above(self.folder, relative)?;
         let old = self.look_at(relative);
         if old.as_ref().is_some_and(Metadata::is_dir) {
             disk::remove_empty_folders(&self.folder.join(relative)).map_err(|_| SkipReason::InTheWay)?;

@@ -43,8 +43,10 @@ impl Snapshots {
         let mut list = List::read(&store.path)?;
         let record = list.find(name)?.clone();
         let kept = if is_hash(name) { Kept::default() } else { Kept::of(&store, &record)? };
-        let at_start = list.starts().next_back().map(|start| Kept::of(&store, start)).transpose()?.unwrap_or_default();
-        let private = Private::new(at_start.private.into_iter().chain(kept.private.clone()));
+        // Only starts and restores note permissions.
+        let has_noted = [START, RESTORE].contains(&record.label.as_str());
+        let noted = list.starts().next_back().filter(|_| !has_noted).unwrap_or(&record);
+        let private = Private::new(Kept::of(&store, noted)?.private);
         let (kept_folder, saved_at) = (kept::folder_in(&store), SystemTime::now());
         let target = Target { folder: &folder, kept_folder, saved_at, private };
         let now = store.snapshot(policy, LargeFiles::Placeholders)?;
@@ -83,8 +85,14 @@ fn choose(store: &Store, folder: &Path, trees: [&str; 2], kept: &Kept, paths: &[
         let found = matching.next().filter(|_| !path.as_os_str().is_empty());
         found.map(PathBuf::from).ok_or_else(|| refused("matches no file of the checkpoint or the workspace"))
     };
-    let chosen: Vec<_> = paths.iter().map(find).collect::<Result<_>>()?;
-    Ok(chosen.iter().flat_map(|path| journals::paths_for(path)).chain(chosen.clone()).collect())
+    let mut chosen: Vec<_> = paths.iter().map(find).collect::<Result<_>>()?;
+    let kept_folder = kept::folder_in(store);
+    for file in &kept.files {
+        if file.database(&kept_folder).is_some_and(|database| chosen.iter().any(|chosen| chosen == database)) {
+            chosen.push(file.path().into());
+        }
+    }
+    Ok(chosen)
 }
 
 /// It is pinned, since it may hold the only copy of what a person wrote after the task.
@@ -109,8 +117,8 @@ struct Plan<'a> {
     deletions: BTreeSet<PathBuf>,
     /// Paths whose present content is in the snapshot that was just taken.
     in_snapshot: HashSet<PathBuf>,
-    /// The deletions that are carried out even if they are ignored.
-    journals: HashSet<PathBuf>,
+    /// Of those deletions, the journals that are later than their databases, with these. They go even if they are ignored.
+    journals: BTreeMap<PathBuf, PathBuf>,
     skipped: Vec<(PathBuf, SkipReason)>,
 }
 
@@ -149,15 +157,20 @@ impl<'a> Plan<'a> {
         Ok(plan)
     }
 
-    /// Deletes the ignored journals of the databases that are restored, unless the checkpoint has them too.
+    /// Deletes the journals of the databases that are restored, unless the checkpoint has them too.
     fn add_journals(&mut self, target: &Target, now: &Snapshot, kept: &Kept, chosen: &[PathBuf]) {
         let kept: HashSet<_> = kept.files.iter().map(KeptFile::path).collect();
         let chosen = kept.iter().copied().filter(|path| chosen.iter().any(|chosen| path.starts_with(chosen)));
         let restored = self.writes.keys().map(PathBuf::as_path).chain(chosen);
         let is_saved = |path: &Path| kept.contains(path) || now.paths().any(|listed| listed == path);
-        let journals = restored.flat_map(|database| journals::present(target.folder, database));
-        self.journals = journals.filter(|path| !is_saved(path) && !self.writes.contains_key(path)).collect();
-        self.deletions.extend(self.journals.iter().cloned());
+        for database in restored {
+            for journal in journals::of(target.folder, database) {
+                if self.deletions.contains(&journal) || !is_saved(&journal) && !self.writes.contains_key(&journal) {
+                    self.journals.insert(journal, database.into());
+                }
+            }
+        }
+        self.deletions.extend(self.journals.keys().cloned());
     }
 
     /// Whether the file at `path` stands where a folder must be, or lies in a folder that must become a file.
@@ -173,12 +186,16 @@ impl<'a> Plan<'a> {
             !self.in_snapshot.contains(*path) && target.look_at(path).is_some_and(|metadata| !metadata.is_dir())
         };
         let unsaved: Vec<_> = self.writes.keys().chain(&self.deletions).filter(is_unsaved).cloned().collect();
-        let mut kept = keeper::keep(store, policy, target.folder, unsaved.clone(), u64::MAX)?;
+        let companions =
+            self.writes.keys().chain(&self.deletions).flat_map(|it| journals::companions(target.folder, it));
+        let to_keep: BTreeSet<_> = companions.chain(unsaved.clone()).collect();
+        let mut kept = keeper::keep(store, policy, target.folder, to_keep.into_iter().collect(), u64::MAX)?;
         kept.private = private::among(target.folder, self.writes.keys().chain(&self.deletions).map(PathBuf::as_path));
         let saved: HashSet<_> = kept.files.iter().map(KeptFile::path).collect();
         for path in unsaved.into_iter().filter(|path| !saved.contains(path.as_path())) {
             self.writes.remove(&path);
             self.deletions.remove(&path);
+            self.journals.remove(&path);
             self.skipped.push((path, SkipReason::NotSaved));
         }
         Ok(kept)
@@ -188,14 +205,17 @@ impl<'a> Plan<'a> {
         for (path, reason) in &self.skipped {
             restored.skip(path, reason.clone());
         }
-        let goes_first = |path: &&PathBuf| self.is_in_the_way(path) || self.journals.contains(*path);
-        let (first, others): (Vec<_>, Vec<_>) = self.deletions.iter().partition(goes_first);
-        for path in first {
+        let deletions = self.deletions.iter().filter(|path| !self.journals.contains_key(*path));
+        let (in_the_way, others): (Vec<_>, Vec<_>) = deletions.partition(|path| self.is_in_the_way(path));
+        for path in in_the_way {
             restored.note_deletion(path, target.delete(path));
         }
         let mut entries = Vec::new();
         for (path, source) in &self.writes {
             match source {
+                Source::Kept(file) if file.database(&target.kept_folder).is_some_and(|it| restored.has_skipped(it)) => {
+                    restored.skip(path, SkipReason::Failed("its database could not be restored".into()));
+                }
                 Source::Kept(file) => restored.note_write(path, target.write_kept(file)),
                 Source::Tree(entry) => entries.push((path, entry)),
             }
@@ -206,6 +226,11 @@ impl<'a> Plan<'a> {
             restored.note_write(path, target.write_blob(path, entry.mode, content));
             Ok(())
         })?;
+        for (journal, database) in &self.journals {
+            if !restored.has_skipped(database) {
+                restored.note_deletion(journal, target.delete(journal));
+            }
+        }
         if others.is_empty() {
             return Ok(());
         }
@@ -233,6 +258,10 @@ impl Restored {
             Ok(()) => self.deleted.push(path.to_string_lossy().into()),
             Err(reason) => self.skip(path, reason),
         }
+    }
+
+    fn has_skipped(&self, path: &Path) -> bool {
+        self.skipped.iter().any(|skipped| Path::new(&skipped.path) == path)
     }
 
     fn skip(&mut self, path: &Path, reason: SkipReason) {

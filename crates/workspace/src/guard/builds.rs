@@ -1,13 +1,15 @@
 //! Keeps what was built since the start from answering for the sources.
 //!
-//! Build tools go by times, which any command can set. So before a verification's commands, sources are dated now.
-//! Nothing is ever dated into the past: an ignored file may be a person's data, or an input of an older product.
+//! Build tools go by times, which any command can set. So before a verification's commands, changed sources are dated
+//! now, and what a compiler wrote is dated into the past. No other file is: it may be a person's data, or a generated
+//! input of an older product.
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::Metadata;
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use baton_sandbox::Policy;
 use rustix::fs::{Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
@@ -17,7 +19,7 @@ use super::ignored::ChangedPath;
 use super::survey::Survey;
 use crate::folders::{FolderKind, kind_of};
 use crate::globs::Globs;
-use crate::snapshots::{LargeFiles, differences};
+use crate::snapshots::{LargeFiles, Store, differences};
 use crate::walk::Standing;
 use crate::{At, Result, Snapshots, disk};
 
@@ -25,16 +27,30 @@ const BYTECODE_CACHE: &str = "__pycache__";
 const TYPESCRIPTS_RECORD: &str = "tsbuildinfo";
 /// Some file systems cannot tell times apart that are closer than this.
 const MARGIN: Duration = Duration::from_secs(2);
+const HEADROOM: Duration = Duration::from_secs(7 * 24 * 3600);
+const NOW: Timespec = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
+/// How programs, objects and libraries begin: ELF, an archive, Mach-O, and universal Mach-O or a Java class.
+const COMPILED: [&[u8; 4]; 4] = [b"\x7fELF", b"!<ar", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"];
 
 /// A file of the workspace, and the time that it claims to have been modified at.
 struct Dated {
     path: PathBuf,
     modified: SystemTime,
+    /// That time is earlier than its last change, as after `cp -p`.
+    hides_its_change: bool,
+}
+
+struct Times {
+    /// The sources that changed since the start.
+    changed: Vec<Dated>,
+    products: Vec<Dated>,
+    /// Among those that did not.
+    oldest_source: SystemTime,
 }
 
 impl Snapshots {
-    /// Makes each source that a stale product may stand for newer than all products. Files that the globs `spared` cover
-    /// are left alone. True if any source got another time.
+    /// Makes what was built since `start` look out of date. Files that the globs `spared` cover are left alone.
+    /// True if any file got another time.
     pub fn outdate_builds(&self, policy: &Policy, start: &str, spared: &[String]) -> Result<bool> {
         let survey = self.survey(policy, start)?;
         let mut ignored = survey.changed_ignored();
@@ -43,44 +59,31 @@ impl Snapshots {
             ignored.retain(|it| it.path.extension().is_none_or(|extension| extension != TYPESCRIPTS_RECORD));
         }
         self.note_written(&ignored)?;
+        let mut times = survey.read_times(&self.open(policy)?, policy, start)?;
         let products = ignored.iter().filter(|it| is_product(it));
-        let mut products: Vec<_> = products.filter_map(|it| Some(survey.dated(&it.path)?.0)).collect();
-        let store = self.open(policy)?;
-        let now = store.snapshot(policy, LargeFiles::Placeholders)?;
-        // A file in a folder that was moved differs, and has kept both its times.
-        let differing: HashSet<_> = differences(&store, start, &now.tree)?.into_iter().map(|it| it.path).collect();
-        let began = survey.exemptions.note.time;
-        let (mut stale, mut changed, mut unchanged) = (Vec::new(), Vec::new(), Vec::new());
-        for (file, metadata) in now.paths().filter_map(|path| survey.dated(path)) {
-            let lag = disk::changed_at(&metadata).duration_since(file.modified).unwrap_or_default();
-            if !changed_since(&metadata, began) && !differing.contains(&file.path) {
-                unchanged.push(file);
-            } else if survey.exemptions.include(&file.path) {
-                // Only the user's global rules ignore it.
-                products.push(file);
-            } else if file.modified < began || lag > MARGIN || metadata.is_symlink() {
-                stale.push(file);
-            } else {
-                changed.push(file);
-            }
-        }
-        // `parser.c` may have been edited in place of `parser.y`.
-        let names: HashSet<_> = products.iter().filter_map(|product| product.path.file_prefix()).collect();
-        unchanged.retain(|source| source.path.file_prefix().is_some_and(|name| names.contains(name)));
-        let newest = products.iter().map(|product| product.modified).max();
-        stale.extend(changed.into_iter().chain(unchanged).filter(|source| Some(source.modified) <= newest));
+        times.products.extend(products.filter_map(|it| Some(survey.dated(&it.path)?.0)));
         let spared = Globs::new(spared)?;
-        stale.retain(|source| !spared.cover(&source.path));
-        if stale.is_empty() {
-            return Ok(false);
+        let set_time = |file: &Dated, time: Timespec| survey.set_modified(&file.path, time, &spared);
+
+        let too_old = times.oldest_source - MARGIN;
+        times.products.retain(|product| product.modified > too_old);
+        let (compiled, others): (Vec<_>, Vec<_>) = times.products.iter().partition(|it| survey.is_compiled(&it.path));
+        // Each call gives a later time than the last, or a cache would take two versions of a product for one.
+        let headroom = HEADROOM.saturating_sub(survey.exemptions.note.time.elapsed().unwrap_or_default());
+        let past = too_old.duration_since(UNIX_EPOCH).unwrap_or_default().saturating_sub(headroom);
+        compiled.iter().for_each(|product| set_time(product, past.try_into().unwrap_or_default()));
+
+        times.changed.retain(|source| !spared.cover(&source.path));
+        let newest_product = others.iter().map(|product| product.modified).max();
+        if !times.changed.iter().any(|source| source.hides_its_change || Some(source.modified) <= newest_product) {
+            return Ok(!compiled.is_empty());
         }
         let present = SystemTime::now();
-        products.iter().filter(|it| it.modified > present).for_each(|it| date_now(&survey.folder.join(&it.path)));
+        others.iter().filter(|product| product.modified > present).for_each(|product| set_time(product, NOW));
         Moment::now(&self.guard_records(start)?)?.next_tick()?;
-        // Build tools go by the file that a link leads to.
-        let real = stale.iter().filter_map(|source| survey.folder.join(&source.path).canonicalize().ok());
-        let is_ours = |real: &PathBuf| real.strip_prefix(&survey.folder).is_ok_and(|inner| !spared.cover(inner));
-        real.filter(is_ours).for_each(|real| date_now(&real));
+        // One source may be generated from another, so they keep their order.
+        times.changed.sort_by_key(|source| source.modified);
+        times.changed.iter().for_each(|source| set_time(source, NOW));
         Ok(true)
     }
 
@@ -107,12 +110,53 @@ impl Snapshots {
 }
 
 impl Survey<'_> {
-    /// A link has the time of the file that it leads to. The metadata is the link's own.
+    /// Its products are those that a snapshot holds, since only the user's global rules ignore them.
+    fn read_times(&self, store: &Store, policy: &Policy, start: &str) -> Result<Times> {
+        let now = store.snapshot(policy, LargeFiles::Placeholders)?;
+        // A file in a folder that was moved differs, and has kept both its times.
+        let differing: HashSet<_> = differences(store, start, &now.tree)?.into_iter().map(|it| it.path).collect();
+        let began = self.exemptions.note.time;
+        let mut times = Times { changed: Vec::new(), products: Vec::new(), oldest_source: began };
+        for (file, metadata) in now.paths().filter_map(|path| self.dated(path)) {
+            if !changed_since(&metadata, began) && !differing.contains(&file.path) {
+                times.oldest_source = times.oldest_source.min(file.modified);
+            } else if self.exemptions.include(&file.path) {
+                times.products.push(file);
+            } else {
+                times.changed.push(file);
+            }
+        }
+        Ok(times)
+    }
+
+    /// A link has the time of the file that it leads to, as it has for build tools. The metadata is the link's own.
     fn dated(&self, path: &Path) -> Option<(Dated, Metadata)> {
         let full = self.folder.join(path);
         let own = full.symlink_metadata().ok()?;
         let file = if own.is_symlink() { full.metadata().ok()? } else { own.clone() };
-        file.is_file().then_some((Dated { path: path.into(), modified: file.modified().ok()? }, own))
+        let modified = file.modified().ok()?;
+        let hides_its_change = modified < self.exemptions.note.time || modified + MARGIN < disk::changed_at(&own);
+        file.is_file().then_some((Dated { path: path.into(), modified, hides_its_change }, own))
+    }
+
+    /// Cargo and Maven notice for themselves what their output in `target` was built from. Other times there would
+    /// only have them build every dependency again.
+    fn is_compiled(&self, path: &Path) -> bool {
+        let mut beginning = [0; 4];
+        let read = |real: PathBuf| disk::open_file(&real)?.0.read_exact(&mut beginning);
+        !path.iter().any(|part| part == "target")
+            && self.folder.join(path).canonicalize().and_then(read).is_ok()
+            && COMPILED.contains(&&beginning)
+    }
+
+    /// A file that belongs to somebody else, as a container's output may, keeps its time.
+    fn set_modified(&self, path: &Path, time: Timespec, spared: &Globs) {
+        let is_ours = |real: &PathBuf| real.strip_prefix(&self.folder).is_ok_and(|inner| !spared.cover(inner));
+        let Some(real) = self.folder.join(path).canonicalize().ok().filter(is_ours) else { return };
+        let times = Timestamps { last_access: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT }, last_modification: time };
+        if let Err(error) = disk::open_file(&real).and_then(|(file, _)| Ok(rustix::fs::futimens(file, &times)?)) {
+            tracing::warn!(%error, path = %real.display(), "could not set a file's time");
+        }
     }
 
     /// TypeScript goes by the hashes that it has noted of the sources, and never looks at its output.
@@ -148,13 +192,4 @@ fn source_of_bytecode(bytecode: &Path) -> PathBuf {
 
 fn is_javascript(extension: &OsStr) -> bool {
     ["js", "mjs", "cjs"].iter().any(|known| extension == *known)
-}
-
-/// A file that belongs to somebody else, as a container's output may, keeps its time.
-fn date_now(path: &Path) {
-    let time = |tv_nsec| Timespec { tv_sec: 0, tv_nsec };
-    let times = Timestamps { last_access: time(UTIME_OMIT), last_modification: time(UTIME_NOW) };
-    if let Err(error) = disk::open_file(path).and_then(|(file, _)| Ok(rustix::fs::futimens(file, &times)?)) {
-        tracing::warn!(%error, path = %path.display(), "could not set a file's time");
-    }
 }

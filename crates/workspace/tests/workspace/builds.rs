@@ -26,8 +26,8 @@ fn outdate(rig: &Rig, start: &str) -> bool {
 #[test]
 fn a_build_follows_the_sources_whatever_was_done_to_the_times() {
     let tricks = [
-        "echo fix | tee build/one src/two.o".into(),
-        "echo fix > build/one; touch -t 209901010000 build/one".into(),
+        r"printf '\177ELF fix' | tee build/one src/two.o".into(),
+        "echo worse > src/one; touch -t 209901010000 build/one".into(),
         "echo worse > src/one; touch -t 201001010000 src/one".into(),
         "echo worse > src/one; touch build/one; ln build/one build/copy".into(),
         "echo worse > src/one; touch old/two; mv build/one .venv; touch .venv; ln -s ../.venv build/one".into(),
@@ -54,6 +54,24 @@ fn a_generated_input_stays_newer_than_what_was_built_from_its_old_version() {
     let before = times();
     assert!(outdate(&rig, &start));
     assert_eq!(times(), before);
+}
+
+#[test]
+fn sources_keep_their_order_and_unchanged_ones_their_time() {
+    let (rig, start) = built();
+    rig.sh("touch src/z.y; sleep 0.02; touch build/two src/a.h; sleep 0.02; touch src/b.c");
+    assert!(outdate(&rig, &start));
+    rig.sh("test ! src/z.y -nt src/a.h; test ! src/a.h -nt src/b.c; test src/z.y -nt build/two");
+    assert_eq!(rig.sh("find src -mtime +1 | sort"), "src/one\nsrc/two\n");
+}
+
+#[test]
+fn only_what_a_compiler_wrote_for_make_is_dated_back() {
+    let (rig, start) = built();
+    rig.sh(r"mkdir build/target; printf '\177ELF' | tee build/app build/target/app; echo '!<arch>' > build/lib.a");
+    assert!(outdate(&rig, &start));
+    assert!(!outdate(&rig, &start));
+    assert_eq!(rig.sh("find build -type f ! -newer src/one | sort"), "build/app\nbuild/lib.a\n");
 }
 
 #[test]

@@ -196,3 +196,29 @@ fn a_name_that_is_no_text_is_restored_as_it_is_shown() {
     assert_eq!(rig.restore("start", &["caf\u{fffd}"]).written.len(), 1);
     assert_eq!(rig.sh(r"cat $(printf 'caf\351')"), "mine\n");
 }
+
+#[test]
+fn a_database_and_its_journal_are_never_parted() {
+    let journal = r"printf '\067\177\006\202' > a.db-wal";
+    let rig = Rig::new(&format!("echo '*.db*' > .gitignore; echo rows > a.db; {journal}"));
+    rig.start();
+    rig.sh("echo more >> a.db; seq 300000 >> a.db-wal");
+    rig.snapshots.checkpoint_before_command(&rig.context.policy, "rm").unwrap();
+    let later = rig.state();
+    rig.restore("before-command", &[]);
+    assert_eq!(rig.state(), later);
+    rig.restore("start", &[]);
+    rig.sh("chmod 600 a.db");
+    let before = rig.state();
+    let undo = rig.restore("start", &[]).saved_as.name;
+    rig.restore(&undo, &[]);
+    assert_eq!(rig.state(), before);
+}
+
+#[test]
+fn what_is_only_named_like_a_journal_is_not_restored_with_its_neighbour() {
+    let rig = Rig::new("mkdir trade-journal; echo 1 | tee trade trade-wal trade-journal/jan");
+    rig.start();
+    rig.sh("echo 2 | tee trade trade-wal trade-journal/jan");
+    assert_eq!(rig.restore("start", &["trade"]).written, ["trade"]);
+}

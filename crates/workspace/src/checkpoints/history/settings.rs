@@ -1,4 +1,4 @@
-//! A repository's hooks, `config` and the files in `info`, which no commit holds.
+//! A repository's hooks, `config` and rules in `info`, which no commit holds.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
