@@ -272,7 +272,7 @@ pub enum Verb {
         workspace: Option<PathBuf>,
     },
     /// Print a completion script for a shell
-    #[command(after_help = examples(&["completions bash > ~/.local/share/bash-completion/completions/baton"]))]
+    #[command(after_help = examples(&["completions bash > baton.bash"]))]
     Completions { shell: clap_complete::Shell },
     /// Watch a scripted team fix a sample project; needs no key
     #[command(after_help = examples(&["demo", "demo --crash"]))]

@@ -84,7 +84,8 @@ fn needs(id: &str, shown: &Shown) -> Vec<String> {
     if let Some(blocked) = &shown.blocked {
         let way_out = match blocked.limit {
             Some(Limit::Group) => "`baton-fleet submit` with a higher --budget".into(),
-            _ => format!("`baton-fleet resume {id}`"),
+            Some(limit) => format!("`baton-fleet resume {id} -c {limit}=MORE`"),
+            None => format!("`baton-fleet resume {id}`"),
         };
         needs.push(format!(
             "Blocked ({}): {}. {way_out} goes on.",
@@ -163,9 +164,10 @@ pub async fn fetch(home: Home, bucket: &Bucket, id: &str) -> Result<()> {
     block_in_place(|| home.unpack(id, &clone.folder))?;
     clone.restore_commits(&home.folder(id)?).await?;
     // Otherwise `baton serve` would work on it too.
-    let note = if entry.wake == Wake::Never { "" } else { " The copy is stopped; the fleet's task is as it was." };
+    let mut note = "";
     if entry.wake != Wake::Never {
         home.request(id, Request::Stop).await?;
+        note = " It is a stopped copy: to steer the task itself, type `baton-fleet` where a report says `baton`.";
     }
     tell(&format!("Fetched {id}, for `baton report {id}` and `baton diff {id}`.{note}"));
     Ok(())
@@ -174,6 +176,14 @@ pub async fn fetch(home: Home, bucket: &Bucket, id: &str) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_way_out_of_a_spent_limit_raises_it() {
+        let (code, limit) = (baton_kernel::BlockCode::Budget, Some(Limit::Calls));
+        let blocked = baton_kernel::Blocked { code, message: "spent".into(), lifts_itself: false, job: None, limit };
+        let needs = needs("t", &Shown { blocked: Some(blocked), ..Shown::default() });
+        assert!(needs[0].contains("`baton-fleet resume t -c limits.calls=MORE`"), "{needs:?}");
+    }
 
     #[tokio::test]
     async fn a_backlog_does_not_take_in_one_whose_name_begins_with_its_own() {

@@ -182,7 +182,7 @@ impl Home {
             let file = member.source.as_ref().map_or("the objective".into(), |file| file.display().to_string());
             return Err(Error::Usage(format!(
                 "{file} has changed since {id} began; `baton resume {id} --objective TEXT` gives it the new text, and \
-                 `baton delete {id}` lets it start over"
+                 `baton delete {id}` lets it start over, once any branch that it has delivered is deleted too"
             )));
         }
         known.source.clone_from(&member.source);

@@ -146,7 +146,7 @@ pub fn setup_name(checkout: &str, run: u32) -> String {
 }
 
 pub fn setup_failed(command: &str, exit: &Exit, output: &str) -> String {
-    format!("the setup `{command}` failed ({exit}):\n{}", digest(output, 4000))
+    format!("the setup `{command}` failed ({exit}):\n{}", digest(output, 4000)).trim_end_matches([':', '\n']).into()
 }
 
 /// One run of the setup command.

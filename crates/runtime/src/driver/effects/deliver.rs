@@ -176,7 +176,7 @@ impl Publication {
         if ended.exit == Exit::Code(0) {
             Ok(printed)
         } else {
-            Err(format!("({}): {printed}", commands::exit(ended.exit)))
+            Err(format!("({}): {printed}", commands::exit(ended.exit)).trim_end_matches([':', ' ']).into())
         }
     }
 }
