@@ -29,6 +29,8 @@ pub(crate) struct Verification {
     pub checks_took: Span,
     /// The services that were ended, to be started before the next command.
     pub services_to_start: Vec<Service>,
+    /// The files that changed while services started, or while the checks ran beside them.
+    pub written_beside_services: BTreeSet<String>,
     /// The first of the files that evidence wrote or, in a recheck, that differ from the receipt's.
     pub changed: BTreeSet<String>,
     pub scratch: Option<Scratch>,

@@ -49,6 +49,18 @@ fn a_file_that_a_check_formats_ages_a_service() {
 }
 
 #[test]
+fn a_log_that_a_service_writes_more_slowly_than_the_checks_run_is_output() {
+    let mut run = Run::goal();
+    run.calls("main", [write("server.log", "1"), service("serve"), verdict("achieved")]);
+    run.machine.write("server.log", "2");
+    run.check_exits(0).gives("run job-3");
+    run.check_exits(0).gives("verifying again; kill job-1; run job-4; await job-4; run job-5");
+    run.machine.write("server.log", "3");
+    run.check_exits(0);
+    assert_eq!(run.receipt().outputs, ["server.log"]);
+}
+
+#[test]
 fn services_that_a_stop_ended_are_there_again_for_the_checks() {
     let mut run = Run::goal();
     run.calls("main", [database("postgres"), service("serve"), verdict("achieved")]);

@@ -109,8 +109,11 @@ impl World {
         if inspect.folder.is_none() {
             self.workspace.last_look = self.workspace.now.clone();
         }
+        // What changes beside a service may be its output.
+        let is_beside_services =
+            !inspect.services.is_empty() && inspect.checkpoint.is_none() && inspect.findings.is_none();
         let seen = self.workspace.within(&inspect.folder.clone(), |workspace| workspace.inspect(inspect));
-        if self.is_among_checks {
+        if self.is_among_checks || is_beside_services {
             self.changed_among_checks.extend(seen.created.iter().chain(&seen.altered).cloned());
         }
         Ok(seen)

@@ -106,6 +106,7 @@ impl Task {
         if seen.has_outdated_builds {
             self.count_services_as_old();
         }
+        self.note_services_output(&seen);
         self.leave_out_check_outputs(&mut seen);
         let is_of_commit = self.folder_to_look_at().is_some();
         let verification = self.verification_mut();

@@ -7,8 +7,8 @@
 use std::collections::BTreeMap;
 
 use crate::rules::jobs::NewJob;
-use crate::state::{Batch, Job, Phase};
-use crate::{DialogId, Effect, JobId, JobKind, Service, Task, wording};
+use crate::state::{Batch, CheckOutput, Job, Phase};
+use crate::{DialogId, Effect, Inspection, JobId, JobKind, Service, Task, wording};
 
 impl Task {
     pub(super) fn live_services(&self) -> Vec<JobId> {
@@ -19,6 +19,23 @@ impl Task {
         for (handle, ports) in ports {
             if let Some(job) = self.jobs.get_mut(handle) {
                 job.service.ports.clone_from(ports);
+            }
+        }
+    }
+
+    /// A service writes its log at its own pace, and so may miss one of the checks' two passes. What changes for the
+    /// second time beside it is output all the same. On a branch that file would be committed, so it must stand still.
+    pub(super) fn note_services_output(&mut self, seen: &Inspection) {
+        let ran_alone_or_with_checks = match &self.verifying().1.phase {
+            Phase::LookAfterCommands(pass) => pass.batch == Batch::Checks && pass.altered_before.is_none(),
+            phase => matches!(phase, Phase::LookAfterServices { .. }),
+        };
+        if !ran_alone_or_with_checks || self.is_on_branch() || self.live_services().is_empty() {
+            return;
+        }
+        for path in seen.created.iter().chain(&seen.altered) {
+            if !self.verification_mut().written_beside_services.insert(path.clone()) {
+                self.check_outputs.insert(path.clone(), CheckOutput);
             }
         }
     }
