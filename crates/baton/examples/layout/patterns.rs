@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use crate::symbols::Function;
 
 /// The other code that a pattern of the first group may take in. It doubles with each group, since each matters less.
-const SLACK_BYTES: u64 = 3000;
+const SLACK_BYTES: u64 = 2000;
 const IDLE_INSTANCES: usize = 640;
 const SHORTEST_PREFIX: usize = 5;
 const LINE_CHARS: usize = 118;

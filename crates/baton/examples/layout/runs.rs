@@ -9,6 +9,9 @@ use baton_scripted::tools::*;
 use baton_scripted::{Api, Cast, Reply, Server};
 use tempfile::TempDir;
 
+/// With only a few files and steps, the code that sorts long lists and grows tables would never run.
+const DRAFTS: usize = 200;
+
 pub struct Run {
     pub name: &'static str,
     options: &'static str,
@@ -18,7 +21,8 @@ pub struct Run {
 }
 
 pub fn all() -> Result<[Run; 3]> {
-    let looking = [read("notes.txt"), shell("cat notes.txt"), shell("ls | wc -l"), Reply::say("Done.")];
+    let mut looking: Vec<_> = (1..=DRAFTS).map(|number| shell(&format!("cat draft-{number}.txt"))).collect();
+    looking.extend([read("notes.txt"), shell("ls | wc -l"), Reply::say("Done.")]);
     Ok([
         Run::new("every_run", "--no-goal -c limits.parallel=8", Api::Chat, Cast::default().part("main", looking))?,
         Run::new("goal", "--check true", Api::Anthropic, team())?,
@@ -52,12 +56,15 @@ impl Run {
         fs::create_dir(home.join("project"))?;
         let as_user = |program: PathBuf| {
             let mut command = Command::new(program);
-            command.env_clear().env("HOME", home).env("KEY", "sk-layout-4f1c9a7e02b6d835").env("LANG", "C.UTF-8");
+            command.env_clear().env("HOME", home).env("KEY", "sk-layout-4f1c9z7k02b6d8x5qw3m").env("LANG", "C.UTF-8");
             command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
             command.current_dir(home.join("project")).stdin(Stdio::null()).stdout(Stdio::null());
             command
         };
-        let repository = "git init -q && echo Rain > notes.txt && git add . && echo Wind > draft.txt \
+        for number in 1..=DRAFTS {
+            fs::write(home.join(format!("project/draft-{number}.txt")), format!("Wind {number}\n").repeat(200))?;
+        }
+        let repository = "git init -q && echo Rain > notes.txt && git add notes.txt \
                           && git -c user.name=Test -c user.email=test@example.invalid commit -qm Begin";
         ensure!(as_user("sh".into()).args(["-c", repository]).status()?.success(), "git failed");
         let mut command = as_user(baton);
