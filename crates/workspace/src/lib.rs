@@ -15,6 +15,7 @@ mod guard;
 mod ignores;
 mod lock;
 mod parallel;
+mod private;
 mod question;
 mod snapshots;
 mod walk;

@@ -121,11 +121,15 @@ impl Merge<'_> {
         Ok(prepared)
     }
 
-    /// A new file is no more open than its author left it.
+    /// A new file is no more open than its author left it, or a folder around it.
     fn pass_on_permissions(&self, step: &Step) -> Result<()> {
         let Ok((_, original)) = disk::open_file(&self.source.join(&step.path)) else { return Ok(()) };
+        let folders = Path::new(&step.path).ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+        let folders = folders.filter_map(|folder| self.source.join(folder).metadata().ok());
+        // Who may not enter a folder loses all three permissions.
+        let mode = folders.fold(original.mode(), |mode, folder| mode & ((folder.mode() & 0o111) * 0o7));
         let staged = self.stage.join(step.number.to_string());
-        fs::set_permissions(&staged, Permissions::from_mode(original.mode() & 0o777 | 0o600)).at(&staged)
+        fs::set_permissions(&staged, Permissions::from_mode(mode & 0o777 | 0o600)).at(&staged)
     }
 
     /// How many folders a file at `path` needs made. None if it may not be written, or if something is in its way once

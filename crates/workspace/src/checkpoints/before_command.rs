@@ -10,8 +10,8 @@ use baton_sandbox::Policy;
 use super::kept::{Kept, KeptFile, SMALL_BYTES};
 use super::list::{BEFORE_COMMAND, Checkpoint, Keep, List, NewCheckpoint, Record};
 use super::{ignored, journals, keeper};
-use crate::Result;
 use crate::snapshots::{LargeFiles, Snapshots, Store, real_folder};
+use crate::{Result, private};
 
 /// The command waits, and most ignored files that change are logs and build products.
 const MOST_FILES: usize = 200;
@@ -27,7 +27,6 @@ impl Snapshots {
         let mut list = List::read(&store.path)?;
         let paths = ignored::find(&store, policy, &folder, &snapshot, PATIENCE)?.files;
         let kept = keep_changed(&store, policy, &folder, &list, paths)?;
-        let kept = if kept.files.is_empty() { None } else { Some(kept.save(&store)?) };
         list.add_unless_repeated(&store, &folder, &new, &snapshot, kept)
     }
 }
@@ -61,7 +60,8 @@ fn keep_changed(store: &Store, policy: &Policy, folder: &Path, list: &List, path
     files.extend(copied_before);
     // The same files must give the same record.
     files.sort_by(|one, other| one.path.cmp(&other.path));
-    Ok(Kept { files, ..Kept::default() })
+    let private = private::among(folder, files.iter().map(KeptFile::path));
+    Ok(Kept { files, private, ..Kept::default() })
 }
 
 fn files_of(store: &Store, record: Option<&Record>) -> Result<HashMap<PathBuf, KeptFile>> {

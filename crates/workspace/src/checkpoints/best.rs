@@ -17,7 +17,7 @@ impl Snapshots {
             return Ok(best.checkpoint.clone());
         }
         let new = NewCheckpoint { label: BEST, reason: "it scored best", keep: Keep::Always };
-        list.add(&store, &new, &Snapshot { tree: tree.into(), files: Vec::new(), too_large: Vec::new() }, None)
+        list.add(&store, &new, &Snapshot { tree: tree.into(), ..Snapshot::default() }, None)
     }
 
     /// Leaves what `tree` adds to the best where agents can read it, as `NAME.patch`.

@@ -2,7 +2,7 @@
 //!
 //! They are plain files in the store and no git objects, so no diff can show them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::io;
@@ -16,7 +16,7 @@ use super::history::History;
 use super::journals;
 use super::list::{List, Record};
 use super::not_kept::NotKept;
-use super::private::PrivatePath;
+use crate::private::PrivatePath;
 use crate::snapshots::{Store, digest};
 use crate::{At, Result, disk};
 
@@ -41,7 +41,7 @@ pub struct Kept {
     #[serde(default)]
     pub dependencies: Vec<OsString>,
     #[serde(default)]
-    pub private: Vec<PrivatePath>,
+    pub private: BTreeSet<PrivatePath>,
 }
 
 impl Kept {
@@ -58,6 +58,11 @@ impl Kept {
         let path = folder_in(store).join(&name);
         disk::save(&path, &json).at(&path)?;
         Ok(name)
+    }
+
+    /// Saves it only if it has files or permissions.
+    pub fn save_if_any(&self, store: &Store) -> Result<Option<String>> {
+        (!self.files.is_empty() || !self.private.is_empty()).then(|| self.save(store)).transpose()
     }
 
     /// Each after those around it.

@@ -13,7 +13,6 @@ mod list;
 mod not_kept;
 mod overwritten;
 mod packs;
-mod private;
 mod put_back;
 mod refs;
 mod restore;

@@ -13,9 +13,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::kept::{Content, KeptFile};
-use super::private::Private;
 use crate::disk::{self, Draft};
 use crate::git::read_all;
+use crate::private::Private;
 use crate::snapshots::SYMLINK;
 
 /// A file that a restore left as it is.

@@ -14,11 +14,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::kept::{self, Kept, KeptFile};
-use super::list::{Checkpoint, Keep, List, NewCheckpoint, RESTORE, START};
-use super::private::{self, Private};
+use super::list::{Checkpoint, Keep, List, NewCheckpoint, RESTORE, Record, START};
 use super::put_back::{Outcome, SkipReason, Skipped, Target};
 use super::{journals, keeper, overwritten};
 use crate::lock::PathLock;
+use crate::private::{self, Private};
 use crate::snapshots::{
     EMPTY_TREE, Entry, LargeFiles, Snapshot, Snapshots, Store, blobs, differences, inside, is_hash, real_folder,
 };
@@ -43,10 +43,7 @@ impl Snapshots {
         let mut list = List::read(&store.path)?;
         let record = list.find(name)?.clone();
         let kept = if is_hash(name) { Kept::default() } else { Kept::of(&store, &record)? };
-        // Only starts and restores note permissions.
-        let has_noted = [START, RESTORE].contains(&record.label.as_str());
-        let noted = list.starts().next_back().filter(|_| !has_noted).unwrap_or(&record);
-        let private = Private::new(Kept::of(&store, noted)?.private);
+        let private = private_in(&store, &list, &record)?;
         let (kept_folder, saved_at) = (kept::folder_in(&store), SystemTime::now());
         let target = Target { folder: &folder, kept_folder, saved_at, private };
         let now = store.snapshot(policy, LargeFiles::Placeholders)?;
@@ -65,6 +62,17 @@ impl Snapshots {
         restored.skipped.sort_by(|one, other| one.path.cmp(&other.path));
         Ok(restored)
     }
+}
+
+/// A person's own files come back as they were. Of a task's, whatever was private at any checkpoint comes back so,
+/// since some checkpoints are made of a bare tree.
+fn private_in(store: &Store, list: &List, record: &Record) -> Result<Private> {
+    let is_persons = [START, RESTORE].contains(&record.label.as_str());
+    let mut noted = Vec::new();
+    for record in if is_persons { std::slice::from_ref(record) } else { &list.records } {
+        noted.extend(Kept::of(store, record)?.private);
+    }
+    Ok(Private::new(noted))
 }
 
 /// The paths as snapshots spell them. Each must name something, now or in the checkpoint.
@@ -98,7 +106,7 @@ fn choose(store: &Store, folder: &Path, trees: [&str; 2], kept: &Kept, paths: &[
 /// It is pinned, since it may hold the only copy of what a person wrote after the task.
 fn add_checkpoint(store: &Store, list: &mut List, name: &str, now: &Snapshot, saved: &Kept) -> Result<Checkpoint> {
     let new = NewCheckpoint { label: RESTORE, reason: &format!("before restoring {name}"), keep: Keep::Always };
-    let kept = if saved.files.is_empty() && saved.private.is_empty() { None } else { Some(saved.save(store)?) };
+    let kept = saved.save_if_any(store)?;
     match list.repeated(&new, &now.tree).filter(|latest| kept.is_none() || latest.kept == kept) {
         Some(latest) => Ok(latest.checkpoint.clone()),
         None => list.add(store, &new, now, kept),

@@ -11,9 +11,9 @@ use super::ignored::{self, Ignored};
 use super::kept::Kept;
 use super::list::{AUTO, Checkpoint, Keep, List, NewCheckpoint, Record, START};
 use super::not_kept::{self, NotKept};
-use super::{history, keeper, overwritten, private, thin};
+use super::{history, keeper, overwritten, thin};
 use crate::snapshots::{LargeFiles, Snapshot, Snapshots, Store, blobs, real_folder, require_hash};
-use crate::{Error, Result};
+use crate::{Error, Result, private};
 
 /// The first change waits for the start, so that copies only so much, and searches only so long.
 const START_COPY_BYTES: u64 = 2 << 30;
@@ -33,7 +33,7 @@ impl Snapshots {
         new.validate()?;
         let store = self.open(policy)?;
         let snapshot = store.snapshot(policy, LargeFiles::Placeholders)?;
-        List::read(&store.path)?.add_unless_repeated(&store, &real_folder(policy)?, new, &snapshot, None)
+        List::read(&store.path)?.add_unless_repeated(&store, &real_folder(policy)?, new, &snapshot, Kept::default())
     }
 
     /// Takes the pinned checkpoint `start`, which is also the baseline. Beside its tree it keeps ignored files and the
@@ -50,11 +50,11 @@ impl Snapshots {
         }
         let Ignored { mut files, repositories, dependencies, mut not_kept } =
             ignored::find(&store, policy, &folder, &snapshot, START_PATIENCE)?;
-        let private = private::among(&folder, snapshot.paths().chain(files.iter().map(PathBuf::as_path)));
+        let private = private::among(&folder, files.iter().map(PathBuf::as_path));
         files.extend(snapshot.too_large.iter().cloned());
         let mut kept = keeper::keep(&store, policy, &folder, files, START_COPY_BYTES)?;
         kept.not_kept.append(&mut not_kept);
-        kept.private = private;
+        kept.private = &private | &snapshot.private;
         kept.dependencies = dependencies.into_iter().map(Into::into).collect();
         history::keep_all(&store, policy, &folder, &repositories, &mut kept)?;
         not_kept::shorten(&mut kept.not_kept);
@@ -77,7 +77,7 @@ impl Snapshots {
         if blobs::sizes(&store, &[&format!("{tree}^{{tree}}")])?.iter().all(Option::is_none) {
             return Err(Error::Invalid(format!("the task has no snapshot {tree}")));
         }
-        let snapshot = Snapshot { tree: tree.into(), files: Vec::new(), too_large: Vec::new() };
+        let snapshot = Snapshot { tree: tree.into(), ..Snapshot::default() };
         list.add(&store, &new, &snapshot, None)
     }
 
@@ -110,12 +110,14 @@ impl List {
         folder: &Path,
         new: &NewCheckpoint,
         snapshot: &Snapshot,
-        kept: Option<String>,
+        mut kept: Kept,
     ) -> Result<Checkpoint> {
         if new.label != AUTO {
             overwritten::note_kept_files(store, self, folder)?;
         }
-        if let Some(latest) = self.repeated(new, &snapshot.tree).filter(|it| kept.is_none() || it.kept == kept) {
+        kept.private.extend(snapshot.private.iter().cloned());
+        let (has_files, kept) = (!kept.files.is_empty(), kept.save_if_any(store)?);
+        if let Some(latest) = self.repeated(new, &snapshot.tree).filter(|it| !has_files || it.kept == kept) {
             return Ok(latest.checkpoint.clone());
         }
         let checkpoint = self.add(store, new, snapshot, kept)?;

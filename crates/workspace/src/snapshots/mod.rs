@@ -16,7 +16,7 @@ pub(crate) use diff::{Difference, Entry, SYMLINK, differences, is_hash, patch, r
 pub(crate) use placeholder::{LargeFiles, digest};
 pub(crate) use scan::Scanner;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -25,6 +25,7 @@ use std::path::{Component, Path, PathBuf};
 use baton_sandbox::Policy;
 
 use crate::git::{self, Git};
+use crate::private::PrivatePath;
 use crate::{At, Cancel, OWN_CHECKOUT, Result, disk};
 use import::Source;
 use listing::Listing;
@@ -105,11 +106,13 @@ impl Snapshots {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Snapshot {
     pub tree: String,
     /// Paths in order, with their stamps.
     pub files: scan::Files,
     pub too_large: Vec<PathBuf>,
+    pub private: BTreeSet<PrivatePath>,
 }
 
 impl Snapshot {
@@ -201,7 +204,7 @@ impl Store {
         let kept = baseline.iter().flat_map(|baseline| &baseline.files).map(|(path, _)| *path);
         let scanner = self.scanner(policy, &folder);
         let mut files = scanner.scan(&records, kept)?;
-        let mut too_large = scanner.into_too_large();
+        let (mut too_large, private) = scanner.into_notes();
         // A file that neither listing has stays in the tree as it was.
         for left_out in self.left_out()? {
             let left_out = left_out.as_os_str().as_bytes();
@@ -225,7 +228,7 @@ impl Store {
             disk::save(&records.join(BASELINE), &listing.to_bytes()).at(&records)?;
         }
         let too_large = too_large.into_iter().map(|path| OsString::from_vec(path).into()).collect();
-        Ok(Snapshot { tree: listing.tree, files, too_large })
+        Ok(Snapshot { tree: listing.tree, files, too_large, private })
     }
 
     /// The tracked and unignored files, whatever the baseline had. Stores nothing.

@@ -19,6 +19,7 @@ use super::listing::{self, UNSETTLED};
 use super::placeholder::TOO_LARGE_BYTES;
 use crate::git::{self, Git};
 use crate::ignores::{git_dirs, repository_of};
+use crate::private::{Finder, PrivatePath};
 use crate::walk::{self, Entry, Walk};
 use crate::{At, Result, disk, parallel};
 
@@ -31,6 +32,7 @@ pub struct Scanner<'a> {
     left_out: Option<&'a Path>,
     started: SystemTime,
     too_large: Mutex<BTreeSet<Vec<u8>>>,
+    private: Finder<'a>,
 }
 
 #[derive(Default)]
@@ -41,7 +43,8 @@ struct Found {
 
 impl<'a> Scanner<'a> {
     pub fn new(git: &'a Git, policy: &'a Policy, folder: &'a Path, left_out: Option<&'a Path>) -> Self {
-        Self { git, policy, folder, left_out, started: SystemTime::now(), too_large: Mutex::default() }
+        let private = Finder::new(folder);
+        Self { git, policy, folder, left_out, started: SystemTime::now(), too_large: Mutex::default(), private }
     }
 
     /// Relative paths in order, with their stamps. `kept` are listed even if they are ignored.
@@ -83,9 +86,9 @@ impl<'a> Scanner<'a> {
         Ok(files)
     }
 
-    /// The files found so far that are too large to keep.
-    pub fn into_too_large(self) -> BTreeSet<Vec<u8>> {
-        self.too_large.into_inner().unwrap_or_else(PoisonError::into_inner)
+    /// Of what was found so far, the files that are too large to keep, and what is private.
+    pub fn into_notes(self) -> (BTreeSet<Vec<u8>>, BTreeSet<PrivatePath>) {
+        (self.too_large.into_inner().unwrap_or_else(PoisonError::into_inner), self.private.into_found())
     }
 
     /// Adds those of `paths` that exist and are not listed yet, and keeps `files` in order.
@@ -104,6 +107,9 @@ impl<'a> Scanner<'a> {
         }
         let listed = files.len();
         files.extend(missed.into_iter().filter_map(|path| Some((path.to_vec(), self.look_up(path)?))));
+        for (path, _) in &files[listed..] {
+            self.private.look_at(OsStr::from_bytes(path).as_ref());
+        }
         if files.len() > listed {
             files.sort();
         }
@@ -114,8 +120,10 @@ impl<'a> Scanner<'a> {
         if self.git.cancel().is_cancelled() {
             return false;
         }
+        let Ok(metadata) = listed.metadata() else { return false };
+        self.private.note(OsStr::from_bytes(self.relative(path)).as_ref(), &metadata);
         if !kind.is_dir() {
-            let stamp = listed.metadata().ok().and_then(|metadata| self.note(self.relative(path), &metadata));
+            let stamp = self.note(self.relative(path), &metadata);
             found.files.extend(stamp.map(|stamp| (self.relative(path).into(), stamp)));
             return false;
         }

@@ -301,4 +301,7 @@ fn a_new_file_is_merged_no_more_open_than_it_was_made() {
     rig.callee("c", "echo k | tee key run; chmod 600 key; chmod 750 run");
     rig.close("c", MERGE);
     assert_eq!(rig.sh("ls -l key run | cut -c1-10"), "-rw-------\n-rwxr-x---\n");
+    rig.callee("d", "umask 022; mkdir -p open safe/deep; echo k | tee open/a safe/deep/a; chmod 700 safe");
+    rig.close("d", MERGE);
+    assert_eq!(rig.sh("ls -l open/a safe/deep/a | cut -c1-10"), "-rw-r--r--\n-rw-------\n");
 }

@@ -166,6 +166,20 @@ fn what_was_private_comes_back_so_and_so_does_what_a_restore_deleted() {
 }
 
 #[test]
+fn what_a_task_made_private_comes_back_so() {
+    let rig = Rig::new("chmod 755 .; touch old");
+    let modes = || rig.sh("find . -mindepth 1 | sort | xargs ls -ld | cut -c1-10");
+    rig.start();
+    rig.sh("mkdir -m 700 safe; echo k | tee open key safe/key; chmod 600 key");
+    let before = modes();
+    rig.checkpoint("round-1");
+    assert_eq!(rig.checkpoint("auto").name, "round-1");
+    rig.sh("rm -r open key safe");
+    rig.restore("round-1", &[]);
+    assert_eq!(modes(), before);
+}
+
+#[test]
 fn a_database_is_restored_without_the_journal_of_a_later_time() {
     let journal = r"printf '\067\177\006\202' >";
     let rig = Rig::new(&format!("echo '*.db*' > .gitignore; echo rows | tee a.db b.db c.db; {journal} b.db-wal"));
