@@ -10,7 +10,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rustix::fs::{AtFlags, Mode, OFlags};
+use rustix::fs::{AtFlags, Mode, OFlags, Timespec, Timestamps, UTIME_OMIT};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::parallel;
@@ -98,6 +98,12 @@ pub fn stamp(metadata: &Metadata) -> u64 {
 
 pub fn changed_at(metadata: &Metadata) -> SystemTime {
     UNIX_EPOCH + Duration::new(metadata.ctime().try_into().unwrap_or(0), metadata.ctime_nsec() as u32)
+}
+
+/// Unlike [`File::set_modified`], it also takes `UTIME_NOW`, which goes by the file system's clock.
+pub fn set_modified(file: &File, time: Timespec) -> io::Result<()> {
+    let times = Timestamps { last_access: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT }, last_modification: time };
+    Ok(rustix::fs::futimens(file, &times)?)
 }
 
 /// Makes everything under `folder` durable.

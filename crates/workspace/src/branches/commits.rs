@@ -71,8 +71,8 @@ impl Snapshots {
         let paths: Vec<PathBuf> = changes.iter().map(|change| prefix.join(&change.path)).collect();
         refuse_submodules(&git("ls-files", &["-z", "--stage"]).bytes()?, &paths)?;
         let list = |names: Vec<&Path>| {
-            let (list, names): (_, Vec<_>) =
-                (stage.join("paths"), names.iter().map(|it| it.as_os_str().as_bytes()).collect());
+            let names: Vec<_> = names.iter().map(|it| it.as_os_str().as_bytes()).collect();
+            let list = stage.join("paths");
             fs::write(&list, names.join(&0)).and_then(|()| File::open(&list)).at(&list)
         };
         for (option, is_present) in [("--force-remove", false), ("--add", true)] {

@@ -8,7 +8,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use rustix::fs::{Timespec, Timestamps, UTIME_OMIT};
+use rustix::fs::Timespec;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -129,16 +129,13 @@ impl Target<'_> {
                 return Ok(());
             }
             let (seconds, nanoseconds) = kept.modified;
-            let times = Timestamps {
-                last_access: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT },
-                last_modification: Timespec { tv_sec: seconds, tv_nsec: nanoseconds },
-            };
-            Ok(rustix::fs::futimens(file, &times)?)
+            disk::set_modified(file, Timespec { tv_sec: seconds, tv_nsec: nanoseconds })
         });
         self.commit(kept.path(), draft?)
     }
 
-    /// Closes the private folders above `relative`, removes empty folders at it, and returns the regular file that is there, if any.
+    /// Closes the private folders above `relative`, removes empty folders at it, and returns the regular file that is
+    /// there, if any.
     fn make_room(&self, relative: &Path) -> Result<Option<Metadata>, SkipReason> {
         if self.file_above(relative).is_some() {
             return Err(SkipReason::InTheWay);

@@ -115,9 +115,13 @@ impl List {
         if new.label != AUTO {
             overwritten::note_kept_files(store, self, folder)?;
         }
+        let repeated = self.repeated(new, &snapshot.tree);
+        if let Some(latest) = repeated.filter(|_| kept.files.is_empty()) {
+            return Ok(latest.checkpoint.clone());
+        }
         kept.private.extend(snapshot.private.iter().cloned());
-        let (has_files, kept) = (!kept.files.is_empty(), kept.save_if_any(store)?);
-        if let Some(latest) = self.repeated(new, &snapshot.tree).filter(|it| !has_files || it.kept == kept) {
+        let kept = kept.save_if_any(store)?;
+        if let Some(latest) = repeated.filter(|latest| latest.kept == kept) {
             return Ok(latest.checkpoint.clone());
         }
         let checkpoint = self.add(store, new, snapshot, kept)?;

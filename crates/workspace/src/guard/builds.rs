@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use baton_sandbox::Policy;
-use rustix::fs::{Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
+use rustix::fs::{Timespec, UTIME_NOW};
 
 use super::clock::{Moment, changed_since};
 use super::ignored::ChangedPath;
@@ -153,8 +153,7 @@ impl Survey<'_> {
     fn set_modified(&self, path: &Path, time: Timespec, spared: &Globs) {
         let is_ours = |real: &PathBuf| real.strip_prefix(&self.folder).is_ok_and(|inner| !spared.cover(inner));
         let Some(real) = self.folder.join(path).canonicalize().ok().filter(is_ours) else { return };
-        let times = Timestamps { last_access: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT }, last_modification: time };
-        if let Err(error) = disk::open_file(&real).and_then(|(file, _)| Ok(rustix::fs::futimens(file, &times)?)) {
+        if let Err(error) = disk::open_file(&real).and_then(|(file, _)| disk::set_modified(&file, time)) {
             tracing::warn!(%error, path = %real.display(), "could not set a file's time");
         }
     }

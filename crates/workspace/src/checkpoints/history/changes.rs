@@ -73,10 +73,10 @@ pub fn describe(name: &str) -> String {
 impl History {
     pub fn changes(&self, store: &Store, folder: &Path) -> Result<Vec<HistoryChange>> {
         let top = self.top(folder);
-        let refs = if top.is_dir() { Refs::read(&store.git, &top)? } else { None };
         if !self.is_nested() && self.has_lost_only_its_link(&top) {
             return Ok(vec![HistoryChange::LinkDeleted]);
         }
+        let refs = if top.is_dir() { Refs::read(&store.git, &top)? } else { None };
         if !self.is_nested() {
             return self.changes_to(&refs.unwrap_or_default(), store, &top);
         }

@@ -93,9 +93,10 @@ pub fn digests(top: &Path) -> BTreeMap<String, u64> {
 /// can read them.
 pub fn files(policy: &Policy, top: &Path) -> BTreeMap<String, SettingFile> {
     let [_, common] = git_dirs(top);
+    let Ok(common) = policy.check_read(&common) else { return BTreeMap::new() };
     let names = places(top).into_iter().map(|(name, _)| name).chain(UNWATCHED.map(String::from));
     let read = |name: String| {
-        let path = policy.check_read(&common).ok()?.join(&name);
+        let path = common.join(&name);
         let is_in_real_folder = disk::open_folder(path.parent()?).is_ok();
         let is_readable = path.is_symlink() || policy.check_read(&path).is_ok();
         Some((name, SettingFile::read(&path).filter(|_| is_in_real_folder && is_readable)?))
